@@ -1,0 +1,83 @@
+// A bit for each part of a kept chunk, and the number of primitives in the flagged parts.
+// A workgroup for each kept chunk, a lane for each part. `batch/shapes.rs` gives the columns.
+//import shared/lanes
+//import shared/work
+
+@group(0) @binding(0) var<uniform> sieve: SieveSettings;
+@group(0) @binding(1) var<storage> kept: Kept;
+@group(0) @binding(2) var<storage> items: array<WorkItem>;
+@group(0) @binding(3) var<storage> windows: array<CullWindow>;
+@group(0) @binding(4) var<storage> page: array<vec2u>;
+@group(0) @binding(5) var<storage> lasting_mask: array<u32>;
+@group(0) @binding(6) var<storage, read_write> flags: array<u32>;
+@group(0) @binding(7) var<storage, read_write> counts: array<u32>;
+// The tallies, and after them a bit for each feature that has been counted in this frame.
+@group(0) @binding(8) var<storage, read_write> tallies: array<atomic<u32>>;
+
+const WORDS = LANES / 32u;
+
+var<workgroup> words: array<atomic<u32>, WORDS>;
+
+// Whether the box, grown by the window's margin, meets a cell that a stand-in has to fill.
+fn touches_cells(window: CullWindow, low: vec2u, high: vec2u) -> bool {
+    let shift = vec2u(window.cell_shift);
+    let start = max((low - min(low, vec2u(window.margin))) >> shift, window.first_cell);
+    let end = min((high + min(~high, vec2u(window.margin))) >> shift, window.first_cell + 7u);
+    if any(start > end) {
+        return false;
+    }
+    let columns = ((2u << (end.x - start.x)) - 1u) << (start.x - window.first_cell.x);
+    var met = 0u;
+    for (var row = start.y - window.first_cell.y; row <= end.y - window.first_cell.y; row++) {
+        met |= (select(window.cells.x, window.cells.y, row >= 4u) >> (row % 4u * 8u)) & columns;
+    }
+    return met != 0u;
+}
+
+fn survives(item: WorkItem, window: CullWindow, part: u32, inside: bool) -> bool {
+    let address = item.first + part;
+    if part >= item.count || (sieve.masked != 0u && ((lasting_mask[address / 32u] >> (address % 32u)) & 1u) == 0u) {
+        return false;
+    }
+    if inside {
+        return true;
+    }
+    let low = page[address];
+    let high = page[address + item.count];
+    return touches(window, low, high) && (window.cell_shift == 0u || touches_cells(window, low, high));
+}
+
+@compute @workgroup_size(LANES)
+fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
+    if group_index(group) >= kept.count {
+        return;
+    }
+    let entry = kept.items[group_index(group)];
+    let chunk = entry & ~INSIDE;
+    let item = items[chunk];
+    let window = windows[item.window];
+    let part = lane_index(lane);
+    if part < WORDS {
+        atomicStore(&words[part], 0u);
+    }
+    workgroupBarrier();
+
+    // Primitives in the low half, and in the high half the features that are new to this frame.
+    var found = 0u;
+    if survives(item, window, part, (entry & INSIDE) != 0u) {
+        atomicOr(&words[part / 32u], 1u << (part % 32u));
+        let rows = page[item.first + 3u * item.count + part / 2u];
+        let feature = item.first_feature + select(rows.x, rows.y, part % 2u == 1u);
+        let bit = 1u << (feature % 32u);
+        let is_new = (atomicOr(&tallies[feature / 32u], bit) & bit) == 0u;
+        found = page[item.first + 2u * item.count + part].y | (u32(is_new) << 16u);
+    }
+    let total = scan_lanes(lane, found).total;
+    if part < WORDS {
+        flags[chunk * WORDS + part] = atomicLoad(&words[part]);
+    }
+    if part == 0u {
+        counts[chunk] = total & 0xffffu;
+        atomicAdd(&tallies[window.tally + SURVIVORS], total >> 16u);
+    }
+}

@@ -1,0 +1,28 @@
+// What fills, lines and markers share: vertex pulling through the survivor list, and clipping.
+//import shared/disc
+
+// Address of a primitive in the page, and its window.
+@group(0) @binding(0) var<storage> survivors: array<vec2u>;
+@group(0) @binding(1) var<storage> page: array<vec2u>;
+@group(0) @binding(2) var<storage> windows: array<DrawWindow>;
+
+// The camera is subtracted in integers, in two parts, since the difference may span several worlds.
+fn to_pixel(window: u32, position: vec2u) -> vec2f {
+    // The greatest position stands for the map's edge, and must meet the next copy exactly.
+    let edge = vec2u(position == vec2u(0xffffffffu));
+    let coarse = vec2i((position >> vec2u(8u)) + edge) - windows[window].corner_coarse;
+    let fine = vec2f((position + edge) & vec2u(255u)) - windows[window].corner_fine;
+    return (vec2f(coarse) * 256.0 + fine) * windows[window].pixels_per_unit;
+}
+
+// Whether a tile may paint at `pixel`: in its clip box and, for a stand-in, in one of its cells.
+fn owns(clip: vec4f, cells: vec2u, cell_pixels: f32, pixel: vec2f) -> bool {
+    if any(pixel < clip.xy) || any(pixel >= clip.zw) {
+        return false;
+    }
+    if cell_pixels == 0.0 {
+        return true;
+    }
+    let cell = min(vec2u((pixel - clip.xy) / cell_pixels), vec2u(7u));
+    return ((select(cells.x, cells.y, cell.y >= 4u) >> (cell.y % 4u * 8u + cell.x)) & 1u) != 0u;
+}

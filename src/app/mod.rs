@@ -1,0 +1,7 @@
+//! The window: winit's event loop, the surface, and the frame that joins panels and map.
+
+mod display;
+mod events;
+mod window;
+
+pub use events::{Launch, run};

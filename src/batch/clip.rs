@@ -1,0 +1,72 @@
+//! Cutting triangles and paths to a box.
+
+use glam::DVec2;
+
+/// One side of a box: the points whose `axis` coordinate, times `sign`, is at least `at`'s.
+#[derive(Clone, Copy)]
+struct Side {
+    axis: usize,
+    at: f64,
+    sign: f64,
+}
+
+impl Side {
+    fn of(min: DVec2, max: DVec2) -> [Self; 4] {
+        [(0, min.x, 1.0), (0, max.x, -1.0), (1, min.y, 1.0), (1, max.y, -1.0)].map(|(axis, at, sign)| Self { axis, at, sign })
+    }
+
+    fn keeps(self, point: DVec2) -> bool {
+        (point[self.axis] - self.at) * self.sign >= 0.0
+    }
+
+    /// Independent of the edge's direction, so that two triangles cut a shared edge alike.
+    fn crossing(self, a: DVec2, b: DVec2) -> DVec2 {
+        let (from, to) = if self.keeps(a) { (a, b) } else { (b, a) };
+        let mut point = from + (to - from) * ((self.at - from[self.axis]) / (to - from)[self.axis]);
+        point[self.axis] = self.at;
+        point
+    }
+}
+
+pub fn encloses(min: DVec2, max: DVec2, points: &[DVec2]) -> bool {
+    points.iter().all(|point| point.cmpge(min).all() && point.cmple(max).all())
+}
+
+/// The part of a convex polygon that lies in the box (Sutherland and Hodgman).
+pub fn convex(corners: &[DVec2], min: DVec2, max: DVec2) -> Vec<DVec2> {
+    let mut corners = corners.to_vec();
+    for side in Side::of(min, max) {
+        let uncut = std::mem::take(&mut corners);
+        for (&a, &b) in uncut.iter().zip(uncut.iter().cycle().skip(1)) {
+            if side.keeps(a) {
+                corners.push(a);
+            }
+            if side.keeps(a) != side.keeps(b) {
+                corners.push(side.crossing(a, b));
+            }
+        }
+    }
+    corners
+}
+
+/// The stretches of a path that lie in the box.
+pub fn path(points: &[DVec2], min: DVec2, max: DVec2) -> Vec<Vec<DVec2>> {
+    let mut stretches = vec![points.to_vec()];
+    for side in Side::of(min, max) {
+        for uncut in std::mem::take(&mut stretches) {
+            let mut stretch = Vec::new();
+            for (index, &point) in uncut.iter().enumerate() {
+                if index > 0 && side.keeps(uncut[index - 1]) != side.keeps(point) {
+                    stretch.push(side.crossing(uncut[index - 1], point));
+                }
+                if side.keeps(point) {
+                    stretch.push(point);
+                } else if !stretch.is_empty() {
+                    stretches.push(std::mem::take(&mut stretch));
+                }
+            }
+            stretches.extend((!stretch.is_empty()).then_some(stretch));
+        }
+    }
+    stretches
+}

@@ -1,0 +1,118 @@
+//! Whole frames of a scripted pan and zoom.
+
+use std::f64::consts::TAU;
+use std::time::{Duration, Instant};
+
+use glam::{DVec2, UVec2};
+
+use super::Workload;
+use super::measure::{Measurement, warm_up};
+use crate::error::{Error, Result};
+use crate::geo::Camera;
+use crate::gpu::Gpu;
+use crate::map::{MapSource, Pace, Role, Severity, Viewer};
+use crate::primitives::Copy;
+use crate::render::FrameStats;
+use crate::stats::Spread;
+
+const SIZE: UVec2 = UVec2::new(1920, 1080);
+const FRAMES: u32 = 1000;
+const VERIFIED_FRAMES: u32 = 10;
+
+/// The cold flight keeps to a 240 Hz display, so that tiles have time to arrive during it.
+const FRAME_INTERVAL: Duration = Duration::from_micros(4167);
+
+/// From above the whole set down past its last zoom and back, circling its centre.
+struct Path {
+    fitted: Camera,
+    deepest: f64,
+}
+
+impl Path {
+    fn camera(&self, frame: u32) -> Camera {
+        let turn = f64::from(frame) / f64::from(FRAMES) * TAU;
+        let highest = (self.fitted.zoom - 2.0).max(0.0);
+        let zoom = highest + (self.deepest - highest) * (1.0 - turn.cos()) / 2.0;
+        Camera::new(self.fitted.center, zoom).panned(DVec2::from_angle(3.0 * turn) * 400.0)
+    }
+}
+
+/// Flies twice: from a cold cache for the main thread's time while tiles arrive, and then with
+/// every frame complete for the GPU's time.
+pub fn tiles(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
+    let mut viewer = Viewer::new(gpu, || ())?;
+    viewer.map.open(workload.source.clone(), workload.options.clone(), Role::Data);
+    viewer.draw_complete(SIZE, 1.0)?;
+    ensure_complete(&viewer)?;
+    let last_zoom = viewer.map.data().find_map(MapSource::max_zoom).ok_or_else(|| Error::Usage("tiles-flight needs a tile set".into()))?;
+    let path = Path { fitted: viewer.map.camera, deepest: f64::from(last_zoom) + 2.0 };
+
+    let arrivals = fly_cold(&mut viewer, &path)?;
+    let frames = fly_complete(&mut viewer, &path)?;
+    let mut verified = frames.iter().all(|frame| frame.overflow == 0);
+    for check in 0..VERIFIED_FRAMES {
+        viewer.map.camera = path.camera(check * FRAMES / VERIFIED_FRAMES / 2);
+        viewer.draw_complete(SIZE, 1.0)?;
+        verified &= viewer.verify().is_ok();
+    }
+
+    let timings: Vec<_> = frames.iter().map(|frame| frame.timings.clone()).collect();
+    let mut measurement = Measurement::new(FRAMES, &timings, verified);
+    let most = |count: fn(&crate::passes::Tally) -> u32| frames.iter().map(|frame| frame.layers.iter().map(|layer| count(&layer.1)).sum::<u32>()).max();
+    measurement.extras.extend(most(|tally| tally.survivors).map(|most| ("most_survivors", most.into())));
+    measurement.extras.extend(most(|tally| tally.drawn).map(|most| ("most_primitives", most.into())));
+    measurement.extras.insert("frames_with_arrivals", arrivals.len() as f64);
+    if let Some(Spread { median, p99 }) = Spread::of(arrivals) {
+        measurement.extras.extend([("main_thread_median_ms", median), ("main_thread_p99_ms", p99)]);
+    }
+    Ok(measurement)
+}
+
+fn ensure_complete(viewer: &Viewer) -> Result<()> {
+    viewer.map.notices().into_iter().find(|notice| notice.severity == Severity::Incomplete).map_or(Ok(()), |notice| Err(Error::Io(notice.text)))
+}
+
+/// Does what the window does for a frame, and returns the main thread's milliseconds.
+fn frame(viewer: &mut Viewer, camera: Camera, finished: &mut Vec<FrameStats>) -> Result<f64> {
+    let start = Instant::now();
+    viewer.map.camera = camera;
+    let mut encoder = viewer.gpu.encoder();
+    finished.extend(viewer.renderer.collect(&mut encoder)?);
+    viewer.map.update(SIZE, 1.0, Pace::Interactive);
+    viewer.encode(&mut encoder, viewer.map.view(SIZE, 1.0))?;
+    viewer.gpu.queue.submit([encoder.finish()]);
+    let milliseconds = start.elapsed().as_secs_f64() * 1e3;
+    viewer.gpu.finish(viewer.gpu.encoder())?;
+    Ok(milliseconds)
+}
+
+/// The main thread's time in each frame in which tiles were on their way or arrived.
+fn fly_cold(viewer: &mut Viewer, path: &Path) -> Result<Vec<f64>> {
+    viewer.map.reload();
+    let mut times = Vec::new();
+    for index in 0..FRAMES {
+        let (start, was_loading) = (Instant::now(), viewer.map.is_loading());
+        let milliseconds = frame(viewer, path.camera(index), &mut Vec::new())?;
+        if was_loading || viewer.map.is_loading() {
+            times.push(milliseconds);
+        }
+        std::thread::sleep(FRAME_INTERVAL.saturating_sub(start.elapsed()));
+    }
+    viewer.drain()?;
+    Ok(times)
+}
+
+fn fly_complete(viewer: &mut Viewer, path: &Path) -> Result<Vec<FrameStats>> {
+    let gpu = viewer.gpu.clone();
+    let (mut copy, from, to) = (Copy::new(&gpu), gpu.scratch::<u32>("warm-up", 1_u32 << 24)?, gpu.scratch::<u32>("warm-up", 1_u32 << 24)?);
+    warm_up(&gpu, |encoder, timer| copy.record(&mut timer.compute_pass(encoder, "warm-up"), &from, &to))?;
+    let mut frames = Vec::new();
+    for index in 0..FRAMES {
+        viewer.map.camera = path.camera(index);
+        viewer.load(SIZE, 1.0)?;
+        ensure_complete(viewer)?;
+        frame(viewer, path.camera(index), &mut frames)?;
+    }
+    frames.extend(viewer.drain()?);
+    Ok(frames)
+}

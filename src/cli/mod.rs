@@ -1,0 +1,63 @@
+//! The command line.
+
+mod arguments;
+mod bench;
+mod info;
+mod output;
+mod render;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::arguments::ViewArguments;
+use crate::error::{Error, Result};
+use crate::text::printable;
+
+const EXAMPLES: &str = "\
+Examples:
+  mapsieve                                    the built-in world map
+  mapsieve city.pmtiles                       a tile archive
+  mapsieve demo:points:10M                    ten million synthetic points
+  mapsieve 'http://localhost:8080/{z}/{x}/{y}.mvt' --center 11.25,43.77 --zoom 13
+  mapsieve render city.pmtiles -o city.png --size 1920x1080 --report city.json";
+
+/// A map viewer that culls and compacts its features on the GPU.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    view: ViewArguments,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List a source's layers, counts, bounds and fields. Needs no GPU.
+    Info(info::Arguments),
+    /// Draw a view into a PNG file. Needs no display.
+    Render(render::Arguments),
+    /// Time the GPU passes, and check their output against the CPU.
+    Bench(bench::Arguments),
+}
+
+/// Runs the `mapsieve` program with the arguments of this process.
+#[must_use]
+pub fn run() -> ExitCode {
+    let line = CommandLine::parse();
+    let outcome = match line.command {
+        None => open_window(&line.view),
+        Some(Command::Info(arguments)) => info::run(&arguments),
+        Some(Command::Render(arguments)) => render::run(&arguments),
+        Some(Command::Bench(arguments)) => bench::run(&arguments),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("error: {}", printable(&error.to_string()));
+    ExitCode::from(if let Error::Usage(_) = error { 2 } else { 1 })
+}
+
+fn open_window(view: &ViewArguments) -> Result<()> {
+    let launch = crate::app::Launch { gpu: view.gpu.options(), sources: view.source.options(), size: view.size, scale: view.scale };
+    crate::app::run(launch, &|map| view.set_up(map))
+}

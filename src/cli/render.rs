@@ -1,0 +1,85 @@
+//! `mapsieve render`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use glam::UVec2;
+use serde_json::json;
+
+use super::arguments::ViewArguments;
+use super::output::{warn, write_atomically};
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::map::{Severity, Viewer};
+use crate::passes::Tally;
+use crate::render::{FrameStats, Image};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The picture to write
+    #[arg(short, long, value_name = "FILE.png")]
+    output: PathBuf,
+    /// Also write the frame's counts and pass times
+    #[arg(long, value_name = "FILE.json")]
+    report: Option<PathBuf>,
+    /// Check the frame's survivors against the CPU
+    #[arg(long)]
+    verify: bool,
+    #[command(flatten)]
+    view: ViewArguments,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    if !arguments.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
+        return Err(Error::Usage(format!("{}: render writes PNG; give a name that ends in .png", arguments.output.display())));
+    }
+    let view = &arguments.view;
+    let scale = view.scale.unwrap_or(1.0);
+    let mut viewer = Viewer::new(&Gpu::new(&view.gpu.options())?, || ())?;
+    view.set_up(&mut viewer.map);
+    let stats = viewer.draw_complete((view.size.as_dvec2() * scale).round().as_uvec2().max(UVec2::ONE), scale)?;
+
+    let (gaps, warnings): (Vec<_>, Vec<_>) = viewer.map.notices().into_iter().partition(|notice| notice.severity == Severity::Incomplete);
+    warnings.iter().for_each(|notice| warn(&notice.text));
+    if !gaps.is_empty() {
+        let causes: Vec<_> = gaps.into_iter().map(|notice| notice.text).collect();
+        return Err(Error::Io(format!("{}. No picture was written.", causes.join("; "))));
+    }
+    for wanted in view.source.options().layers.iter().filter(|&wanted| viewer.map.data_layers().all(|(name, _)| name != wanted)) {
+        warn(&format!("there is no layer '{wanted}' in this view; 'mapsieve info' lists a source's layers"));
+    }
+    if arguments.verify {
+        viewer.verify()?;
+    }
+    let report = report(&viewer, &stats);
+    let image = viewer.renderer.read_picture()?;
+    write_atomically(&arguments.output, |file| write_png(file, &image).map_err(Error::io))?;
+    arguments.report.as_ref().map_or(Ok(()), |path| write_atomically(path, |file| Ok(writeln!(file, "{report:#}")?)))
+}
+
+fn write_png(file: impl Write, image: &Image) -> Result<(), png::EncodingError> {
+    let mut encoder = png::Encoder::new(file, image.size.x, image.size.y);
+    encoder.set_color(png::ColorType::Rgba);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(image.pixels.as_flattened())?;
+    writer.finish()
+}
+
+fn report(viewer: &Viewer, stats: &FrameStats) -> serde_json::Value {
+    let total = |count: fn(Tally) -> u32| viewer.map.data_layers().map(|(_, layer)| u64::from(count(stats.of(layer.id)))).sum::<u64>();
+    let layers = viewer.map.data_layers().map(|(name, layer)| {
+        let tally = stats.of(layer.id);
+        json!({"name": name, "resident": layer.resident, "survivors": tally.survivors, "drawn": tally.drawn})
+    });
+    json!({
+        "adapter": viewer.gpu.adapter_name(),
+        "resident": viewer.map.data_layers().map(|(_, layer)| layer.resident).sum::<u64>(),
+        "survivors": total(|tally| tally.survivors),
+        "drawn": total(|tally| tally.drawn),
+        "plotted": total(|tally| tally.plotted),
+        "draws": stats.draws,
+        "gpu_bytes": viewer.gpu.used_bytes(),
+        "layers": layers.collect::<Vec<_>>(),
+        "passes": stats.timings.passes.iter().map(|(name, gpu_ms)| json!({"name": name, "gpu_ms": gpu_ms})).collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,19 @@
+//! Coordinates, tiles and the camera.
+//!
+//! There are four spaces. *Degrees* are WGS84 longitude and latitude. *World* coordinates are Web
+//! Mercator in `f64`, from the north-west corner, with [`WORLD`] units to a side; x runs on past
+//! either edge into the world's copies. A [`Position`] is a world coordinate rounded to `u32`.
+//! *Pixels* count from the top left of a [`View`].
+
+mod bounds;
+mod camera;
+mod mercator;
+pub mod morton;
+mod rect;
+mod tile;
+
+pub use bounds::Bounds;
+pub use camera::{Camera, MAX_ZOOM, View};
+pub use mercator::{LonLat, Position, WORLD, position};
+pub use rect::Rect;
+pub use tile::TileId;

@@ -1,0 +1,161 @@
+//! Choosing an adapter, and what the rest of the crate may assume of it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::memory::Memory;
+use crate::error::{Error, Result};
+
+/// Wide enough for any job, and narrow enough that the last row wastes few workgroups.
+const GRID_WIDTH: u32 = 1024;
+
+/// Software adapters take minutes over work that a GPU finishes in a second.
+const WAIT_LIMIT: Duration = Duration::from_mins(10);
+
+/// How to choose and limit a device.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct GpuOptions {
+    /// Part of the adapter's name or backend, in either letter case. By default, the fastest one.
+    pub adapter: Option<String>,
+    /// The bytes that buffers and textures may take. By default 4 GB on a discrete GPU, else 2 GB.
+    pub budget: Option<u64>,
+    /// Keep to WebGPU's default limits, and use no subgroups.
+    pub portable: bool,
+}
+
+/// The limits that size pages and pick kernels. Tests lower them.
+#[derive(Clone, Copy, Debug)]
+pub struct Caps {
+    pub binding_bytes: u64,
+    /// Workgroups to a row of a dispatch.
+    pub grid_width: u32,
+    pub subgroups: bool,
+    pub timestamps: bool,
+}
+
+/// A device and its queue, with a byte budget, a pool of scratch buffers and compiled kernels.
+///
+/// Clones share all of these.
+#[derive(Clone)]
+pub struct Gpu {
+    pub(crate) device: wgpu::Device,
+    pub(crate) queue: wgpu::Queue,
+    pub(crate) caps: Caps,
+    pub(super) memory: Arc<Memory>,
+    /// By shader source.
+    pub(super) pipelines: Arc<Mutex<HashMap<String, wgpu::ComputePipeline>>>,
+    failure: Arc<Mutex<Option<String>>>,
+}
+
+impl Gpu {
+    /// Opens a device of its own.
+    ///
+    /// # Errors
+    /// If no adapter matches `options`, or it refuses a device.
+    pub fn new(options: &GpuOptions) -> Result<Self> {
+        Self::open(&Self::choose_adapter(&Self::instance(), None, options)?, options)
+    }
+
+    /// Works on the caller's device, using subgroups if it has that feature, within `budget` bytes.
+    #[must_use]
+    pub fn from_device(device: wgpu::Device, queue: wgpu::Queue, budget: u64) -> Self {
+        let limits = device.limits();
+        let caps = Caps {
+            binding_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into()) & !15,
+            grid_width: GRID_WIDTH,
+            subgroups: device.features().contains(wgpu::Features::SUBGROUP),
+            timestamps: device.features().contains(wgpu::Features::TIMESTAMP_QUERY),
+        };
+        Self { device, queue, caps, memory: Memory::new(budget), pipelines: Arc::default(), failure: Arc::default() }
+    }
+
+    /// The device on which to make buffers and encoders.
+    #[must_use]
+    pub fn device(&self) -> &wgpu::Device {
+        &self.device
+    }
+
+    /// The queue to which to submit them.
+    #[must_use]
+    pub fn queue(&self) -> &wgpu::Queue {
+        &self.queue
+    }
+
+    pub(crate) fn instance() -> wgpu::Instance {
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
+    }
+
+    pub(crate) fn choose_adapter(
+        instance: &wgpu::Instance,
+        surface: Option<&wgpu::Surface<'_>>,
+        options: &GpuOptions,
+    ) -> Result<wgpu::Adapter> {
+        let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+        adapters.retain(|adapter| surface.is_none_or(|surface| adapter.is_surface_supported(surface)));
+        adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
+            wgpu::DeviceType::DiscreteGpu => 0,
+            wgpu::DeviceType::IntegratedGpu => 1,
+            wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => 2,
+            wgpu::DeviceType::Cpu => 3,
+        });
+        let names: Vec<_> = adapters.iter().map(|adapter| describe(&adapter.get_info())).collect();
+        let wanted = options.adapter.as_deref().unwrap_or_default();
+        match names.iter().position(|name| name.to_lowercase().contains(&wanted.to_lowercase())) {
+            Some(index) => Ok(adapters.swap_remove(index)),
+            None if names.is_empty() => Err(Error::Gpu(
+                "no graphics adapter found: mapsieve needs Vulkan, Metal or DirectX 12. Install your GPU's driver, \
+                 or on Linux the software one (Debian and Ubuntu: apt install mesa-vulkan-drivers libvulkan1)"
+                    .into(),
+            )),
+            None => Err(Error::Gpu(format!("no adapter is called '{wanted}'; choose from: {}", names.join("; ")))),
+        }
+    }
+
+    pub(crate) fn open(adapter: &wgpu::Adapter, options: &GpuOptions) -> Result<Self> {
+        let mut features = wgpu::Features::TIMESTAMP_QUERY;
+        features.set(wgpu::Features::SUBGROUP, !options.portable);
+        let descriptor = wgpu::DeviceDescriptor {
+            label: Some("mapsieve"),
+            required_features: features & adapter.features(),
+            required_limits: if options.portable { wgpu::Limits::default() } else { adapter.limits() },
+            ..Default::default()
+        };
+        let info = adapter.get_info();
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
+            .map_err(|cause| Error::Gpu(format!("{} refuses a device ({cause}); update its driver or choose another with --adapter", describe(&info))))?;
+        let default_budget = if info.device_type == wgpu::DeviceType::DiscreteGpu { 4_000_000_000 } else { 2_000_000_000 };
+        let gpu = Self::from_device(device, queue, options.budget.unwrap_or(default_budget));
+        let failure = gpu.failure.clone();
+        gpu.device.on_uncaptured_error(Arc::new(move |error| _ = failure.lock().get_or_insert(error.to_string())));
+        Ok(gpu)
+    }
+
+    pub(crate) fn adapter_name(&self) -> String {
+        describe(&self.device.adapter_info())
+    }
+
+    pub(crate) fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default())
+    }
+
+    /// The first error that the device has reported, if any.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.failure.lock().as_ref().map_or(Ok(()), |cause| Err(Error::Gpu(format!("the GPU failed: {cause}"))))
+    }
+
+    /// Submits `encoder`, and blocks until all work is done.
+    pub(crate) fn finish(&self, encoder: wgpu::CommandEncoder) -> Result<()> {
+        self.queue.submit([encoder.finish()]);
+        let waited = self.device.poll(wgpu::PollType::Wait { submission_index: None, timeout: Some(WAIT_LIMIT) });
+        waited.map_err(|cause| Error::Gpu(format!("the GPU did not finish: {cause}")))?;
+        self.check()
+    }
+}
+
+fn describe(info: &wgpu::AdapterInfo) -> String {
+    format!("{} ({:?})", info.name, info.backend)
+}

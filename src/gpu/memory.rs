@@ -1,0 +1,212 @@
+//! One byte budget for features, scratch and textures.
+
+use std::ops::Deref;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+use bytemuck::Pod;
+use parking_lot::Mutex;
+use wgpu::BufferUsages as Usages;
+
+use super::Gpu;
+use crate::error::{Error, Result};
+
+const STORAGE: Usages = Usages::STORAGE.union(Usages::COPY_SRC).union(Usages::COPY_DST);
+
+/// Large uploads go in pieces, which bounds the staging memory and each submission's time.
+const UPLOAD_BYTES: usize = 32 << 20;
+
+pub struct Memory {
+    budget: u64,
+    used: AtomicU64,
+    /// Scratch that nobody holds. It counts as used until something else needs the room.
+    pool: Mutex<Vec<(wgpu::Buffer, Reservation)>>,
+}
+
+impl Memory {
+    pub fn new(budget: u64) -> Arc<Self> {
+        Arc::new(Self { budget, used: AtomicU64::new(0), pool: Mutex::default() })
+    }
+}
+
+/// Bytes of the budget, given back on drop.
+pub struct Reservation {
+    memory: Weak<Memory>,
+    bytes: u64,
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        if let Some(memory) = self.memory.upgrade() {
+            memory.used.fetch_sub(self.bytes, Relaxed);
+        }
+    }
+}
+
+/// A buffer that counts against the budget.
+pub struct Buffer {
+    raw: wgpu::Buffer,
+    reservation: Reservation,
+    pooled: bool,
+}
+
+impl Deref for Buffer {
+    type Target = wgpu::Buffer;
+
+    fn deref(&self) -> &wgpu::Buffer {
+        &self.raw
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Some(memory) = self.reservation.memory.upgrade().filter(|_| self.pooled) {
+            let kept = Reservation { memory: Arc::downgrade(&memory), bytes: std::mem::take(&mut self.reservation.bytes) };
+            memory.pool.lock().push((self.raw.clone(), kept));
+        }
+    }
+}
+
+impl Gpu {
+    /// The bytes of the budget that are taken, pooled scratch included.
+    #[must_use]
+    pub fn used_bytes(&self) -> u64 {
+        self.memory.used.load(Relaxed)
+    }
+
+    pub(crate) fn budget(&self) -> u64 {
+        self.memory.budget
+    }
+
+    /// Frees the scratch buffers that are not in use.
+    pub fn trim(&self) {
+        self.memory.pool.lock().clear();
+    }
+
+    pub(crate) fn reserve(&self, what: &str, bytes: u64) -> Result<Reservation> {
+        let fits = |used: u64| used.checked_add(bytes).filter(|&total| total <= self.budget());
+        let take = || self.memory.used.fetch_update(Relaxed, Relaxed, fits);
+        let taken = take().or_else(|_| {
+            self.trim();
+            take()
+        });
+        match taken {
+            Ok(_) => Ok(Reservation { memory: Arc::downgrade(&self.memory), bytes }),
+            Err(used) => Err(Error::TooLarge {
+                what: what.into(),
+                needed: bytes,
+                available: self.budget() - used,
+                limit: "what is left of the budget (--gpu-budget)",
+            }),
+        }
+    }
+
+    /// Runs `create`, turning the driver's "out of memory" into an error.
+    pub(crate) fn allocate<T>(&self, what: &str, bytes: u64, create: impl FnOnce() -> T) -> Result<(T, Reservation)> {
+        let reservation = self.reserve(what, bytes)?;
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let created = create();
+        match pollster::block_on(scope.pop()) {
+            None => Ok((created, reservation)),
+            Some(_) => Err(Error::TooLarge { what: what.into(), needed: bytes, available: 0, limit: "the device's free memory" }),
+        }
+    }
+
+    /// Zeroed, and rounded up to 16 bytes.
+    pub(crate) fn buffer(&self, label: &str, bytes: u64, usage: Usages) -> Result<Buffer> {
+        let size = bytes.max(1).next_multiple_of(16);
+        let (available, limit) = if usage.contains(Usages::STORAGE) {
+            (self.caps.binding_bytes, "the device's limit on one binding")
+        } else {
+            (self.device.limits().max_buffer_size, "the device's limit on one buffer")
+        };
+        if size > available {
+            return Err(Error::TooLarge { what: label.into(), needed: size, available, limit });
+        }
+        let descriptor = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
+        let (raw, reservation) = self.allocate(label, size, || self.device.create_buffer(&descriptor))?;
+        Ok(Buffer { raw, reservation, pooled: false })
+    }
+
+    /// Room for `len` zeroed elements, and at least one.
+    pub(crate) fn storage<T>(&self, label: &str, len: impl Into<u64>) -> Result<Buffer> {
+        self.buffer(label, len.into().max(1) * size_of::<T>() as u64, STORAGE)
+    }
+
+    /// Storage that also serves as the arguments of draws or dispatches.
+    pub(crate) fn arguments(&self, label: &str, words: u32) -> Result<Buffer> {
+        self.buffer(label, u64::from(words) * 4, STORAGE | Usages::INDIRECT)
+    }
+
+    /// Room for at least `len` elements, holding anything. It returns to the pool on drop.
+    pub(crate) fn scratch<T>(&self, label: &str, len: impl Into<u64>) -> Result<Buffer> {
+        let len = len.into();
+        let bytes = (len.max(1) * size_of::<T>() as u64).next_multiple_of(16);
+        let mut pool = self.memory.pool.lock();
+        let fitting = pool.iter().position(|(buffer, _)| (bytes..=bytes + bytes / 4).contains(&buffer.size()));
+        if let Some((raw, reservation)) = fitting.map(|index| pool.swap_remove(index)) {
+            return Ok(Buffer { raw, reservation, pooled: true });
+        }
+        drop(pool);
+        let mut buffer = self.storage::<T>(label, len)?;
+        buffer.pooled = true;
+        Ok(buffer)
+    }
+
+    pub(crate) fn uniform<T: Pod>(&self, label: &str, value: &T) -> Result<Buffer> {
+        let buffer = self.buffer(label, size_of::<T>() as u64, Usages::UNIFORM | Usages::COPY_DST)?;
+        self.write(&buffer, std::slice::from_ref(value));
+        Ok(buffer)
+    }
+
+    pub(crate) fn upload<T: Pod>(&self, label: &str, values: &[T]) -> Result<Buffer> {
+        let buffer = self.storage::<T>(label, values.len() as u64)?;
+        self.write_large(&buffer, values)?;
+        Ok(buffer)
+    }
+
+    /// Takes effect at the start of the next submission.
+    pub(crate) fn write<T: Pod>(&self, buffer: &wgpu::Buffer, values: &[T]) {
+        self.queue.write_buffer(buffer, 0, bytemuck::cast_slice(values));
+    }
+
+    /// Like [`Self::write`], but waits for the GPU between pieces.
+    pub(crate) fn write_large<T: Pod>(&self, buffer: &wgpu::Buffer, values: &[T]) -> Result<()> {
+        for (index, piece) in bytemuck::cast_slice::<T, u8>(values).chunks(UPLOAD_BYTES).enumerate() {
+            if index > 0 {
+                self.finish(self.encoder())?;
+            }
+            self.queue.write_buffer(buffer, (index * UPLOAD_BYTES) as u64, piece);
+        }
+        Ok(())
+    }
+
+    /// Replaces `buffer` by larger, zeroed storage if it cannot hold `len` elements.
+    pub(crate) fn grow<T>(&self, buffer: &mut Buffer, label: &str, len: u32) -> Result<()> {
+        let bytes = u64::from(len) * size_of::<T>() as u64;
+        if bytes > buffer.size() {
+            let roomy = (bytes + bytes / 4).min(self.caps.binding_bytes).max(bytes);
+            *buffer = self.buffer(label, roomy, buffer.usage())?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::gpu::testing;
+
+    #[test]
+    fn scratch_is_counted_reused_and_given_up_for_other_needs() {
+        let gpu = testing::with_budget(1000);
+        let first = gpu.scratch::<u32>("a", 200_u32).unwrap().clone();
+        assert_eq!(gpu.used_bytes(), 800);
+        assert!(*gpu.scratch::<u32>("b", 190_u32).unwrap() == first);
+        let lasting = gpu.storage::<u32>("c", 100_u32).unwrap();
+        assert_eq!(gpu.used_bytes(), 400);
+        let refusal = gpu.storage::<u32>("the table", 200_u32).err().unwrap().to_string();
+        assert!(refusal.starts_with("the table needs 800 B") && refusal.ends_with("allows 600 B"), "{refusal}");
+        drop(lasting);
+        assert_eq!(gpu.used_bytes(), 0);
+    }
+}

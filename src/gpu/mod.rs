@@ -1,0 +1,20 @@
+//! The device, its memory, shaders, readback and timing. Nothing here knows of maps.
+
+mod device;
+mod kernel;
+mod layout;
+mod memory;
+mod readback;
+mod shader;
+#[cfg(test)]
+pub mod testing;
+mod timer;
+
+pub use device::{Gpu, GpuOptions};
+pub use kernel::{Bindings, Kernel};
+pub(crate) use layout::gpu_struct;
+pub use layout::{Field, GpuStruct};
+pub use memory::{Buffer, Reservation};
+pub use readback::Download;
+pub use shader::Shader;
+pub use timer::{PassTimer, Timings};

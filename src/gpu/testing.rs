@@ -1,0 +1,45 @@
+//! Devices for tests. A machine without an adapter fails them.
+
+use std::sync::LazyLock;
+
+use proptest::test_runner::{Config, RngSeed};
+
+use super::memory::Memory;
+use super::{Gpu, GpuOptions};
+
+static DEVICES: LazyLock<[Gpu; 2]> =
+    LazyLock::new(|| [false, true].map(|portable| Gpu::new(&GpuOptions { portable, ..Default::default() }).unwrap()));
+
+fn fresh(device: &Gpu, budget: u64) -> Gpu {
+    let mut gpu = device.clone();
+    gpu.memory = Memory::new(budget);
+    // So narrow that small dispatches fold into rows.
+    gpu.caps.grid_width = 3;
+    gpu
+}
+
+pub fn with_budget(budget: u64) -> Gpu {
+    fresh(&DEVICES[0], budget)
+}
+
+pub fn gpu() -> Gpu {
+    with_budget(1 << 30)
+}
+
+/// A device with subgroups, and one within WebGPU's default limits.
+pub fn both_paths() -> [Gpu; 2] {
+    assert!(DEVICES[0].caps.subgroups, "tests need an adapter with subgroups, such as lavapipe");
+    DEVICES.each_ref().map(|device| fresh(device, 1 << 30))
+}
+
+/// The same few cases in every run.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 32, ..Config::default() }
+}
+
+/// Runs what `record` records, and waits for it.
+pub fn run(gpu: &Gpu, record: impl FnOnce(&mut wgpu::ComputePass<'_>)) {
+    let mut encoder = gpu.encoder();
+    record(&mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default()));
+    gpu.finish(encoder).unwrap();
+}

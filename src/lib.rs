@@ -1,0 +1,39 @@
+//! A map viewer that culls and compacts its features on the GPU.
+//!
+//! The library offers the program itself as [`run`]. `docs/architecture.md` describes the rest.
+
+// Each module imports only from those above it.
+mod error;
+mod stats;
+mod text;
+
+mod geo;
+
+mod batch;
+
+mod style;
+
+mod source;
+
+mod gpu;
+
+mod primitives;
+
+mod store;
+
+mod passes;
+
+mod render;
+
+mod map;
+
+mod bench;
+mod ui;
+
+mod app;
+
+mod cli;
+
+pub use cli::run;
+pub use error::{Error, Result};
+pub use gpu::{Gpu, GpuOptions};

@@ -1,0 +1,5 @@
+//! The `mapsieve` program.
+
+fn main() -> std::process::ExitCode {
+    mapsieve::run()
+}

@@ -1,0 +1,21 @@
+//! The model: sources, layers and the camera. It joins sources to the store and the renderer.
+//! The window and the commands both drive a [`Viewer`].
+
+mod cover;
+mod framing;
+mod model;
+mod motion;
+mod notice;
+mod scene;
+mod source;
+#[cfg(test)]
+mod tests;
+mod tiles;
+mod viewer;
+
+pub use framing::Framing;
+pub use model::{Map, Pace};
+pub use motion::Motion;
+pub use notice::{Notice, Severity};
+pub use source::{Layer, MapSource, Role};
+pub use viewer::Viewer;

@@ -1,0 +1,214 @@
+//! The map's sources, and the flow of their features into the store under one budget.
+
+use glam::UVec2;
+
+use super::source::{Layer, MapSource, Role};
+use super::tiles::TileCache;
+use super::{Framing, Notice};
+use crate::geo::{Bounds, Camera, TileId, View};
+use crate::gpu::Gpu;
+use crate::render::PointMode;
+use crate::source::tiles::{LoadedTile, Waker};
+use crate::source::{SourceName, SourceOptions};
+use crate::store::ShapeStore;
+use crate::style::{BACKGROUND, Color};
+
+/// Once a frame has uploaded this much it leaves further tiles to the next.
+const UPLOAD_WORDS_PER_FRAME: usize = 1 << 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// Tiles are stored as they come, a few in each frame.
+    Interactive,
+    /// Tiles are stored once all have come, in order, so that the picture is the same in every run.
+    Repeatable,
+}
+
+pub struct Map {
+    pub camera: Camera,
+    pub background: Color,
+    pub point_mode: PointMode,
+    /// In paint order.
+    pub sources: Vec<MapSource>,
+    /// Places the camera once the data is open.
+    pub framing: Option<Framing>,
+    pub(super) store: ShapeStore,
+    gpu: Gpu,
+    waker: Waker,
+    /// Counts updates, to tell which tile was used longest ago.
+    clock: u64,
+    stepped_aside: bool,
+}
+
+impl Map {
+    pub fn new(gpu: &Gpu, waker: Waker) -> Self {
+        Self {
+            camera: Framing::default().camera(None, glam::DVec2::splat(512.0)),
+            background: BACKGROUND,
+            point_mode: PointMode::default(),
+            sources: Vec::new(),
+            framing: Some(Framing::default()),
+            store: ShapeStore::new(gpu),
+            gpu: gpu.clone(),
+            waker,
+            clock: 0,
+            stepped_aside: false,
+        }
+    }
+
+    /// Opens a source in the background. Data goes on top, a basemap at the bottom.
+    pub fn open(&mut self, name: SourceName, options: SourceOptions, role: Role) {
+        let place = if role == Role::Data { self.sources.len() } else { 0 };
+        self.sources.insert(place, MapSource::open(name, options, role, &self.gpu, &self.waker));
+    }
+
+    pub fn remove(&mut self, index: usize) {
+        self.sources.remove(index).close(&mut self.store);
+    }
+
+    /// Fetches every tile anew, and leaves the camera where it is.
+    pub fn reload(&mut self) {
+        self.sources.iter_mut().for_each(|source| source.reload(&self.gpu, &self.waker));
+    }
+
+    pub fn data(&self) -> impl Iterator<Item = &MapSource> {
+        self.sources.iter().filter(|source| source.role == Role::Data)
+    }
+
+    pub fn data_layers(&self) -> impl Iterator<Item = (&String, &Layer)> {
+        self.data().flat_map(|source| &source.layers)
+    }
+
+    pub fn data_bounds(&self) -> Option<Bounds> {
+        self.data().filter(|source| source.visible).filter_map(MapSource::bounds).reduce(Bounds::union)
+    }
+
+    pub fn view(&self, size: UVec2, scale: f64) -> View {
+        View { camera: self.camera, size, scale }
+    }
+
+    pub fn notices(&self) -> Vec<Notice> {
+        self.sources.iter().flat_map(MapSource::notices).collect()
+    }
+
+    /// Tiles that the view still lacks, and all that it uses.
+    pub fn tile_progress(&self) -> (usize, usize) {
+        let covers = self.sources.iter().filter_map(MapSource::tiles).map(|cache| &cache.cover);
+        covers.fold((0, 0), |(pending, used), cover| (pending + cover.pending.len(), used + cover.used.len()))
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.sources.iter().any(MapSource::is_opening) || self.tile_progress().0 > 0
+    }
+
+    /// Takes in what the workers have finished, and asks them for what the view lacks.
+    /// Returns whether the scene has changed.
+    pub fn update(&mut self, size: UVec2, scale: f64, pace: Pace) -> bool {
+        self.clock += 1;
+        let mut changed = false;
+        let mut data_index = 0;
+        for source in &mut self.sources {
+            changed |= source.finish_opening(data_index, &mut self.store, &self.waker);
+            data_index += usize::from(source.role == Role::Data);
+        }
+        let opening = self.data().any(MapSource::is_opening);
+        if let Some(framing) = self.framing {
+            self.camera = framing.camera(self.data_bounds(), size.as_dvec2() / scale);
+            self.framing.take_if(|_| !opening);
+        }
+        if opening && pace == Pace::Repeatable {
+            return changed;
+        }
+        let view = self.view(size, scale);
+        changed |= self.look(view);
+        if self.take_in_tiles(view, pace) {
+            changed |= self.hide_needless_basemap() | self.look(view);
+        }
+        changed
+    }
+
+    fn look(&mut self, view: View) -> bool {
+        let look = |source: &mut MapSource| {
+            let view = source.visible.then_some(view);
+            source.tiles_mut().is_some_and(|cache| cache.look(view, self.clock))
+        };
+        self.sources.iter_mut().map(look).fold(false, |any, changed| any | changed)
+    }
+
+    /// Returns whether any tile's state has changed.
+    fn take_in_tiles(&mut self, view: View, pace: Pace) -> bool {
+        let mut received = false;
+        let mut words = 0;
+        for source in self.sources.iter_mut().rev() {
+            let waiting = |source: &MapSource| source.tiles().map_or(0, |cache| cache.arrived.values().map(|tile| tile.batch.words.len()).sum());
+            while (pace == Pace::Repeatable || words + waiting(source) < UPLOAD_WORDS_PER_FRAME) && source.receive(&self.gpu, &self.waker) {
+                received = true;
+            }
+            words += waiting(source);
+        }
+        if pace == Pace::Repeatable {
+            self.look(view);
+            if self.sources.iter().any(|source| source.is_opening() || source.tiles().is_some_and(TileCache::is_fetching)) {
+                return received;
+            }
+        } else if words >= UPLOAD_WORDS_PER_FRAME {
+            (self.waker)();
+        }
+        for index in 0..self.sources.len() {
+            while let Some((id, tile)) = self.sources[index].tiles_mut().and_then(|cache| cache.arrived.pop_first()) {
+                self.store_tile(index, id, &tile, view);
+                received = true;
+            }
+        }
+        received
+    }
+
+    fn store_tile(&mut self, index: usize, id: TileId, tile: &LoadedTile, view: View) {
+        let stored = loop {
+            match self.store.insert(&tile.batch) {
+                Err(_) if self.evict_one() => {}
+                stored => break stored,
+            }
+        };
+        let source = &mut self.sources[index];
+        if let Ok(shapes) = &stored {
+            source.count_in(&shapes.layers);
+        }
+        let Some(cache) = source.tiles_mut() else { return };
+        match stored {
+            Ok(shapes) => cache.insert(id, shapes, tile.skipped, self.clock),
+            Err(_) if !cache.cover.used.contains(&id) => {}
+            Err(_) if cache.fall_back() => _ = cache.look(Some(view), self.clock),
+            Err(error) => cache.refuse(id, error),
+        }
+    }
+
+    /// Evicts the least recently used tile that is out of view, if there is one.
+    fn evict_one(&mut self) -> bool {
+        let candidates = self.sources.iter().enumerate().filter_map(|(index, source)| Some((source.tiles()?.least_recently_used()?, index)));
+        let oldest = candidates.min();
+        oldest.inspect(|&((_, id), index)| self.sources[index].evict(id, &mut self.store)).is_some()
+    }
+
+    /// Makes room for something other than a tile. Returns whether there was anything to give up.
+    pub fn shed(&mut self, view: View) -> bool {
+        let before = self.gpu.used_bytes();
+        while self.evict_one() {
+            if self.gpu.used_bytes() < before {
+                return true;
+            }
+        }
+        let fell_back = self.sources.iter_mut().rev().filter_map(MapSource::tiles_mut).any(TileCache::fall_back);
+        self.look(view);
+        fell_back
+    }
+
+    fn hide_needless_basemap(&mut self) -> bool {
+        let hide = !self.stepped_aside && self.data_layers().any(|(_, layer)| layer.style.is_land());
+        self.stepped_aside |= hide;
+        for source in self.sources.iter_mut().filter(|source| hide && source.role == Role::DefaultBasemap) {
+            source.visible = false;
+        }
+        hide
+    }
+}

@@ -1,0 +1,25 @@
+//! What the user should know about the picture.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// The picture is as good as the data and the budget allow.
+    Warning,
+    /// The picture lacks something that it should show.
+    Incomplete,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    pub severity: Severity,
+    pub text: String,
+}
+
+impl Notice {
+    pub fn warning(text: String) -> Self {
+        Self { severity: Severity::Warning, text }
+    }
+
+    pub fn incomplete(text: String) -> Self {
+        Self { severity: Severity::Incomplete, text }
+    }
+}

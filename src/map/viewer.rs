@@ -1,0 +1,90 @@
+//! A map and its renderer, driven together.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::UVec2;
+use parking_lot::{Condvar, Mutex};
+
+use super::{Map, Pace};
+use crate::error::{Error, Result};
+use crate::geo::View;
+use crate::gpu::Gpu;
+use crate::render::{FrameStats, Renderer};
+
+pub struct Viewer {
+    pub gpu: Gpu,
+    pub map: Map,
+    pub renderer: Renderer,
+    /// Raised by workers, for callers that have no event loop.
+    news: Arc<(Mutex<bool>, Condvar)>,
+}
+
+impl Viewer {
+    /// `wake` is called from workers when [`Map::update`] has something to take in.
+    pub fn new(gpu: &Gpu, wake: impl Fn() + Send + Sync + 'static) -> Result<Self> {
+        let news = Arc::new((Mutex::new(false), Condvar::new()));
+        let raised = news.clone();
+        let waker = Arc::new(move || {
+            *raised.0.lock() = true;
+            raised.1.notify_all();
+            wake();
+        });
+        Ok(Self { gpu: gpu.clone(), map: Map::new(gpu, waker), renderer: Renderer::new(gpu)?, news })
+    }
+
+    /// Records a frame, giving up tiles where the budget has no room for its scratch.
+    pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, view: View) -> Result<()> {
+        loop {
+            match self.renderer.encode(encoder, &self.map.scene(), view.into()) {
+                Err(Error::TooLarge { .. }) if self.map.shed(view) => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Blocks until the view lacks nothing that can be had.
+    pub fn load(&mut self, size: UVec2, scale: f64) -> Result<View> {
+        self.renderer.resize(size)?;
+        loop {
+            self.map.update(size, scale, Pace::Repeatable);
+            if !self.map.is_loading() {
+                return Ok(self.map.view(size, scale));
+            }
+            let mut raised = self.news.0.lock();
+            self.news.1.wait_while_for(&mut raised, |raised| !*raised, Duration::from_millis(100));
+            *raised = false;
+        }
+    }
+
+    /// Loads and draws the view, and waits for the whole picture and its counts.
+    pub fn draw_complete(&mut self, size: UVec2, scale: f64) -> Result<FrameStats> {
+        loop {
+            let view = self.load(size, scale)?;
+            let mut encoder = self.gpu.encoder();
+            self.encode(&mut encoder, view)?;
+            self.gpu.finish(encoder)?;
+            let stats = self.drain()?.pop();
+            if let Some(stats) = stats.filter(|_| !self.renderer.is_stale() && !self.map.is_loading()) {
+                return Ok(stats);
+            }
+        }
+    }
+
+    /// Waits for the results of every frame so far.
+    pub fn drain(&mut self) -> Result<Vec<FrameStats>> {
+        let mut frames = Vec::new();
+        while !self.renderer.is_drained() {
+            let mut encoder = self.gpu.encoder();
+            let collected = self.renderer.collect(&mut encoder);
+            self.gpu.finish(encoder)?;
+            frames.extend(collected?);
+        }
+        Ok(frames)
+    }
+
+    /// Checks the last complete frame against the CPU.
+    pub fn verify(&self) -> Result<()> {
+        self.renderer.verify(&self.map.scene())
+    }
+}

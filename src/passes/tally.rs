@@ -1,0 +1,70 @@
+//! The counters that a frame leaves behind.
+//!
+//! One buffer of words holds the frame's own [`Tally`], one for each layer, and then a bit for
+//! each shape feature, so that it counts once however many parts, style layers and world copies
+//! draw it.
+
+use std::mem::offset_of;
+
+use crate::error::Result;
+use crate::gpu::{Buffer, Gpu, Shader, gpu_struct};
+use crate::primitives::Clear;
+
+gpu_struct! {
+    pub struct Tally {
+        /// Distinct features that passed the cull.
+        survivors: u32,
+        /// Triangles, segments and markers.
+        drawn: u32,
+        /// The sum of the per-pixel counters.
+        plotted: u32,
+        /// The greatest of them.
+        peak: u32,
+        /// In the frame's tally: the longest survivor list that did not fit, or 0.
+        overflow: u32,
+    }
+}
+
+impl Tally {
+    const WORDS: u32 = size_of::<Self>() as u32 / 4;
+
+    /// The word at which the tally of the frame's `layer`th layer starts.
+    pub fn of_layer(layer: usize) -> u32 {
+        (1 + layer as u32) * Self::WORDS
+    }
+
+    /// The first bit after the tallies of `layers` layers.
+    pub fn first_feature(layers: usize) -> u32 {
+        Self::of_layer(layers) * 32
+    }
+
+    pub fn declare_fields(shader: Shader) -> Shader {
+        let fields = [
+            ("SURVIVORS", offset_of!(Self, survivors)),
+            ("DRAWN", offset_of!(Self, drawn)),
+            ("PLOTTED", offset_of!(Self, plotted)),
+            ("PEAK", offset_of!(Self, peak)),
+            ("OVERFLOW", offset_of!(Self, overflow)),
+        ];
+        fields.into_iter().fold(shader, |shader, (name, offset)| shader.constant(name, offset as u32 / 4))
+    }
+}
+
+pub struct Tallies {
+    pub buffer: Buffer,
+    clear: Clear,
+}
+
+impl Tallies {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        Ok(Self { buffer: gpu.storage::<Tally>("tallies", 2_u32)?, clear: Clear::new(gpu) })
+    }
+
+    pub fn resize(&mut self, gpu: &Gpu, layers: usize, features: u32) -> Result<()> {
+        gpu.grow::<u32>(&mut self.buffer, "tallies", Tally::of_layer(layers) + features.div_ceil(32))
+    }
+
+    pub fn record_clear(&mut self, pass: &mut wgpu::ComputePass<'_>) {
+        self.clear.record(pass, &self.buffer);
+    }
+}

@@ -1,0 +1,95 @@
+//! The textures that a frame is drawn into.
+
+use glam::UVec2;
+
+use crate::error::{Error, Result};
+use crate::gpu::{Download, Gpu, Reservation};
+use crate::style::Color;
+
+/// Not an sRGB format: colours blend as they are written, as in browsers.
+pub const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
+
+/// Smooths the edges of fills. The one count above 1 that every adapter has.
+pub const SAMPLES: u32 = 4;
+
+const READ_BAND_ROWS: u32 = 64;
+
+/// RGBA with straight alpha, top row first.
+#[derive(PartialEq, Eq)]
+pub struct Image {
+    pub size: UVec2,
+    pub pixels: Vec<[u8; 4]>,
+}
+
+pub struct Canvas {
+    pub size: UVec2,
+    /// Premultiplied.
+    pub picture: wgpu::TextureView,
+    samples: wgpu::TextureView,
+    _reservation: Reservation,
+}
+
+impl Canvas {
+    pub fn new(gpu: &Gpu, size: UVec2) -> Result<Self> {
+        let what = format!("a picture of {}x{} pixels", size.x, size.y);
+        let limit = gpu.device.limits().max_texture_dimension_2d;
+        if size.max_element() > limit {
+            return Err(Error::Gpu(format!("{what} is too large: this adapter allows {limit} to a side")));
+        }
+        let texture = |sample_count, usage| {
+            let descriptor = wgpu::TextureDescriptor {
+                label: Some("map"),
+                size: wgpu::Extent3d { width: size.x, height: size.y, depth_or_array_layers: 1 },
+                mip_level_count: 1,
+                sample_count,
+                dimension: wgpu::TextureDimension::D2,
+                format: FORMAT,
+                usage: wgpu::TextureUsages::RENDER_ATTACHMENT | usage,
+                view_formats: &[],
+            };
+            gpu.device.create_texture(&descriptor)
+        };
+        let readable = wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_SRC;
+        let bytes = u64::from(size.x) * u64::from(size.y) * 4 * u64::from(1 + SAMPLES);
+        let (textures, reservation) = gpu.allocate(&what, bytes, || [texture(1, readable), texture(SAMPLES, wgpu::TextureUsages::empty())])?;
+        let [picture, samples] = textures.map(|texture| texture.create_view(&wgpu::TextureViewDescriptor::default()));
+        Ok(Self { size, picture, samples, _reservation: reservation })
+    }
+
+    pub fn attachment(&self, background: Color) -> wgpu::RenderPassColorAttachment<'_> {
+        let [r, g, b, a] = background.premultiplied(1.0).map(f64::from);
+        wgpu::RenderPassColorAttachment {
+            view: &self.samples,
+            depth_slice: None,
+            resolve_target: Some(&self.picture),
+            ops: wgpu::Operations { load: wgpu::LoadOp::Clear(wgpu::Color { r, g, b, a }), store: wgpu::StoreOp::Discard },
+        }
+    }
+
+    /// Reads in bands, which take little of the budget.
+    pub fn read(&self, gpu: &Gpu) -> Result<Image> {
+        let pitch = self.size.x.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT / 4);
+        let mut download = Download::new(gpu, u64::from(pitch * READ_BAND_ROWS) * 4)?;
+        let mut image = Image { size: self.size, pixels: Vec::new() };
+        for top in (0..self.size.y).step_by(READ_BAND_ROWS as usize) {
+            let height = READ_BAND_ROWS.min(self.size.y - top);
+            let mut encoder = gpu.encoder();
+            let layout = wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(pitch * 4), rows_per_image: None };
+            encoder.copy_texture_to_buffer(
+                wgpu::TexelCopyTextureInfo { origin: wgpu::Origin3d { x: 0, y: top, z: 0 }, ..self.picture.texture().as_image_copy() },
+                wgpu::TexelCopyBufferInfo { buffer: download.staging(), layout },
+                wgpu::Extent3d { width: self.size.x, height, depth_or_array_layers: 1 },
+            );
+            download.request(&encoder);
+            let mut band = Vec::new();
+            gpu.finish_download(encoder, &mut download, (pitch * height) as usize, &mut band)?;
+            image.pixels.extend(band.chunks(pitch as usize).flat_map(|row| &row[..self.size.x as usize]).copied().map(straight));
+        }
+        Ok(image)
+    }
+}
+
+fn straight([red, green, blue, alpha]: [u8; 4]) -> [u8; 4] {
+    let channel = |value: u8| ((u32::from(value) * 255 + u32::from(alpha) / 2) / u32::from(alpha.max(1))).min(255) as u8;
+    [channel(red), channel(green), channel(blue), alpha]
+}

@@ -1,0 +1,16 @@
+//! From a scene to a picture. The window, images, benchmarks and tests all use this one path.
+
+mod canvas;
+mod pipeline;
+mod plan;
+mod points;
+mod renderer;
+mod ring;
+mod scene;
+mod shapes;
+mod verify;
+
+pub use canvas::Image;
+pub use renderer::Renderer;
+pub use ring::FrameStats;
+pub use scene::{Content, LayerId, Piece, PointMode, Scene, StyleLayer};

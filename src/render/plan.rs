@@ -1,0 +1,111 @@
+//! The work lists of a frame's shapes: for each page, its chunks by style layer and then by tile.
+
+use glam::DVec2;
+
+use super::scene::{Content, Frame, Scene, StyleLayer};
+use crate::batch::Kind;
+use crate::geo::{TileId, View};
+use crate::gpu::gpu_struct;
+use crate::passes::{CullWindow, DrawRange, Placement, Tally, WorkItem};
+
+gpu_struct! {
+    /// Where and how one style layer paints one placement. It pairs with a [`CullWindow`].
+    pub struct DrawWindow {
+        color: [f32; 4],
+        /// The placement's box in pixels: left, top, right, bottom.
+        clip: [f32; 4],
+        /// The picture's corner as the placement's positions count: in steps of 256 units, and the rest.
+        corner_coarse: [i32; 2],
+        corner_fine: [f32; 2],
+        size: [f32; 2],
+        cells: [u32; 2],
+        /// 0 where there are no cells.
+        cell_pixels: f32,
+        pixels_per_unit: f32,
+        radius: f32,
+        padding: u32,
+    }
+}
+
+impl DrawWindow {
+    fn new(view: View, placement: Placement, layer: &StyleLayer<'_>) -> Self {
+        let corner = view.to_world(0.0).0 - placement.shift();
+        let coarse = (corner / 256.0).floor();
+        let pixel = |world: DVec2| view.to_pixels(world + placement.shift()).as_vec2();
+        let (min, max) = (pixel(placement.min), pixel(placement.max));
+        Self {
+            color: layer.color,
+            clip: [min.x, min.y, max.x, max.y],
+            corner_coarse: coarse.as_ivec2().into(),
+            corner_fine: (corner - coarse * 256.0).as_vec2().into(),
+            size: view.size.as_vec2().into(),
+            cells: placement.cell_words(),
+            cell_pixels: placement.cells.map_or(0.0, |cells| (TileId::side(cells.first.z) / view.resolution()) as f32),
+            pixels_per_unit: view.resolution().recip() as f32,
+            radius: layer.radius * view.scale as f32,
+            padding: 0,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct PagePlan {
+    pub items: Vec<WorkItem>,
+    pub ranges: Vec<DrawRange>,
+    /// For each range, its index among the scene's layers.
+    pub layers: Vec<usize>,
+    /// In all items: no more can survive.
+    pub primitives: u32,
+}
+
+#[derive(Default)]
+pub struct ShapePlan {
+    pub cull_windows: Vec<CullWindow>,
+    pub draw_windows: Vec<DrawWindow>,
+    pub pages: Vec<PagePlan>,
+}
+
+impl ShapePlan {
+    pub fn new(scene: &Scene<'_>, frame: Frame) -> Self {
+        let mut plan = Self { pages: scene.store.pages().map(|_| PagePlan::default()).collect(), ..Default::default() };
+        for index in 0..scene.layers.len() {
+            plan.add_layer(scene, frame, index);
+        }
+        plan
+    }
+
+    fn add_layer(&mut self, scene: &Scene<'_>, frame: Frame, index: usize) {
+        let layer = &scene.layers[index];
+        let Content::Shapes(kind, pieces) = &layer.content else { return };
+        let tally = Tally::of_layer(layer.source);
+        let (reach, vertices) = match kind {
+            Kind::Fill => (0.0, 3),
+            _ => (f64::from(layer.radius) * frame.cull.scale + 1.0, 6),
+        };
+        for piece in pieces {
+            let Some(window) = CullWindow::for_shapes(frame.cull, piece.placement, *kind, reach, tally) else { continue };
+            for stored in piece.chunks {
+                let (page, chunk) = (&mut self.pages[stored.page], &stored.chunk);
+                let first_item = page.items.len() as u32;
+                if page.layers.last() != Some(&index) {
+                    page.layers.push(index);
+                    page.ranges.push(DrawRange { first_item, end_item: first_item, vertices, instances: 1, tally });
+                }
+                page.ranges[page.layers.len() - 1].end_item += 1;
+                page.primitives = page.primitives.saturating_add(chunk.primitives);
+                page.items.push(WorkItem {
+                    low: chunk.bounds.min,
+                    high: chunk.bounds.max,
+                    first: chunk.words.start,
+                    count: chunk.parts,
+                    window: self.cull_windows.len() as u32,
+                    stride: kind.stride(),
+                    first_feature: Tally::first_feature(scene.sources.len()) + piece.first_feature,
+                    padding: 0,
+                });
+            }
+            self.cull_windows.push(window);
+            self.draw_windows.push(DrawWindow::new(frame.draw, piece.placement, layer));
+        }
+    }
+}

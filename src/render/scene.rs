@@ -1,0 +1,70 @@
+//! What a frame shows, and from where.
+
+use crate::batch::Kind;
+use crate::geo::View;
+use crate::passes::Placement;
+use crate::store::{PointSet, ShapeStore, StoredChunk};
+use crate::style::Color;
+
+/// Names a source layer for as long as it is open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LayerId(pub u64);
+
+#[derive(Clone, Copy)]
+pub struct Frame {
+    /// Decides what survives.
+    pub cull: View,
+    /// Decides where the survivors land.
+    pub draw: View,
+}
+
+impl From<View> for Frame {
+    fn from(view: View) -> Self {
+        Self { cull: view, draw: view }
+    }
+}
+
+/// How the points of data layers are shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum PointMode {
+    /// Markers while few are in view, density once they crowd.
+    #[default]
+    Auto,
+    /// Points counted for each pixel.
+    Density,
+}
+
+pub struct Scene<'a> {
+    pub background: Color,
+    pub store: &'a ShapeStore,
+    /// The source layers that get a tally.
+    pub sources: Vec<LayerId>,
+    /// One more than the greatest feature number of any piece.
+    pub features: u32,
+    /// In paint order.
+    pub layers: Vec<StyleLayer<'a>>,
+}
+
+/// One way of painting a source layer. It takes one draw for each page.
+pub struct StyleLayer<'a> {
+    /// Index into the scene's `sources`.
+    pub source: usize,
+    /// Premultiplied.
+    pub color: [f32; 4],
+    /// Of a marker, or half a line's width, in logical pixels.
+    pub radius: f32,
+    pub content: Content<'a>,
+}
+
+pub enum Content<'a> {
+    Shapes(Kind, Vec<Piece<'a>>),
+    Points(&'a PointSet, PointMode),
+}
+
+/// A style layer's share of one placed batch.
+pub struct Piece<'a> {
+    pub placement: Placement,
+    pub chunks: &'a [StoredChunk],
+    /// The number of row 0 among the scene's features. Pieces of the same rows share it.
+    pub first_feature: u32,
+}

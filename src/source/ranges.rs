@@ -1,0 +1,121 @@
+//! Reading parts of a file, wherever it is, and noticing when it changes.
+
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use ureq::http::StatusCode;
+
+use super::http::{self, Client};
+use crate::error::{Error, Result};
+
+pub trait Ranges: Send + Sync {
+    /// Up to `length` bytes from `offset`: fewer only at the end of the file.
+    fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>>;
+
+    /// The file's length. A remote file knows it after its first read, if its server tells.
+    fn length(&self) -> Option<u64>;
+
+    fn is_remote(&self) -> bool {
+        false
+    }
+}
+
+impl Ranges for &'static [u8] {
+    fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let rest = self.get(offset as usize..).unwrap_or_default();
+        Ok(rest[..rest.len().min(length as usize)].to_vec())
+    }
+
+    fn length(&self) -> Option<u64> {
+        Some(self.len() as u64)
+    }
+}
+
+pub struct FileRanges {
+    file: Mutex<File>,
+    path: PathBuf,
+    version: (u64, Option<SystemTime>),
+}
+
+impl FileRanges {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self { file: Mutex::new(File::open(path)?), path: path.into(), version: Self::version(path)? })
+    }
+
+    fn version(path: &Path) -> Result<(u64, Option<SystemTime>)> {
+        let metadata = fs::metadata(path)?;
+        Ok((metadata.len(), metadata.modified().ok()))
+    }
+}
+
+impl Ranges for FileRanges {
+    fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        if Self::version(&self.path)? != self.version {
+            return Err(Error::Changed("the file changed on disk while it was open".into()));
+        }
+        let mut bytes = vec![0; length.min(self.version.0.saturating_sub(offset)) as usize];
+        let mut file = self.file.lock();
+        file.seek(SeekFrom::Start(offset.min(self.version.0)))?;
+        file.read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn length(&self) -> Option<u64> {
+        Some(self.version.0)
+    }
+}
+
+pub struct HttpRanges {
+    url: String,
+    client: Client,
+    /// The ETag and length of the first answer.
+    version: OnceLock<(Option<String>, Option<u64>)>,
+}
+
+impl HttpRanges {
+    pub fn new(url: &str, client: Client) -> Self {
+        Self { url: url.into(), client, version: OnceLock::new() }
+    }
+}
+
+impl Ranges for HttpRanges {
+    fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        if length == 0 {
+            return Ok(Vec::new());
+        }
+        let range = format!("bytes={offset}-{}", offset.saturating_add(length - 1));
+        let response = self.client.request(&self.url, Some(&range))?;
+        let content_range = http::header(&response, "content-range").unwrap_or_default();
+        let total = content_range.rsplit('/').next().and_then(|total| total.parse().ok());
+        let changed = || Error::Changed("the file changed on the server while it was open".into());
+        match response.status() {
+            StatusCode::PARTIAL_CONTENT if content_range.starts_with(&format!("bytes {offset}-")) => {}
+            StatusCode::OK | StatusCode::PARTIAL_CONTENT => {
+                return Err(Error::io(
+                    "the server ignores Range requests, so the download was stopped; \
+                     use a server that supports them, or download the file",
+                ));
+            }
+            StatusCode::RANGE_NOT_SATISFIABLE if self.length().is_some_and(|known| offset < known) => return Err(changed()),
+            StatusCode::RANGE_NOT_SATISFIABLE => return Ok(Vec::new()),
+            status => return Err(http::refusal(status)),
+        }
+        let version = (http::header(&response, "etag").map(String::from), total);
+        if *self.version.get_or_init(|| version.clone()) != version {
+            return Err(changed());
+        }
+        http::body(response, length)
+    }
+
+    fn length(&self) -> Option<u64> {
+        self.version.get()?.1
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,172 @@
+//! What a source holds: layers, counts, bounds and fields.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glam::DVec2;
+use rayon::prelude::*;
+
+use super::demo::Demo;
+use super::tiles::{self, TileSource};
+use super::{Source, SourceOptions};
+use crate::error::{Error, Result};
+use crate::geo::{Bounds, TileId};
+
+/// The most tiles that are requested from a server that cannot list its tiles.
+const MAX_PROBED_TILES: usize = 4096;
+
+/// The most tiles that are read from an archive.
+const MAX_LISTED_TILES: usize = 1 << 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FieldType {
+    Boolean,
+    Integer,
+    Float,
+    Text,
+}
+
+impl FieldType {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Boolean => "boolean",
+            Self::Integer => "integer",
+            Self::Float => "float",
+            Self::Text => "text",
+        }
+    }
+
+    /// The narrowest type that holds the values of both.
+    fn widened(self, other: Self) -> Self {
+        match (self, other) {
+            _ if self == other => self,
+            (Self::Integer, Self::Float) | (Self::Float, Self::Integer) => Self::Float,
+            _ => Self::Text,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct LayerSummary {
+    pub features: u64,
+    /// Of `features`, those without usable geometry.
+    pub skipped: u64,
+    pub bounds: Option<Bounds>,
+    pub fields: BTreeMap<String, FieldType>,
+}
+
+impl LayerSummary {
+    fn include(&mut self, bounds: Option<Bounds>) {
+        self.bounds = self.bounds.into_iter().chain(bounds).reduce(Bounds::union);
+    }
+
+    fn add_field(&mut self, name: &str, found: FieldType) {
+        let known = self.fields.entry(name.into()).or_insert(found);
+        *known = known.widened(found);
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub format: &'static str,
+    pub layers: BTreeMap<String, LayerSummary>,
+    pub tiles: Option<TileCounts>,
+}
+
+#[derive(Debug, Default)]
+pub struct TileCounts {
+    pub min_zoom: u8,
+    pub max_zoom: u8,
+    /// The zoom that was counted.
+    pub zoom: u8,
+    pub tiles: u64,
+    pub broken: u64,
+    /// The first broken tile, and why it is.
+    pub first_broken: Option<(TileId, Error)>,
+}
+
+/// The part of a tile set that is counted.
+#[derive(Clone, Copy, Default)]
+pub struct Scope {
+    pub zoom: Option<u8>,
+    pub bbox: Option<Bounds>,
+}
+
+pub fn summarize(source: &Source, options: &SourceOptions, scope: Scope) -> Result<Summary> {
+    match source {
+        Source::Tiles(source) => summarize_tiles(&**source, options, scope),
+        Source::Demo(demo) => {
+            let layer = LayerSummary { features: demo.count.into(), bounds: demo.extent().to_bounds(), ..Default::default() };
+            Ok(Summary { format: "synthetic", layers: [(Demo::LAYER.into(), layer)].into(), tiles: None })
+        }
+    }
+}
+
+fn summarize_tiles(source: &dyn TileSource, options: &SourceOptions, scope: Scope) -> Result<Summary> {
+    let set = source.describe();
+    let (min_zoom, max_zoom) = (set.min_zoom, set.max_zoom);
+    let zoom = scope.zoom.unwrap_or(max_zoom);
+    if !(min_zoom..=max_zoom).contains(&zoom) {
+        return Err(Error::Usage(format!("it has no zoom {zoom}; its zooms are {min_zoom} to {max_zoom}")));
+    }
+    let mut counts = TileCounts { min_zoom, max_zoom, zoom, ..Default::default() };
+    let mut layers = BTreeMap::<String, LayerSummary>::new();
+    // In small groups: that bounds the memory, and the connections to a server.
+    for group in tiles_in_scope(source, zoom, scope.bbox)?.chunks(if set.remote { 6 } else { 64 }) {
+        let read = |&id: &TileId| source.read(id)?.map(|bytes| tiles::decode(&bytes)).transpose();
+        for (&id, tile) in group.iter().zip(group.par_iter().map(read).collect::<Vec<_>>()) {
+            counts.tiles += u64::from(!matches!(tile, Ok(None)));
+            match tile {
+                Ok(tile) => {
+                    for layer in tile.iter().flatten().filter(|layer| options.keeps(&layer.name)) {
+                        add_tile_layer(layers.entry(layer.name.clone()).or_default(), id, layer);
+                    }
+                }
+                Err(error @ Error::Malformed(_)) => {
+                    counts.broken += 1;
+                    counts.first_broken.get_or_insert((id, error));
+                }
+                Err(error) => return Err(error.about(format_args!("tile {id}"))),
+            }
+        }
+    }
+    match counts.first_broken {
+        Some((id, error)) if counts.broken == counts.tiles => Err(error.about(format_args!("tile {id}"))),
+        _ => Ok(Summary { format: set.format, layers, tiles: Some(counts) }),
+    }
+}
+
+fn tiles_in_scope(source: &dyn TileSource, zoom: u8, bbox: Option<Bounds>) -> Result<Vec<TileId>> {
+    let narrow = "pass a smaller --bbox W,S,E,N or a lower --zoom";
+    let limit = if source.describe().listable { MAX_LISTED_TILES } else { MAX_PROBED_TILES };
+    let too_many = || Error::Usage(format!("that is more than {limit} tiles at zoom {zoom}; {narrow}"));
+    match bbox.map(Bounds::to_world) {
+        Some((min, max)) => {
+            let covering = TileId::covering(zoom, min, max, limit).ok_or_else(too_many)?;
+            Ok(covering.into_iter().map(|(id, _)| id).collect::<BTreeSet<_>>().into_iter().collect())
+        }
+        None if source.describe().listable => source.list(zoom, limit)?.ok_or_else(too_many),
+        None => Err(Error::Usage("a tile server cannot list its tiles; say which to read with --bbox W,S,E,N and --zoom Z".into())),
+    }
+}
+
+fn add_tile_layer(summary: &mut LayerSummary, id: TileId, layer: &tiles::TileLayer) {
+    summary.features += u64::from(layer.stored);
+    summary.skipped += u64::from(layer.skipped());
+    let vertices = layer.features.iter().flat_map(|feature| feature.paths.iter().flatten());
+    let corners = vertices.map(|&vertex| layer.to_world(id, vertex)).fold(None, |corners, point| {
+        let (min, max): (DVec2, DVec2) = corners.unwrap_or((point, point));
+        Some((min.min(point), max.max(point)))
+    });
+    summary.include(corners.map(|(min, max)| Bounds::from_world(min, max)));
+    let tags = layer.features.iter().flat_map(|feature| &feature.tags);
+    for &[key, value] in tags.collect::<BTreeSet<_>>() {
+        let found = match layer.values[value as usize] {
+            tiles::Value::Bool(_) => FieldType::Boolean,
+            tiles::Value::Int(_) | tiles::Value::UInt(_) | tiles::Value::SInt(_) => FieldType::Integer,
+            tiles::Value::Float(_) | tiles::Value::Double(_) => FieldType::Float,
+            tiles::Value::String(_) => FieldType::Text,
+            tiles::Value::Null => continue,
+        };
+        summary.add_field(&layer.keys[key as usize], found);
+    }
+}

@@ -1,0 +1,143 @@
+//! Workers that fetch, decode and triangulate the tiles that the view wants.
+
+use std::collections::{HashSet, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::{TileSource, decode};
+use crate::batch::ShapeBatch;
+use crate::error::{Error, Result};
+use crate::geo::TileId;
+use crate::source::SourceOptions;
+
+/// Tells the main thread that there is something to collect.
+pub type Waker = Arc<dyn Fn() + Send + Sync>;
+
+const CONNECTIONS: usize = 6;
+
+/// Finished tiles that may wait for the main thread before the workers wait too.
+const BACKLOG: usize = 32;
+
+pub struct LoadedTile {
+    pub batch: ShapeBatch,
+    /// Broken features that were left out.
+    pub skipped: u32,
+}
+
+/// `None` if the set has no such tile.
+type Outcome = Result<Option<LoadedTile>>;
+
+#[derive(Default)]
+struct Jobs {
+    waiting: VecDeque<TileId>,
+    wanted: HashSet<TileId>,
+    /// Taken by a worker, and neither given up nor collected.
+    started: HashSet<TileId>,
+    closed: bool,
+}
+
+struct Shared {
+    source: Arc<dyn TileSource>,
+    options: SourceOptions,
+    jobs: Mutex<Jobs>,
+    new_jobs: Condvar,
+}
+
+pub struct Loader {
+    shared: Arc<Shared>,
+    finished: Receiver<(TileId, Outcome)>,
+}
+
+impl Loader {
+    pub fn start(source: Arc<dyn TileSource>, options: SourceOptions, waker: &Waker) -> Self {
+        let workers = if source.describe().remote { CONNECTIONS } else { rayon::current_num_threads().min(8) };
+        let shared = Arc::new(Shared { source, options, jobs: Mutex::default(), new_jobs: Condvar::new() });
+        let (sender, finished) = sync_channel(BACKLOG);
+        for _ in 0..workers {
+            let (shared, sender, waker) = (shared.clone(), sender.clone(), waker.clone());
+            std::thread::spawn(move || shared.work(&sender, &waker));
+        }
+        Self { shared, finished }
+    }
+
+    /// Replaces the queue with `tiles`, most urgent first. Work on any other tile is given up.
+    pub fn want(&self, tiles: &[TileId]) {
+        let jobs = &mut *self.shared.jobs.lock();
+        jobs.wanted = tiles.iter().copied().collect();
+        jobs.waiting = tiles.iter().copied().filter(|id| !jobs.started.contains(id)).collect();
+        if !jobs.waiting.is_empty() {
+            self.shared.new_jobs.notify_all();
+        }
+    }
+
+    pub fn collect(&self) -> Option<(TileId, Outcome)> {
+        let (id, outcome) = self.finished.try_recv().ok()?;
+        self.shared.jobs.lock().started.remove(&id);
+        Some((id, outcome))
+    }
+}
+
+impl Drop for Loader {
+    fn drop(&mut self) {
+        *self.shared.jobs.lock() = Jobs { closed: true, ..Default::default() };
+        self.shared.new_jobs.notify_all();
+    }
+}
+
+impl Shared {
+    fn work(&self, finished: &SyncSender<(TileId, Outcome)>, waker: &Waker) {
+        while let Some(id) = self.next_job() {
+            // Without an outcome the view would wait for this tile for ever.
+            let outcome = catch_unwind(AssertUnwindSafe(|| self.load(id).transpose()));
+            match outcome.unwrap_or_else(|_| Some(Err(Error::malformed("decoding it crashed")))) {
+                Some(Ok(Step::GivenUp)) => continue,
+                Some(Ok(Step::Loaded(tile))) => _ = finished.send((id, Ok(Some(tile)))),
+                Some(Err(error)) => _ = finished.send((id, Err(error))),
+                None => _ = finished.send((id, Ok(None))),
+            }
+            waker();
+        }
+    }
+
+    fn next_job(&self) -> Option<TileId> {
+        let mut jobs = self.jobs.lock();
+        self.new_jobs.wait_while(&mut jobs, |jobs| jobs.waiting.is_empty() && !jobs.closed);
+        let id = jobs.waiting.pop_front()?;
+        jobs.started.insert(id);
+        Some(id)
+    }
+
+    /// Decides under the lock, so that a tile that is wanted again is queued again.
+    fn gives_up(&self, id: TileId) -> bool {
+        let mut jobs = self.jobs.lock();
+        let unwanted = !jobs.wanted.contains(&id);
+        if unwanted {
+            jobs.started.remove(&id);
+        }
+        unwanted
+    }
+
+    fn load(&self, id: TileId) -> Result<Option<Step>> {
+        let Some(bytes) = self.source.read(id)? else { return Ok(None) };
+        if self.gives_up(id) {
+            return Ok(Some(Step::GivenUp));
+        }
+        let mut tile = LoadedTile { batch: ShapeBatch::default(), skipped: 0 };
+        for layer in decode(&bytes)?.iter().filter(|layer| self.options.keeps(&layer.name)) {
+            if self.gives_up(id) {
+                return Ok(Some(Step::GivenUp));
+            }
+            layer.tessellate(id, &mut tile.batch);
+            tile.skipped += layer.skipped();
+        }
+        Ok(Some(Step::Loaded(tile)))
+    }
+}
+
+enum Step {
+    Loaded(LoadedTile),
+    GivenUp,
+}

@@ -1,0 +1,36 @@
+//! Colours.
+
+use std::str::FromStr;
+
+/// sRGB with straight alpha. Blending happens in sRGB too, as in browsers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Color(pub [u8; 4]);
+
+impl Color {
+    pub const fn hex(rgb: u32) -> Self {
+        let [_, red, green, blue] = rgb.to_be_bytes();
+        Self([red, green, blue, 255])
+    }
+
+    pub fn premultiplied(self, opacity: f32) -> [f32; 4] {
+        let [red, green, blue, alpha] = self.0.map(|channel| f32::from(channel) / 255.0);
+        [red, green, blue, 1.0].map(|channel| channel * alpha * opacity)
+    }
+
+    /// Blends `share` of `other` in.
+    pub fn mixed(self, other: Self, share: f32) -> Self {
+        Self(std::array::from_fn(|channel| {
+            (f32::from(self.0[channel]) * (1.0 - share) + f32::from(other.0[channel]) * share).round() as u8
+        }))
+    }
+}
+
+impl FromStr for Color {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        csscolorparser::parse(text)
+            .map(|color| Self(color.to_rgba8()))
+            .map_err(|_| "expected a CSS colour, such as white, '#10151c' or transparent".into())
+    }
+}

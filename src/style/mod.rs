@@ -1,0 +1,7 @@
+//! How layers look.
+
+mod color;
+mod palette;
+
+pub use color::Color;
+pub use palette::{BACKGROUND, LayerStyle};

@@ -1,0 +1,104 @@
+//! The look that a layer gets from its name alone.
+
+use super::Color;
+use crate::batch::Kind;
+
+pub const BACKGROUND: Color = Color::hex(0x0e_1620);
+
+/// Distinct on the dark background, and from the basemap's greys.
+const ACCENTS: [u32; 8] = [0x4f_c3f7, 0xff_b74d, 0x81_c784, 0xf0_6292, 0xba_9cf5, 0x4d_d0c4, 0xff_8a65, 0xdc_e775];
+
+const DATA_ACCENTS: [u32; 5] = [0xff_9e3d, 0x3d_c9ff, 0xff_5d9e, 0x7b_e36b, 0xb6_8cff];
+
+/// What common schemas call their layers, in paint order: words, colour, line width, marker radius.
+const THEMES: [(&[&str], u32, f32, f32); 12] = [
+    (&["earth", "land"], 0x23_2b35, 0.8, 1.5),
+    (&["landuse", "landcover", "sites"], 0x2c_3a3c, 0.8, 1.5),
+    (&["natural", "park", "hillshade", "contour"], 0x27_4238, 0.8, 1.5),
+    (&["mask"], 0x1a_212a, 0.8, 1.5),
+    (&["water", "ocean", "lakes"], 0x17_3a56, 1.0, 1.5),
+    (&["waterway", "rivers", "physical"], 0x27_5a80, 0.9, 1.5),
+    (&["aeroway", "barrier"], 0x4b_5563, 0.8, 1.5),
+    (&["building", "buildings"], 0x56_6176, 0.8, 1.5),
+    (&["road", "roads", "transportation", "streets", "highway"], 0xa8_9f8a, 0.8, 1.2),
+    (&["transit", "rail", "railway"], 0xa0_7fc0, 0.9, 2.0),
+    (&["boundary", "boundaries", "admin", "countries", "states"], 0x6b_7689, 0.9, 1.5),
+    (&["poi", "pois", "housenumber", "housenum", "addresses"], 0x5f_b8a5, 0.8, 1.4),
+];
+
+/// The look of one source layer, whatever kinds of geometry it holds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LayerStyle {
+    pub visible: bool,
+    pub color: Color,
+    pub opacity: f32,
+    /// Layers of one kind are painted in order of rank, then of name.
+    pub rank: usize,
+    /// Lets outlines and neighbours of the same colour show through fills.
+    fill_opacity: f32,
+    line_width: f32,
+    marker_radius: f32,
+}
+
+impl LayerStyle {
+    /// The same for a name in every run and every source.
+    pub fn for_name(name: &str) -> Self {
+        let name = name.to_lowercase();
+        let word = name.split(|character: char| !character.is_alphanumeric()).next().unwrap_or_default();
+        let Some(rank) = THEMES.iter().position(|theme| theme.0.contains(&word)) else {
+            let hash = name.bytes().fold(0_usize, |hash, byte| (hash * 31 + usize::from(byte)) % 65_521);
+            return Self::accent(ACCENTS[hash % ACCENTS.len()]);
+        };
+        let (_, color, line_width, marker_radius) = THEMES[rank];
+        Self { rank, fill_opacity: 1.0, line_width, marker_radius, ..Self::accent(color) }
+    }
+
+    /// For the `index`th data layer of a map, which has `features` in all.
+    pub fn for_data(index: usize, features: u64) -> Self {
+        let marker_radius = match features {
+            0..2000 => 3.5,
+            2000..50_000 => 2.5,
+            _ => 1.5,
+        };
+        Self { marker_radius, ..Self::accent(DATA_ACCENTS[index % DATA_ACCENTS.len()]) }
+    }
+
+    pub fn is_land(&self) -> bool {
+        self.rank == 0
+    }
+
+    /// Quiet enough to lie under data.
+    pub fn muted(self) -> Self {
+        if self.rank < THEMES.len() {
+            return Self { color: self.color.mixed(BACKGROUND, 0.3), ..self };
+        }
+        Self { marker_radius: 1.0, ..Self::accent(0x4b_5563) }
+    }
+
+    /// The colour, premultiplied.
+    pub fn paint(&self, kind: Kind) -> [f32; 4] {
+        self.color.premultiplied(self.opacity * if kind == Kind::Fill { self.fill_opacity } else { 1.0 })
+    }
+
+    /// How far paint reaches from the geometry at `zoom`, in logical pixels.
+    pub fn radius(&self, kind: Kind, zoom: f64) -> f32 {
+        let street_growth = ((zoom as f32 - 14.0) * 0.45).exp2().clamp(1.0, 6.0);
+        match kind {
+            Kind::Fill => 0.0,
+            Kind::Line => self.line_width / 2.0 * street_growth,
+            Kind::Marker => self.marker_radius * street_growth.min(2.0),
+        }
+    }
+
+    fn accent(color: u32) -> Self {
+        Self {
+            visible: true,
+            color: Color::hex(color),
+            opacity: 1.0,
+            rank: THEMES.len(),
+            fill_opacity: 0.45,
+            line_width: 1.2,
+            marker_radius: 2.5,
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Numbers and foreign text as people read them.
+
+/// `1234567` as `1,234,567`.
+pub fn grouped(count: u64) -> String {
+    indicatif::HumanCount(count).to_string()
+}
+
+/// `1500000` as `1.5 MB`.
+pub fn bytes(count: u64) -> String {
+    bytesize::ByteSize(count).display().si().to_string()
+}
+
+/// `1 tile`, `2 tiles`.
+pub fn counted(count: u64, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{ending}", grouped(count))
+}
+
+/// Escapes control characters, so that text from a file cannot steer a terminal.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}
+
+/// Reads a count such as `5000`, `100k`, `2.5M` or `1B`.
+pub fn parse_count(text: &str) -> Result<u32, String> {
+    let digits = text.trim().to_ascii_lowercase().replace('_', "");
+    let (digits, factor) = [("k", 1e3), ("m", 1e6), ("b", 1e9)]
+        .into_iter()
+        .find_map(|(suffix, factor)| Some((digits.strip_suffix(suffix)?, factor)))
+        .unwrap_or((&digits, 1.0));
+    match digits.parse::<f64>().map(|count| (count * factor).round()) {
+        Ok(count) if (1.0..=4e9).contains(&count) => Ok(count as u32),
+        _ => Err(format!("'{text}' is not a count from 1 to 4B; write it as 5000, 100k or 2.5M")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_take_suffixes_in_either_case() {
+        let counts = ["5000", "100k", "2.5M", "1b", "1_000"].map(|text| parse_count(text).unwrap());
+        assert_eq!(counts, [5000, 100_000, 2_500_000, 1_000_000_000, 1000]);
+        for wrong in ["", "0", "-4", "5B", "many", "nan"] {
+            assert!(parse_count(wrong).is_err(), "{wrong}");
+        }
+    }
+
+    #[test]
+    fn escape_sequences_do_not_reach_the_terminal() {
+        assert_eq!(printable("é\u{1b}[2J\n"), "é\\u{1b}[2J\\n");
+    }
+}

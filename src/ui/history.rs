@@ -1,0 +1,37 @@
+//! The recent frames that the profiler shows.
+
+use std::collections::VecDeque;
+
+use crate::map::Map;
+use crate::passes::Tally;
+use crate::render::FrameStats;
+
+pub const FRAMES: usize = 240;
+
+#[derive(Default)]
+pub struct History {
+    pub frames: VecDeque<FrameStats>,
+    pub cpu_ms: VecDeque<f64>,
+}
+
+impl History {
+    pub fn add_frame(&mut self, stats: FrameStats) {
+        push(&mut self.frames, stats);
+    }
+
+    pub fn add_cpu_time(&mut self, milliseconds: f64) {
+        push(&mut self.cpu_ms, milliseconds);
+    }
+
+    /// A count of the latest frame, summed over the data's layers.
+    pub fn total(&self, map: &Map, count: fn(Tally) -> u32) -> u64 {
+        self.frames.back().map_or(0, |frame| map.data_layers().map(|(_, layer)| u64::from(count(frame.of(layer.id)))).sum())
+    }
+}
+
+fn push<T>(queue: &mut VecDeque<T>, value: T) {
+    if queue.len() == FRAMES {
+        queue.pop_front();
+    }
+    queue.push_back(value);
+}

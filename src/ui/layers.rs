@@ -1,0 +1,64 @@
+//! The list of sources and their layers.
+
+use egui::{Align, Layout, Ui};
+
+use crate::map::{Framing, Layer, Map, MapSource, Role};
+
+/// Returns whether anything was changed.
+pub fn show(ui: &mut Ui, map: &mut Map) -> bool {
+    let mut changed = false;
+    let mut removed = None;
+    egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        // What is painted last is listed first.
+        for (index, source) in map.sources.iter_mut().enumerate().rev() {
+            let id = ui.make_persistent_id((source.name.to_string(), index));
+            let state = egui::collapsing_header::CollapsingState::load_with_default_open(ui, id, source.role == Role::Data);
+            let header = state.show_header(ui, |ui| {
+                ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                    if ui.small_button("×").on_hover_text("Remove").clicked() {
+                        removed = Some(index);
+                    }
+                    if let Some(bounds) = source.bounds()
+                        && ui.small_button("fit").on_hover_text("Show all of this source").clicked()
+                    {
+                        map.framing = Some(Framing { bbox: Some(bounds), ..Default::default() });
+                    }
+                    changed |= name_box(ui, &mut source.visible, &source.name.title());
+                });
+            });
+            header.body_unindented(|ui| ui.add_enabled_ui(source.visible, |ui| changed |= layer_rows(ui, source)));
+            ui.separator();
+        }
+    });
+    removed.inspect(|&index| map.remove(index)).is_some() || changed
+}
+
+fn layer_rows(ui: &mut Ui, source: &mut MapSource) -> bool {
+    let mut layers: Vec<_> = source.layers.iter_mut().collect();
+    layers.sort_by_key(|(_, layer)| layer.style.rank);
+    let mut changed = false;
+    for (name, Layer { style, .. }) in layers.into_iter().rev() {
+        let before = style.clone();
+        ui.horizontal(|ui| {
+            ui.spacing_mut().interact_size.x = 18.0;
+            let [rgb @ .., _] = &mut style.color.0;
+            ui.color_edit_button_srgb(rgb);
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                ui.spacing_mut().slider_width = 52.0;
+                ui.add(egui::Slider::new(&mut style.opacity, 0.0..=1.0).show_value(false)).on_hover_text("Opacity");
+                name_box(ui, &mut style.visible, name);
+            });
+        });
+        changed |= *style != before;
+    }
+    changed
+}
+
+/// A checkbox in the room that is left, whose label is cut to fit.
+fn name_box(ui: &mut Ui, checked: &mut bool, name: &str) -> bool {
+    let inner = ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
+        ui.checkbox(checked, name).changed()
+    });
+    inner.inner
+}

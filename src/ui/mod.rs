@@ -1,0 +1,12 @@
+//! The window's panels, in egui. They edit the map's settings, and leave files and the GPU to `app`.
+
+mod history;
+mod layers;
+mod navigation;
+mod overlays;
+mod panels;
+mod profiler;
+#[cfg(test)]
+mod tests;
+
+pub use panels::{Panels, Request, apply_theme};
