@@ -1,10 +1,10 @@
-// Adds each flagged point to its pixel's counter. A workgroup for each kept chunk.
+// Adds each flagged point to its pixel's counter. A workgroup takes a chunk at a time.
 // A lane takes 16 neighbours and merges runs in one pixel, since in Morton order neighbouring
 // points contend for the same counter.
 //import shared/work
 
 @group(0) @binding(0) var<uniform> view: PointView;
-@group(0) @binding(1) var<storage> dispatch: vec4u;
+@group(0) @binding(1) var<storage> crowded: Crowded;
 @group(0) @binding(2) var<storage> kept: Kept;
 @group(0) @binding(3) var<storage> flags: array<u32>;
 @group(0) @binding(4) var<storage> position_pairs: array<vec4u>;
@@ -19,12 +19,7 @@ fn counter_of(position: vec2u) -> u32 {
     return select(NOWHERE, pixel.y * view.grid.x + pixel.x, all(offset <= view.span));
 }
 
-@compute @workgroup_size(LANES)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    if group_index(group) >= dispatch.w {
-        return;
-    }
-    let first = ((kept.items[group_index(group)] & ~INSIDE) * LANES + lane) * RUN;
+fn accumulate_run(first: u32) {
     let bits = (flags[first / 32u] >> (first % 32u)) & 0xffffu;
     if bits == 0u {
         return;
@@ -45,5 +40,12 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
             }
             run = 0u;
         }
+    }
+}
+
+@compute @workgroup_size(LANES)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
+    for (var slot = group.x; slot < crowded.chunks; slot += groups.x) {
+        accumulate_run(((kept.items[slot] & ~INSIDE) * LANES + lane) * RUN);
     }
 }

@@ -1,5 +1,5 @@
 // Lists the primitives of the flagged parts, in their own order, each with its window.
-// A workgroup for each kept chunk. Lanes share the output evenly, however unequal the parts.
+// A workgroup takes a chunk at a time. Lanes share the output evenly, however unequal the parts.
 //import shared/lanes
 //import shared/work
 
@@ -14,12 +14,7 @@
 var<workgroup> part_offsets: array<u32, LANES>;
 var<workgroup> part_addresses: array<u32, LANES>;
 
-@compute @workgroup_size(LANES)
-fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
-    if group_index(group) >= kept.count {
-        return;
-    }
-    let chunk = kept.items[group_index(group)] & ~INSIDE;
+fn compact_chunk(chunk: u32, lane: Lane) {
     let item = items[chunk];
     let own = lane_index(lane);
     var range = vec2u();
@@ -40,5 +35,12 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
         }
         let address = part_addresses[part] + (primitive - part_offsets[part]) * item.stride;
         survivors[start + primitive] = vec2u(address, item.window);
+    }
+}
+
+@compute @workgroup_size(LANES)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, lane: Lane) {
+    for (var slot = group.x; slot < kept.count; slot += groups.x) {
+        compact_chunk(kept.items[slot] & ~INSIDE, lane);
     }
 }

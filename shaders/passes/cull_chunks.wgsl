@@ -1,6 +1,7 @@
 // Sorts chunks into outside, inside and straddling, and lists those that are not outside.
 // A lane for each slot of `counts`, which it zeroes. The list's order is arbitrary: every later
 // pass files its results under the chunk's work item.
+//import shared/grid
 //import shared/lanes
 //import shared/work
 
@@ -29,9 +30,6 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     let sums = scan_lanes(lane, u32(keep));
     if lane_index(lane) == 0u && sums.total > 0u {
         first_slot = atomicAdd(&kept.count, sums.total);
-        let grid = grid_of(first_slot + sums.total);
-        atomicMax(&kept.x, grid.x);
-        atomicMax(&kept.y, grid.y);
     }
     workgroupBarrier();
     if keep {

@@ -1,4 +1,4 @@
-// A bit for each point of a kept chunk, and their number. A workgroup for each kept chunk.
+// A bit for each point of a kept chunk, and their number. A workgroup takes a chunk at a time.
 //import shared/bit_tile
 //import shared/work
 
@@ -12,12 +12,7 @@
 @group(0) @binding(7) var<storage, read_write> counts: array<u32>;
 @group(0) @binding(8) var<storage, read_write> tallies: array<atomic<u32>>;
 
-@compute @workgroup_size(LANES)
-fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
-    if group_index(group) >= kept.count {
-        return;
-    }
-    let entry = kept.items[group_index(group)];
+fn flag_chunk(entry: u32, lane: Lane) {
     let chunk = entry & ~INSIDE;
     let item = items[chunk];
     let window = windows[item.window];
@@ -42,5 +37,12 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     if own == 0u {
         counts[chunk] = count;
         atomicAdd(&tallies[window.tally + SURVIVORS], count);
+    }
+}
+
+@compute @workgroup_size(LANES)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, lane: Lane) {
+    for (var slot = group.x; slot < kept.count; slot += groups.x) {
+        flag_chunk(kept.items[slot], lane);
     }
 }

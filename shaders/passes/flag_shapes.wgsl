@@ -1,5 +1,5 @@
 // A bit for each part of a kept chunk, and the number of primitives in the flagged parts.
-// A workgroup for each kept chunk, a lane for each part. `batch/shapes.rs` gives the columns.
+// A workgroup takes a chunk at a time, a lane for each part. `batch/shapes.rs` gives the columns.
 //import shared/lanes
 //import shared/work
 
@@ -47,12 +47,7 @@ fn survives(item: WorkItem, window: CullWindow, part: u32, inside: bool) -> bool
     return touches(window, low, high) && (window.cell_shift == 0u || touches_cells(window, low, high));
 }
 
-@compute @workgroup_size(LANES)
-fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
-    if group_index(group) >= kept.count {
-        return;
-    }
-    let entry = kept.items[group_index(group)];
+fn flag_chunk(entry: u32, lane: Lane) {
     let chunk = entry & ~INSIDE;
     let item = items[chunk];
     let window = windows[item.window];
@@ -79,5 +74,12 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     if part == 0u {
         counts[chunk] = total & 0xffffu;
         atomicAdd(&tallies[window.tally + SURVIVORS], total >> 16u);
+    }
+}
+
+@compute @workgroup_size(LANES)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, lane: Lane) {
+    for (var slot = group.x; slot < kept.count; slot += groups.x) {
+        flag_chunk(kept.items[slot], lane);
     }
 }

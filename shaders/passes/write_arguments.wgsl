@@ -2,11 +2,6 @@
 // empties the list of kept chunks for the next frame. One workgroup.
 //import shared/work
 
-struct Draw { vertices: u32, instances: u32, first_vertex: u32, first_instance: u32 }
-
-// What a crowded layer runs in place of markers: a dispatch over the kept chunks, and one triangle.
-struct Crowded { x: u32, y: u32, z: u32, count: u32, shade: Draw }
-
 @group(0) @binding(0) var<uniform> sieve: SieveSettings;
 @group(0) @binding(1) var<storage> ranges: array<DrawRange>;
 @group(0) @binding(2) var<storage> offsets: array<u32>;
@@ -31,9 +26,7 @@ fn main(@builtin(local_invocation_index) lane: u32) {
             atomicMax(&tallies[OVERFLOW], offsets[sieve.items]);
         }
         let on = u32(is_crowded);
-        crowded = Crowded(kept.x * on, kept.y * on, 1u, kept.count, Draw(3u * on, 1u, 0u, 0u));
-        kept.x = 0u;
-        kept.y = 0u;
+        crowded = Crowded(Draw(3u * on, 1u, 0u, 0u), kept.count * on);
         kept.count = 0u;
     }
 }

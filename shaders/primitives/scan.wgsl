@@ -25,7 +25,18 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     for (var item = 0u; item < ITEMS; item++) {
         staged[item * LANES + own] = input[min(tile * TILE + item * LANES + own, len - 1u)];
     }
-    let offset = select(tile_offsets[tile], 0u, tile == 0u);
+    var offset = 0u;
+    if tiles > DIRECT_TILES {
+        offset = tile_offsets[tile];
+    } else {
+        var earlier = 0u;
+        for (var before = 0u; before < tile; before++) {
+            for (var item = 0u; item < ITEMS; item++) {
+                earlier += input[before * TILE + item * LANES + own];
+            }
+        }
+        offset = scan_lanes(lane, earlier).total;
+    }
     workgroupBarrier();
     var before: array<u32, ITEMS>;
     var sum = 0u;

@@ -8,7 +8,3 @@ fn group_index(group: vec3u) -> u32 {
 fn div_ceil(count: u32, divisor: u32) -> u32 {
     return count / divisor + u32(count % divisor != 0u);
 }
-
-fn grid_of(groups: u32) -> vec2u {
-    return vec2u(min(groups, GRID_WIDTH), div_ceil(groups, GRID_WIDTH));
-}

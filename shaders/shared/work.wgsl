@@ -1,11 +1,16 @@
 // The list of chunks that passed the cull, and the integer tests against a window.
-//import shared/grid
 
-// Its first three words are the arguments of a dispatch with a workgroup for each chunk.
-struct Kept { x: u32, y: u32, z: u32, count: u32, items: array<u32> }
+// Passes over the list run a fixed row of workgroups that stride through it. An indirect dispatch
+// would need validating first, which takes longer than the passes themselves on a small view.
+struct Kept { count: u32, items: array<u32> }
 
 // The same while it is written.
-struct Keeping { x: atomic<u32>, y: atomic<u32>, z: u32, count: atomic<u32>, items: array<u32> }
+struct Keeping { count: atomic<u32>, items: array<u32> }
+
+struct Draw { vertices: u32, instances: u32, first_vertex: u32, first_instance: u32 }
+
+// What a crowded layer gets in place of markers: one triangle to shade, and chunks to accumulate.
+struct Crowded { shade: Draw, chunks: u32 }
 
 // Set in an entry of the list if its chunk lies wholly in the window.
 const INSIDE = 0x80000000u;

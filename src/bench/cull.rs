@@ -65,9 +65,9 @@ fn chain(gpu: &Gpu, batch: &PointBatch, share: f64, skip_chunks: bool) -> Result
         sieves.push(sieve);
     }
     let samples = sample(gpu, |encoder, timer| {
-        tallies.record_clear(&mut timer.compute_pass(encoder, "clear"));
         for (stage, name) in Stage::ALL {
             let pass = &mut timer.compute_pass(encoder, name);
+            tallies.record(stage, pass);
             for (sieve, page) in sieves.iter_mut().zip(&set.pages) {
                 sieve.record(stage, pass, SieveInputs { page: &page.page, windows: &windows, tallies: &tallies.buffer });
             }

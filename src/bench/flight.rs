@@ -6,12 +6,11 @@ use std::time::{Duration, Instant};
 use glam::{DVec2, UVec2};
 
 use super::Workload;
-use super::measure::{Measurement, warm_up};
+use super::measure::{Ballast, Measurement};
 use crate::error::{Error, Result};
 use crate::geo::Camera;
 use crate::gpu::Gpu;
 use crate::map::{MapSource, Pace, Role, Severity, Viewer};
-use crate::primitives::Copy;
 use crate::render::FrameStats;
 use crate::stats::Spread;
 
@@ -103,9 +102,7 @@ fn fly_cold(viewer: &mut Viewer, path: &Path) -> Result<Vec<f64>> {
 }
 
 fn fly_complete(viewer: &mut Viewer, path: &Path) -> Result<Vec<FrameStats>> {
-    let gpu = viewer.gpu.clone();
-    let (mut copy, from, to) = (Copy::new(&gpu), gpu.scratch::<u32>("warm-up", 1_u32 << 24)?, gpu.scratch::<u32>("warm-up", 1_u32 << 24)?);
-    warm_up(&gpu, |encoder, timer| copy.record(&mut timer.compute_pass(encoder, "warm-up"), &from, &to))?;
+    Ballast::new(&viewer.gpu)?.warm_up(&viewer.gpu)?;
     let mut frames = Vec::new();
     for index in 0..FRAMES {
         viewer.map.camera = path.camera(index);

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use crate::error::Result;
-use crate::gpu::{Gpu, PassTimer, Timings};
+use crate::primitives::Copy;
+use crate::gpu::{Buffer, Gpu, PassTimer, Timings};
 use crate::stats::Spread;
 
 /// Data-centre cards idle at a fifth of their clock, and need this much unbroken work to wake.
@@ -33,30 +34,55 @@ impl Measurement {
     }
 }
 
-/// Runs `record` back to back, and returns about how long one run takes.
-pub fn warm_up(gpu: &Gpu, mut record: impl FnMut(&mut wgpu::CommandEncoder, &mut PassTimer)) -> Result<Duration> {
-    let start = Instant::now();
-    let (mut repeats, mut each) = (1, Duration::ZERO);
-    while start.elapsed() < WARM_UP {
-        let round = Instant::now();
-        let mut encoder = gpu.encoder();
-        for _ in 0..repeats {
-            record(&mut encoder, &mut PassTimer::untimed());
-        }
-        gpu.finish(encoder)?;
-        each = round.elapsed() / repeats;
-        repeats = (0.05 / each.as_secs_f64()).clamp(1.0, 200.0) as u32;
+/// Memory traffic between samples. It keeps the clocks up, which short work does not, and empties
+/// the cache, as the rest of a frame would.
+pub struct Ballast {
+    copy: Copy,
+    buffers: [Buffer; 2],
+    repeats: u32,
+}
+
+impl Ballast {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        let (words, repeats) = if gpu.is_software() { (4_u32, 1) } else { (1 << 25, 12) };
+        let buffers = [gpu.scratch::<u32>("ballast", words)?, gpu.scratch::<u32>("ballast", words)?];
+        Ok(Self { copy: Copy::new(gpu), buffers, repeats })
     }
-    Ok(each)
+
+    fn record(&mut self, encoder: &mut wgpu::CommandEncoder) {
+        let pass = &mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+        for _ in 0..self.repeats {
+            self.copy.record(pass, &self.buffers[0], &self.buffers[1]);
+        }
+    }
+
+    pub fn warm_up(&mut self, gpu: &Gpu) -> Result<()> {
+        let start = Instant::now();
+        while start.elapsed() < WARM_UP && !gpu.is_software() {
+            let mut encoder = gpu.encoder();
+            (0..20).for_each(|_| self.record(&mut encoder));
+            gpu.finish(encoder)?;
+        }
+        Ok(())
+    }
 }
 
 /// Times what `record` records, many times over.
 pub fn sample(gpu: &Gpu, mut record: impl FnMut(&mut wgpu::CommandEncoder, &mut PassTimer)) -> Result<Vec<Timings>> {
-    let mut timers = (0..*SAMPLES.end()).map(|_| PassTimer::new(gpu)).collect::<Result<Vec<_>>>()?;
-    let each = warm_up(gpu, &mut record)?;
-    timers.truncate((SAMPLING.div_duration_f64(each) as u32).max(*SAMPLES.start()) as usize);
+    let mut ballast = Ballast::new(gpu)?;
+    let mut once = || {
+        let (start, mut encoder) = (Instant::now(), gpu.encoder());
+        record(&mut encoder, &mut PassTimer::untimed());
+        gpu.finish(encoder).map(|()| start.elapsed())
+    };
+    // The first run compiles and clears; the second says how many samples there is time for.
+    let each = once().and_then(|_| once())?;
+    let count = (SAMPLING.div_duration_f64(each) as u32).clamp(*SAMPLES.start(), *SAMPLES.end());
+    let mut timers = (0..count).map(|_| PassTimer::new(gpu)).collect::<Result<Vec<_>>>()?;
+    ballast.warm_up(gpu)?;
     for timer in &mut timers {
         let mut encoder = gpu.encoder();
+        ballast.record(&mut encoder);
         record(&mut encoder, timer);
         gpu.queue.submit([encoder.finish()]);
     }

@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut options = arguments.gpu.options();
     options.budget = options.budget.or(Some(u64::MAX));
     let gpu = Gpu::new(&options)?;
-    let in_software = gpu.device().adapter_info().device_type == wgpu::DeviceType::Cpu;
+    let in_software = gpu.is_software();
     if in_software {
         warn("this adapter runs on the CPU; its times say nothing of a GPU");
     }

@@ -60,10 +60,10 @@ impl Kernel {
         pass.dispatch_workgroups(groups.min(self.grid_width), groups.div_ceil(self.grid_width), 1);
     }
 
-    /// Runs as many workgroups as the start of `arguments` says.
-    pub fn run_indirect(&mut self, pass: &mut wgpu::ComputePass<'_>, buffers: &[&wgpu::Buffer], arguments: &wgpu::Buffer) {
+    /// Runs exactly `groups` workgroups, at most 65,535, in one row.
+    pub fn run_row(&mut self, pass: &mut wgpu::ComputePass<'_>, buffers: &[&wgpu::Buffer], groups: u32) {
         self.bind(pass, buffers);
-        pass.dispatch_workgroups_indirect(arguments, 0);
+        pass.dispatch_workgroups(groups, 1, 1);
     }
 
     fn bind(&mut self, pass: &mut wgpu::ComputePass<'_>, buffers: &[&wgpu::Buffer]) {

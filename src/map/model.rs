@@ -108,7 +108,7 @@ impl Map {
         let mut changed = false;
         let mut data_index = 0;
         for source in &mut self.sources {
-            changed |= source.finish_opening(data_index, &mut self.store, &self.waker);
+            changed |= source.finish_opening(data_index, &mut self.store);
             data_index += usize::from(source.role == Role::Data);
         }
         let opening = self.data().any(MapSource::is_opening);

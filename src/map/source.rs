@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, TryRecvError, channel};
-use std::sync::Arc;
 
 use super::Notice;
 use super::tiles::TileCache;
@@ -13,7 +12,7 @@ use crate::geo::{Bounds, TileId};
 use crate::gpu::Gpu;
 use crate::render::LayerId;
 use crate::source::demo::{self, Demo};
-use crate::source::tiles::{TileSource, Waker};
+use crate::source::tiles::Waker;
 use crate::source::{self, Source, SourceName, SourceOptions};
 use crate::store::{PointSet, ShapeStore};
 use crate::style::LayerStyle;
@@ -52,7 +51,7 @@ pub(super) enum Content {
 }
 
 enum Opened {
-    Tiles(Arc<dyn TileSource>),
+    Tiles(Box<TileCache>),
     Points(PointSet),
 }
 
@@ -91,7 +90,7 @@ impl MapSource {
         self.opening = Some(receiver);
         std::thread::spawn(move || {
             _ = sender.send(source::open(&name, &options).and_then(|source| match source {
-                Source::Tiles(tiles) => Ok(Opened::Tiles(tiles)),
+                Source::Tiles(tiles) => Ok(Opened::Tiles(Box::new(TileCache::new(tiles, options, &waker)))),
                 Source::Demo(demo) => {
                     PointSet::check_room(&gpu, demo.count)?;
                     PointSet::upload(&gpu, &PointBatch::new(demo.in_morton_order())).map(Opened::Points)
@@ -106,7 +105,7 @@ impl MapSource {
     }
 
     /// Returns whether opening has just ended. `index` is the source's place among the data.
-    pub(super) fn finish_opening(&mut self, index: usize, store: &mut ShapeStore, waker: &Waker) -> bool {
+    pub(super) fn finish_opening(&mut self, index: usize, store: &mut ShapeStore) -> bool {
         let opened = match self.opening.as_ref().map(Receiver::try_recv) {
             None | Some(Err(TryRecvError::Empty)) => return false,
             Some(Err(TryRecvError::Disconnected)) => Err(Error::malformed("opening it crashed")),
@@ -115,7 +114,7 @@ impl MapSource {
         self.opening = None;
         self.close(store);
         self.content = match opened {
-            Ok(Opened::Tiles(tiles)) => Content::Tiles(Box::new(TileCache::new(tiles, self.options.clone(), waker))),
+            Ok(Opened::Tiles(cache)) => Content::Tiles(cache),
             Ok(Opened::Points(set)) => {
                 self.layers.insert(Demo::LAYER.into(), Layer::new(LayerStyle::for_data(index, set.count()), set.count()));
                 Content::Points(set)

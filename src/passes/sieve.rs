@@ -9,7 +9,8 @@ use crate::store::Page;
 
 const _: () = assert!(CHUNK_PARTS == LANES && CHUNK_POINTS == 16 * LANES);
 
-const KEPT_HEADER_WORDS: u32 = 4;
+/// Workgroups that share the kept chunks: about two for each that a large GPU runs at once.
+const STRIDING_GROUPS: u32 = 2048;
 
 /// What a page holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,12 +68,10 @@ struct Lists {
 impl Lists {
     fn new(gpu: &Gpu, elements: Elements, slots: u32) -> Result<Self> {
         let chunk = if elements == Elements::Points { CHUNK_POINTS } else { CHUNK_PARTS };
-        let kept = gpu.arguments("kept chunks", KEPT_HEADER_WORDS + slots)?;
-        gpu.write(&kept, &[0_u32, 0, 1, 0]);
         Ok(Self {
             slots,
             items: gpu.storage::<WorkItem>("work items", slots)?,
-            kept,
+            kept: gpu.storage::<u32>("kept chunks", 1 + slots)?,
             flags: gpu.storage::<u32>("flags", slots * (chunk / 32))?,
             counts: gpu.storage::<u32>("block counts", slots)?,
             offsets: gpu.storage::<u32>("block offsets", slots)?,
@@ -90,7 +89,7 @@ pub struct Sieve {
     pub survivors: Buffer,
     /// The arguments of a `draw_indirect` for each range.
     pub draws: Buffer,
-    /// The arguments of the dispatch that accumulates a crowded layer, and of the draw that shades it.
+    /// The arguments of the draw that shades a crowded layer, and how many chunks it accumulates.
     pub crowded: Buffer,
     cull_chunks: Kernel,
     flag: Kernel,
@@ -99,7 +98,7 @@ pub struct Sieve {
 }
 
 impl Sieve {
-    /// Bytes of one draw's arguments, and where they start in [`Self::crowded`].
+    /// Bytes of one draw's arguments.
     pub const DRAW_BYTES: u64 = 16;
 
     pub fn new(gpu: &Gpu, elements: Elements) -> Result<Self> {
@@ -116,7 +115,7 @@ impl Sieve {
             ranges: gpu.storage::<DrawRange>("draw ranges", 1_u32)?,
             survivors: gpu.storage::<u32>("survivor list", 2_u32)?,
             draws: gpu.arguments("draw arguments", 4)?,
-            crowded: gpu.arguments("accumulation arguments", 8)?,
+            crowded: gpu.arguments("accumulation arguments", 5)?,
             cull_chunks: kernel("passes/cull_chunks"),
             flag: kernel(flag),
             compact: kernel(compact),
@@ -156,9 +155,14 @@ impl Sieve {
         [&self.lists.kept, &self.lists.flags]
     }
 
+    pub(super) fn striding_groups(&self) -> u32 {
+        self.item_count.min(STRIDING_GROUPS)
+    }
+
     /// A frame records each stage for all its pages before the next stage.
     pub fn record(&mut self, stage: Stage, pass: &mut wgpu::ComputePass<'_>, inputs: SieveInputs<'_>) {
         let SieveInputs { page, windows, tallies } = inputs;
+        let groups = self.striding_groups();
         let Lists { slots, items, kept, flags, counts, offsets, scan } = &mut self.lists;
         let (settings, words, survivors) = (&self.settings, &page.words, &self.survivors);
         match stage {
@@ -166,13 +170,13 @@ impl Sieve {
             Stage::Flags => {
                 // Something must be bound even where no mask is read.
                 let mask = page.lasting_mask.as_ref().unwrap_or(words);
-                self.flag.run_indirect(pass, &[settings, kept, items, windows, words, mask, flags, counts, tallies], kept);
+                self.flag.run_row(pass, &[settings, kept, items, windows, words, mask, flags, counts, tallies], groups);
             }
             Stage::Scan => scan.record(pass, counts, offsets),
             Stage::Compact if self.elements == Elements::Points => {
-                self.compact.run_indirect(pass, &[settings, kept, flags, offsets, tallies, survivors], kept);
+                self.compact.run_row(pass, &[settings, kept, flags, offsets, tallies, survivors], groups);
             }
-            Stage::Compact => self.compact.run_indirect(pass, &[settings, kept, flags, offsets, items, words, survivors], kept),
+            Stage::Compact => self.compact.run_row(pass, &[settings, kept, flags, offsets, items, words, survivors], groups),
             Stage::Arguments => {
                 self.write_arguments.run(pass, &[settings, &self.ranges, offsets, kept, tallies, &self.draws, &self.crowded], 1);
             }

@@ -6,6 +6,7 @@
 
 use std::mem::offset_of;
 
+use super::Stage;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Shader, gpu_struct};
 use crate::primitives::Clear;
@@ -64,7 +65,10 @@ impl Tallies {
         gpu.grow::<u32>(&mut self.buffer, "tallies", Tally::of_layer(layers) + features.div_ceil(32))
     }
 
-    pub fn record_clear(&mut self, pass: &mut wgpu::ComputePass<'_>) {
-        self.clear.record(pass, &self.buffer);
+    /// Zeroes the tallies during the first stage, which does not touch them.
+    pub fn record(&mut self, stage: Stage, pass: &mut wgpu::ComputePass<'_>) {
+        if let Stage::Chunks = stage {
+            self.clear.record(pass, &self.buffer);
+        }
     }
 }

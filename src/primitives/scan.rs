@@ -8,13 +8,16 @@ use crate::gpu::{Buffer, Gpu, Kernel};
 const ITEMS: u32 = 13;
 const TILE: u32 = LANES * ITEMS;
 
+/// Up to this many tiles, each sums all before it: that is quicker than two more dispatches.
+const DIRECT_TILES: u32 = 8;
+
 /// An exclusive prefix sum of `u32`s. Sums wrap.
 pub struct Scan {
     tiles: u32,
     len: Buffer,
     scan: Kernel,
     offsets: Buffer,
-    /// Absent if the input is one tile.
+    /// Absent if the input is short.
     level_above: Option<Box<(Kernel, Buffer, Scan)>>,
 }
 
@@ -24,9 +27,9 @@ impl Scan {
     /// # Errors
     /// If the scratch does not fit.
     pub fn new(gpu: &Gpu, len: u32) -> Result<Self> {
-        let kernel = |name| Kernel::new(gpu, &shader(name).constant("ITEMS", ITEMS));
+        let kernel = |name| Kernel::new(gpu, &shader(name).constant("ITEMS", ITEMS).constant("DIRECT_TILES", DIRECT_TILES));
         let tiles = len.div_ceil(TILE);
-        let level_above = if tiles > 1 {
+        let level_above = if tiles > DIRECT_TILES {
             Some(Box::new((kernel("primitives/scan_reduce"), gpu.scratch::<u32>("scan sums", tiles)?, Self::new(gpu, tiles)?)))
         } else {
             None
@@ -53,7 +56,7 @@ mod tests {
     fn equals_the_running_sum() {
         let mut random = fastrand::Rng::with_seed(3);
         for gpu in testing::both_paths() {
-            for len in [0, 1, LANES - 1, LANES + 1, TILE - 1, TILE, TILE + 1, 7 * TILE + 5] {
+            for len in [0, 1, LANES - 1, LANES + 1, TILE - 1, TILE, TILE + 1, DIRECT_TILES * TILE, DIRECT_TILES * TILE + 1] {
                 let values: Vec<u32> = (0..len).map(|_| random.u32(..)).collect();
                 let (input, output) = (gpu.upload("in", &values).unwrap(), gpu.storage::<u32>("out", len).unwrap());
                 testing::run(&gpu, |pass| Scan::new(&gpu, len).unwrap().record(pass, &input, &output));

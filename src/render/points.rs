@@ -106,7 +106,7 @@ impl PointRenderer {
             brush.draw(pass, &[&self.view, &sieve.survivors, &page.page.words], &sieve.draws, 0);
         }
         if let Some((density, brush)) = &mut self.density {
-            brush.draw(pass, &[&self.view, &density.counters, tallies], &self.pages[0].0.crowded, Sieve::DRAW_BYTES);
+            brush.draw(pass, &[&self.view, &density.counters, tallies], &self.pages[0].0.crowded, 0);
         }
         self.pages.len() as u32 + u32::from(self.density.is_some())
     }

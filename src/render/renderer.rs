@@ -54,13 +54,14 @@ impl Renderer {
         let mut untimed = PassTimer::untimed();
         let timer = slot.as_mut().map_or(&mut untimed, |slot| &mut slot.timer);
 
-        self.tallies.record_clear(&mut timer.compute_pass(encoder, "clear"));
-        let tallies = &self.tallies.buffer;
         for (stage, name) in Stage::ALL {
             let pass = &mut timer.compute_pass(encoder, name);
+            self.tallies.record(stage, pass);
+            let tallies = &self.tallies.buffer;
             self.shapes.record(stage, pass, scene, tallies);
             each_point_layer(&mut self.points, scene, |points, set| points.record(stage, pass, set, tallies));
         }
+        let tallies = &self.tallies.buffer;
         if self.points.values().any(PointRenderer::may_accumulate) {
             let pass = &mut timer.compute_pass(encoder, "accumulate");
             each_point_layer(&mut self.points, scene, |points, set| points.record_accumulation(pass, set, tallies));

@@ -98,7 +98,8 @@ impl ShapeStore {
             if let Some((_, allocator)) = &mut self.pages[page] {
                 allocator.free_range(room);
             }
-            self.pages[page].take_if(|(_, allocator)| allocator.is_empty());
+            // The first page stays, since allocating it again would cost a frame.
+            self.pages[page].take_if(|(_, allocator)| page > 0 && allocator.is_empty());
         }
     }
 

@@ -19,7 +19,7 @@ const THEMES: [(&[&str], u32, f32, f32); 12] = [
     (&["water", "ocean", "lakes"], 0x17_3a56, 1.0, 1.5),
     (&["waterway", "rivers", "physical"], 0x27_5a80, 0.9, 1.5),
     (&["aeroway", "barrier"], 0x4b_5563, 0.8, 1.5),
-    (&["building", "buildings"], 0x56_6176, 0.8, 1.5),
+    (&["building", "buildings"], 0x45_4f63, 0.8, 1.5),
     (&["road", "roads", "transportation", "streets", "highway"], 0xa8_9f8a, 0.8, 1.2),
     (&["transit", "rail", "railway"], 0xa0_7fc0, 0.9, 2.0),
     (&["boundary", "boundaries", "admin", "countries", "states"], 0x6b_7689, 0.9, 1.5),

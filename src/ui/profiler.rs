@@ -9,8 +9,7 @@ use crate::passes::Tally;
 use crate::stats::Spread;
 use crate::text::{bytes, grouped};
 
-const PASS_COLORS: [Color32; 8] = [
-    Color32::from_rgb(0x78, 0x84, 0x94),
+const PASS_COLORS: [Color32; 7] = [
     Color32::from_rgb(0xba, 0x9c, 0xf5),
     Color32::from_rgb(0xff, 0xb7, 0x4d),
     Color32::from_rgb(0x81, 0xc7, 0x84),
