@@ -22,7 +22,9 @@ pub struct Display {
 fn create_surface(instance: &wgpu::Instance, window: &Arc<Window>) -> Result<wgpu::Surface<'static>> {
     instance.create_surface(window.clone()).map_err(|cause| {
         // Without any driver this fails first, and the remedy is the same.
-        Gpu::choose_adapter(instance, None, &GpuOptions::default()).err().unwrap_or(Error::Gpu(format!("cannot draw in the window: {cause}")))
+        Gpu::choose_adapter(instance, None, &GpuOptions::default())
+            .err()
+            .unwrap_or(Error::Gpu(format!("cannot draw in the window: {cause}")))
     })
 }
 
@@ -32,10 +34,17 @@ impl Display {
         let surface = create_surface(&instance, &window)?;
         let adapter = Gpu::choose_adapter(&instance, Some(&surface), options)?;
         let gpu = Gpu::open(&adapter, options)?;
-        let mut config = surface.get_default_config(&adapter, 1, 1).ok_or_else(|| Error::Gpu("the adapter cannot draw in the window".into()))?;
-        config.format = egui_wgpu::preferred_framebuffer_format(&surface.get_capabilities(&adapter).formats).unwrap_or(config.format);
+        let mut config = surface
+            .get_default_config(&adapter, 1, 1)
+            .ok_or_else(|| Error::Gpu("the adapter cannot draw in the window".into()))?;
+        config.format = egui_wgpu::preferred_framebuffer_format(&surface.get_capabilities(&adapter).formats)
+            .unwrap_or(config.format);
         config.present_mode = wgpu::PresentMode::AutoVsync;
-        let painter = egui_wgpu::Renderer::new(gpu.device(), config.format, egui_wgpu::RendererOptions { dithering: false, ..Default::default() });
+        let painter = egui_wgpu::Renderer::new(
+            gpu.device(),
+            config.format,
+            egui_wgpu::RendererOptions { dithering: false, ..Default::default() },
+        );
         Ok(Self { gpu, window, instance, surface, config, configured: false, painter, picture: None })
     }
 
@@ -83,17 +92,35 @@ impl Display {
     }
 
     /// Adds the panels to the frame in `encoder`, and submits it all at once.
-    pub fn submit(&mut self, mut encoder: wgpu::CommandEncoder, target: &wgpu::Texture, context: &egui::Context, output: &mut egui::FullOutput) {
+    pub fn submit(
+        &mut self,
+        mut encoder: wgpu::CommandEncoder,
+        target: &wgpu::Texture,
+        context: &egui::Context,
+        output: &mut egui::FullOutput,
+    ) {
         let (device, queue) = (self.gpu.device(), self.gpu.queue());
         for (id, deltas) in output.textures_delta.set.drain() {
             deltas.iter().for_each(|delta| self.painter.update_texture(device, queue, id, delta));
         }
-        let screen = egui_wgpu::ScreenDescriptor { size_in_pixels: [target.width(), target.height()], pixels_per_point: output.pixels_per_point };
+        let screen = egui_wgpu::ScreenDescriptor {
+            size_in_pixels: [target.width(), target.height()],
+            pixels_per_point: output.pixels_per_point,
+        };
         let primitives = context.tessellate(std::mem::take(&mut output.shapes), output.pixels_per_point);
         let prepared = self.painter.update_buffers(device, queue, &mut encoder, &primitives, &screen);
         let view = &target.create_view(&wgpu::TextureViewDescriptor::default());
-        let color_attachments = &[Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops: wgpu::Operations::default() })];
-        let pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor { label: Some("panels"), color_attachments, ..Default::default() });
+        let color_attachments = &[Some(wgpu::RenderPassColorAttachment {
+            view,
+            depth_slice: None,
+            resolve_target: None,
+            ops: wgpu::Operations::default(),
+        })];
+        let pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label: Some("panels"),
+            color_attachments,
+            ..Default::default()
+        });
         self.painter.render(&mut pass.forget_lifetime(), &primitives, &screen);
         queue.submit(prepared.into_iter().chain([encoder.finish()]));
         output.textures_delta.free.drain().for_each(|id| self.painter.free_texture(&id));
@@ -130,7 +157,8 @@ mod tests {
 
     #[test]
     fn an_outdated_or_lost_surface_is_mended_and_a_hidden_one_does_not_spin() {
-        let next = [Current::Outdated, Current::Lost, Current::Timeout, Current::Occluded].map(|current| interpret(current).1);
+        let next = [Current::Outdated, Current::Lost, Current::Timeout, Current::Occluded]
+            .map(|current| interpret(current).1);
         assert_eq!(next, [Next::Reconfigure, Next::Recreate, Next::Retry, Next::Wait]);
     }
 }

@@ -37,7 +37,8 @@ struct App<'a> {
 }
 
 pub fn run(launch: Launch, set_up: &dyn Fn(&mut Map)) -> Result<()> {
-    let no_display = |_| Error::io("cannot open a window: no display was found. 'mapsieve render -o map.png' needs none");
+    let no_display =
+        |_| Error::io("cannot open a window: no display was found. 'mapsieve render -o map.png' needs none");
     let event_loop = EventLoop::with_user_event().build().map_err(no_display)?;
     let mut app = App { launch, set_up, proxy: event_loop.create_proxy(), window: None, outcome: Ok(()) };
     event_loop.run_app(&mut app).map_err(Error::io)?;
@@ -82,7 +83,9 @@ impl ApplicationHandler<Message> for App<'_> {
             WindowEvent::CloseRequested => event_loop.exit(),
             WindowEvent::RedrawRequested => match window.redraw() {
                 Ok(delay) if delay.is_zero() => window.request_redraw(),
-                Ok(delay) => event_loop.set_control_flow(Instant::now().checked_add(delay).map_or(ControlFlow::Wait, ControlFlow::WaitUntil)),
+                Ok(delay) => event_loop.set_control_flow(
+                    Instant::now().checked_add(delay).map_or(ControlFlow::Wait, ControlFlow::WaitUntil),
+                ),
                 Err(error) => self.fail(event_loop, error),
             },
             event => window.handle(&event),

@@ -30,21 +30,47 @@ pub struct MapWindow {
 }
 
 impl MapWindow {
-    pub fn open(event_loop: &ActiveEventLoop, launch: &Launch, proxy: EventLoopProxy<Message>) -> Result<Self> {
+    pub fn open(
+        event_loop: &ActiveEventLoop,
+        launch: &Launch,
+        proxy: EventLoopProxy<Message>,
+    ) -> Result<Self> {
         let logical = winit::dpi::LogicalSize::new(launch.size.x, launch.size.y);
-        let size: winit::dpi::Size = launch.scale.map_or(logical.into(), |scale| logical.to_physical::<u32>(scale).into());
+        let size: winit::dpi::Size =
+            launch.scale.map_or(logical.into(), |scale| logical.to_physical::<u32>(scale).into());
         let attributes = Window::default_attributes().with_title("mapsieve").with_inner_size(size);
-        let window = Arc::new(event_loop.create_window(attributes).map_err(|cause| Error::Io(format!("cannot open a window: {cause}")))?);
+        let window = Arc::new(
+            event_loop
+                .create_window(attributes)
+                .map_err(|cause| Error::Io(format!("cannot open a window: {cause}")))?,
+        );
         let display = Display::new(window.clone(), &launch.gpu)?;
         let context = egui::Context::default();
         apply_theme(&context);
         context.set_zoom_factor(launch.scale.map_or(1.0, |scale| scale / window.scale_factor()) as f32);
         let largest = display.gpu.device().limits().max_texture_dimension_2d as usize;
-        let input = egui_winit::State::new(context, egui::ViewportId::ROOT, &window, Some(window.scale_factor() as f32), None, Some(largest));
+        let input = egui_winit::State::new(
+            context,
+            egui::ViewportId::ROOT,
+            &window,
+            Some(window.scale_factor() as f32),
+            None,
+            Some(largest),
+        );
         let waker = proxy.clone();
         let viewer = Viewer::new(&display.gpu, move || _ = waker.send_event(Message::Wake))?;
         let source_options = SourceOptions { headers: launch.sources.headers.clone(), ..Default::default() };
-        Ok(Self { display, viewer, panels: Panels::default(), input, window, proxy, source_options, drawn: None, title: String::new() })
+        Ok(Self {
+            display,
+            viewer,
+            panels: Panels::default(),
+            input,
+            window,
+            proxy,
+            source_options,
+            drawn: None,
+            title: String::new(),
+        })
     }
 
     pub fn map(&mut self) -> &mut Map {
@@ -67,7 +93,11 @@ impl MapWindow {
     pub fn open_source(&mut self, name: SourceName) {
         let map = &mut self.viewer.map;
         // The world map that greets an empty window becomes the basemap of the first data.
-        if let Some(index) = map.sources.iter().position(|source| source.name == SourceName::World && source.role == Role::Data) {
+        if let Some(index) = map
+            .sources
+            .iter()
+            .position(|source| source.name == SourceName::World && source.role == Role::Data)
+        {
             map.remove(index);
             map.open(SourceName::World, SourceOptions::default(), Role::DefaultBasemap);
         }
@@ -110,11 +140,20 @@ impl MapWindow {
             return Ok(Duration::ZERO);
         }
         self.update_title();
-        Ok(output.viewport_output.get(&egui::ViewportId::ROOT).map_or(Duration::MAX, |viewport| viewport.repaint_delay))
+        Ok(output
+            .viewport_output
+            .get(&egui::ViewportId::ROOT)
+            .map_or(Duration::MAX, |viewport| viewport.repaint_delay))
     }
 
     /// Returns whether it drew.
-    fn draw_map(&mut self, encoder: &mut wgpu::CommandEncoder, area: egui::Rect, scale: f32, restyled: bool) -> bool {
+    fn draw_map(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        area: egui::Rect,
+        scale: f32,
+        restyled: bool,
+    ) -> bool {
         let size = (Vec2::new(area.width(), area.height()) * scale).round().as_uvec2();
         if size.min_element() == 0 {
             return false;
@@ -126,7 +165,8 @@ impl MapWindow {
             return false;
         }
         self.drawn = Some(view);
-        self.panels.failure = self.viewer.encode(encoder, view).err().map(|error| Notice::incomplete(error.to_string()));
+        self.panels.failure =
+            self.viewer.encode(encoder, view).err().map(|error| Notice::incomplete(error.to_string()));
         if let Some(picture) = self.viewer.renderer.picture() {
             self.display.set_picture(picture);
         }
@@ -145,7 +185,11 @@ impl MapWindow {
     fn await_choice(&self, choice: impl Future<Output = Option<Vec<rfd::FileHandle>>> + Send + 'static) {
         let proxy = self.proxy.clone();
         std::thread::spawn(move || {
-            let paths = pollster::block_on(choice).unwrap_or_default().iter().map(|file| file.path().into()).collect();
+            let paths = pollster::block_on(choice)
+                .unwrap_or_default()
+                .iter()
+                .map(|file| file.path().into())
+                .collect();
             _ = proxy.send_event(Message::Chosen(paths));
         });
     }
@@ -157,7 +201,10 @@ impl MapWindow {
         let state = if map.is_loading() {
             "loading".into()
         } else {
-            format!("{} in view", crate::text::grouped(self.panels.history.total(map, |tally| tally.survivors)))
+            format!(
+                "{} in view",
+                crate::text::grouped(self.panels.history.total(map, |tally| tally.survivors))
+            )
         };
         let title = format!("{} ({state}) - mapsieve", names.join(", "));
         if title != self.title {

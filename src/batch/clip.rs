@@ -12,7 +12,11 @@ struct Side {
 
 impl Side {
     fn of(min: DVec2, max: DVec2) -> [Self; 4] {
-        [(0, min.x, 1.0), (0, max.x, -1.0), (1, min.y, 1.0), (1, max.y, -1.0)].map(|(axis, at, sign)| Self { axis, at, sign })
+        [(0, min.x, 1.0), (0, max.x, -1.0), (1, min.y, 1.0), (1, max.y, -1.0)].map(|(axis, at, sign)| Self {
+            axis,
+            at,
+            sign,
+        })
     }
 
     fn keeps(self, point: DVec2) -> bool {

@@ -99,7 +99,11 @@ pub struct LayerWriter<'a> {
 
 impl<'a> LayerWriter<'a> {
     pub fn new(batch: &'a mut ShapeBatch, name: &str) -> Self {
-        Self { batch, layer: BatchLayer { name: name.into(), rows: 0, features: 0 }, open: Default::default() }
+        Self {
+            batch,
+            layer: BatchLayer { name: name.into(), rows: 0, features: 0 },
+            open: Default::default(),
+        }
     }
 
     pub fn marker(&mut self, row: u32, at: Position) {
@@ -180,7 +184,11 @@ pub fn read_parts(words: &[Word], start: u32, parts: u32, stride: u32) -> Vec<(R
     let read = |part: u32| {
         let [first, count] = column(2, part);
         let addresses = (0..count).map(|index| start + first + index * stride).collect();
-        (Rect { min: column(0, part), max: column(1, part) }, addresses, column(3, part / 2)[part as usize % 2])
+        (
+            Rect { min: column(0, part), max: column(1, part) },
+            addresses,
+            column(3, part / 2)[part as usize % 2],
+        )
     };
     (0..parts).map(read).collect()
 }

@@ -22,7 +22,9 @@ impl Clip {
 
     /// Half open, so that a point on a border belongs to one tile. No tile lies south of the map.
     fn owns(self, point: DVec2) -> bool {
-        point.cmpge(self.min).all() && point.x < self.max.x && (point.y < self.max.y || point.y == WORLD && self.max.y == WORLD)
+        point.cmpge(self.min).all()
+            && point.x < self.max.x
+            && (point.y < self.max.y || point.y == WORLD && self.max.y == WORLD)
     }
 
     /// Lines keep their stretches in a tile's buffer, whose width may reach into the tile.
@@ -42,7 +44,12 @@ pub struct Tessellator<'a> {
 
 impl<'a> Tessellator<'a> {
     pub fn new(batch: &'a mut ShapeBatch, layer: &str, clip: Clip) -> Self {
-        Self { writer: LayerWriter::new(batch, layer), clip, triangulator: Triangulator::default(), positions: Vec::new() }
+        Self {
+            writer: LayerWriter::new(batch, layer),
+            clip,
+            triangulator: Triangulator::default(),
+            positions: Vec::new(),
+        }
     }
 
     pub fn point(&mut self, row: u32, point: DVec2) {

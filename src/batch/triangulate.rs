@@ -61,7 +61,8 @@ mod tests {
     use super::*;
 
     fn filled_area(rings: &[&[[f64; 2]]]) -> f64 {
-        let rings: Vec<Vec<DVec2>> = rings.iter().map(|ring| ring.iter().map(|&at| DVec2::from(at) + 3e9).collect()).collect();
+        let rings: Vec<Vec<DVec2>> =
+            rings.iter().map(|ring| ring.iter().map(|&at| DVec2::from(at) + 3e9).collect()).collect();
         let mut area = 0.0;
         Triangulator::default().run(&rings, |[a, b, c]| area += (b - a).perp_dot(c - a).abs() / 2.0);
         area

@@ -7,7 +7,10 @@ use crate::batch::PointBatch;
 use crate::error::Result;
 use crate::geo::Position;
 use crate::gpu::Gpu;
-use crate::passes::{CullWindow, DrawRange, Elements, Sieve, SieveInputs, SieveSettings, Stage, Tallies, Tally, WorkItem, reference};
+use crate::passes::{
+    CullWindow, DrawRange, Elements, Sieve, SieveInputs, SieveSettings, Stage, Tallies, Tally, WorkItem,
+    reference,
+};
 use crate::primitives::Copy;
 use crate::source::demo::Demo;
 use crate::store::PointSet;
@@ -25,7 +28,8 @@ pub fn copy(gpu: &Gpu, n: u32) -> Result<Measurement> {
         pages.iter_mut().for_each(|(copy, page, output)| copy.record(pass, &page.page.words, output));
     })?;
     let mut verified = true;
-    for ((_, page, output), positions) in pages.iter().zip(batch.positions.chunks(set.pages[0].len as usize)) {
+    for ((_, page, output), positions) in pages.iter().zip(batch.positions.chunks(set.pages[0].len as usize))
+    {
         verified &= gpu.read::<Position>(output, page.len)? == positions;
     }
     Ok(Measurement::new(n, &samples, verified))
@@ -44,7 +48,8 @@ pub fn one_percent(gpu: &Gpu, n: u32) -> Result<Measurement> {
 /// The square round Paris that holds `share` of the points.
 fn window_holding(positions: &[Position], share: f64) -> CullWindow {
     let center = crate::geo::position(crate::geo::LonLat { lon: 2.35, lat: 48.86 }.to_world());
-    let mut distances: Vec<_> = positions.par_iter().map(|at| at[0].abs_diff(center[0]).max(at[1].abs_diff(center[1]))).collect();
+    let mut distances: Vec<_> =
+        positions.par_iter().map(|at| at[0].abs_diff(center[0]).max(at[1].abs_diff(center[1]))).collect();
     let reach = *distances.select_nth_unstable((positions.len() as f64 * share) as usize).1;
     let origin = center.map(|at| at.saturating_sub(reach));
     let span = [0, 1].map(|axis| center[axis].saturating_add(reach) - origin[axis]);
@@ -60,8 +65,21 @@ fn chain(gpu: &Gpu, batch: &PointBatch, share: f64, skip_chunks: bool) -> Result
     for page in &set.pages {
         let mut sieve = Sieve::new(gpu, Elements::Points)?;
         sieve.set_items(gpu, &WorkItem::of_points(page, 0))?;
-        let range = DrawRange { first_item: 0, end_item: page.chunks.len() as u32, vertices: 6, instances: 1, tally: window.tally };
-        sieve.set_draws(gpu, &[range], SieveSettings { skip_chunks: skip_chunks.into(), ..SieveSettings::for_page(&page.page, page.len) })?;
+        let range = DrawRange {
+            first_item: 0,
+            end_item: page.chunks.len() as u32,
+            vertices: 6,
+            instances: 1,
+            tally: window.tally,
+        };
+        sieve.set_draws(
+            gpu,
+            &[range],
+            SieveSettings {
+                skip_chunks: skip_chunks.into(),
+                ..SieveSettings::for_page(&page.page, page.len)
+            },
+        )?;
         sieves.push(sieve);
     }
     let samples = sample(gpu, |encoder, timer| {
@@ -69,7 +87,11 @@ fn chain(gpu: &Gpu, batch: &PointBatch, share: f64, skip_chunks: bool) -> Result
             let pass = &mut timer.compute_pass(encoder, name);
             tallies.record(stage, pass);
             for (sieve, page) in sieves.iter_mut().zip(&set.pages) {
-                sieve.record(stage, pass, SieveInputs { page: &page.page, windows: &windows, tallies: &tallies.buffer });
+                sieve.record(
+                    stage,
+                    pass,
+                    SieveInputs { page: &page.page, windows: &windows, tallies: &tallies.buffer },
+                );
             }
         }
     })?;

@@ -43,7 +43,11 @@ pub fn tiles(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     viewer.map.open(workload.source.clone(), workload.options.clone(), Role::Data);
     viewer.draw_complete(SIZE, 1.0)?;
     ensure_complete(&viewer)?;
-    let last_zoom = viewer.map.data().find_map(MapSource::max_zoom).ok_or_else(|| Error::Usage("tiles-flight needs a tile set".into()))?;
+    let last_zoom = viewer
+        .map
+        .data()
+        .find_map(MapSource::max_zoom)
+        .ok_or_else(|| Error::Usage("tiles-flight needs a tile set".into()))?;
     let path = Path { fitted: viewer.map.camera, deepest: f64::from(last_zoom) + 2.0 };
 
     let arrivals = fly_cold(&mut viewer, &path)?;
@@ -57,7 +61,9 @@ pub fn tiles(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
 
     let timings: Vec<_> = frames.iter().map(|frame| frame.timings.clone()).collect();
     let mut measurement = Measurement::new(FRAMES, &timings, verified);
-    let most = |count: fn(&crate::passes::Tally) -> u32| frames.iter().map(|frame| frame.layers.iter().map(|layer| count(&layer.1)).sum::<u32>()).max();
+    let most = |count: fn(&crate::passes::Tally) -> u32| {
+        frames.iter().map(|frame| frame.layers.iter().map(|layer| count(&layer.1)).sum::<u32>()).max()
+    };
     measurement.extras.extend(most(|tally| tally.survivors).map(|most| ("most_survivors", most.into())));
     measurement.extras.extend(most(|tally| tally.drawn).map(|most| ("most_primitives", most.into())));
     measurement.extras.insert("frames_with_arrivals", arrivals.len() as f64);
@@ -68,7 +74,12 @@ pub fn tiles(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
 }
 
 fn ensure_complete(viewer: &Viewer) -> Result<()> {
-    viewer.map.notices().into_iter().find(|notice| notice.severity == Severity::Incomplete).map_or(Ok(()), |notice| Err(Error::Io(notice.text)))
+    viewer
+        .map
+        .notices()
+        .into_iter()
+        .find(|notice| notice.severity == Severity::Incomplete)
+        .map_or(Ok(()), |notice| Err(Error::Io(notice.text)))
 }
 
 /// Does what the window does for a frame, and returns the main thread's milliseconds.

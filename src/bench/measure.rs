@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use crate::error::Result;
-use crate::primitives::Copy;
 use crate::gpu::{Buffer, Gpu, PassTimer, Timings};
+use crate::primitives::Copy;
 use crate::stats::Spread;
 
 /// Data-centre cards idle at a fifth of their clock, and need this much unbroken work to wake.
@@ -29,7 +29,10 @@ pub struct Measurement {
 impl Measurement {
     pub fn new(n: impl Into<u64>, samples: &[Timings], verified: bool) -> Self {
         let time = Spread::of(samples.iter().filter_map(|sample| sample.total));
-        let passes = Timings::spreads(samples.iter()).into_iter().map(|(name, spread)| (name, spread.map(|spread| spread.median))).collect();
+        let passes = Timings::spreads(samples.iter())
+            .into_iter()
+            .map(|(name, spread)| (name, spread.map(|spread| spread.median)))
+            .collect();
         Self { n: n.into(), time, verified, passes, extras: BTreeMap::new() }
     }
 }
@@ -68,7 +71,10 @@ impl Ballast {
 }
 
 /// Times what `record` records, many times over.
-pub fn sample(gpu: &Gpu, mut record: impl FnMut(&mut wgpu::CommandEncoder, &mut PassTimer)) -> Result<Vec<Timings>> {
+pub fn sample(
+    gpu: &Gpu,
+    mut record: impl FnMut(&mut wgpu::CommandEncoder, &mut PassTimer),
+) -> Result<Vec<Timings>> {
     let mut ballast = Ballast::new(gpu)?;
     let mut once = || {
         let (start, mut encoder) = (Instant::now(), gpu.encoder());

@@ -99,7 +99,9 @@ impl ViewArguments {
         }
         let basemap_options = SourceOptions { headers: self.source.options().headers, ..Default::default() };
         match &self.basemap {
-            Some(name) if !name.eq_ignore_ascii_case("none") => map.open(name.into(), basemap_options, Role::Basemap),
+            Some(name) if !name.eq_ignore_ascii_case("none") => {
+                map.open(name.into(), basemap_options, Role::Basemap)
+            }
             None if self.sources.is_empty() => map.open(SourceName::World, self.source.options(), Role::Data),
             None => map.open(SourceName::World, basemap_options, Role::DefaultBasemap),
             Some(_) => {}
@@ -108,16 +110,24 @@ impl ViewArguments {
 }
 
 fn within(least: f64, most: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
-    move |text| text.parse().ok().filter(|number| (least..=most).contains(number)).ok_or_else(|| format!("expected a number from {least} to {most}"))
+    move |text| {
+        text.parse()
+            .ok()
+            .filter(|number| (least..=most).contains(number))
+            .ok_or_else(|| format!("expected a number from {least} to {most}"))
+    }
 }
 
 fn parse_size(text: &str) -> Result<UVec2, String> {
     let side = |text: &str| text.trim().parse().ok().filter(|side| (1..=MAX_SIDE).contains(side));
-    let size = text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some(UVec2::new(side(width)?, side(height)?)));
+    let size = text
+        .split_once(['x', 'X', '×'])
+        .and_then(|(width, height)| Some(UVec2::new(side(width)?, side(height)?)));
     size.ok_or_else(|| format!("expected WIDTHxHEIGHT, such as 1920x1080, each from 1 to {MAX_SIDE}"))
 }
 
 fn parse_budget(text: &str) -> Result<u64, String> {
-    let bytes = text.parse::<bytesize::ByteSize>().ok().map(|size| size.0).filter(|&bytes| bytes >= 1_000_000);
+    let bytes =
+        text.parse::<bytesize::ByteSize>().ok().map(|size| size.0).filter(|&bytes| bytes >= 1_000_000);
     bytes.ok_or_else(|| "expected a size of at least 1MB, such as 512MB or 2GB".into())
 }

@@ -48,7 +48,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Ok(benchmark) => chosen.push(benchmark),
             Err(_) if is_source && source.is_none() => source = Some(SourceName::from(word)),
             Err(_) if is_source => return Err(Error::Usage("bench takes one source".into())),
-            Err(_) => return Err(Error::Usage(format!("'{}' is neither a file nor a benchmark ({})", word.display(), names()))),
+            Err(_) => {
+                return Err(Error::Usage(format!(
+                    "'{}' is neither a file nor a benchmark ({})",
+                    word.display(),
+                    names()
+                )));
+            }
         }
     }
     if chosen.is_empty() {
@@ -65,10 +71,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         warn("this adapter runs on the CPU; its times say nothing of a GPU");
     }
     let n = arguments.n.unwrap_or(if in_software { 2_000_000 } else { 100_000_000 });
-    let workload = Workload { n, source: source.unwrap_or(SourceName::World), options: arguments.source.options() };
+    let workload =
+        Workload { n, source: source.unwrap_or(SourceName::World), options: arguments.source.options() };
     let adapter = gpu.adapter_name();
     if !arguments.json {
-        print(format_args!("{adapter}\n{:<16}{:>14}{:>12}{:>12}  verified", "name", "n", "median ms", "p99 ms"))?;
+        print(format_args!(
+            "{adapter}\n{:<16}{:>14}{:>12}{:>12}  verified",
+            "name", "n", "median ms", "p99 ms"
+        ))?;
     }
     let mut wrong = Vec::new();
     for benchmark in chosen {
@@ -77,7 +87,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         print(if arguments.json { to_json(&name, &measured, &adapter) } else { to_text(&name, &measured) })?;
         wrong.extend((!measured.verified).then_some(name));
     }
-    if wrong.is_empty() { Ok(()) } else { Err(Error::Verification(format!("the output of {} differs from the CPU's", wrong.join(", ")))) }
+    if wrong.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::Verification(format!("the output of {} differs from the CPU's", wrong.join(", "))))
+    }
 }
 
 fn to_json(name: &str, measured: &Measurement, adapter: &str) -> String {
@@ -96,10 +110,20 @@ fn to_json(name: &str, measured: &Measurement, adapter: &str) -> String {
 
 fn to_text(name: &str, measured: &Measurement) -> String {
     let milliseconds = |time: Option<f64>| time.map_or("n/a".into(), |time| format!("{time:.4}"));
-    let [median, p99] = [measured.time.map(|time| time.median), measured.time.map(|time| time.p99)].map(milliseconds);
-    let mut lines = vec![format!("{name:<16}{:>14}{median:>12}{p99:>12}  {}", grouped(measured.n), if measured.verified { "yes" } else { "NO" })];
+    let [median, p99] =
+        [measured.time.map(|time| time.median), measured.time.map(|time| time.p99)].map(milliseconds);
+    let mut lines = vec![format!(
+        "{name:<16}{:>14}{median:>12}{p99:>12}  {}",
+        grouped(measured.n),
+        if measured.verified { "yes" } else { "NO" }
+    )];
     let passes = measured.passes.iter().filter(|_| measured.passes.len() > 1);
     lines.extend(passes.map(|&(name, time)| format!("  {name:<28}{:>12}", milliseconds(time))));
-    lines.extend(measured.extras.iter().map(|(name, value)| format!("  {name:<28}{:>12}", (value * 1e4).round() / 1e4)));
+    lines.extend(
+        measured
+            .extras
+            .iter()
+            .map(|(name, value)| format!("  {name:<28}{:>12}", (value * 1e4).round() / 1e4)),
+    );
     lines.join("\n")
 }

@@ -33,9 +33,13 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (name, options) = (SourceName::from(&arguments.name), arguments.source.options());
     let scope = Scope { zoom: arguments.zoom, bbox: arguments.bbox };
-    let summary = source::open(&name, &options).and_then(|source| summarize(&source, &options, scope)).map_err(|error| error.about(&name))?;
+    let summary = source::open(&name, &options)
+        .and_then(|source| summarize(&source, &options, scope))
+        .map_err(|error| error.about(&name))?;
     if let Some(missing) = options.layers.iter().find(|layer| !summary.layers.contains_key(*layer)) {
-        return Err(Error::Usage(format!("{name}: it has no layer '{missing}' here; leave --layer out to list its layers")));
+        return Err(Error::Usage(format!(
+            "{name}: it has no layer '{missing}' here; leave --layer out to list its layers"
+        )));
     }
     if let Some(tiles) = &summary.tiles {
         if let Some((id, error)) = &tiles.first_broken {
@@ -65,14 +69,28 @@ fn to_json(summary: &Summary) -> serde_json::Value {
 
 fn to_text(summary: &Summary) -> String {
     let mut lines = vec![match &summary.tiles {
-        Some(tiles) => format!("{}, zooms {} to {}; {} at zoom {}", summary.format, tiles.min_zoom, tiles.max_zoom, counted(tiles.tiles, "tile"), tiles.zoom),
+        Some(tiles) => format!(
+            "{}, zooms {} to {}; {} at zoom {}",
+            summary.format,
+            tiles.min_zoom,
+            tiles.max_zoom,
+            counted(tiles.tiles, "tile"),
+            tiles.zoom
+        ),
         None => summary.format.into(),
     }];
     for (name, layer) in &summary.layers {
-        let skipped = if layer.skipped > 0 { format!(", {} without usable geometry", layer.skipped) } else { String::new() };
+        let skipped = if layer.skipped > 0 {
+            format!(", {} without usable geometry", layer.skipped)
+        } else {
+            String::new()
+        };
         lines.extend([String::new(), format!("{name}: {}{skipped}", counted(layer.features, "feature"))]);
-        lines.extend(layer.bounds.map(|bounds| format!("  bounds  {}", bounds.to_array().map(|edge| format!("{edge:.6}")).join(","))));
-        let fields: Vec<_> = layer.fields.iter().map(|(name, kind)| format!("{name} ({})", kind.name())).collect();
+        lines.extend(layer.bounds.map(|bounds| {
+            format!("  bounds  {}", bounds.to_array().map(|edge| format!("{edge:.6}")).join(","))
+        }));
+        let fields: Vec<_> =
+            layer.fields.iter().map(|(name, kind)| format!("{name} ({})", kind.name())).collect();
         lines.extend((!fields.is_empty()).then(|| format!("  fields  {}", fields.join(", "))));
     }
     lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")

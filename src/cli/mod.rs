@@ -58,6 +58,11 @@ pub fn run() -> ExitCode {
 }
 
 fn open_window(view: &ViewArguments) -> Result<()> {
-    let launch = crate::app::Launch { gpu: view.gpu.options(), sources: view.source.options(), size: view.size, scale: view.scale };
+    let launch = crate::app::Launch {
+        gpu: view.gpu.options(),
+        sources: view.source.options(),
+        size: view.size,
+        scale: view.scale,
+    };
     crate::app::run(launch, &|map| view.set_up(map))
 }

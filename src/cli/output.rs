@@ -24,7 +24,8 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -
     let attempt = || {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         // Opened by hand, since a temporary file's own permissions would keep others from reading it.
-        let draft = tempfile::Builder::new().prefix(".mapsieve").make_in(folder, |draft| File::create_new(draft))?;
+        let draft =
+            tempfile::Builder::new().prefix(".mapsieve").make_in(folder, |draft| File::create_new(draft))?;
         let mut writer = BufWriter::new(draft.as_file());
         write(&mut writer)?;
         writer.into_inner().map_err(Error::io)?.sync_all()?;

@@ -31,21 +31,32 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     if !arguments.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
-        return Err(Error::Usage(format!("{}: render writes PNG; give a name that ends in .png", arguments.output.display())));
+        return Err(Error::Usage(format!(
+            "{}: render writes PNG; give a name that ends in .png",
+            arguments.output.display()
+        )));
     }
     let view = &arguments.view;
     let scale = view.scale.unwrap_or(1.0);
     let mut viewer = Viewer::new(&Gpu::new(&view.gpu.options())?, || ())?;
     view.set_up(&mut viewer.map);
-    let stats = viewer.draw_complete((view.size.as_dvec2() * scale).round().as_uvec2().max(UVec2::ONE), scale)?;
+    let stats =
+        viewer.draw_complete((view.size.as_dvec2() * scale).round().as_uvec2().max(UVec2::ONE), scale)?;
 
-    let (gaps, warnings): (Vec<_>, Vec<_>) = viewer.map.notices().into_iter().partition(|notice| notice.severity == Severity::Incomplete);
+    let (gaps, warnings): (Vec<_>, Vec<_>) =
+        viewer.map.notices().into_iter().partition(|notice| notice.severity == Severity::Incomplete);
     warnings.iter().for_each(|notice| warn(&notice.text));
     if !gaps.is_empty() {
         let causes: Vec<_> = gaps.into_iter().map(|notice| notice.text).collect();
         return Err(Error::Io(format!("{}. No picture was written.", causes.join("; "))));
     }
-    for wanted in view.source.options().layers.iter().filter(|&wanted| viewer.map.data_layers().all(|(name, _)| name != wanted)) {
+    for wanted in view
+        .source
+        .options()
+        .layers
+        .iter()
+        .filter(|&wanted| viewer.map.data_layers().all(|(name, _)| name != wanted))
+    {
         warn(&format!("there is no layer '{wanted}' in this view; 'mapsieve info' lists a source's layers"));
     }
     if arguments.verify {
@@ -54,7 +65,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let report = report(&viewer, &stats);
     let image = viewer.renderer.read_picture()?;
     write_atomically(&arguments.output, |file| write_png(file, &image).map_err(Error::io))?;
-    arguments.report.as_ref().map_or(Ok(()), |path| write_atomically(path, |file| Ok(writeln!(file, "{report:#}")?)))
+    arguments
+        .report
+        .as_ref()
+        .map_or(Ok(()), |path| write_atomically(path, |file| Ok(writeln!(file, "{report:#}")?)))
 }
 
 fn write_png(file: impl Write, image: &Image) -> Result<(), png::EncodingError> {
@@ -66,7 +80,9 @@ fn write_png(file: impl Write, image: &Image) -> Result<(), png::EncodingError> 
 }
 
 fn report(viewer: &Viewer, stats: &FrameStats) -> serde_json::Value {
-    let total = |count: fn(Tally) -> u32| viewer.map.data_layers().map(|(_, layer)| u64::from(count(stats.of(layer.id)))).sum::<u64>();
+    let total = |count: fn(Tally) -> u32| {
+        viewer.map.data_layers().map(|(_, layer)| u64::from(count(stats.of(layer.id)))).sum::<u64>()
+    };
     let layers = viewer.map.data_layers().map(|(name, layer)| {
         let tally = stats.of(layer.id);
         json!({"name": name, "resident": layer.resident, "survivors": tally.survivors, "drawn": tally.drawn})

@@ -22,7 +22,8 @@ pub struct Bounds {
 impl Bounds {
     /// Checks `[west, south, east, north]` as files and people state it.
     pub(crate) fn checked([west, south, east, north]: [f64; 4]) -> Option<Self> {
-        let valid = west.abs() <= 360.0 && east.abs() <= 360.0 && -90.0 <= south && south <= north && north <= 90.0;
+        let valid =
+            west.abs() <= 360.0 && east.abs() <= 360.0 && -90.0 <= south && south <= north && north <= 90.0;
         valid.then_some(Self { west, south, east, north })
     }
 

@@ -97,7 +97,9 @@ mod tests {
         let camera = Camera::new(DVec2::splat(WORLD / 3.0), 10.0);
         let anchor = DVec2::new(300.0, -120.0);
         for levels in [0.3, -2.0, 50.0] {
-            assert!(camera.zoomed(levels, anchor).world_at(anchor).abs_diff_eq(camera.world_at(anchor), 1e-3));
+            assert!(
+                camera.zoomed(levels, anchor).world_at(anchor).abs_diff_eq(camera.world_at(anchor), 1e-3)
+            );
         }
     }
 

@@ -47,7 +47,11 @@ impl TileId {
     }
 
     pub fn children(self) -> [Self; 4] {
-        [0, 1, 2, 3].map(|quadrant| Self { z: self.z + 1, x: self.x * 2 + quadrant % 2, y: self.y * 2 + quadrant / 2 })
+        [0, 1, 2, 3].map(|quadrant| Self {
+            z: self.z + 1,
+            x: self.x * 2 + quadrant % 2,
+            y: self.y * 2 + quadrant / 2,
+        })
     }
 
     /// The tiles of zoom `z` that the world box `min..max` touches, each with its world copy, or

@@ -65,12 +65,23 @@ impl Gpu {
     pub fn from_device(device: wgpu::Device, queue: wgpu::Queue, budget: u64) -> Self {
         let limits = device.limits();
         let caps = Caps {
-            binding_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into()) & !15,
+            binding_bytes: limits
+                .max_storage_buffer_binding_size
+                .min(limits.max_buffer_size)
+                .min(u32::MAX.into())
+                & !15,
             grid_width: GRID_WIDTH,
             subgroups: device.features().contains(wgpu::Features::SUBGROUP),
             timestamps: device.features().contains(wgpu::Features::TIMESTAMP_QUERY),
         };
-        Self { device, queue, caps, memory: Memory::new(budget), pipelines: Arc::default(), failure: Arc::default() }
+        Self {
+            device,
+            queue,
+            caps,
+            memory: Memory::new(budget),
+            pipelines: Arc::default(),
+            failure: Arc::default(),
+        }
     }
 
     /// The device on which to make buffers and encoders.
@@ -125,12 +136,18 @@ impl Gpu {
             ..Default::default()
         };
         let info = adapter.get_info();
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
-            .map_err(|cause| Error::Gpu(format!("{} refuses a device ({cause}); update its driver or choose another with --adapter", describe(&info))))?;
-        let default_budget = if info.device_type == wgpu::DeviceType::DiscreteGpu { 4_000_000_000 } else { 2_000_000_000 };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(|cause| {
+            Error::Gpu(format!(
+                "{} refuses a device ({cause}); update its driver or choose another with --adapter",
+                describe(&info)
+            ))
+        })?;
+        let default_budget =
+            if info.device_type == wgpu::DeviceType::DiscreteGpu { 4_000_000_000 } else { 2_000_000_000 };
         let gpu = Self::from_device(device, queue, options.budget.unwrap_or(default_budget));
         let failure = gpu.failure.clone();
-        gpu.device.on_uncaptured_error(Arc::new(move |error| _ = failure.lock().get_or_insert(error.to_string())));
+        gpu.device
+            .on_uncaptured_error(Arc::new(move |error| _ = failure.lock().get_or_insert(error.to_string())));
         Ok(gpu)
     }
 
@@ -148,13 +165,17 @@ impl Gpu {
 
     /// The first error that the device has reported, if any.
     pub(crate) fn check(&self) -> Result<()> {
-        self.failure.lock().as_ref().map_or(Ok(()), |cause| Err(Error::Gpu(format!("the GPU failed: {cause}"))))
+        self.failure
+            .lock()
+            .as_ref()
+            .map_or(Ok(()), |cause| Err(Error::Gpu(format!("the GPU failed: {cause}"))))
     }
 
     /// Submits `encoder`, and blocks until all work is done.
     pub(crate) fn finish(&self, encoder: wgpu::CommandEncoder) -> Result<()> {
         self.queue.submit([encoder.finish()]);
-        let waited = self.device.poll(wgpu::PollType::Wait { submission_index: None, timeout: Some(WAIT_LIMIT) });
+        let waited =
+            self.device.poll(wgpu::PollType::Wait { submission_index: None, timeout: Some(WAIT_LIMIT) });
         waited.map_err(|cause| Error::Gpu(format!("the GPU did not finish: {cause}")))?;
         self.check()
     }

@@ -20,10 +20,14 @@ impl Bindings {
         let create = || {
             let entry = |(binding, &buffer): (u32, &'_ _)| {
                 let size = wgpu::BufferSize::new(wgpu::Buffer::size(buffer).min(self.binding_bytes));
-                wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size }) }
+                wgpu::BindGroupEntry {
+                    binding,
+                    resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size }),
+                }
             };
             let entries: Vec<_> = (0..).zip(buffers).map(entry).collect();
-            let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &self.layout, entries: &entries };
+            let descriptor =
+                wgpu::BindGroupDescriptor { label: None, layout: &self.layout, entries: &entries };
             (buffers.iter().copied().cloned().collect(), self.device.create_bind_group(&descriptor))
         };
         &self.current.get_or_insert_with(create).1
@@ -46,12 +50,19 @@ impl Kernel {
                 module: &gpu.shader_module(shader),
                 entry_point: None,
                 // Every kernel writes its workgroup memory before it reads it.
-                compilation_options: wgpu::PipelineCompilationOptions { zero_initialize_workgroup_memory: false, ..Default::default() },
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    zero_initialize_workgroup_memory: false,
+                    ..Default::default()
+                },
                 cache: None,
             })
         };
         let pipeline = gpu.pipelines.lock().entry(shader.source(gpu.caps)).or_insert_with(compile).clone();
-        Self { bindings: Bindings::new(gpu, pipeline.get_bind_group_layout(0)), pipeline, grid_width: gpu.caps.grid_width }
+        Self {
+            bindings: Bindings::new(gpu, pipeline.get_bind_group_layout(0)),
+            pipeline,
+            grid_width: gpu.caps.grid_width,
+        }
     }
 
     /// Runs at least `groups` workgroups, folded into rows; see `shared/grid.wgsl`.

@@ -61,7 +61,10 @@ impl Deref for Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         if let Some(memory) = self.reservation.memory.upgrade().filter(|_| self.pooled) {
-            let kept = Reservation { memory: Arc::downgrade(&memory), bytes: std::mem::take(&mut self.reservation.bytes) };
+            let kept = Reservation {
+                memory: Arc::downgrade(&memory),
+                bytes: std::mem::take(&mut self.reservation.bytes),
+            };
             memory.pool.lock().push((self.raw.clone(), kept));
         }
     }
@@ -102,13 +105,23 @@ impl Gpu {
     }
 
     /// Runs `create`, turning the driver's "out of memory" into an error.
-    pub(crate) fn allocate<T>(&self, what: &str, bytes: u64, create: impl FnOnce() -> T) -> Result<(T, Reservation)> {
+    pub(crate) fn allocate<T>(
+        &self,
+        what: &str,
+        bytes: u64,
+        create: impl FnOnce() -> T,
+    ) -> Result<(T, Reservation)> {
         let reservation = self.reserve(what, bytes)?;
         let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let created = create();
         match pollster::block_on(scope.pop()) {
             None => Ok((created, reservation)),
-            Some(_) => Err(Error::TooLarge { what: what.into(), needed: bytes, available: 0, limit: "the device's free memory" }),
+            Some(_) => Err(Error::TooLarge {
+                what: what.into(),
+                needed: bytes,
+                available: 0,
+                limit: "the device's free memory",
+            }),
         }
     }
 
@@ -123,7 +136,8 @@ impl Gpu {
         if size > available {
             return Err(Error::TooLarge { what: label.into(), needed: size, available, limit });
         }
-        let descriptor = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
+        let descriptor =
+            wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
         let (raw, reservation) = self.allocate(label, size, || self.device.create_buffer(&descriptor))?;
         Ok(Buffer { raw, reservation, pooled: false })
     }
@@ -143,7 +157,8 @@ impl Gpu {
         let len = len.into();
         let bytes = (len.max(1) * size_of::<T>() as u64).next_multiple_of(16);
         let mut pool = self.memory.pool.lock();
-        let fitting = pool.iter().position(|(buffer, _)| (bytes..=bytes + bytes / 4).contains(&buffer.size()));
+        let fitting =
+            pool.iter().position(|(buffer, _)| (bytes..=bytes + bytes / 4).contains(&buffer.size()));
         if let Some((raw, reservation)) = fitting.map(|index| pool.swap_remove(index)) {
             return Ok(Buffer { raw, reservation, pooled: true });
         }
@@ -205,7 +220,10 @@ mod tests {
         let lasting = gpu.storage::<u32>("c", 100_u32).unwrap();
         assert_eq!(gpu.used_bytes(), 400);
         let refusal = gpu.storage::<u32>("the table", 200_u32).err().unwrap().to_string();
-        assert!(refusal.starts_with("the table needs 800 B") && refusal.ends_with("allows 600 B"), "{refusal}");
+        assert!(
+            refusal.starts_with("the table needs 800 B") && refusal.ends_with("allows 600 B"),
+            "{refusal}"
+        );
         drop(lasting);
         assert_eq!(gpu.used_bytes(), 0);
     }

@@ -18,7 +18,8 @@ pub struct Download {
 
 impl Download {
     pub fn new(gpu: &Gpu, bytes: u64) -> Result<Self> {
-        let staging = gpu.buffer("readback", bytes, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST)?;
+        let staging =
+            gpu.buffer("readback", bytes, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST)?;
         Ok(Self { staging, mapped: Arc::default() })
     }
 
@@ -30,10 +31,18 @@ impl Download {
     pub fn request(&mut self, encoder: &wgpu::CommandEncoder) {
         self.mapped = Arc::default();
         let mapped = self.mapped.clone();
-        encoder.map_buffer_on_submit(&self.staging, wgpu::MapMode::Read, .., move |result| _ = mapped.set(result.is_ok()));
+        encoder.map_buffer_on_submit(&self.staging, wgpu::MapMode::Read, .., move |result| {
+            _ = mapped.set(result.is_ok())
+        });
     }
 
-    pub fn copy(&mut self, encoder: &mut wgpu::CommandEncoder, source: &wgpu::Buffer, offset: u64, bytes: u64) {
+    pub fn copy(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        source: &wgpu::Buffer,
+        offset: u64,
+        bytes: u64,
+    ) {
         encoder.copy_buffer_to_buffer(source, offset, &self.staging, 0, bytes);
         self.request(encoder);
     }

@@ -78,7 +78,8 @@ fn append(name: &'static str, caps: Caps, done: &mut Vec<&'static str>, source: 
         return;
     }
     done.push(name);
-    let (_, text) = FILES.iter().find(|file| file.0 == name).unwrap_or_else(|| panic!("shader {name} is not embedded"));
+    let (_, text) =
+        FILES.iter().find(|file| file.0 == name).unwrap_or_else(|| panic!("shader {name} is not embedded"));
     for import in text.lines().filter_map(|line| line.strip_prefix("//import ")) {
         append(import, caps, done, source);
     }
@@ -90,7 +91,10 @@ impl Gpu {
         let source = wgpu::ShaderSource::Wgsl(shader.source(self.caps).into());
         let descriptor = wgpu::ShaderModuleDescriptor { label: Some(shader.name), source };
         // A counter on every loop keeps drivers from unrolling it. Tests keep the counters.
-        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: cfg!(debug_assertions), ..wgpu::ShaderRuntimeChecks::checked() };
+        let checks = wgpu::ShaderRuntimeChecks {
+            force_loop_bounding: cfg!(debug_assertions),
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
         #[expect(unsafe_code, reason = "wgpu's only way to drop loop counters")]
         // SAFETY: the shaders are the embedded ones, in which every loop ends. Bounds checks stay on.
         unsafe {
@@ -106,7 +110,8 @@ mod tests {
         let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders");
         let files = walkdir::WalkDir::new(&root).min_depth(2).sort_by_file_name().into_iter();
         let found: Vec<_> = files.map(|file| file.unwrap().into_path()).collect();
-        let embedded: Vec<_> = super::FILES.iter().map(|(name, _)| root.join(name).with_extension("wgsl")).collect();
+        let embedded: Vec<_> =
+            super::FILES.iter().map(|(name, _)| root.join(name).with_extension("wgsl")).collect();
         assert_eq!(found, embedded);
     }
 }

@@ -7,8 +7,9 @@ use proptest::test_runner::{Config, RngSeed};
 use super::memory::Memory;
 use super::{Gpu, GpuOptions};
 
-static DEVICES: LazyLock<[Gpu; 2]> =
-    LazyLock::new(|| [false, true].map(|portable| Gpu::new(&GpuOptions { portable, ..Default::default() }).unwrap()));
+static DEVICES: LazyLock<[Gpu; 2]> = LazyLock::new(|| {
+    [false, true].map(|portable| Gpu::new(&GpuOptions { portable, ..Default::default() }).unwrap())
+});
 
 fn fresh(device: &Gpu, budget: u64) -> Gpu {
     let mut gpu = device.clone();
@@ -34,7 +35,13 @@ pub fn both_paths() -> [Gpu; 2] {
 
 /// The same few cases in every run.
 pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 32, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        max_shrink_iters: 32,
+        ..Config::default()
+    }
 }
 
 /// Runs what `record` records, and waits for it.

@@ -16,16 +16,32 @@ pub struct Timings {
 
 impl Timings {
     /// For each pass of the last of `samples`, its times in all of them.
-    pub fn spreads<'a>(samples: impl Iterator<Item = &'a Self> + Clone) -> Vec<(&'static str, Option<Spread>)> {
-        let times = |name| samples.clone().filter_map(move |sample| sample.passes.iter().find(|pass| pass.0 == name)?.1);
-        samples.clone().last().iter().flat_map(|last| &last.passes).map(|&(name, _)| (name, Spread::of(times(name)))).collect()
+    pub fn spreads<'a>(
+        samples: impl Iterator<Item = &'a Self> + Clone,
+    ) -> Vec<(&'static str, Option<Spread>)> {
+        let times = |name| {
+            samples.clone().filter_map(move |sample| sample.passes.iter().find(|pass| pass.0 == name)?.1)
+        };
+        samples
+            .clone()
+            .last()
+            .iter()
+            .flat_map(|last| &last.passes)
+            .map(|&(name, _)| (name, Spread::of(times(name))))
+            .collect()
     }
 
     fn from_ticks(names: &[&'static str], ticks: &[[u64; 2]], nanoseconds_per_tick: f32) -> Self {
         // Some drivers leave zeros or swap a pair; that must not read as 0 ms.
-        let span = |&[start, end]: &[u64; 2]| (start > 0 && end > start).then(|| (end - start) as f64 * f64::from(nanoseconds_per_tick) / 1e6);
+        let span = |&[start, end]: &[u64; 2]| {
+            (start > 0 && end > start).then(|| (end - start) as f64 * f64::from(nanoseconds_per_tick) / 1e6)
+        };
         Self {
-            passes: names.iter().enumerate().map(|(pass, &name)| (name, ticks.get(pass).and_then(span))).collect(),
+            passes: names
+                .iter()
+                .enumerate()
+                .map(|(pass, &name)| (name, ticks.get(pass).and_then(span)))
+                .collect(),
             total: ticks.first().zip(ticks.last()).and_then(|(first, last)| span(&[first[0], last[1]])),
         }
     }
@@ -42,10 +58,19 @@ impl PassTimer {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         let mut timer = Self::untimed();
         if gpu.caps.timestamps {
-            let descriptor = wgpu::QuerySetDescriptor { label: Some("pass times"), ty: wgpu::QueryType::Timestamp, count: 2 * MAX_PASSES };
+            let descriptor = wgpu::QuerySetDescriptor {
+                label: Some("pass times"),
+                ty: wgpu::QueryType::Timestamp,
+                count: 2 * MAX_PASSES,
+            };
             let bytes = u64::from(MAX_PASSES) * 16;
-            let resolved = gpu.buffer("pass times", bytes, wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC)?;
-            timer.queries = Some((gpu.device.create_query_set(&descriptor), resolved, Download::new(gpu, bytes)?));
+            let resolved = gpu.buffer(
+                "pass times",
+                bytes,
+                wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC,
+            )?;
+            timer.queries =
+                Some((gpu.device.create_query_set(&descriptor), resolved, Download::new(gpu, bytes)?));
             timer.period = gpu.queue.get_timestamp_period();
         }
         Ok(timer)
@@ -55,7 +80,11 @@ impl PassTimer {
         Self { queries: None, names: Vec::new(), period: 0.0 }
     }
 
-    pub fn compute_pass<'a>(&mut self, encoder: &'a mut wgpu::CommandEncoder, name: &'static str) -> wgpu::ComputePass<'a> {
+    pub fn compute_pass<'a>(
+        &mut self,
+        encoder: &'a mut wgpu::CommandEncoder,
+        name: &'static str,
+    ) -> wgpu::ComputePass<'a> {
         let timestamp_writes = self.next(name).map(|(query_set, first)| wgpu::ComputePassTimestampWrites {
             query_set,
             beginning_of_pass_write_index: Some(first),
@@ -76,7 +105,12 @@ impl PassTimer {
             end_of_pass_write_index: Some(first + 1),
         });
         let color_attachments = &[Some(target)];
-        encoder.begin_render_pass(&wgpu::RenderPassDescriptor { label: Some(name), color_attachments, timestamp_writes, ..Default::default() })
+        encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label: Some(name),
+            color_attachments,
+            timestamp_writes,
+            ..Default::default()
+        })
     }
 
     /// Call once the timed submission is complete: resolving earlier gives zeros on some devices.

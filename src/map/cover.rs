@@ -42,9 +42,13 @@ impl Cover {
         // The quarters of ideal tiles that each ancestor fills, in each world copy.
         let mut gaps = BTreeMap::<(TileId, i32), Vec<TileId>>::new();
         for &(id, copy) in needs.ideal {
-            let lineage = || std::iter::once(id).chain(id.ancestors()).take_while(|tile| tile.z >= needs.min_zoom);
+            let lineage =
+                || std::iter::once(id).chain(id.ancestors()).take_while(|tile| tile.z >= needs.min_zoom);
             cover.used.extend(lineage().take_while(|&tile| status(tile) == Status::Absent));
-            if let Some(tile) = lineage().find(|&tile| status(tile) != Status::Absent).filter(|&tile| status(tile) == Status::Pending) {
+            if let Some(tile) = lineage()
+                .find(|&tile| status(tile) != Status::Absent)
+                .filter(|&tile| status(tile) == Status::Pending)
+            {
                 let whole = Placement::whole(id, copy);
                 pending.push((needs.center.distance(whole.min.midpoint(whole.max) + whole.shift()), tile));
             }
@@ -65,7 +69,8 @@ impl Cover {
             cover.placed.extend(stand_in(&quarters, copy).map(|placement| (ancestor, placement)));
         }
         pending.sort_by(|a, b| a.0.total_cmp(&b.0));
-        cover.pending = pending.into_iter().map(|(_, tile)| tile).filter(|&tile| cover.used.insert(tile)).collect();
+        cover.pending =
+            pending.into_iter().map(|(_, tile)| tile).filter(|&tile| cover.used.insert(tile)).collect();
         cover.used.extend(cover.placed.iter().map(|(tile, _)| tile));
         cover
     }
@@ -83,7 +88,8 @@ fn stand_in(cells: &[TileId], copy: i32) -> impl Iterator<Item = Placement> {
     blocks.into_values().map(move |block| {
         let (corner, z) = (least(&block), block[0].z);
         let first = TileId { z, x: corner.x, y: corner.y };
-        let mask = block.iter().map(|cell| place(cell) - corner).fold(0, |mask, at| mask | 1 << (8 * at.y + at.x));
+        let mask =
+            block.iter().map(|cell| place(cell) - corner).fold(0, |mask, at| mask | 1 << (8 * at.y + at.x));
         let max = block.iter().map(|cell| cell.to_world().1).fold(DVec2::ZERO, DVec2::max);
         Placement { copy, min: first.to_world().0, max, cells: Some(Cells { first, mask }) }
     })
@@ -103,15 +109,23 @@ mod tests {
     #[test]
     fn a_parent_fills_only_the_uncovered_quadrants_and_near_tiles_load_first() {
         let [ready, .., nearest] = PARENT.children();
-        let cover = cover(|tile| if tile == PARENT || tile == ready { Status::Ready } else { Status::Pending });
-        let masks: Vec<_> = cover.placed.iter().map(|(tile, placement)| (*tile, placement.cells.map(|cells| cells.mask))).collect();
+        let cover =
+            cover(|tile| if tile == PARENT || tile == ready { Status::Ready } else { Status::Pending });
+        let masks: Vec<_> = cover
+            .placed
+            .iter()
+            .map(|(tile, placement)| (*tile, placement.cells.map(|cells| cells.mask)))
+            .collect();
         assert_eq!(masks, [(ready, None), (PARENT, Some(0x0f0f_0c0c))]);
         assert_eq!((cover.pending.len(), cover.pending[0]), (3, nearest));
     }
 
     #[test]
     fn absent_tiles_ask_for_their_parent_once_and_never_below_the_first_zoom() {
-        assert_eq!(cover(|tile| if tile.z == 2 { Status::Absent } else { Status::Pending }).pending, [PARENT]);
+        assert_eq!(
+            cover(|tile| if tile.z == 2 { Status::Absent } else { Status::Pending }).pending,
+            [PARENT]
+        );
         assert_eq!(cover(|tile| if tile.z > 0 { Status::Absent } else { Status::Pending }).pending, []);
     }
 

@@ -140,22 +140,34 @@ impl Map {
         let mut received = false;
         let mut words = 0;
         for source in self.sources.iter_mut().rev() {
-            let waiting = |source: &MapSource| source.tiles().map_or(0, |cache| cache.arrived.values().map(|tile| tile.batch.words.len()).sum());
-            while (pace == Pace::Repeatable || words + waiting(source) < UPLOAD_WORDS_PER_FRAME) && source.receive(&self.gpu, &self.waker) {
+            let waiting = |source: &MapSource| {
+                source
+                    .tiles()
+                    .map_or(0, |cache| cache.arrived.values().map(|tile| tile.batch.words.len()).sum())
+            };
+            while (pace == Pace::Repeatable || words + waiting(source) < UPLOAD_WORDS_PER_FRAME)
+                && source.receive(&self.gpu, &self.waker)
+            {
                 received = true;
             }
             words += waiting(source);
         }
         if pace == Pace::Repeatable {
             self.look(view);
-            if self.sources.iter().any(|source| source.is_opening() || source.tiles().is_some_and(TileCache::is_fetching)) {
+            if self
+                .sources
+                .iter()
+                .any(|source| source.is_opening() || source.tiles().is_some_and(TileCache::is_fetching))
+            {
                 return received;
             }
         } else if words >= UPLOAD_WORDS_PER_FRAME {
             (self.waker)();
         }
         for index in 0..self.sources.len() {
-            while let Some((id, tile)) = self.sources[index].tiles_mut().and_then(|cache| cache.arrived.pop_first()) {
+            while let Some((id, tile)) =
+                self.sources[index].tiles_mut().and_then(|cache| cache.arrived.pop_first())
+            {
                 self.store_tile(index, id, &tile, view);
                 received = true;
             }
@@ -185,7 +197,11 @@ impl Map {
 
     /// Evicts the least recently used tile that is out of view, if there is one.
     fn evict_one(&mut self) -> bool {
-        let candidates = self.sources.iter().enumerate().filter_map(|(index, source)| Some((source.tiles()?.least_recently_used()?, index)));
+        let candidates = self
+            .sources
+            .iter()
+            .enumerate()
+            .filter_map(|(index, source)| Some((source.tiles()?.least_recently_used()?, index)));
         let oldest = candidates.min();
         oldest.inspect(|&((_, id), index)| self.sources[index].evict(id, &mut self.store)).is_some()
     }
@@ -198,7 +214,8 @@ impl Map {
                 return true;
             }
         }
-        let fell_back = self.sources.iter_mut().rev().filter_map(MapSource::tiles_mut).any(TileCache::fall_back);
+        let fell_back =
+            self.sources.iter_mut().rev().filter_map(MapSource::tiles_mut).any(TileCache::fall_back);
         self.look(view);
         fell_back
     }

@@ -44,7 +44,9 @@ impl Motion {
             return camera;
         }
         // What is too little to see is done at once, so that motion ends.
-        let share = |left: f64, least: f64, duration: f64| if left < least { 1.0 } else { 1.0 - (-seconds / duration).exp() };
+        let share = |left: f64, least: f64, duration: f64| {
+            if left < least { 1.0 } else { 1.0 - (-seconds / duration).exp() }
+        };
         let fling = self.fling * share(self.fling.length(), 1.0, FLING_SECONDS);
         let step = self.step * share(self.step.length(), 0.5, EASE_SECONDS);
         let levels = self.levels * share(self.levels.abs(), 0.002, EASE_SECONDS);

@@ -69,9 +69,24 @@ pub struct MapSource {
 }
 
 impl MapSource {
-    pub(super) fn open(name: SourceName, options: SourceOptions, role: Role, gpu: &Gpu, waker: &Waker) -> Self {
+    pub(super) fn open(
+        name: SourceName,
+        options: SourceOptions,
+        role: Role,
+        gpu: &Gpu,
+        waker: &Waker,
+    ) -> Self {
         let layers = BTreeMap::new();
-        let mut source = Self { name, role, visible: true, layers, content: Content::Nothing, options, opening: None, reopened: None };
+        let mut source = Self {
+            name,
+            role,
+            visible: true,
+            layers,
+            content: Content::Nothing,
+            options,
+            opening: None,
+            reopened: None,
+        };
         source.reopen(gpu, waker);
         source
     }
@@ -85,7 +100,8 @@ impl MapSource {
     }
 
     fn reopen(&mut self, gpu: &Gpu, waker: &Waker) {
-        let (name, options, gpu, waker) = (self.name.clone(), self.options.clone(), gpu.clone(), waker.clone());
+        let (name, options, gpu, waker) =
+            (self.name.clone(), self.options.clone(), gpu.clone(), waker.clone());
         let (sender, receiver) = channel();
         self.opening = Some(receiver);
         std::thread::spawn(move || {
@@ -116,7 +132,10 @@ impl MapSource {
         self.content = match opened {
             Ok(Opened::Tiles(cache)) => Content::Tiles(cache),
             Ok(Opened::Points(set)) => {
-                self.layers.insert(Demo::LAYER.into(), Layer::new(LayerStyle::for_data(index, set.count()), set.count()));
+                self.layers.insert(
+                    Demo::LAYER.into(),
+                    Layer::new(LayerStyle::for_data(index, set.count()), set.count()),
+                );
                 Content::Points(set)
             }
             Err(error) => Content::Failed(error),
@@ -167,7 +186,9 @@ impl MapSource {
     pub(super) fn evict(&mut self, id: TileId, store: &mut ShapeStore) {
         let Some(shapes) = self.tiles_mut().and_then(|cache| cache.take(id)) else { return };
         for stored in &shapes.layers {
-            self.layers.entry(stored.name.clone()).and_modify(|layer| layer.resident -= u64::from(stored.features));
+            self.layers
+                .entry(stored.name.clone())
+                .and_modify(|layer| layer.resident -= u64::from(stored.features));
         }
         store.remove(shapes);
     }
@@ -199,7 +220,14 @@ impl MapSource {
             Content::Failed(error) => vec![Notice::incomplete(error.to_string())],
             _ => Vec::new(),
         };
-        notices.extend(self.reopened.iter().map(|(change, _)| Notice::warning(format!("{change}, so it was read again"))));
-        notices.into_iter().map(|notice| Notice { text: format!("{}: {}", self.name, notice.text), ..notice }).collect()
+        notices.extend(
+            self.reopened
+                .iter()
+                .map(|(change, _)| Notice::warning(format!("{change}, so it was read again"))),
+        );
+        notices
+            .into_iter()
+            .map(|notice| Notice { text: format!("{}: {}", self.name, notice.text), ..notice })
+            .collect()
     }
 }

@@ -61,7 +61,8 @@ impl TileCache {
         let cover = view.map(|view| self.cover_of(view)).unwrap_or_default();
         let changed = cover.placed != self.cover.placed;
         self.cover = cover;
-        let wanted: Vec<_> = self.cover.pending.iter().copied().filter(|id| !self.arrived.contains_key(id)).collect();
+        let wanted: Vec<_> =
+            self.cover.pending.iter().copied().filter(|id| !self.arrived.contains_key(id)).collect();
         self.loader.want(&wanted);
         let crowded = self.tiles.len() > MAX_KNOWN_TILES;
         self.tiles.retain(|id, state| match (self.cover.used.contains(id), state) {
@@ -82,16 +83,25 @@ impl TileCache {
         let (min, max) = view.to_world(MARGIN * view.scale);
         let in_view = |tile: &&TileId| {
             let (low, high) = tile.to_world();
-            high.y > min.y && low.y < max.y && ((min.x - high.x) / WORLD).floor() < ((max.x - low.x) / WORLD).floor()
+            high.y > min.y
+                && low.y < max.y
+                && ((min.x - high.x) / WORLD).floor() < ((max.x - low.x) / WORLD).floor()
         };
         // A zoom gets another try once half of what overflowed has left the view.
         self.overflowed.retain(|_, tiles| 2 * tiles.iter().filter(in_view).count() > tiles.len());
         let called_for = ((view.camera.zoom + 1e-9) as u8).clamp(self.set.min_zoom, self.set.max_zoom);
-        let zoom = (self.set.min_zoom..=called_for).rfind(|zoom| !self.overflowed.contains_key(zoom)).unwrap_or(called_for);
+        let zoom = (self.set.min_zoom..=called_for)
+            .rfind(|zoom| !self.overflowed.contains_key(zoom))
+            .unwrap_or(called_for);
         self.zooms = (called_for, zoom);
         let ideal = self.ideal_tiles(view, zoom);
         self.too_far_out = ideal.is_none();
-        let needs = Needs { ideal: &ideal.unwrap_or_default(), center: view.camera.center, min_zoom: self.set.min_zoom, children: zoom == called_for };
+        let needs = Needs {
+            ideal: &ideal.unwrap_or_default(),
+            center: view.camera.center,
+            min_zoom: self.set.min_zoom,
+            children: zoom == called_for,
+        };
         Cover::new(&needs, |id| match self.tiles.get(&id) {
             None => Status::Pending,
             Some(State::Ready { .. }) => Status::Ready,
@@ -104,7 +114,9 @@ impl TileCache {
         let limit = if self.set.remote { MAX_REMOTE_TILES } else { MAX_LOCAL_TILES };
         // Bounds may be wrong, so they count only where asking for every tile would cost too much.
         let far_out = view.camera.zoom < f64::from(zoom) - 1.0;
-        let Some((low, high)) = self.set.bounds.filter(|_| far_out || !self.set.listable).map(crate::geo::Bounds::to_world) else {
+        let Some((low, high)) =
+            self.set.bounds.filter(|_| far_out || !self.set.listable).map(crate::geo::Bounds::to_world)
+        else {
             return TileId::covering(zoom, min, max, limit);
         };
         let mut tiles = Vec::new();
@@ -150,7 +162,10 @@ impl TileCache {
     /// The tile out of view that was used longest ago, and when.
     pub fn least_recently_used(&self) -> Option<(u64, TileId)> {
         let idle = self.tiles.iter().filter(|(id, _)| !self.cover.used.contains(id));
-        idle.filter_map(|(&id, state)| if let State::Ready { last_used, .. } = state { Some((*last_used, id)) } else { None }).min()
+        idle.filter_map(|(&id, state)| {
+            if let State::Ready { last_used, .. } = state { Some((*last_used, id)) } else { None }
+        })
+        .min()
     }
 
     pub fn take(&mut self, id: TileId) -> Option<StoredShapes> {
@@ -181,7 +196,8 @@ impl TileCache {
 
     /// About the tiles in view.
     pub fn notices(&self) -> Vec<Notice> {
-        let in_view: BTreeMap<_, _> = self.cover.used.iter().filter_map(|id| self.tiles.get_key_value(id)).collect();
+        let in_view: BTreeMap<_, _> =
+            self.cover.used.iter().filter_map(|id| self.tiles.get_key_value(id)).collect();
         let (mut broken, mut failed, mut skipped_features) = (Vec::new(), Vec::new(), 0);
         for (id, state) in in_view {
             match state {
@@ -193,10 +209,14 @@ impl TileCache {
         }
         let mut notices = Vec::new();
         if let Some((id, error)) = failed.last() {
-            notices.push(Notice::incomplete(format!("{} could not be loaded (tile {id}: {error})", counted(failed.len() as u64, "tile"))));
+            notices.push(Notice::incomplete(format!(
+                "{} could not be loaded (tile {id}: {error})",
+                counted(failed.len() as u64, "tile")
+            )));
         }
         if let Some((id, error)) = broken.first() {
-            let text = format!("skipped {} (tile {id}: {error})", counted(broken.len() as u64, "broken tile"));
+            let text =
+                format!("skipped {} (tile {id}: {error})", counted(broken.len() as u64, "broken tile"));
             let nothing_left = self.cover.placed.is_empty() && self.cover.pending.is_empty();
             notices.push(if nothing_left { Notice::incomplete(text) } else { Notice::warning(text) });
         }
@@ -209,7 +229,10 @@ impl TileCache {
             notices.push(Notice::warning(format!("zoom {called_for} does not fit the GPU budget, so zoom {shown} is shown; raise --gpu-budget for full detail")));
         }
         if self.too_far_out {
-            notices.push(Notice::incomplete(format!("too many tiles are in view, since they start at zoom {}; zoom in", self.set.min_zoom)));
+            notices.push(Notice::incomplete(format!(
+                "too many tiles are in view, since they start at zoom {}; zoom in",
+                self.set.min_zoom
+            )));
         }
         notices
     }

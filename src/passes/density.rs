@@ -45,7 +45,11 @@ impl Density {
         self.clear.record(pass, &self.counters);
         for (kernel, (sieve, page)) in self.accumulate.iter_mut().zip(pages) {
             let [kept, flags] = sieve.flagged();
-            kernel.run_row(pass, &[view, &sieve.crowded, kept, flags, &page.words, &self.counters], sieve.striding_groups());
+            kernel.run_row(
+                pass,
+                &[view, &sieve.crowded, kept, flags, &page.words, &self.counters],
+                sieve.striding_groups(),
+            );
         }
         self.measure.run(pass, &[view, &self.counters, tallies], self.pixels.div_ceil(LANES * ITEMS));
     }

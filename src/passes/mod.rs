@@ -19,6 +19,9 @@ use crate::gpu::Shader;
 
 /// A shader that knows the structs and constants that the passes share.
 pub fn shader(name: &'static str) -> Shader {
-    let shader = crate::primitives::shader(name).declare::<WorkItem>().declare::<DrawRange>().declare::<SieveSettings>();
+    let shader = crate::primitives::shader(name)
+        .declare::<WorkItem>()
+        .declare::<DrawRange>()
+        .declare::<SieveSettings>();
     Tally::declare_fields(shader.declare::<CullWindow>().declare::<PointView>())
 }

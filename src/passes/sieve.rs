@@ -166,19 +166,31 @@ impl Sieve {
         let Lists { slots, items, kept, flags, counts, offsets, scan } = &mut self.lists;
         let (settings, words, survivors) = (&self.settings, &page.words, &self.survivors);
         match stage {
-            Stage::Chunks => self.cull_chunks.run(pass, &[settings, items, windows, counts, kept], slots.div_ceil(LANES)),
+            Stage::Chunks => {
+                self.cull_chunks.run(pass, &[settings, items, windows, counts, kept], slots.div_ceil(LANES))
+            }
             Stage::Flags => {
                 // Something must be bound even where no mask is read.
                 let mask = page.lasting_mask.as_ref().unwrap_or(words);
-                self.flag.run_row(pass, &[settings, kept, items, windows, words, mask, flags, counts, tallies], groups);
+                self.flag.run_row(
+                    pass,
+                    &[settings, kept, items, windows, words, mask, flags, counts, tallies],
+                    groups,
+                );
             }
             Stage::Scan => scan.record(pass, counts, offsets),
             Stage::Compact if self.elements == Elements::Points => {
                 self.compact.run_row(pass, &[settings, kept, flags, offsets, tallies, survivors], groups);
             }
-            Stage::Compact => self.compact.run_row(pass, &[settings, kept, flags, offsets, items, words, survivors], groups),
+            Stage::Compact => {
+                self.compact.run_row(pass, &[settings, kept, flags, offsets, items, words, survivors], groups)
+            }
             Stage::Arguments => {
-                self.write_arguments.run(pass, &[settings, &self.ranges, offsets, kept, tallies, &self.draws, &self.crowded], 1);
+                self.write_arguments.run(
+                    pass,
+                    &[settings, &self.ranges, offsets, kept, tallies, &self.draws, &self.crowded],
+                    1,
+                );
             }
         }
     }

@@ -53,7 +53,13 @@ gpu_struct! {
 impl SieveSettings {
     /// Lists every survivor, as far as `capacity` goes.
     pub fn for_page(page: &Page, capacity: u32) -> Self {
-        Self { capacity, skip_chunks: 1, masked: page.lasting_mask.is_some().into(), marker_limit: u32::MAX, ..Default::default() }
+        Self {
+            capacity,
+            skip_chunks: 1,
+            masked: page.lasting_mask.is_some().into(),
+            marker_limit: u32::MAX,
+            ..Default::default()
+        }
     }
 }
 

@@ -51,8 +51,11 @@ impl Canvas {
         };
         let readable = wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_SRC;
         let bytes = u64::from(size.x) * u64::from(size.y) * 4 * u64::from(1 + SAMPLES);
-        let (textures, reservation) = gpu.allocate(&what, bytes, || [texture(1, readable), texture(SAMPLES, wgpu::TextureUsages::empty())])?;
-        let [picture, samples] = textures.map(|texture| texture.create_view(&wgpu::TextureViewDescriptor::default()));
+        let (textures, reservation) = gpu.allocate(&what, bytes, || {
+            [texture(1, readable), texture(SAMPLES, wgpu::TextureUsages::empty())]
+        })?;
+        let [picture, samples] =
+            textures.map(|texture| texture.create_view(&wgpu::TextureViewDescriptor::default()));
         Ok(Self { size, picture, samples, _reservation: reservation })
     }
 
@@ -62,7 +65,10 @@ impl Canvas {
             view: &self.samples,
             depth_slice: None,
             resolve_target: Some(&self.picture),
-            ops: wgpu::Operations { load: wgpu::LoadOp::Clear(wgpu::Color { r, g, b, a }), store: wgpu::StoreOp::Discard },
+            ops: wgpu::Operations {
+                load: wgpu::LoadOp::Clear(wgpu::Color { r, g, b, a }),
+                store: wgpu::StoreOp::Discard,
+            },
         }
     }
 
@@ -74,22 +80,36 @@ impl Canvas {
         for top in (0..self.size.y).step_by(READ_BAND_ROWS as usize) {
             let height = READ_BAND_ROWS.min(self.size.y - top);
             let mut encoder = gpu.encoder();
-            let layout = wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(pitch * 4), rows_per_image: None };
+            let layout = wgpu::TexelCopyBufferLayout {
+                offset: 0,
+                bytes_per_row: Some(pitch * 4),
+                rows_per_image: None,
+            };
             encoder.copy_texture_to_buffer(
-                wgpu::TexelCopyTextureInfo { origin: wgpu::Origin3d { x: 0, y: top, z: 0 }, ..self.picture.texture().as_image_copy() },
+                wgpu::TexelCopyTextureInfo {
+                    origin: wgpu::Origin3d { x: 0, y: top, z: 0 },
+                    ..self.picture.texture().as_image_copy()
+                },
                 wgpu::TexelCopyBufferInfo { buffer: download.staging(), layout },
                 wgpu::Extent3d { width: self.size.x, height, depth_or_array_layers: 1 },
             );
             download.request(&encoder);
             let mut band = Vec::new();
             gpu.finish_download(encoder, &mut download, (pitch * height) as usize, &mut band)?;
-            image.pixels.extend(band.chunks(pitch as usize).flat_map(|row| &row[..self.size.x as usize]).copied().map(straight));
+            image.pixels.extend(
+                band.chunks(pitch as usize)
+                    .flat_map(|row| &row[..self.size.x as usize])
+                    .copied()
+                    .map(straight),
+            );
         }
         Ok(image)
     }
 }
 
 fn straight([red, green, blue, alpha]: [u8; 4]) -> [u8; 4] {
-    let channel = |value: u8| ((u32::from(value) * 255 + u32::from(alpha) / 2) / u32::from(alpha.max(1))).min(255) as u8;
+    let channel = |value: u8| {
+        ((u32::from(value) * 255 + u32::from(alpha) / 2) / u32::from(alpha.max(1))).min(255) as u8
+    };
     [channel(red), channel(green), channel(blue), alpha]
 }

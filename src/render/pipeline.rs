@@ -6,13 +6,21 @@ use crate::gpu::{Bindings, Gpu};
 
 pub fn pipeline(gpu: &Gpu, name: &'static str) -> wgpu::RenderPipeline {
     let module = &gpu.shader_module(&crate::passes::shader(name).declare::<DrawWindow>());
-    let target = wgpu::ColorTargetState { blend: Some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING), ..FORMAT.into() };
+    let target = wgpu::ColorTargetState {
+        blend: Some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING),
+        ..FORMAT.into()
+    };
     let options = wgpu::PipelineCompilationOptions::default;
     gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: Some(name),
         layout: None,
         vertex: wgpu::VertexState { module, entry_point: None, compilation_options: options(), buffers: &[] },
-        fragment: Some(wgpu::FragmentState { module, entry_point: None, compilation_options: options(), targets: &[Some(target)] }),
+        fragment: Some(wgpu::FragmentState {
+            module,
+            entry_point: None,
+            compilation_options: options(),
+            targets: &[Some(target)],
+        }),
         primitive: wgpu::PrimitiveState::default(),
         depth_stencil: None,
         multisample: wgpu::MultisampleState { count: SAMPLES, ..Default::default() },
@@ -32,7 +40,13 @@ impl Brush {
         Self { pipeline: pipeline.clone(), bindings: Bindings::new(gpu, pipeline.get_bind_group_layout(0)) }
     }
 
-    pub fn draw(&mut self, pass: &mut wgpu::RenderPass<'_>, buffers: &[&wgpu::Buffer], arguments: &wgpu::Buffer, offset: u64) {
+    pub fn draw(
+        &mut self,
+        pass: &mut wgpu::RenderPass<'_>,
+        buffers: &[&wgpu::Buffer],
+        arguments: &wgpu::Buffer,
+        offset: u64,
+    ) {
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, self.bindings.of(buffers), &[]);
         pass.draw_indirect(arguments, offset);

@@ -40,7 +40,9 @@ impl DrawWindow {
             corner_fine: (corner - coarse * 256.0).as_vec2().into(),
             size: view.size.as_vec2().into(),
             cells: placement.cell_words(),
-            cell_pixels: placement.cells.map_or(0.0, |cells| (TileId::side(cells.first.z) / view.resolution()) as f32),
+            cell_pixels: placement
+                .cells
+                .map_or(0.0, |cells| (TileId::side(cells.first.z) / view.resolution()) as f32),
             pixels_per_unit: view.resolution().recip() as f32,
             radius: layer.radius * view.scale as f32,
             padding: 0,
@@ -67,7 +69,8 @@ pub struct ShapePlan {
 
 impl ShapePlan {
     pub fn new(scene: &Scene<'_>, frame: Frame) -> Self {
-        let mut plan = Self { pages: scene.store.pages().map(|_| PagePlan::default()).collect(), ..Default::default() };
+        let mut plan =
+            Self { pages: scene.store.pages().map(|_| PagePlan::default()).collect(), ..Default::default() };
         for index in 0..scene.layers.len() {
             plan.add_layer(scene, frame, index);
         }
@@ -83,13 +86,22 @@ impl ShapePlan {
             _ => (f64::from(layer.radius) * frame.cull.scale + 1.0, 6),
         };
         for piece in pieces {
-            let Some(window) = CullWindow::for_shapes(frame.cull, piece.placement, *kind, reach, tally) else { continue };
+            let Some(window) = CullWindow::for_shapes(frame.cull, piece.placement, *kind, reach, tally)
+            else {
+                continue;
+            };
             for stored in piece.chunks {
                 let (page, chunk) = (&mut self.pages[stored.page], &stored.chunk);
                 let first_item = page.items.len() as u32;
                 if page.layers.last() != Some(&index) {
                     page.layers.push(index);
-                    page.ranges.push(DrawRange { first_item, end_item: first_item, vertices, instances: 1, tally });
+                    page.ranges.push(DrawRange {
+                        first_item,
+                        end_item: first_item,
+                        vertices,
+                        instances: 1,
+                        tally,
+                    });
                 }
                 page.ranges[page.layers.len() - 1].end_item += 1;
                 page.primitives = page.primitives.saturating_add(chunk.primitives);

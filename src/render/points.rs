@@ -7,7 +7,10 @@ use super::pipeline::{Brush, pipeline};
 use super::scene::{Frame, PointMode, StyleLayer};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu};
-use crate::passes::{CullWindow, Density, DrawRange, Elements, PointView, Sieve, SieveInputs, SieveSettings, Stage, Tally, WorkItem};
+use crate::passes::{
+    CullWindow, Density, DrawRange, Elements, PointView, Sieve, SieveInputs, SieveSettings, Stage, Tally,
+    WorkItem,
+};
 use crate::store::PointSet;
 
 /// With fewer logical pixels than this for each point in view, markers hide each other.
@@ -43,7 +46,10 @@ impl PointRenderer {
             sieve.set_items(gpu, &WorkItem::of_points(page, 0))?;
             pages.push((sieve, Brush::new(gpu, &pipelines.markers)));
         }
-        let (windows, view) = (gpu.storage::<CullWindow>("point window", 1_u32)?, gpu.uniform("point view", &PointView::default())?);
+        let (windows, view) = (
+            gpu.storage::<CullWindow>("point window", 1_u32)?,
+            gpu.uniform("point view", &PointView::default())?,
+        );
         Ok(Self { window: None, marker_limit: 0, pages, density: None, windows, view })
     }
 
@@ -68,9 +74,19 @@ impl PointRenderer {
         gpu.write(&self.windows, &[window]);
         gpu.write(&self.view, &[PointView { color: layer.color, radius, ..view }]);
         for ((sieve, _), page) in self.pages.iter_mut().zip(&set.pages) {
-            let range = DrawRange { first_item: 0, end_item: page.chunks.len() as u32, vertices: 6, instances: view.copies, tally };
+            let range = DrawRange {
+                first_item: 0,
+                end_item: page.chunks.len() as u32,
+                vertices: 6,
+                instances: view.copies,
+                tally,
+            };
             let settings = SieveSettings::for_page(&page.page, page.len.min(self.marker_limit));
-            sieve.set_draws(gpu, &[range], SieveSettings { layer_tally: tally, marker_limit: self.marker_limit, ..settings })?;
+            sieve.set_draws(
+                gpu,
+                &[range],
+                SieveSettings { layer_tally: tally, marker_limit: self.marker_limit, ..settings },
+            )?;
         }
         if set.count() <= self.marker_limit.into() {
             self.density = None;
@@ -84,13 +100,24 @@ impl PointRenderer {
         self.window.is_some() && self.density.is_some()
     }
 
-    pub fn record(&mut self, stage: Stage, pass: &mut wgpu::ComputePass<'_>, set: &PointSet, tallies: &wgpu::Buffer) {
+    pub fn record(
+        &mut self,
+        stage: Stage,
+        pass: &mut wgpu::ComputePass<'_>,
+        set: &PointSet,
+        tallies: &wgpu::Buffer,
+    ) {
         for ((sieve, _), page) in self.pages.iter_mut().zip(&set.pages).filter(|_| self.window.is_some()) {
             sieve.record(stage, pass, SieveInputs { page: &page.page, windows: &self.windows, tallies });
         }
     }
 
-    pub fn record_accumulation(&mut self, pass: &mut wgpu::ComputePass<'_>, set: &PointSet, tallies: &wgpu::Buffer) {
+    pub fn record_accumulation(
+        &mut self,
+        pass: &mut wgpu::ComputePass<'_>,
+        set: &PointSet,
+        tallies: &wgpu::Buffer,
+    ) {
         if let Some((density, _)) = self.density.as_mut().filter(|_| self.window.is_some()) {
             let pages = self.pages.iter().zip(&set.pages).map(|((sieve, _), page)| (sieve, &page.page));
             density.record(pass, &self.view, pages, tallies);

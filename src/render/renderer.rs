@@ -48,7 +48,12 @@ impl Renderer {
     }
 
     /// Records a whole frame. If it fails, it has recorded nothing.
-    pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, scene: &Scene<'_>, frame: Frame) -> Result<()> {
+    pub fn encode(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        scene: &Scene<'_>,
+        frame: Frame,
+    ) -> Result<()> {
         self.prepare(scene, frame)?;
         let mut slot = self.ring.acquire(&self.gpu, scene.sources.len())?;
         let mut untimed = PassTimer::untimed();
@@ -64,7 +69,9 @@ impl Renderer {
         let tallies = &self.tallies.buffer;
         if self.points.values().any(PointRenderer::may_accumulate) {
             let pass = &mut timer.compute_pass(encoder, "accumulate");
-            each_point_layer(&mut self.points, scene, |points, set| points.record_accumulation(pass, set, tallies));
+            each_point_layer(&mut self.points, scene, |points, set| {
+                points.record_accumulation(pass, set, tallies)
+            });
         }
         let mut draws = 0;
         if let Some(canvas) = &self.canvas {
@@ -72,7 +79,10 @@ impl Renderer {
             for (index, layer) in scene.layers.iter().enumerate() {
                 draws += match layer.content {
                     Content::Shapes(kind, _) => self.shapes.draw(pass, scene, index, kind),
-                    Content::Points(set, _) => self.points.get_mut(&scene.sources[layer.source]).map_or(0, |points| points.draw(pass, set, tallies)),
+                    Content::Points(set, _) => self
+                        .points
+                        .get_mut(&scene.sources[layer.source])
+                        .map_or(0, |points| points.draw(pass, set, tallies)),
                 };
             }
         }
@@ -94,7 +104,9 @@ impl Renderer {
             let Content::Points(set, mode) = layer.content else { continue };
             let points = match self.points.entry(scene.sources[layer.source]) {
                 Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(PointRenderer::new(&self.gpu, &self.point_pipelines, set)?),
+                Entry::Vacant(entry) => {
+                    entry.insert(PointRenderer::new(&self.gpu, &self.point_pipelines, set)?)
+                }
             };
             points.prepare(&self.gpu, &self.point_pipelines, (layer, set, mode), frame)?;
         }
@@ -110,7 +122,12 @@ impl Renderer {
         let most = Sieve::max_capacity(&self.gpu, Elements::Shapes);
         if needed > most {
             let (needed, available) = (u64::from(needed) * 8, self.gpu.caps.binding_bytes);
-            return Err(Error::TooLarge { what: "the list of shapes in view".into(), needed, available, limit: "the device's limit on one binding" });
+            return Err(Error::TooLarge {
+                what: "the list of shapes in view".into(),
+                needed,
+                available,
+                limit: "the device's limit on one binding",
+            });
         }
         if needed > 0 {
             self.shapes.capacity = self.shapes.capacity.max(needed + needed / 4);
@@ -144,9 +161,15 @@ impl Renderer {
     }
 }
 
-fn each_point_layer(renderers: &mut HashMap<LayerId, PointRenderer>, scene: &Scene<'_>, mut visit: impl FnMut(&mut PointRenderer, &PointSet)) {
+fn each_point_layer(
+    renderers: &mut HashMap<LayerId, PointRenderer>,
+    scene: &Scene<'_>,
+    mut visit: impl FnMut(&mut PointRenderer, &PointSet),
+) {
     for layer in &scene.layers {
-        if let (Content::Points(set, _), Some(points)) = (&layer.content, renderers.get_mut(&scene.sources[layer.source])) {
+        if let (Content::Points(set, _), Some(points)) =
+            (&layer.content, renderers.get_mut(&scene.sources[layer.source]))
+        {
             visit(points, set);
         }
     }

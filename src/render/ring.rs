@@ -58,9 +58,20 @@ impl Ring {
         Ok(Some(Slot { timer, counts, stats: FrameStats::default(), progress: Progress::Drawing }))
     }
 
-    pub fn send(&mut self, mut slot: Slot, encoder: &mut wgpu::CommandEncoder, tallies: &wgpu::Buffer, layers: &[LayerId], draws: u32) {
+    pub fn send(
+        &mut self,
+        mut slot: Slot,
+        encoder: &mut wgpu::CommandEncoder,
+        tallies: &wgpu::Buffer,
+        layers: &[LayerId],
+        draws: u32,
+    ) {
         slot.counts.copy(encoder, tallies, 0, u64::from(Tally::of_layer(layers.len())) * 4);
-        slot.stats = FrameStats { layers: layers.iter().map(|&id| (id, Tally::default())).collect(), draws, ..Default::default() };
+        slot.stats = FrameStats {
+            layers: layers.iter().map(|&id| (id, Tally::default())).collect(),
+            draws,
+            ..Default::default()
+        };
         slot.progress = Progress::Drawing;
         self.busy.push_back(slot);
     }

@@ -66,7 +66,13 @@ impl ShapeRenderer {
         Ok(())
     }
 
-    pub fn record(&mut self, stage: Stage, pass: &mut wgpu::ComputePass<'_>, scene: &Scene<'_>, tallies: &wgpu::Buffer) {
+    pub fn record(
+        &mut self,
+        stage: Stage,
+        pass: &mut wgpu::ComputePass<'_>,
+        scene: &Scene<'_>,
+        tallies: &wgpu::Buffer,
+    ) {
         for (state, page) in self.pages.iter_mut().zip(scene.store.pages()) {
             if let (Some(state), Some(page)) = (state, page) {
                 state.sieve.record(stage, pass, SieveInputs { page, windows: &self.cull_windows, tallies });
@@ -75,10 +81,18 @@ impl ShapeRenderer {
     }
 
     /// Draws the scene's `layer`th layer, and returns the number of draws.
-    pub fn draw(&mut self, pass: &mut wgpu::RenderPass<'_>, scene: &Scene<'_>, layer: usize, kind: Kind) -> u32 {
+    pub fn draw(
+        &mut self,
+        pass: &mut wgpu::RenderPass<'_>,
+        scene: &Scene<'_>,
+        layer: usize,
+        kind: Kind,
+    ) -> u32 {
         let mut draws = 0;
         for ((state, page), plan) in self.pages.iter_mut().zip(scene.store.pages()).zip(&self.plan.pages) {
-            if let (Some(PageState { sieve, brushes }), Some(page), Ok(range)) = (state, page, plan.layers.binary_search(&layer)) {
+            if let (Some(PageState { sieve, brushes }), Some(page), Ok(range)) =
+                (state, page, plan.layers.binary_search(&layer))
+            {
                 let buffers: [&wgpu::Buffer; 3] = [&sieve.survivors, &page.words, &self.draw_windows];
                 brushes[kind as usize].draw(pass, &buffers, &sieve.draws, range as u64 * Sieve::DRAW_BYTES);
                 draws += 1;

@@ -26,7 +26,9 @@ impl FromStr for Demo {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let count = name.strip_prefix("demo:points:").ok_or(Error::Usage("no such scene; try demo:points:10M".into()))?;
+        let count = name
+            .strip_prefix("demo:points:")
+            .ok_or(Error::Usage("no such scene; try demo:points:10M".into()))?;
         Ok(Self { count: crate::text::parse_count(count).map_err(Error::Usage)? })
     }
 }
@@ -38,7 +40,10 @@ impl Demo {
     pub fn shuffled(self) -> Vec<Position> {
         let cities = Cities::load();
         let mut positions = vec![[0; 2]; self.count as usize];
-        positions.par_chunks_mut(BLOCK).enumerate().for_each(|(block, positions)| cities.scatter(block, positions));
+        positions
+            .par_chunks_mut(BLOCK)
+            .enumerate()
+            .for_each(|(block, positions)| cities.scatter(block, positions));
         positions
     }
 
@@ -91,7 +96,8 @@ impl Cities {
         let total = self.running_population.last().copied().unwrap_or(1);
         for slot in positions {
             let resident = random.u64(..total);
-            let (center, spread) = self.places[self.running_population.partition_point(|&sum| sum <= resident)];
+            let (center, spread) =
+                self.places[self.running_population.partition_point(|&sum| sum <= resident)];
             // Most people live in town, some in the suburbs, a few in the country.
             let reach = [1.0, 1.0, 1.0, 1.0, 1.0, 2.5, 2.5, 7.0][random.usize(..8)];
             let distance = -spread * reach * ((1.0 - random.f64()) * (1.0 - random.f64())).ln() / 2.0;
@@ -119,7 +125,10 @@ mod tests {
         let positions = Demo { count: 100_000 }.shuffled();
         let near = |lon, lat| {
             let center = LonLat { lon, lat }.to_world();
-            positions.iter().filter(|at| center.distance(DVec2::new(at[0].into(), at[1].into())) < WORLD / 360.0).count()
+            positions
+                .iter()
+                .filter(|at| center.distance(DVec2::new(at[0].into(), at[1].into())) < WORLD / 360.0)
+                .count()
         };
         let (shanghai, oslo, pacific) = (near(121.5, 31.2), near(10.7, 59.9), near(-130.0, 0.0));
         assert!(shanghai > 10 * oslo && oslo > 0 && pacific == 0, "{shanghai} {oslo} {pacific}");

@@ -22,7 +22,8 @@ impl FromStr for Header {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parse = |(name, value): (&str, &str)| Some(Self(name.trim().parse().ok()?, value.trim().parse().ok()?));
+        let parse =
+            |(name, value): (&str, &str)| Some(Self(name.trim().parse().ok()?, value.trim().parse().ok()?));
         let mut header = text.split_once(':').and_then(parse).ok_or("expected 'Name: value' on one line")?;
         header.1.set_sensitive(true);
         Ok(header)
@@ -46,9 +47,7 @@ pub struct Client {
 
 impl Client {
     pub fn new(url: &str, headers: &[Header]) -> Self {
-        let cryptography = rustls::crypto::ring::default_provider().into();
         let config = ureq::Agent::config_builder()
-            .tls_config(ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(cryptography).build())
             .http_status_as_error(false)
             .max_redirects(0)
             .max_idle_connections_per_host(8)
@@ -56,7 +55,11 @@ impl Client {
             .timeout_global(Some(Duration::from_secs(30)))
             .user_agent(concat!("mapsieve/", env!("CARGO_PKG_VERSION")))
             .build();
-        Self { agent: config.into(), headers: headers.to_vec(), origin: Url::parse(url).ok().map(|url| url.origin()) }
+        Self {
+            agent: config.into(),
+            headers: headers.to_vec(),
+            origin: Url::parse(url).ok().map(|url| url.origin()),
+        }
     }
 
     /// The whole body, or `None` where the server says that there is nothing.
@@ -86,11 +89,16 @@ impl Client {
                 request = request.header("Range", range);
             }
             let response = request.call().map_err(|cause| {
-                let cause = if let ureq::Error::BadUri(_) = cause { "bad URL".into() } else { cause.to_string() };
-                Error::Io(format!("no answer from the server ({cause}); check the address and your connection"))
+                let cause =
+                    if let ureq::Error::BadUri(_) = cause { "bad URL".into() } else { cause.to_string() };
+                Error::Io(format!(
+                    "no answer from the server ({cause}); check the address and your connection"
+                ))
             })?;
             match header(&response, "location") {
-                Some(location) if response.status().is_redirection() => url = url.join(location).map_err(invalid)?,
+                Some(location) if response.status().is_redirection() => {
+                    url = url.join(location).map_err(invalid)?
+                }
                 _ => return Ok(response),
             }
         }

@@ -113,21 +113,25 @@ fn open_path(path: &Path, options: &SourceOptions) -> Result<Arc<dyn TileSource>
         return Ok(Arc::new(tiles::Folder::open(path, options.scheme)?));
     }
     let mut magic = Vec::new();
-    let file = File::open(path).map_err(|cause| Error::Io(format!("cannot open it: {cause}; check the path")))?;
+    let file =
+        File::open(path).map_err(|cause| Error::Io(format!("cannot open it: {cause}; check the path")))?;
     file.take(16).read_to_end(&mut magic)?;
-    Ok(if magic.starts_with(b"PMTiles") || has_extension(path, &["pmtiles"]) && !magic.starts_with(b"SQLite") {
-        Arc::new(tiles::PmTiles::open(Box::new(FileRanges::open(path)?))?)
-    } else if magic.starts_with(b"SQLite format 3") || has_extension(path, &["mbtiles"]) {
-        Arc::new(tiles::MbTiles::open(path, options.scheme)?)
-    } else if tiles::is_tile_file(path) {
-        Arc::new(tiles::SingleTile::open(path, tiles::read_file(path)?, options.scheme)?)
-    } else if has_extension(path, &["json", "tilejson"]) {
-        Arc::new(tiles::Template::from_tilejson(&tiles::read_file(path)?, None, options)?)
-    } else {
-        return Err(Error::malformed(
-            "unknown format; mapsieve opens PMTiles, MBTiles, z/x/y folders, .mvt and .pbf tiles, TileJSON and tile URLs",
-        ));
-    })
+    Ok(
+        if magic.starts_with(b"PMTiles") || has_extension(path, &["pmtiles"]) && !magic.starts_with(b"SQLite")
+        {
+            Arc::new(tiles::PmTiles::open(Box::new(FileRanges::open(path)?))?)
+        } else if magic.starts_with(b"SQLite format 3") || has_extension(path, &["mbtiles"]) {
+            Arc::new(tiles::MbTiles::open(path, options.scheme)?)
+        } else if tiles::is_tile_file(path) {
+            Arc::new(tiles::SingleTile::open(path, tiles::read_file(path)?, options.scheme)?)
+        } else if has_extension(path, &["json", "tilejson"]) {
+            Arc::new(tiles::Template::from_tilejson(&tiles::read_file(path)?, None, options)?)
+        } else {
+            return Err(Error::malformed(
+                "unknown format; mapsieve opens PMTiles, MBTiles, z/x/y folders, .mvt and .pbf tiles, TileJSON and tile URLs",
+            ));
+        },
+    )
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {

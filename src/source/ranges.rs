@@ -100,7 +100,9 @@ impl Ranges for HttpRanges {
                      use a server that supports them, or download the file",
                 ));
             }
-            StatusCode::RANGE_NOT_SATISFIABLE if self.length().is_some_and(|known| offset < known) => return Err(changed()),
+            StatusCode::RANGE_NOT_SATISFIABLE if self.length().is_some_and(|known| offset < known) => {
+                return Err(changed());
+            }
             StatusCode::RANGE_NOT_SATISFIABLE => return Ok(Vec::new()),
             status => return Err(http::refusal(status)),
         }

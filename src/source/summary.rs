@@ -95,7 +95,11 @@ pub fn summarize(source: &Source, options: &SourceOptions, scope: Scope) -> Resu
     match source {
         Source::Tiles(source) => summarize_tiles(&**source, options, scope),
         Source::Demo(demo) => {
-            let layer = LayerSummary { features: demo.count.into(), bounds: demo.extent().to_bounds(), ..Default::default() };
+            let layer = LayerSummary {
+                features: demo.count.into(),
+                bounds: demo.extent().to_bounds(),
+                ..Default::default()
+            };
             Ok(Summary { format: "synthetic", layers: [(Demo::LAYER.into(), layer)].into(), tiles: None })
         }
     }
@@ -145,7 +149,9 @@ fn tiles_in_scope(source: &dyn TileSource, zoom: u8, bbox: Option<Bounds>) -> Re
             Ok(covering.into_iter().map(|(id, _)| id).collect::<BTreeSet<_>>().into_iter().collect())
         }
         None if source.describe().listable => source.list(zoom, limit)?.ok_or_else(too_many),
-        None => Err(Error::Usage("a tile server cannot list its tiles; say which to read with --bbox W,S,E,N and --zoom Z".into())),
+        None => Err(Error::Usage(
+            "a tile server cannot list its tiles; say which to read with --bbox W,S,E,N and --zoom Z".into(),
+        )),
     }
 }
 

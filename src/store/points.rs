@@ -29,13 +29,20 @@ impl PointSet {
 
     /// Blocks while it uploads, so it belongs on a worker.
     pub fn upload(gpu: &Gpu, batch: &PointBatch) -> Result<Self> {
-        let page_chunks = gpu.caps.binding_bytes.min(MAX_PAGE_BYTES) as usize / size_of::<Position>() / CHUNK_POINTS as usize;
+        let page_chunks = gpu.caps.binding_bytes.min(MAX_PAGE_BYTES) as usize
+            / size_of::<Position>()
+            / CHUNK_POINTS as usize;
         let upload_page = |(positions, chunks): (&[Position], &[Rect])| {
             let words = gpu.storage::<Position>("point page", chunks.len() as u32 * CHUNK_POINTS)?;
             gpu.write_large(&words, positions)?;
-            Ok(PointPage { page: Page { words, lasting_mask: None }, len: positions.len() as u32, chunks: chunks.to_vec() })
+            Ok(PointPage {
+                page: Page { words, lasting_mask: None },
+                len: positions.len() as u32,
+                chunks: chunks.to_vec(),
+            })
         };
-        let pages = batch.positions.chunks(page_chunks * CHUNK_POINTS as usize).zip(batch.chunks.chunks(page_chunks));
+        let pages =
+            batch.positions.chunks(page_chunks * CHUNK_POINTS as usize).zip(batch.chunks.chunks(page_chunks));
         Ok(Self { pages: pages.map(upload_page).collect::<Result<_>>()? })
     }
 

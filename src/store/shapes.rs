@@ -52,7 +52,11 @@ pub struct ShapeStore {
 impl ShapeStore {
     pub fn new(gpu: &Gpu) -> Self {
         let page_bytes = (gpu.budget() / 16).min(MAX_PAGE_BYTES).min(gpu.caps.binding_bytes);
-        Self { gpu: gpu.clone(), page_words: ((page_bytes / WORD_BYTES) as u32).max(MAX_CHUNK_WORDS), pages: Vec::new() }
+        Self {
+            gpu: gpu.clone(),
+            page_words: ((page_bytes / WORD_BYTES) as u32).max(MAX_CHUNK_WORDS),
+            pages: Vec::new(),
+        }
     }
 
     /// `None` where a page has been released.
@@ -78,7 +82,10 @@ impl ShapeStore {
                 }
             };
             let moved = |words: &Range<u32>| words.start - start + room.start..words.end - start + room.start;
-            stored.chunks.extend(slab.iter().map(|chunk| StoredChunk { page, chunk: Chunk { words: moved(&chunk.words), ..chunk.clone() } }));
+            stored.chunks.extend(slab.iter().map(|chunk| StoredChunk {
+                page,
+                chunk: Chunk { words: moved(&chunk.words), ..chunk.clone() },
+            }));
             stored.slabs.push((page, room));
         }
         let mut words = &batch.words[..];
@@ -86,7 +93,11 @@ impl ShapeStore {
             let slab;
             (slab, words) = words.split_at(room.len());
             if let Some((page, _)) = &self.pages[*page] {
-                self.gpu.queue.write_buffer(&page.words, u64::from(room.start) * WORD_BYTES, bytemuck::cast_slice(slab));
+                self.gpu.queue.write_buffer(
+                    &page.words,
+                    u64::from(room.start) * WORD_BYTES,
+                    bytemuck::cast_slice(slab),
+                );
             }
         }
         stored.chunks.sort_by_key(|stored| (stored.chunk.layer, stored.chunk.kind));
@@ -106,13 +117,19 @@ impl ShapeStore {
     fn allocate(&mut self, first_page: usize, words: u32) -> Result<(usize, Range<u32>)> {
         loop {
             for (index, slot) in self.pages.iter_mut().enumerate().skip(first_page) {
-                if let Some(room) = slot.as_mut().and_then(|(_, allocator)| allocator.allocate_range(words).ok()) {
+                if let Some(room) =
+                    slot.as_mut().and_then(|(_, allocator)| allocator.allocate_range(words).ok())
+                {
                     return Ok((index, room));
                 }
             }
             // A page is of no use without room for the scratch that draws it.
-            let _scratch = self.gpu.reserve("drawing a page of shapes", u64::from(self.page_words) * WORD_BYTES)?;
-            let page = Page { words: self.gpu.storage::<Word>("a page of shapes", self.page_words)?, lasting_mask: None };
+            let _scratch =
+                self.gpu.reserve("drawing a page of shapes", u64::from(self.page_words) * WORD_BYTES)?;
+            let page = Page {
+                words: self.gpu.storage::<Word>("a page of shapes", self.page_words)?,
+                lasting_mask: None,
+            };
             let page = Some((page, RangeAllocator::new(0..self.page_words)));
             match self.pages.iter_mut().skip(first_page).find(|slot| slot.is_none()) {
                 Some(slot) => *slot = page,

@@ -6,7 +6,8 @@ use crate::batch::Kind;
 pub const BACKGROUND: Color = Color::hex(0x0e_1620);
 
 /// Distinct on the dark background, and from the basemap's greys.
-const ACCENTS: [u32; 8] = [0x4f_c3f7, 0xff_b74d, 0x81_c784, 0xf0_6292, 0xba_9cf5, 0x4d_d0c4, 0xff_8a65, 0xdc_e775];
+const ACCENTS: [u32; 8] =
+    [0x4f_c3f7, 0xff_b74d, 0x81_c784, 0xf0_6292, 0xba_9cf5, 0x4d_d0c4, 0xff_8a65, 0xdc_e775];
 
 const DATA_ACCENTS: [u32; 5] = [0xff_9e3d, 0x3d_c9ff, 0xff_5d9e, 0x7b_e36b, 0xb6_8cff];
 

@@ -25,7 +25,9 @@ impl History {
 
     /// A count of the latest frame, summed over the data's layers.
     pub fn total(&self, map: &Map, count: fn(Tally) -> u32) -> u64 {
-        self.frames.back().map_or(0, |frame| map.data_layers().map(|(_, layer)| u64::from(count(frame.of(layer.id)))).sum())
+        self.frames
+            .back()
+            .map_or(0, |frame| map.data_layers().map(|(_, layer)| u64::from(count(frame.of(layer.id)))).sum())
     }
 }
 

@@ -12,7 +12,11 @@ pub fn show(ui: &mut Ui, map: &mut Map) -> bool {
         // What is painted last is listed first.
         for (index, source) in map.sources.iter_mut().enumerate().rev() {
             let id = ui.make_persistent_id((source.name.to_string(), index));
-            let state = egui::collapsing_header::CollapsingState::load_with_default_open(ui, id, source.role == Role::Data);
+            let state = egui::collapsing_header::CollapsingState::load_with_default_open(
+                ui,
+                id,
+                source.role == Role::Data,
+            );
             let header = state.show_header(ui, |ui| {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                     if ui.small_button("×").on_hover_text("Remove").clicked() {
@@ -26,7 +30,9 @@ pub fn show(ui: &mut Ui, map: &mut Map) -> bool {
                     changed |= name_box(ui, &mut source.visible, &source.name.title());
                 });
             });
-            header.body_unindented(|ui| ui.add_enabled_ui(source.visible, |ui| changed |= layer_rows(ui, source)));
+            header.body_unindented(|ui| {
+                ui.add_enabled_ui(source.visible, |ui| changed |= layer_rows(ui, source))
+            });
             ui.separator();
         }
     });
@@ -45,7 +51,8 @@ fn layer_rows(ui: &mut Ui, source: &mut MapSource) -> bool {
             ui.color_edit_button_srgb(rgb);
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 ui.spacing_mut().slider_width = 52.0;
-                ui.add(egui::Slider::new(&mut style.opacity, 0.0..=1.0).show_value(false)).on_hover_text("Opacity");
+                ui.add(egui::Slider::new(&mut style.opacity, 0.0..=1.0).show_value(false))
+                    .on_hover_text("Opacity");
                 name_box(ui, &mut style.visible, name);
             });
         });

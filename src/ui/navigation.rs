@@ -22,7 +22,8 @@ impl Navigation {
     pub fn steer(&mut self, ui: &Ui, area: &Response, map: &mut Map) {
         let before = map.camera;
         let was_moving = self.motion.is_moving();
-        let anchor = ui.pointer_latest_pos().map_or(DVec2::ZERO, |pointer| pixels(pointer - area.rect.center()));
+        let anchor =
+            ui.pointer_latest_pos().map_or(DVec2::ZERO, |pointer| pixels(pointer - area.rect.center()));
         if area.drag_started() {
             self.motion = Motion::default();
         }
@@ -30,7 +31,8 @@ impl Navigation {
             map.camera = map.camera.panned(pixels(area.drag_delta()));
             ui.set_cursor_icon(egui::CursorIcon::Grabbing);
         }
-        let (hovered, released, double_clicked) = (area.contains_pointer(), area.drag_stopped(), area.double_clicked());
+        let (hovered, released, double_clicked) =
+            (area.contains_pointer(), area.drag_stopped(), area.double_clicked());
         let has_keys = !ui.egui_wants_keyboard_input();
         ui.input(|input| {
             if released {
@@ -46,7 +48,9 @@ impl Navigation {
                 self.move_by_keys(input);
             }
             // The time since the last frame means nothing after a pause.
-            map.camera = self.motion.advance(map.camera, if was_moving { input.unstable_dt.into() } else { 1.0 / 60.0 });
+            map.camera = self
+                .motion
+                .advance(map.camera, if was_moving { input.unstable_dt.into() } else { 1.0 / 60.0 });
         });
         if map.camera != before {
             // The user has taken over: data that opens later must not move the camera.
@@ -62,8 +66,12 @@ impl Navigation {
         let mut direct = input.multi_touch().map_or(0.0, |touch| f64::from(touch.zoom_delta).log2());
         for event in &input.events {
             match *event {
-                Event::MouseWheel { unit: MouseWheelUnit::Point, delta, .. } => direct += f64::from(delta.y) * LEVELS_PER_POINT,
-                Event::MouseWheel { delta, .. } => self.motion.zoom(f64::from(delta.y) * LEVELS_PER_NOTCH, anchor),
+                Event::MouseWheel { unit: MouseWheelUnit::Point, delta, .. } => {
+                    direct += f64::from(delta.y) * LEVELS_PER_POINT
+                }
+                Event::MouseWheel { delta, .. } => {
+                    self.motion.zoom(f64::from(delta.y) * LEVELS_PER_NOTCH, anchor)
+                }
                 Event::Zoom(factor) => direct += f64::from(factor).log2(),
                 _ => {}
             }
@@ -75,7 +83,10 @@ impl Navigation {
 
     fn move_by_keys(&mut self, input: &InputState) {
         let presses = |key| input.num_presses(key) as f64;
-        let step = DVec2::new(presses(Key::ArrowLeft) - presses(Key::ArrowRight), presses(Key::ArrowUp) - presses(Key::ArrowDown));
+        let step = DVec2::new(
+            presses(Key::ArrowLeft) - presses(Key::ArrowRight),
+            presses(Key::ArrowUp) - presses(Key::ArrowDown),
+        );
         self.motion.pan(step * KEY_STEP);
         let levels = presses(Key::Plus) + presses(Key::Equals) - presses(Key::Minus);
         if levels != 0.0 {

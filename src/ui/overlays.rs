@@ -13,28 +13,65 @@ const MAX_BAR_POINTS: f64 = 120.0;
 
 pub fn show(ui: &mut Ui, area: &Response, map: &Map, failure: Option<&Notice>) {
     let inner = area.rect.shrink(INSET);
-    let mut credits: Vec<_> = map.sources.iter().rev().filter(|source| source.visible).filter_map(|source| source.attribution()).collect();
+    let mut credits: Vec<_> = map
+        .sources
+        .iter()
+        .rev()
+        .filter(|source| source.visible)
+        .filter_map(|source| source.attribution())
+        .collect();
     credits.dedup();
     if !credits.is_empty() {
-        caption(ui, Align2::RIGHT_BOTTOM, inner.right_bottom(), credits.join(" · "), (inner.width() - 260.0).max(140.0));
+        caption(
+            ui,
+            Align2::RIGHT_BOTTOM,
+            inner.right_bottom(),
+            credits.join(" · "),
+            (inner.width() - 260.0).max(140.0),
+        );
     }
-    let under_pointer = area.hover_pos().map(|pointer| map.camera.world_at(pixels(pointer - area.rect.center())));
-    let place = LonLat::from_world(under_pointer.filter(|world| (0.0..=WORLD).contains(&world.y)).unwrap_or(map.camera.center)).wrapped();
+    let under_pointer =
+        area.hover_pos().map(|pointer| map.camera.world_at(pixels(pointer - area.rect.center())));
+    let place = LonLat::from_world(
+        under_pointer.filter(|world| (0.0..=WORLD).contains(&world.y)).unwrap_or(map.camera.center),
+    )
+    .wrapped();
     let decimals = 2 + (map.camera.zoom / 4.0) as usize;
-    let position = format!("{:.decimals$}, {:.decimals$}   zoom {:.1}", place.lon, place.lat, map.camera.zoom);
+    let position =
+        format!("{:.decimals$}, {:.decimals$}   zoom {:.1}", place.lon, place.lat, map.camera.zoom);
     let plate = caption(ui, Align2::LEFT_BOTTOM, inner.left_bottom(), position, inner.width());
     scale_bar(ui, plate.left_top() - vec2(0.0, 6.0), map);
 
     let notices = map.notices();
-    ui.scope_builder(egui::UiBuilder::new().max_rect(Rect::from_min_size(inner.min, vec2(inner.width().min(560.0), inner.height()))), |ui| {
-        for notice in failure.into_iter().chain(&notices) {
-            let color = if notice.severity == Severity::Warning { ui.visuals().warn_fg_color } else { Color32::from_rgb(255, 130, 120) };
-            egui::Frame::popup(ui.style()).show(ui, |ui| ui.add(egui::Label::new(egui::RichText::new(&notice.text).color(color)).wrap().selectable(true)));
-        }
-    });
+    ui.scope_builder(
+        egui::UiBuilder::new()
+            .max_rect(Rect::from_min_size(inner.min, vec2(inner.width().min(560.0), inner.height()))),
+        |ui| {
+            for notice in failure.into_iter().chain(&notices) {
+                let color = if notice.severity == Severity::Warning {
+                    ui.visuals().warn_fg_color
+                } else {
+                    Color32::from_rgb(255, 130, 120)
+                };
+                egui::Frame::popup(ui.style()).show(ui, |ui| {
+                    ui.add(
+                        egui::Label::new(egui::RichText::new(&notice.text).color(color))
+                            .wrap()
+                            .selectable(true),
+                    )
+                });
+            }
+        },
+    );
     if ui.input(|input| !input.raw.hovered_files.is_empty()) {
         ui.painter().rect_filled(area.rect, 0.0, PLATE);
-        ui.painter().text(area.rect.center(), Align2::CENTER_CENTER, "Drop to open", FontId::proportional(28.0), INK);
+        ui.painter().text(
+            area.rect.center(),
+            Align2::CENTER_CENTER,
+            "Drop to open",
+            FontId::proportional(28.0),
+            INK,
+        );
     }
 }
 
@@ -58,7 +95,8 @@ fn scale_bar(ui: &Ui, start: Pos2, map: &Map) {
 /// The longest distance of 1, 2 or 5 times a power of ten that is at most `metres`.
 pub(super) fn round_distance(metres: f64) -> (f64, String) {
     let power = 10_f64.powf(metres.log10().floor());
-    let round = [5.0, 2.0].into_iter().map(|step| step * power).find(|&round| round <= metres).unwrap_or(power);
+    let round =
+        [5.0, 2.0].into_iter().map(|step| step * power).find(|&round| round <= metres).unwrap_or(power);
     let label = match round {
         1000.0.. => format!("{:.0} km", round / 1000.0),
         1.0.. => format!("{round:.0} m"),

@@ -37,7 +37,14 @@ pub struct Panels {
 
 impl Default for Panels {
     fn default() -> Self {
-        Self { history: History::default(), failure: None, navigation: Navigation::default(), layers_open: true, profiler_open: true, address: String::new() }
+        Self {
+            history: History::default(),
+            failure: None,
+            navigation: Navigation::default(),
+            layers_open: true,
+            profiler_open: true,
+            address: String::new(),
+        }
     }
 }
 
@@ -74,7 +81,10 @@ impl Panels {
             Panel::left("layers").default_size(230.0).show(ui, |ui| shown.restyled = layers::show(ui, map));
         }
         if self.profiler_open {
-            Panel::right("profiler").exact_size(310.0).resizable(false).show(ui, |ui| profiler::show(ui, &self.history, map, gpu));
+            Panel::right("profiler")
+                .exact_size(310.0)
+                .resizable(false)
+                .show(ui, |ui| profiler::show(ui, &self.history, map, gpu));
         }
         egui::CentralPanel::no_frame().show(ui, |ui| {
             // On whole pixels, so that the picture is not resampled.
@@ -83,7 +93,12 @@ impl Panels {
             self.navigation.steer(ui, &response, map);
             ui.painter().rect_filled(area, 0.0, Color32::BLACK);
             if let Some(picture) = picture {
-                ui.painter().image(picture, area, Rect::from_min_max(egui::Pos2::ZERO, egui::pos2(1.0, 1.0)), Color32::WHITE);
+                ui.painter().image(
+                    picture,
+                    area,
+                    Rect::from_min_max(egui::Pos2::ZERO, egui::pos2(1.0, 1.0)),
+                    Color32::WHITE,
+                );
             }
             overlays::show(ui, &response, map, self.failure.as_ref());
             shown.map_area = area;
@@ -92,8 +107,10 @@ impl Panels {
     }
 
     fn toolbar(&mut self, ui: &mut Ui, map: &mut Map, requests: &mut Vec<Request>) {
-        let pressed = |ui: &Ui, key| !ui.egui_wants_keyboard_input() && ui.input(|input| input.key_pressed(key));
-        let stay_open = egui::containers::menu::MenuConfig::new().close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);
+        let pressed =
+            |ui: &Ui, key| !ui.egui_wants_keyboard_input() && ui.input(|input| input.key_pressed(key));
+        let stay_open = egui::containers::menu::MenuConfig::new()
+            .close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);
         egui::containers::menu::MenuButton::new("Open").config(stay_open).ui(ui, |ui| {
             if let Some(request) = self.open_menu(ui) {
                 requests.push(request);
@@ -129,9 +146,17 @@ impl Panels {
         let files = ui.button("Files…").clicked().then_some(Request::ChooseFiles);
         let folder = ui.button("Folder…").clicked().then_some(Request::ChooseFolder);
         ui.separator();
-        let field = ui.add(egui::TextEdit::singleline(&mut self.address).hint_text("URL, path or demo:points:1M").desired_width(260.0));
-        let entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) && !self.address.trim().is_empty();
-        files.or(folder).or_else(|| entered.then(|| Request::Open(std::mem::take(&mut self.address).trim().into())))
+        let field = ui.add(
+            egui::TextEdit::singleline(&mut self.address)
+                .hint_text("URL, path or demo:points:1M")
+                .desired_width(260.0),
+        );
+        let entered = field.lost_focus()
+            && ui.input(|input| input.key_pressed(Key::Enter))
+            && !self.address.trim().is_empty();
+        files
+            .or(folder)
+            .or_else(|| entered.then(|| Request::Open(std::mem::take(&mut self.address).trim().into())))
     }
 }
 
@@ -141,7 +166,11 @@ fn progress(ui: &mut Ui, map: &Map) {
         ui.spinner();
         ui.label(format!("Opening {}", source.name.title()));
     } else if pending > 0 {
-        ui.add(egui::ProgressBar::new(1.0 - pending as f32 / used as f32).desired_width(120.0).desired_height(6.0));
+        ui.add(
+            egui::ProgressBar::new(1.0 - pending as f32 / used as f32)
+                .desired_width(120.0)
+                .desired_height(6.0),
+        );
         ui.label(format!("{} to load", crate::text::counted(pending as u64, "tile")));
     }
 }

@@ -46,20 +46,29 @@ fn section(ui: &mut Ui) {
 
 /// A name on the left, and columns of numbers on the right.
 fn row<const N: usize>(ui: &mut Ui, name: RichText, numbers: [RichText; N]) -> egui::Response {
-    let cells = ui.allocate_ui_with_layout(vec2(ui.available_width(), 16.0), Layout::right_to_left(Align::Center), |ui| {
-        for number in numbers.into_iter().rev() {
-            ui.allocate_ui(vec2(NUMBER_WIDTH, 16.0), |ui| {
-                ui.set_min_width(NUMBER_WIDTH);
-                ui.add(egui::Label::new(number.size(12.0)).extend());
+    let cells = ui.allocate_ui_with_layout(
+        vec2(ui.available_width(), 16.0),
+        Layout::right_to_left(Align::Center),
+        |ui| {
+            for number in numbers.into_iter().rev() {
+                ui.allocate_ui(vec2(NUMBER_WIDTH, 16.0), |ui| {
+                    ui.set_min_width(NUMBER_WIDTH);
+                    ui.add(egui::Label::new(number.size(12.0)).extend());
+                });
+            }
+            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                ui.add(egui::Label::new(name).truncate())
             });
-        }
-        ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(egui::Label::new(name).truncate()));
-    });
+        },
+    );
     cells.response
 }
 
 fn times(ui: &mut Ui, history: &History) {
-    let cells = |spread: Option<Spread>| [spread.map(|spread| spread.median), spread.map(|spread| spread.p99)].map(|time| time.map_or("n/a".into(), |time| format!("{time:.3}")).into());
+    let cells = |spread: Option<Spread>| {
+        [spread.map(|spread| spread.median), spread.map(|spread| spread.p99)]
+            .map(|time| time.map_or("n/a".into(), |time| format!("{time:.3}")).into())
+    };
     let passes = Timings::spreads(history.frames.iter().map(|frame| &frame.timings));
     let total = Spread::of(history.frames.iter().filter_map(|frame| frame.timings.total));
     if let Some(total) = total {
@@ -83,14 +92,26 @@ fn graph(ui: &mut Ui, history: &History, passes: &[(&str, Option<Spread>)], top_
     for (age, frame) in history.frames.iter().rev().enumerate() {
         let (right, mut bottom) = (area.right() - age as f32 * width, area.bottom());
         for (&(name, _), &color) in passes.iter().zip(PASS_COLORS.iter().cycle()) {
-            let time = frame.timings.passes.iter().find(|pass| pass.0 == name).and_then(|pass| pass.1).unwrap_or(0.0);
+            let time = frame
+                .timings
+                .passes
+                .iter()
+                .find(|pass| pass.0 == name)
+                .and_then(|pass| pass.1)
+                .unwrap_or(0.0);
             let top = bottom - (time / top_ms) as f32 * area.height();
             bars.add_colored_rect(Rect::from_min_max(pos2(right - width, top), pos2(right, bottom)), color);
             bottom = top;
         }
     }
     painter.add(bars);
-    painter.text(area.left_top() + vec2(4.0, 2.0), egui::Align2::LEFT_TOP, format!("{top_ms:.2} ms"), egui::FontId::proportional(10.0), Color32::WHITE);
+    painter.text(
+        area.left_top() + vec2(4.0, 2.0),
+        egui::Align2::LEFT_TOP,
+        format!("{top_ms:.2} ms"),
+        egui::FontId::proportional(10.0),
+        Color32::WHITE,
+    );
     ui.add_space(4.0);
 }
 
@@ -102,7 +123,11 @@ fn counts(ui: &mut Ui, history: &History, map: &Map) {
         "Resident: features on the GPU.\nSurvivors: those that passed the cull.\nDrawn: their triangles, segments, markers and accumulated points.",
     );
     let resident = map.data_layers().map(|(_, layer)| layer.resident).sum();
-    row(ui, RichText::new("Total").strong(), cells([resident, history.total(map, |tally| tally.survivors), history.total(map, shown)]));
+    row(
+        ui,
+        RichText::new("Total").strong(),
+        cells([resident, history.total(map, |tally| tally.survivors), history.total(map, shown)]),
+    );
     for (name, layer) in map.data_layers() {
         let tally = frame.of(layer.id);
         row(ui, name.into(), cells([layer.resident, tally.survivors.into(), shown(tally).into()]));

@@ -38,13 +38,15 @@ pub struct Folder {
 
 impl Folder {
     pub fn open(root: &Path, scheme: Option<Scheme>) -> Result<Self> {
-        let json = read_file(&root.join("metadata.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let json =
+            read_file(&root.join("metadata.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let metadata = Metadata::from_json(&json.unwrap_or_default());
         let scheme = scheme.or(metadata.scheme).unwrap_or(Scheme::Xyz);
         let mut files = BTreeMap::new();
         for entry in walkdir::WalkDir::new(root).max_depth(3).follow_links(true) {
             let path = entry.map_err(Error::io)?.into_path();
-            let known = |suffix: &std::ffi::OsStr| SUFFIXES.iter().any(|known| suffix.eq_ignore_ascii_case(known));
+            let known =
+                |suffix: &std::ffi::OsStr| SUFFIXES.iter().any(|known| suffix.eq_ignore_ascii_case(known));
             if let Some(id) = path.strip_prefix(root).ok().and_then(tile_named_by)
                 && (is_tile_file(&path) || path.extension().is_none_or(known) && path.is_file())
             {
@@ -52,7 +54,9 @@ impl Folder {
             }
         }
         let (Some(first), Some(last)) = (files.keys().next(), files.keys().next_back()) else {
-            return Err(Error::malformed("the folder holds no tiles; expected files such as 14/8704/5972.mvt or .pbf"));
+            return Err(Error::malformed(
+                "the folder holds no tiles; expected files such as 14/8704/5972.mvt or .pbf",
+            ));
         };
         let zooms = [first.z, last.z];
         let mut folder = Self { files, set: TileSet { format: "folder", ..Default::default() } };
@@ -72,7 +76,8 @@ impl TileSource for Folder {
 
     fn list(&self, zoom: u8, limit: usize) -> Result<Option<Vec<TileId>>> {
         let start = |z| TileId { z, x: 0, y: 0 };
-        let tiles: Vec<_> = self.files.range(start(zoom)..start(zoom + 1)).map(|(&id, _)| id).take(limit + 1).collect();
+        let tiles: Vec<_> =
+            self.files.range(start(zoom)..start(zoom + 1)).map(|(&id, _)| id).take(limit + 1).collect();
         Ok((tiles.len() <= limit).then_some(tiles))
     }
 }
@@ -88,7 +93,8 @@ impl SingleTile {
     pub fn open(path: &Path, stored: Vec<u8>, scheme: Option<Scheme>) -> Result<Self> {
         let id = tile_named_by(&std::path::absolute(path)?).unwrap_or(TileId { z: 0, x: 0, y: 0 });
         let id = scheme.unwrap_or(Scheme::Xyz).apply(id);
-        let mut tile = Self { id, bytes: inflate::tile(stored)?, set: TileSet { format: "mvt", ..Default::default() } };
+        let mut tile =
+            Self { id, bytes: inflate::tile(stored)?, set: TileSet { format: "mvt", ..Default::default() } };
         tile.set = TileSet::survey(&tile, [id.z; 2], Metadata::default())?;
         Ok(tile)
     }

@@ -26,7 +26,9 @@ impl Compression {
             Self::Zstd => Box::new(zstd::Decoder::with_buffer(&bytes[..]).map_err(damaged)?),
             Self::Brotli => Box::new(brotli_decompressor::Decompressor::new(&bytes[..], 4096)),
         };
-        read_capped(reader).map_err(|error| if let Error::Io(cause) = error { damaged(std::io::Error::other(cause)) } else { error })
+        read_capped(reader).map_err(|error| {
+            if let Error::Io(cause) = error { damaged(std::io::Error::other(cause)) } else { error }
+        })
     }
 }
 
@@ -53,6 +55,10 @@ pub fn tile(bytes: Vec<u8>) -> Result<Vec<u8>> {
         // The tag of a layer, or no layer at all.
         [0x1a, ..] | [] => Ok(bytes),
         // Brotli has no signature. If this is something else, the decoder will say what.
-        _ => Ok(Compression::Brotli.inflate(bytes.clone()).ok().filter(|raw| raw.first() == Some(&0x1a)).unwrap_or(bytes)),
+        _ => Ok(Compression::Brotli
+            .inflate(bytes.clone())
+            .ok()
+            .filter(|raw| raw.first() == Some(&0x1a))
+            .unwrap_or(bytes)),
     }
 }

@@ -53,7 +53,8 @@ pub struct Loader {
 
 impl Loader {
     pub fn start(source: Arc<dyn TileSource>, options: SourceOptions, waker: &Waker) -> Self {
-        let workers = if source.describe().remote { CONNECTIONS } else { rayon::current_num_threads().min(8) };
+        let workers =
+            if source.describe().remote { CONNECTIONS } else { rayon::current_num_threads().min(8) };
         let shared = Arc::new(Shared { source, options, jobs: Mutex::default(), new_jobs: Condvar::new() });
         let (sender, finished) = sync_channel(BACKLOG);
         for _ in 0..workers {

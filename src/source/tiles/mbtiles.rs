@@ -20,7 +20,8 @@ pub struct MbTiles {
 
 impl MbTiles {
     pub fn open(path: &Path, scheme: Option<Scheme>) -> Result<Self> {
-        let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(unreadable)?;
+        let database =
+            Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(unreadable)?;
         let metadata = Metadata::from_json(&read_metadata(&database).unwrap_or_default());
         // One aggregate to a query lets SQLite answer from the index.
         let zoom = |query| {
@@ -45,7 +46,8 @@ impl TileSource for MbTiles {
 
     fn read(&self, id: TileId) -> Result<Option<Vec<u8>>> {
         let TileId { z, x, y } = self.scheme.apply(id);
-        let query = "SELECT tile_data FROM tiles WHERE zoom_level = ?1 AND tile_column = ?2 AND tile_row = ?3";
+        let query =
+            "SELECT tile_data FROM tiles WHERE zoom_level = ?1 AND tile_column = ?2 AND tile_row = ?3";
         let copy = |row: &rusqlite::Row<'_>| match row.get_ref(0)? {
             ValueRef::Blob(bytes) | ValueRef::Text(bytes) => Ok(inflate::read_capped(bytes)),
             _ => Ok(Ok(Vec::new())),
@@ -58,7 +60,9 @@ impl TileSource for MbTiles {
         let database = self.database.lock();
         let query = "SELECT tile_column, tile_row FROM tiles WHERE zoom_level = ?1 LIMIT ?2";
         let mut query = database.prepare(query).map_err(unreadable)?;
-        let rows = query.query_map((zoom, limit as i64 + 1), |row| Ok((row.get(0)?, row.get(1)?))).map_err(unreadable)?;
+        let rows = query
+            .query_map((zoom, limit as i64 + 1), |row| Ok((row.get(0)?, row.get(1)?)))
+            .map_err(unreadable)?;
         let rows = rows.collect::<rusqlite::Result<Vec<(i64, i64)>>>().map_err(unreadable)?;
         // Some writers keep the buffer tiles that lie off the map.
         let on_map = rows.iter().filter_map(|&(x, y)| TileId::checked(zoom.into(), x, y));

@@ -55,7 +55,10 @@ mod tests {
         ] {
             let metadata = Metadata::from_json(&json);
             assert_eq!(metadata.bounds, Bounds::checked([1.0, 2.0, 3.0, 4.5]));
-            assert_eq!((metadata.min_zoom, metadata.max_zoom, metadata.scheme), (None, Some(7), Some(Scheme::Tms)));
+            assert_eq!(
+                (metadata.min_zoom, metadata.max_zoom, metadata.scheme),
+                (None, Some(7), Some(Scheme::Tms))
+            );
             assert_eq!(metadata.attribution.unwrap(), "© Some one & another");
         }
     }

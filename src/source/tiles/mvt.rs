@@ -40,7 +40,8 @@ pub struct TileFeature {
 /// Decodes an inflated tile. A broken feature is left out of its layer; anything worse is an error.
 pub fn decode(bytes: &[u8]) -> Result<Vec<TileLayer>> {
     refuse_raster(bytes)?;
-    let tile = protobuf::Tile::decode(bytes).map_err(|cause| Error::Malformed(format!("not a valid vector tile ({cause})")))?;
+    let tile = protobuf::Tile::decode(bytes)
+        .map_err(|cause| Error::Malformed(format!("not a valid vector tile ({cause})")))?;
     tile.layers.into_iter().map(decode_layer).collect()
 }
 
@@ -64,14 +65,17 @@ fn decode_layer(layer: protobuf::Layer) -> Result<TileLayer> {
         return Err(Error::Malformed(format!("layer '{name}' has an extent of 0")));
     }
     if let Some(version @ (0 | 3..)) = layer.version {
-        return Err(Error::Malformed(format!("layer '{name}' has MVT version {version}; only 1 and 2 exist")));
+        return Err(Error::Malformed(format!(
+            "layer '{name}' has MVT version {version}; only 1 and 2 exist"
+        )));
     }
     let tables = [layer.keys.len(), layer.values.len()];
     let mut bare_paths = Vec::new();
     let mut checked = Vec::new();
     for (row, feature) in (0..).zip(&layer.features) {
         let (tags, odd) = feature.tags.as_chunks::<2>();
-        let tags_exist = odd.is_empty() && tags.iter().all(|tag| (tag[0] as usize) < tables[0] && (tag[1] as usize) < tables[1]);
+        let tags_exist = odd.is_empty()
+            && tags.iter().all(|tag| (tag[0] as usize) < tables[0] && (tag[1] as usize) < tables[1]);
         if let Some((kind, paths)) = split_paths(feature).filter(|_| tags_exist) {
             bare_paths.extend(paths.iter().map(|path| path.bare(kind)));
             checked.push((TileFeature { row, kind, paths: Vec::new(), tags: tags.to_vec() }, paths));
@@ -147,7 +151,12 @@ fn split_paths(feature: &protobuf::Feature) -> Option<(Kind, Vec<Path<'_>>)> {
         if kind == Kind::Fill && !closed {
             return None;
         }
-        paths.push(Path { jump: I64Vec2::new(unzigzag(words[start + 1]), unzigzag(words[start + 2])), rest, moves, closed });
+        paths.push(Path {
+            jump: I64Vec2::new(unzigzag(words[start + 1]), unzigzag(words[start + 2])),
+            rest,
+            moves,
+            closed,
+        });
         start = end + usize::from(closed);
     }
     (!paths.is_empty()).then_some((kind, paths))
@@ -155,12 +164,15 @@ fn split_paths(feature: &protobuf::Feature) -> Option<(Kind, Vec<Path<'_>>)> {
 
 fn read_coordinates(features: Vec<protobuf::Feature>) -> Result<impl Iterator<Item = Vec<I64Vec2>>> {
     let layer = protobuf::Layer { features, version: Some(2), ..Default::default() };
-    let reader = mvt_reader::Reader::new(protobuf::Tile { layers: vec![layer] }.encode_to_vec()).map_err(Error::malformed)?;
+    let reader = mvt_reader::Reader::new(protobuf::Tile { layers: vec![layer] }.encode_to_vec())
+        .map_err(Error::malformed)?;
     let vertex = |at: geo_types::Coord<i32>| I64Vec2::new(at.x.into(), at.y.into());
-    Ok(reader.get_features_as::<i32>(0).map_err(Error::malformed)?.into_iter().map(move |path| match path.geometry {
-        Geometry::LineString(line) => line.into_iter().map(vertex).collect(),
-        Geometry::MultiPoint(points) => points.into_iter().map(|point| vertex(point.0)).collect(),
-        _ => Vec::new(),
+    Ok(reader.get_features_as::<i32>(0).map_err(Error::malformed)?.into_iter().map(move |path| {
+        match path.geometry {
+            Geometry::LineString(line) => line.into_iter().map(vertex).collect(),
+            Geometry::MultiPoint(points) => points.into_iter().map(|point| vertex(point.0)).collect(),
+            _ => Vec::new(),
+        }
     }))
 }
 
@@ -181,15 +193,19 @@ impl TileLayer {
     }
 
     pub fn to_world(&self, tile: TileId, vertex: I64Vec2) -> DVec2 {
-        (DVec2::new(tile.x.into(), tile.y.into()) + vertex.as_dvec2() / f64::from(self.extent)) * TileId::side(tile.z)
+        (DVec2::new(tile.x.into(), tile.y.into()) + vertex.as_dvec2() / f64::from(self.extent))
+            * TileId::side(tile.z)
     }
 
     pub fn tessellate(&self, tile: TileId, batch: &mut ShapeBatch) {
         let mut shapes = Tessellator::new(batch, &self.name, Clip::tile(tile));
-        let project = |path: &Vec<I64Vec2>| path.iter().map(|&vertex| self.to_world(tile, vertex)).collect::<Vec<_>>();
+        let project =
+            |path: &Vec<I64Vec2>| path.iter().map(|&vertex| self.to_world(tile, vertex)).collect::<Vec<_>>();
         for TileFeature { row, kind, paths, .. } in &self.features {
             match kind {
-                Kind::Marker => paths.iter().flatten().for_each(|&vertex| shapes.point(*row, self.to_world(tile, vertex))),
+                Kind::Marker => {
+                    paths.iter().flatten().for_each(|&vertex| shapes.point(*row, self.to_world(tile, vertex)))
+                }
                 Kind::Line => paths.iter().for_each(|path| shapes.line(*row, &project(path))),
                 Kind::Fill => {
                     for rings in polygons(paths) {
@@ -207,7 +223,10 @@ impl TileLayer {
 fn polygons(rings: &[Vec<I64Vec2>]) -> Vec<&[Vec<I64Vec2>]> {
     let winding = |ring: &Vec<I64Vec2>| {
         let edges = ring.iter().zip(ring.iter().cycle().skip(1));
-        edges.map(|(a, b)| i128::from(a.x) * i128::from(b.y) - i128::from(b.x) * i128::from(a.y)).sum::<i128>().signum()
+        edges
+            .map(|(a, b)| i128::from(a.x) * i128::from(b.y) - i128::from(b.x) * i128::from(a.y))
+            .sum::<i128>()
+            .signum()
     };
     let mut outer = 0;
     let mut starts = vec![0];

@@ -51,9 +51,14 @@ impl PmTiles {
         check_header(&header)?;
         let mut fields = &header[8..];
         let [root, metadata, leaves, tiles] = [(); 4].map(|()| [fields.get_u64_le(), fields.get_u64_le()]);
-        let end = [root, metadata, leaves, tiles].map(|[offset, length]| offset.saturating_add(length)).into_iter().max();
+        let end = [root, metadata, leaves, tiles]
+            .map(|[offset, length]| offset.saturating_add(length))
+            .into_iter()
+            .max();
         if let Some((length, end)) = file.length().zip(end).filter(|(length, end)| length < end) {
-            return Err(Error::Io(format!("the archive is truncated: it has {length} of {end} bytes; download it again")));
+            return Err(Error::Io(format!(
+                "the archive is truncated: it has {length} of {end} bytes; download it again"
+            )));
         }
         let mut archive = Self {
             set: TileSet { format: "pmtiles", remote: file.is_remote(), ..Default::default() },
@@ -126,7 +131,14 @@ impl PmTiles {
     }
 
     /// Appends the tiles in `wanted`, and stops once `found` holds more than `limit`.
-    fn collect(&self, directory: &[Entry], depth: u32, wanted: Range<u64>, limit: usize, found: &mut Vec<u64>) -> Result<()> {
+    fn collect(
+        &self,
+        directory: &[Entry],
+        depth: u32,
+        wanted: Range<u64>,
+        limit: usize,
+        found: &mut Vec<u64>,
+    ) -> Result<()> {
         for (position, &entry) in directory.iter().enumerate() {
             let next = directory.get(position + 1).map_or(u64::MAX, |next| next.index);
             let reach = entry.index.max(wanted.start)..next.min(wanted.end);
@@ -136,7 +148,9 @@ impl PmTiles {
             if entry.run == 0 {
                 self.collect(&self.leaf(entry, depth)?, depth + 1, reach, limit, found)?;
             } else {
-                found.extend((reach.start..reach.end.min(entry.index.saturating_add(entry.run))).take(limit + 1));
+                found.extend(
+                    (reach.start..reach.end.min(entry.index.saturating_add(entry.run))).take(limit + 1),
+                );
             }
         }
         Ok(())
@@ -169,21 +183,29 @@ impl TileSource for PmTiles {
 
 fn check_header(header: &[u8]) -> Result<()> {
     if !header.starts_with(b"PMTiles\x03") {
-        return Err(Error::malformed("not a PMTiles version 3 archive; 'pmtiles convert' upgrades older ones"));
+        return Err(Error::malformed(
+            "not a PMTiles version 3 archive; 'pmtiles convert' upgrades older ones",
+        ));
     }
     if (header.len() as u64) < HEADER_BYTES {
         return Err(Error::io("the archive is truncated within its header; download it again"));
     }
     match header[99] {
         kind @ 2..=5 => Err(super::mvt::raster(["PNG", "JPEG", "WebP", "AVIF"][usize::from(kind) - 2])),
-        6 => Err(Error::malformed("it holds MapLibre Tiles (MLT); mapsieve draws Mapbox Vector Tiles (MVT) only")),
+        6 => Err(Error::malformed(
+            "it holds MapLibre Tiles (MLT); mapsieve draws Mapbox Vector Tiles (MVT) only",
+        )),
         _ => Ok(()),
     }
 }
 
 fn compression(code: u8) -> Result<Compression> {
-    let known = [Compression::None, Compression::None, Compression::Gzip, Compression::Brotli, Compression::Zstd];
-    known.get(usize::from(code)).copied().ok_or_else(|| Error::Malformed(format!("its header names an unknown compression, {code}")))
+    let known =
+        [Compression::None, Compression::None, Compression::Gzip, Compression::Brotli, Compression::Zstd];
+    known
+        .get(usize::from(code))
+        .copied()
+        .ok_or_else(|| Error::Malformed(format!("its header names an unknown compression, {code}")))
 }
 
 fn parse_directory(mut bytes: &[u8]) -> Option<Directory> {

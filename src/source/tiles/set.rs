@@ -68,7 +68,14 @@ impl TileSet {
             super::mvt::refuse_raster(&bytes)?;
         }
         let bounds = bounds_of(&deepest, stated.bounds).or(stated.bounds);
-        Ok(Self { min_zoom, max_zoom, bounds, attribution: stated.attribution, listable: true, ..source.describe().clone() })
+        Ok(Self {
+            min_zoom,
+            max_zoom,
+            bounds,
+            attribution: stated.attribution,
+            listable: true,
+            ..source.describe().clone()
+        })
     }
 }
 
@@ -81,7 +88,9 @@ fn bounds_of(tiles: &[TileId], stated: Option<Bounds>) -> Option<Bounds> {
     // Tiles may reach past true bounds by one tile, and by one more for their buffers.
     let slack = DVec2::splat(2.0 * TileId::side(tiles[0].z));
     let narrowed = stated.map(Bounds::to_world).map(|(from, to)| (from.max(min), to.min(max)));
-    let plausible = |&(from, to): &(DVec2, DVec2)| from.cmplt(to).all() && (from - slack).cmple(min).all() && (to + slack).cmpge(max).all();
+    let plausible = |&(from, to): &(DVec2, DVec2)| {
+        from.cmplt(to).all() && (from - slack).cmple(min).all() && (to + slack).cmpge(max).all()
+    };
     let (min, max) = narrowed.filter(plausible).unwrap_or((min, max));
     Some(Bounds::from_world(min, max))
 }

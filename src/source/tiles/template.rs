@@ -30,11 +30,19 @@ impl Template {
     /// `location` is the document's URL, if it was fetched.
     pub fn from_tilejson(json: &[u8], location: Option<&str>, options: &SourceOptions) -> Result<Self> {
         let (text, ..) = encoding_rs::UTF_8.decode(json);
-        let json: serde_json::Value = serde_json::from_str(&text).map_err(|cause| Error::Malformed(format!("not TileJSON: {cause}")))?;
-        let url = json["tiles"][0].as_str().ok_or_else(|| Error::malformed("not TileJSON: it has no \"tiles\" list"))?;
+        let json: serde_json::Value = serde_json::from_str(&text)
+            .map_err(|cause| Error::Malformed(format!("not TileJSON: {cause}")))?;
+        let url = json["tiles"][0]
+            .as_str()
+            .ok_or_else(|| Error::malformed("not TileJSON: it has no \"tiles\" list"))?;
         let base = location.and_then(|location| url::Url::parse(location).ok());
-        let url = url::Url::options().base_url(base.as_ref()).parse(url.trim()).ok().filter(|url| url.scheme().starts_with("http"));
-        let url = url.ok_or_else(|| Error::malformed("its \"tiles\" are not at an http:// or https:// URL"))?;
+        let url = url::Url::options()
+            .base_url(base.as_ref())
+            .parse(url.trim())
+            .ok()
+            .filter(|url| url.scheme().starts_with("http"));
+        let url =
+            url.ok_or_else(|| Error::malformed("its \"tiles\" are not at an http:// or https:// URL"))?;
         let url = url.as_str().replace("%7B", "{").replace("%7D", "}");
         let stated = Metadata::from_json(&json);
         let client = Client::new(location.unwrap_or(&url), &options.headers);
@@ -58,8 +66,10 @@ impl TileSource for Template {
     }
 
     fn read(&self, id: TileId) -> Result<Option<Vec<u8>>> {
-        let parts = [("{z}", id.z.into()), ("{x}", id.x), ("{y}", self.scheme.apply(id).y), ("{-y}", id.flipped().y)];
-        let url = parts.iter().fold(self.url.clone(), |url, (name, number)| url.replace(name, &number.to_string()));
+        let parts =
+            [("{z}", id.z.into()), ("{x}", id.x), ("{y}", self.scheme.apply(id).y), ("{-y}", id.flipped().y)];
+        let url =
+            parts.iter().fold(self.url.clone(), |url, (name, number)| url.replace(name, &number.to_string()));
         self.client.get(&url)?.map(inflate::tile).transpose()
     }
 

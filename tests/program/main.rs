@@ -1,0 +1,8 @@
+//! The built program, run as users run it.
+#![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
+
+mod commands;
+mod files;
+mod support;
+mod tile_samples;
+mod window;

@@ -1,0 +1,84 @@
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+pub fn mapsieve() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_mapsieve"))
+}
+
+pub struct Outcome {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            status: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn succeeded(self) -> Self {
+        assert_eq!(self.status, 0, "{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.succeeded().stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub fn failed(self, status: i32, phrases: &[&str]) {
+        assert_eq!(self.status, status, "{}", self.stderr);
+        assert!(phrases.iter().all(|phrase| self.stderr.contains(phrase)), "{phrases:?} in {}", self.stderr);
+    }
+}
+
+/// Runs `mapsieve COMMAND SOURCE OPTIONS`, where the options are split at spaces.
+pub fn run(command: &str, source: impl AsRef<Path>, options: &str) -> Outcome {
+    Outcome::of(mapsieve().arg(command).arg(source.as_ref()).args(options.split_whitespace()))
+}
+
+/// The folder of real files and their `expected.json`. Says so if it is absent.
+pub fn samples() -> Option<(PathBuf, Value)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data");
+    let Ok(expected) = std::fs::read(folder.join("expected.json")) else {
+        // Not `eprintln!`, which the harness hides when a test passes.
+        writeln!(std::io::stderr(), "skipped: this test reads ../shared/data, which is absent").unwrap();
+        return None;
+    };
+    Some((folder, serde_json::from_slice::<Value>(&expected).unwrap()["files"].take()))
+}
+
+pub struct Rendered {
+    pub png: Vec<u8>,
+    pub pixels: Vec<[u8; 4]>,
+    pub width: usize,
+    pub report: Value,
+    pub stderr: String,
+}
+
+/// Renders with `--verify`, and expects success.
+#[track_caller]
+pub fn render(source: impl AsRef<Path>, options: &str) -> Rendered {
+    let folder = tempfile::tempdir().unwrap();
+    let (picture, report) = (folder.path().join("map.png"), folder.path().join("map.json"));
+    let mut command = mapsieve();
+    command.arg("render").arg(source.as_ref()).args(options.split_whitespace()).arg("--verify");
+    let stderr = Outcome::of(command.arg("-o").arg(&picture).arg("--report").arg(&report)).succeeded().stderr;
+    let png = std::fs::read(picture).unwrap();
+    let mut reader = png::Decoder::new(std::io::Cursor::new(&png)).read_info().unwrap();
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+    let width = reader.next_frame(&mut bytes).unwrap().width as usize;
+    let report = serde_json::from_slice(&std::fs::read(report).unwrap()).unwrap();
+    Rendered { pixels: bytes.as_chunks().0.to_vec(), png, width, report, stderr }
+}
