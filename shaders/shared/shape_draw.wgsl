@@ -15,14 +15,11 @@ fn to_pixel(window: u32, position: vec2u) -> vec2f {
     return (vec2f(coarse) * 256.0 + fine) * windows[window].pixels_per_unit;
 }
 
-// Whether a tile may paint at `pixel`: in its clip box and, for a stand-in, in one of its cells.
+// Whether a tile may paint at `pixel`: in its clip box or, for a stand-in, in one of its cells.
 fn owns(clip: vec4f, cells: vec2u, cell_pixels: f32, pixel: vec2f) -> bool {
-    if any(pixel < clip.xy) || any(pixel >= clip.zw) {
-        return false;
-    }
     if cell_pixels == 0.0 {
-        return true;
+        return all(pixel >= clip.xy) && all(pixel < clip.zw);
     }
-    let cell = min(vec2u((pixel - clip.xy) / cell_pixels), vec2u(7u));
-    return ((select(cells.x, cells.y, cell.y >= 4u) >> (cell.y % 4u * 8u + cell.x)) & 1u) != 0u;
+    let cell = vec2u(vec2i(floor((pixel - clip.xy) / cell_pixels) + clip.zw));
+    return all(cell < vec2u(8u)) && ((select(cells.x, cells.y, cell.y >= 4u) >> (cell.y % 4u * 8u + cell.x)) & 1u) != 0u;
 }

@@ -166,7 +166,7 @@ impl MapWindow {
         }
         self.drawn = Some(view);
         self.panels.failure =
-            self.viewer.encode(encoder, view).err().map(|error| Notice::incomplete(error.to_string()));
+            self.viewer.encode(encoder, view.into()).err().map(|error| Notice::incomplete(error.to_string()));
         if let Some(picture) = self.viewer.renderer.picture() {
             self.display.set_picture(picture);
         }

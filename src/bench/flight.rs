@@ -89,7 +89,7 @@ fn frame(viewer: &mut Viewer, camera: Camera, finished: &mut Vec<FrameStats>) ->
     let mut encoder = viewer.gpu.encoder();
     finished.extend(viewer.renderer.collect(&mut encoder)?);
     viewer.map.update(SIZE, 1.0, Pace::Interactive);
-    viewer.encode(&mut encoder, viewer.map.view(SIZE, 1.0))?;
+    viewer.encode(&mut encoder, viewer.map.view(SIZE, 1.0).into())?;
     viewer.gpu.queue.submit([encoder.finish()]);
     let milliseconds = start.elapsed().as_secs_f64() * 1e3;
     viewer.gpu.finish(viewer.gpu.encoder())?;

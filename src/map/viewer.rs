@@ -10,7 +10,7 @@ use super::{Map, Pace};
 use crate::error::{Error, Result};
 use crate::geo::View;
 use crate::gpu::Gpu;
-use crate::render::{FrameStats, Renderer};
+use crate::render::{Frame, FrameStats, Renderer};
 
 pub struct Viewer {
     pub gpu: Gpu,
@@ -34,10 +34,10 @@ impl Viewer {
     }
 
     /// Records a frame, giving up tiles where the budget has no room for its scratch.
-    pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, view: View) -> Result<()> {
+    pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, frame: Frame) -> Result<()> {
         loop {
-            match self.renderer.encode(encoder, &self.map.scene(), view.into()) {
-                Err(Error::TooLarge { .. }) if self.map.shed(view) => {}
+            match self.renderer.encode(encoder, &self.map.scene(), frame) {
+                Err(Error::TooLarge { .. }) if self.map.shed(frame.cull) => {}
                 outcome => return outcome,
             }
         }
@@ -62,7 +62,7 @@ impl Viewer {
         loop {
             let view = self.load(size, scale)?;
             let mut encoder = self.gpu.encoder();
-            self.encode(&mut encoder, view)?;
+            self.encode(&mut encoder, view.into())?;
             self.gpu.finish(encoder)?;
             let stats = self.drain()?.pop();
             if let Some(stats) = stats.filter(|_| !self.renderer.is_stale() && !self.map.is_loading()) {

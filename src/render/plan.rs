@@ -12,7 +12,8 @@ gpu_struct! {
     /// Where and how one style layer paints one placement. It pairs with a [`CullWindow`].
     pub struct DrawWindow {
         color: [f32; 4],
-        /// The placement's box in pixels: left, top, right, bottom.
+        /// The placement's box in pixels: left, top, right, bottom. With cells: the pixel of the
+        /// cell corner nearest the picture, where `f32` is exact enough, and that corner's cell.
         clip: [f32; 4],
         /// The picture's corner as the placement's positions count: in steps of 256 units, and the rest.
         corner_coarse: [i32; 2],
@@ -32,10 +33,14 @@ impl DrawWindow {
         let corner = view.to_world(0.0).0 - placement.shift();
         let coarse = (corner / 256.0).floor();
         let pixel = |world: DVec2| view.to_pixels(world + placement.shift()).as_vec2();
-        let (min, max) = (pixel(placement.min), pixel(placement.max));
+        let clip = placement.cells.map_or([pixel(placement.min), pixel(placement.max)], |cells| {
+            let side = TileId::side(cells.first.z);
+            let cell = ((view.camera.center - placement.shift() - placement.min) / side).round();
+            [pixel(placement.min + cell * side), cell.as_vec2()]
+        });
         Self {
             color: layer.color,
-            clip: [min.x, min.y, max.x, max.y],
+            clip: [clip[0].x, clip[0].y, clip[1].x, clip[1].y],
             corner_coarse: coarse.as_ivec2().into(),
             corner_fine: (corner - coarse * 256.0).as_vec2().into(),
             size: view.size.as_vec2().into(),
@@ -117,7 +122,7 @@ impl ShapePlan {
                 });
             }
             self.cull_windows.push(window);
-            self.draw_windows.push(DrawWindow::new(frame.draw, piece.placement, layer));
+            self.draw_windows.push(DrawWindow::new(frame.draw(), piece.placement, layer));
         }
     }
 }

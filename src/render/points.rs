@@ -61,14 +61,15 @@ impl PointRenderer {
         frame: Frame,
     ) -> Result<()> {
         let tally = Tally::of_layer(layer.source);
-        let radius = layer.radius * frame.draw.scale as f32;
+        let radius = layer.radius * frame.draw().scale as f32;
         let logical_pixels = (frame.cull.size.as_dvec2() / frame.cull.scale).element_product();
         let margin;
         (margin, self.marker_limit) = match mode {
             PointMode::Auto => (radius.ceil() as u32, (logical_pixels / PIXELS_PER_MARKER) as u32),
             PointMode::Density => (0, 0),
         };
-        let views = PointView::new(frame.cull, margin, tally).zip(PointView::new(frame.draw, margin, tally));
+        let views =
+            PointView::new(frame.cull, margin, tally).zip(PointView::new(frame.draw(), margin, tally));
         self.window = views.map(|(cull, _)| CullWindow::for_points(&cull));
         let Some((window, (_, view))) = self.window.zip(views) else { return Ok(()) };
         gpu.write(&self.windows, &[window]);

@@ -97,7 +97,7 @@ impl Renderer {
 
     fn prepare(&mut self, scene: &Scene<'_>, frame: Frame) -> Result<()> {
         self.points.retain(|id, _| scene.sources.contains(id));
-        self.resize(frame.draw.size)?;
+        self.resize(frame.draw().size)?;
         self.tallies.resize(&self.gpu, scene.sources.len(), scene.features)?;
         self.shapes.prepare(&self.gpu, scene, frame)?;
         for layer in &scene.layers {

@@ -1,5 +1,7 @@
 //! What a frame shows, and from where.
 
+use glam::UVec2;
+
 use crate::batch::Kind;
 use crate::geo::View;
 use crate::passes::Placement;
@@ -15,12 +17,21 @@ pub struct Frame {
     /// Decides what survives.
     pub cull: View,
     /// Decides where the survivors land.
-    pub draw: View,
+    pub view: View,
+    /// The corner and size, in pixels, of the part of `view` that is drawn.
+    pub part: [UVec2; 2],
+}
+
+impl Frame {
+    /// The view of the pixels that are drawn.
+    pub fn draw(self) -> View {
+        self.view.part(self.part[0], self.part[1])
+    }
 }
 
 impl From<View> for Frame {
     fn from(view: View) -> Self {
-        Self { cull: view, draw: view }
+        Self { cull: view, view, part: [UVec2::ZERO, view.size] }
     }
 }
 

@@ -64,6 +64,11 @@ impl ShapeStore {
         self.pages.iter().map(|slot| slot.as_ref().map(|(page, _)| page))
     }
 
+    #[cfg(test)]
+    pub fn pages_mut(&mut self) -> impl Iterator<Item = &mut Page> {
+        self.pages.iter_mut().flatten().map(|(page, _)| page)
+    }
+
     /// Stores all of `batch`, or none of it.
     pub fn insert(&mut self, batch: &ShapeBatch) -> Result<StoredShapes> {
         let mut stored = StoredShapes { layers: batch.layers.clone(), chunks: Vec::new(), slabs: Vec::new() };

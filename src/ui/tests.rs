@@ -1,1 +1,81 @@
+use egui::{Key, pos2};
+use egui_kittest::Harness;
+use egui_kittest::kittest::Queryable;
+use glam::UVec2;
 
+use super::Panels;
+use super::overlays::round_distance;
+use crate::gpu::{Gpu, testing};
+use crate::map::{Role, Viewer};
+use crate::source::SourceOptions;
+
+fn window(gpu: &Gpu, source: &str) -> Harness<'static, (Panels, Viewer)> {
+    let (mut panels, mut viewer) = (Panels::default(), Viewer::new(gpu, || ()).unwrap());
+    viewer.map.open(source.into(), SourceOptions::default(), Role::Data);
+    panels.history.add_frame(viewer.draw_complete(UVec2::splat(300), 1.0).unwrap());
+    let show = |ui: &mut egui::Ui, (panels, viewer): &mut (Panels, Viewer)| {
+        _ = panels.show(ui, &mut viewer.map, &viewer.gpu, None)
+    };
+    Harness::builder()
+        .with_size([1100.0, 700.0])
+        .with_step_dt(0.05)
+        .with_max_steps(100)
+        .build_ui_state(show, (panels, viewer))
+}
+
+#[test]
+fn without_timestamps_the_profiler_says_so_and_still_counts() {
+    let mut gpu = testing::gpu();
+    gpu.caps.timestamps = false;
+    let window = window(&gpu, "demo:points:1234");
+    assert!(window.query_all_by_label("n/a").count() >= 14 && window.query_by_label("0.000").is_none());
+    assert!(window.query_all_by_label("1,234").count() >= 2);
+}
+
+#[test]
+fn a_source_that_fails_is_explained_in_the_window_and_can_be_removed() {
+    let mut window = window(&testing::gpu(), "no-such.pmtiles");
+    assert!(window.query_by_label_contains("no-such.pmtiles: cannot open it").is_some());
+    window.get_by_label("×").click();
+    window.run();
+    assert!(window.query_by_label_contains("cannot open it").is_none());
+}
+
+#[test]
+fn a_layer_is_hidden_from_the_list() {
+    let mut window = window(&testing::gpu(), "demo:points:100");
+    window.get_by_role_and_label(egui::accesskit::Role::CheckBox, "points").click();
+    window.run();
+    assert!(window.state().1.map.scene().layers.is_empty());
+}
+
+#[test]
+fn the_wheel_zooms_about_the_cursor_and_the_window_comes_to_rest() {
+    let mut window = window(&testing::gpu(), "demo:points:100");
+    let before = window.state().1.map.camera;
+    window.hover_at(pos2(700.0, 361.0));
+    window.event(egui::Event::MouseWheel {
+        unit: egui::MouseWheelUnit::Line,
+        delta: egui::vec2(0.0, 4.0),
+        phase: egui::TouchPhase::Move,
+        source: egui::MouseWheelSource::Unknown,
+        modifiers: egui::Modifiers::NONE,
+    });
+    window.run();
+    let after = window.state().1.map.camera;
+    assert!((after.zoom - before.zoom - 2.0).abs() < 1e-9);
+    let shift = (after.center.x - before.center.x).rem_euclid(crate::geo::WORLD) / before.resolution();
+    assert!((shift / 0.75 - 190.0).abs() < 3.0, "{shift}");
+
+    window.key_press(Key::Minus);
+    window.run();
+    assert!((window.state().1.map.camera.zoom - before.zoom - 1.0).abs() < 1e-9);
+}
+
+#[test]
+fn the_scale_bar_shows_round_distances() {
+    assert_eq!(
+        [0.7, 19.0, 999.0, 2_400_000.0].map(|metres| round_distance(metres).1),
+        ["50 cm", "10 m", "500 m", "2000 km"]
+    );
+}

@@ -1,1 +1,114 @@
+//! The real window, under Xvfb and driven by xdotool.
+#![cfg(target_os = "linux")]
 
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use crate::support::{Outcome, mapsieve};
+
+struct Killed(Child);
+
+impl Drop for Killed {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+struct Desktop {
+    program: Killed,
+    _server: Killed,
+    display: String,
+    /// Where Xvfb keeps its screen.
+    folder: tempfile::TempDir,
+}
+
+#[derive(PartialEq)]
+struct Sight {
+    survivors: u64,
+    /// A strip of the screen that crosses the map and no panel.
+    strip: Vec<u8>,
+}
+
+impl Desktop {
+    fn start(arguments: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let mut server = Command::new("Xvfb");
+        server.args("-displayfd 1 -nolisten tcp -screen 0 1200x700x24 -fbdir".split(' ')).arg(folder.path());
+        let mut server =
+            Killed(server.stdout(Stdio::piped()).spawn().expect("Xvfb is needed; './run test' installs it"));
+        let display =
+            format!(":{}", BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap());
+        let program = mapsieve()
+            .args(arguments.split(' '))
+            .env("DISPLAY", &display)
+            .env_remove("WAYLAND_DISPLAY")
+            .spawn();
+        Self { program: Killed(program.unwrap()), _server: server, display, folder }
+    }
+
+    fn xdotool(&self, script: &str) -> String {
+        Outcome::of(Command::new("xdotool").env("DISPLAY", &self.display).args(script.split(' '))).stdout
+    }
+
+    fn sight(&self) -> Option<Sight> {
+        let title = self.xdotool("search --name mapsieve getwindowname");
+        let survivors = title.rsplit_once('(')?.1.split_once(" in view")?.0.replace(',', "").parse().ok()?;
+        let screen = std::fs::read(self.folder.path().join("Xvfb_screen0")).unwrap();
+        let rows = screen[screen.len() - 1200 * 700 * 4..].chunks(1200 * 4);
+        Some(Sight {
+            survivors,
+            strip: rows.skip(100).take(250).flat_map(|row| &row[300 * 4..550 * 4]).copied().collect(),
+        })
+    }
+
+    /// Clock ticks that the program has run for.
+    fn busy_ticks(&self) -> u64 {
+        let stat =
+            std::fs::read_to_string(PathBuf::from(format!("/proc/{}/stat", self.program.0.id()))).unwrap();
+        stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+    }
+
+    /// Waits until the program is idle, and both count and picture differ from `before`.
+    fn settles_after(&self, script: &str, before: Option<&Sight>) -> Sight {
+        self.xdotool(script);
+        let deadline = Instant::now() + Duration::from_mins(2);
+        loop {
+            let ticks = self.busy_ticks();
+            sleep(Duration::from_millis(700));
+            let differs = |now: &Sight| {
+                before.is_none_or(|before| now.survivors != before.survivors && now.strip != before.strip)
+            };
+            if let Some(now) = self.sight().filter(|now| differs(now) && self.busy_ticks() == ticks) {
+                return now;
+            }
+            assert!(Instant::now() < deadline, "the window did not change and come to rest after '{script}'");
+        }
+    }
+}
+
+#[test]
+fn dragging_zooming_and_resizing_change_the_picture_and_the_count() {
+    let desktop = Desktop::start("--size 900x480 --center 10,48 --zoom 3");
+    let opened = desktop.settles_after("search --sync --name mapsieve windowfocus", None);
+    assert!(opened.survivors > 100);
+    let drag = "mousemove 500 300 sleep 0.3 mousedown 1 sleep 0.3 mousemove 450 280 sleep 0.3 mousemove 400 260 sleep 1 mouseup 1";
+    let dragged = desktop.settles_after(drag, Some(&opened));
+    let zoomed = desktop.settles_after("click --repeat 3 4", Some(&dragged));
+    let shrunk = desktop.settles_after(
+        "search --name mapsieve windowsize 1 1 sleep 0.5 windowsize %1 1190 690",
+        Some(&zoomed),
+    );
+    assert!(shrunk.survivors > zoomed.survivors);
+    let fitted = desktop.settles_after("key f", Some(&shrunk));
+    assert!(fitted.survivors > 100);
+}
+
+#[test]
+fn without_a_display_it_points_to_render() {
+    Outcome::of(mapsieve().env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY"))
+        .failed(1, &["no display", "mapsieve render"]);
+}

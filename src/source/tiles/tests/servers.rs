@@ -1,0 +1,96 @@
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use parking_lot::RwLock;
+
+use super::{assert_refused, name_at, open, open_with};
+use crate::source::summary::{Scope, summarize};
+use crate::source::tiles::testing::{Server, gzip, id, named, pmtiles};
+use crate::source::tiles::{Loader, Waker};
+use crate::source::{Source, SourceOptions};
+
+#[test]
+fn a_remote_archive_is_read_in_ranges() {
+    let file = pmtiles(&[(id(0, 0, 0), named("top")), (id(1, 1, 0), named("below"))], 1);
+    let server = Server::start(move |request| request.range_of(&file, "1"));
+    let tiles = open(format!("{}/a.pmtiles?key=1", server.url)).unwrap();
+    let opening = server.paths().len();
+    assert_eq!(name_at(&tiles, id(1, 1, 0)).unwrap(), "below");
+    assert_eq!(server.paths()[opening..], ["/a.pmtiles?key=1"]);
+}
+
+#[test]
+fn a_server_that_ignores_ranges_is_named_as_the_cause() {
+    let server = Server::start(|_| (200, vec![], pmtiles(&[(id(0, 0, 0), named("a"))], 1)));
+    assert_refused(open(format!("{}/a.pmtiles", server.url)), "ignores Range");
+}
+
+#[test]
+fn missing_tiles_are_no_error_and_failures_name_a_remedy() {
+    let server = Server::start(|request| (request.path[5..].parse().unwrap(), vec![], vec![]));
+    let tiles = open(server.template()).unwrap();
+    assert_eq!([204, 404].map(|status| name_at(&tiles, id(9, 0, status))), [None, None]);
+    assert_refused(
+        tiles.read(id(9, 0, 403)),
+        "403 Forbidden; check the key in the URL, or pass one with --header",
+    );
+    assert_refused(tiles.read(id(9, 0, 500)), "500 Internal Server Error; try again");
+}
+
+#[test]
+fn tilejson_gives_urls_zooms_and_the_scheme() {
+    let document = br#"{"tiles": ["t/{z}/{x}/{y}.pbf"], "maxzoom": 4, "scheme": "tms", "attribution": "Us"}"#;
+    let server = Server::start(|request| {
+        (200, vec![], if request.path == "/v/set" { document.into() } else { gzip(&named(&request.path)) })
+    });
+    let tiles = open(format!("{}/v/set", server.url)).unwrap();
+    assert_eq!((tiles.describe().max_zoom, tiles.describe().attribution.as_deref()), (4, Some("Us")));
+    assert_eq!(name_at(&tiles, id(2, 1, 0)).unwrap(), "/v/t/2/1/3.pbf");
+}
+
+#[test]
+fn headers_go_to_the_named_server_and_no_further() {
+    let elsewhere = Server::start(|_| (200, vec![], named("moved")));
+    let location = format!("Location: {}/there", elsewhere.url);
+    let server = Server::start(move |_| (302, vec![location.clone()], vec![]));
+    let options = SourceOptions { headers: vec!["X-Key: secret".parse().unwrap()], ..Default::default() };
+    assert_eq!(name_at(&open_with(server.template(), &options).unwrap(), id(0, 0, 0)).unwrap(), "moved");
+    assert_eq!(server.requests.lock()[0].header("x-key"), Some("secret"));
+    assert_eq!(elsewhere.requests.lock()[0].header("x-key"), None);
+}
+
+#[test]
+fn a_template_is_never_crawled() {
+    let server = Server::start(|_| (200, vec![], named("a")));
+    let source = Source::Tiles(open(server.template()).unwrap());
+    let count = |zoom, bbox: &str| {
+        summarize(&source, &SourceOptions::default(), Scope { zoom, bbox: bbox.parse().ok() })
+    };
+    assert_refused(count(Some(3), ""), "--bbox");
+    assert_refused(count(Some(14), "-170,-80,170,80"), "more than 4096 tiles");
+    assert!(server.paths().is_empty());
+    assert_eq!(count(Some(3), "170,1,-170,2").unwrap().layers["a"].features, 2);
+    assert_eq!(server.paths().len(), 2);
+}
+
+#[test]
+fn tiles_that_the_view_has_left_are_neither_fetched_nor_decoded() {
+    let (gate, (arrival, arrivals)) = (Arc::new(RwLock::new(())), mpsc::channel());
+    let closed = gate.write();
+    let held = gate.clone();
+    let server = Server::start(move |request| {
+        _ = arrival.send(());
+        drop(held.read());
+        (200, vec![], named(&request.path))
+    });
+    let (wake, woken) = mpsc::channel();
+    let waker: Waker = Arc::new(move || _ = wake.send(()));
+    let loader = Loader::start(open(server.template()).unwrap(), SourceOptions::default(), &waker);
+    loader.want(&(0..100).map(|x| id(8, x, 0)).collect::<Vec<_>>());
+    arrivals.recv_timeout(Duration::from_mins(1)).unwrap();
+    loader.want(&[id(1, 0, 0)]);
+    drop(closed);
+    woken.recv_timeout(Duration::from_mins(1)).unwrap();
+    assert_eq!(loader.collect().unwrap().0, id(1, 0, 0));
+    assert!(loader.collect().is_none() && server.paths().len() <= 7);
+}
