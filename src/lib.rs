@@ -1,6 +1,7 @@
 //! A map viewer that culls and compacts its features on the GPU.
 //!
-//! The library offers the program itself as [`run`]. `docs/architecture.md` describes the rest.
+//! The library offers the viewer's [`primitives`] (scan, compaction, sort, gather) and its [`spatial`]
+//! structures (quadtree, queries, thinning, binning), all on a [`Gpu`], and the program itself as [`run`].
 
 // Each module imports only from those above it.
 mod error;
@@ -17,7 +18,9 @@ mod source;
 
 mod gpu;
 
-mod primitives;
+pub mod primitives;
+
+pub mod spatial;
 
 mod store;
 

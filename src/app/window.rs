@@ -13,6 +13,7 @@ use super::events::{Launch, Message};
 use crate::error::{Error, Result};
 use crate::geo::View;
 use crate::map::{Framing, Map, Notice, Pace, Role, Viewer};
+use crate::render::Frame;
 use crate::source::{SourceName, SourceOptions};
 use crate::ui::{Panels, Request, apply_theme};
 
@@ -27,6 +28,7 @@ pub struct MapWindow {
     /// What the map's picture shows.
     drawn: Option<View>,
     title: String,
+    opened: Instant,
 }
 
 impl MapWindow {
@@ -70,6 +72,7 @@ impl MapWindow {
             source_options,
             drawn: None,
             title: String::new(),
+            opened: Instant::now(),
         })
     }
 
@@ -134,6 +137,9 @@ impl MapWindow {
         self.window.pre_present_notify();
         self.viewer.gpu.queue().present(target);
         self.viewer.gpu.check()?;
+        if drew && self.viewer.gpu.verifies && self.panels.failure.is_none() {
+            self.viewer.verify()?;
+        }
 
         // The panels are a frame behind the map, and several behind its counts.
         if drew || !self.viewer.renderer.is_drained() || was_loading != self.viewer.map.is_loading() {
@@ -161,12 +167,14 @@ impl MapWindow {
         let changed = self.viewer.map.update(size, scale.into(), Pace::Interactive);
         let view = self.viewer.map.view(size, scale.into());
         let stale = self.viewer.renderer.is_stale() && self.panels.failure.is_none();
-        if !(changed || restyled || stale || self.drawn != Some(view)) {
+        let moving = self.viewer.map.is_moving() && self.panels.failure.is_none();
+        if !(changed || restyled || stale || moving || self.drawn != Some(view)) {
             return false;
         }
         self.drawn = Some(view);
+        let frame = Frame { seconds: self.opened.elapsed().as_secs_f64(), ..view.into() };
         self.panels.failure =
-            self.viewer.encode(encoder, view.into()).err().map(|error| Notice::incomplete(error.to_string()));
+            self.viewer.encode(encoder, frame).err().map(|error| Notice::incomplete(error.to_string()));
         if let Some(picture) = self.viewer.renderer.picture() {
             self.display.set_picture(picture);
         }

@@ -17,7 +17,7 @@ use crate::store::PointSet;
 
 pub fn copy(gpu: &Gpu, n: u32) -> Result<Measurement> {
     PointSet::check_room(gpu, n)?;
-    let batch = PointBatch::new(Demo { count: n }.shuffled());
+    let batch = PointBatch::new(Demo::points(n).shuffled());
     let set = PointSet::upload(gpu, &batch)?;
     let mut pages = Vec::new();
     for page in &set.pages {
@@ -37,12 +37,12 @@ pub fn copy(gpu: &Gpu, n: u32) -> Result<Measurement> {
 
 pub fn flat(gpu: &Gpu, n: u32) -> Result<Measurement> {
     PointSet::check_room(gpu, n)?;
-    chain(gpu, &PointBatch::new(Demo { count: n }.shuffled()), 0.5, false)
+    chain(gpu, &PointBatch::new(Demo::points(n).shuffled()), 0.5, false)
 }
 
 pub fn one_percent(gpu: &Gpu, n: u32) -> Result<Measurement> {
     PointSet::check_room(gpu, n)?;
-    chain(gpu, &PointBatch::new(Demo { count: n }.in_morton_order()), 0.01, true)
+    chain(gpu, &PointBatch::new(Demo::points(n).in_morton_order()), 0.01, true)
 }
 
 /// The square round Paris that holds `share` of the points.

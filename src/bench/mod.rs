@@ -2,13 +2,17 @@
 
 mod cull;
 mod flight;
+mod index;
 mod measure;
+mod primitives;
 
 pub use measure::Measurement;
 
 use crate::error::Result;
 use crate::gpu::Gpu;
+use crate::primitives::Order;
 use crate::source::{SourceName, SourceOptions};
+use crate::spatial::KeyBits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Benchmark {
@@ -17,11 +21,22 @@ pub enum Benchmark {
     #[value(name = "cull-1pct")]
     CullOnePercent,
     TilesFlight,
+    Scan,
+    Compact,
+    CompactAtomic,
+    Sort,
+    Index,
+    #[value(name = "index-64")]
+    IndexWide,
+    Rebuild,
+    Crossover,
 }
 
 /// What the benchmarks work on.
 pub struct Workload {
     pub n: u32,
+    /// The number of moving points.
+    pub moving: u32,
     pub source: SourceName,
     pub options: SourceOptions,
 }
@@ -33,6 +48,14 @@ impl Benchmark {
             Self::CullFlat => cull::flat(gpu, workload.n),
             Self::CullOnePercent => cull::one_percent(gpu, workload.n),
             Self::TilesFlight => flight::tiles(gpu, workload),
+            Self::Scan => primitives::scan(gpu, workload.n),
+            Self::Compact => primitives::compact(gpu, workload.n, Order::Stable),
+            Self::CompactAtomic => primitives::compact(gpu, workload.n, Order::Any),
+            Self::Sort => primitives::sort(gpu, workload.n),
+            Self::Index => index::index(gpu, workload.n, KeyBits::Narrow),
+            Self::IndexWide => index::index(gpu, workload.n, KeyBits::Wide),
+            Self::Rebuild => index::rebuild(gpu, workload.moving),
+            Self::Crossover => index::crossover(gpu),
         };
         gpu.trim();
         measured

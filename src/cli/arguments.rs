@@ -43,14 +43,22 @@ pub struct GpuArguments {
     /// Part of the name or backend of the adapter to use
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
-    /// Keep to WebGPU's default limits, and use no subgroups
+    /// Use the kernels that need no subgroups and keep to WebGPU's default limits
     #[arg(long)]
     portable: bool,
+    /// Read every scan, sort and survivor list back, and check it; slow
+    #[arg(long)]
+    verify: bool,
 }
 
 impl GpuArguments {
     pub fn options(&self) -> GpuOptions {
-        GpuOptions { adapter: self.adapter.clone(), budget: self.gpu_budget, portable: self.portable }
+        GpuOptions {
+            adapter: self.adapter.clone(),
+            budget: self.gpu_budget,
+            portable: self.portable,
+            verify: self.verify,
+        }
     }
 }
 

@@ -20,7 +20,7 @@ pub struct Arguments {
     /// The benchmarks [default: all], and the source to fly over [default: the built-in world map]
     #[arg(value_name = "NAME|SOURCE")]
     words: Vec<OsString>,
-    /// The number of elements [default: 100M, or 2M on a software adapter]
+    /// The number of elements [default: 100M, and 4M for rebuild; 2M on a software adapter]
     #[arg(long, value_name = "N", value_parser = parse_count)]
     n: Option<u32>,
     /// Print a line of JSON for each measurement
@@ -71,8 +71,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         warn("this adapter runs on the CPU; its times say nothing of a GPU");
     }
     let n = arguments.n.unwrap_or(if in_software { 2_000_000 } else { 100_000_000 });
-    let workload =
-        Workload { n, source: source.unwrap_or(SourceName::World), options: arguments.source.options() };
+    let workload = Workload {
+        n,
+        moving: arguments.n.unwrap_or(n.min(4_000_000)),
+        source: source.unwrap_or(SourceName::World),
+        options: arguments.source.options(),
+    };
     let adapter = gpu.adapter_name();
     if !arguments.json {
         print(format_args!(

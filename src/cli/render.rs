@@ -22,9 +22,6 @@ pub struct Arguments {
     /// Also write the frame's counts and pass times
     #[arg(long, value_name = "FILE.json")]
     report: Option<PathBuf>,
-    /// Check the frame's survivors against the CPU
-    #[arg(long)]
-    verify: bool,
     #[command(flatten)]
     view: ViewArguments,
 }
@@ -59,7 +56,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     {
         warn(&format!("there is no layer '{wanted}' in this view; 'mapsieve info' lists a source's layers"));
     }
-    if arguments.verify {
+    if viewer.gpu.verifies {
         viewer.verify()?;
     }
     let report = report(&viewer, &stats);

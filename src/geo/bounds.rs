@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use glam::DVec2;
 
+use super::Rect;
 use super::mercator::{LonLat, WORLD, numbers};
 
 /// A box in WGS84 degrees. One whose `west` is greater than its `east` crosses the antimeridian.
@@ -49,6 +50,22 @@ impl Bounds {
             south: self.south.min(other.south),
             east: east(self).max(east(other)),
             north: self.north.max(other.north),
+        }
+    }
+
+    /// One box of positions, or two across 180°, that hold every place in it however that rounds.
+    pub(crate) fn covering_rects(self) -> Vec<Rect> {
+        let (min, max) = self.to_world();
+        let (min, max) = (min.floor() - 1.0, max.ceil() + 1.0);
+        let rect = |west: f64, east: f64| Rect {
+            min: [west as u32, min.y as u32],
+            max: [east as u32, max.y as u32],
+        };
+        let west = min.x.rem_euclid(WORLD);
+        match west + (max.x - min.x) {
+            east if east - west >= WORLD => vec![rect(0.0, WORLD)],
+            east if east >= WORLD => vec![rect(west, WORLD), rect(0.0, east - WORLD)],
+            east => vec![rect(west, east)],
         }
     }
 

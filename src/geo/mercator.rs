@@ -8,6 +8,9 @@ use glam::DVec2;
 /// World units to a side of the map. A unit is 9 mm at the equator.
 pub const WORLD: f64 = 4_294_967_296.0;
 
+/// The mean radius, in metres.
+pub const EARTH_RADIUS: f64 = 6_371_008.8;
+
 const MAX_LATITUDE: f64 = 85.051_128_779_806_59;
 const EQUATOR_METRES: f64 = 40_075_016.686;
 
@@ -29,6 +32,28 @@ pub struct LonLat {
 }
 
 impl LonLat {
+    /// The nearest position on the map, which ends at ±180° and ±85.0511°.
+    #[must_use]
+    pub fn position(self) -> [u32; 2] {
+        position(self.to_world())
+    }
+
+    pub(crate) fn at(position: Position) -> Self {
+        Self::from_world(glam::UVec2::from(position).as_dvec2())
+    }
+
+    /// The great-circle distance on a sphere of the Earth's mean radius, 6,371,008.8 m.
+    #[must_use]
+    pub fn metres_to(self, other: Self) -> f64 {
+        let haversine = |degrees: f64| (degrees.to_radians() / 2.0).sin().powi(2);
+        let cosines = self.lat.to_radians().cos() * other.lat.to_radians().cos();
+        2.0 * EARTH_RADIUS
+            * (haversine(other.lat - self.lat) + cosines * haversine(other.lon - self.lon))
+                .clamp(0.0, 1.0)
+                .sqrt()
+                .asin()
+    }
+
     pub(crate) fn to_world(self) -> DVec2 {
         let sine = self.lat.clamp(-MAX_LATITUDE, MAX_LATITUDE).to_radians().sin();
         let northing = 0.5 * ((1.0 + sine) / (1.0 - sine)).ln();

@@ -14,6 +14,6 @@ mod tile;
 
 pub use bounds::Bounds;
 pub use camera::{Camera, MAX_ZOOM, View};
-pub use mercator::{LonLat, Position, WORLD, position};
+pub use mercator::{EARTH_RADIUS, LonLat, Position, WORLD, position};
 pub use rect::Rect;
 pub use tile::TileId;

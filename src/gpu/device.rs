@@ -10,7 +10,7 @@ use super::memory::Memory;
 use crate::error::{Error, Result};
 
 /// Wide enough for any job, and narrow enough that the last row wastes few workgroups.
-const GRID_WIDTH: u32 = 1024;
+pub const GRID_WIDTH: u32 = 1024;
 
 /// Software adapters take minutes over work that a GPU finishes in a second.
 const WAIT_LIMIT: Duration = Duration::from_mins(10);
@@ -23,8 +23,10 @@ pub struct GpuOptions {
     pub adapter: Option<String>,
     /// The bytes that buffers and textures may take. By default 4 GB on a discrete GPU, else 2 GB.
     pub budget: Option<u64>,
-    /// Keep to WebGPU's default limits, and use no subgroups.
+    /// Use no subgroups, and keep to WebGPU's default limits in all but the size of buffers.
     pub portable: bool,
+    /// Read results back and check them wherever the library waits for the GPU anyway.
+    pub verify: bool,
 }
 
 /// The limits that size pages and pick kernels. Tests lower them.
@@ -34,6 +36,10 @@ pub struct Caps {
     /// Workgroups to a row of a dispatch.
     pub grid_width: u32,
     pub subgroups: bool,
+    /// The fewest and the most lanes that a subgroup may have.
+    pub subgroup_lanes: [u32; 2],
+    pub workgroup_bytes: u32,
+    pub workgroup_lanes: u32,
     pub timestamps: bool,
 }
 
@@ -45,6 +51,7 @@ pub struct Gpu {
     pub(crate) device: wgpu::Device,
     pub(crate) queue: wgpu::Queue,
     pub(crate) caps: Caps,
+    pub(crate) verifies: bool,
     pub(super) memory: Arc<Memory>,
     /// By shader source.
     pub(super) pipelines: Arc<Mutex<HashMap<String, wgpu::ComputePipeline>>>,
@@ -63,7 +70,7 @@ impl Gpu {
     /// Works on the caller's device, using subgroups if it has that feature, within `budget` bytes.
     #[must_use]
     pub fn from_device(device: wgpu::Device, queue: wgpu::Queue, budget: u64) -> Self {
-        let limits = device.limits();
+        let (limits, info) = (device.limits(), device.adapter_info());
         let caps = Caps {
             binding_bytes: limits
                 .max_storage_buffer_binding_size
@@ -72,12 +79,18 @@ impl Gpu {
                 & !15,
             grid_width: GRID_WIDTH,
             subgroups: device.features().contains(wgpu::Features::SUBGROUP),
+            subgroup_lanes: [info.subgroup_min_size.max(4), info.subgroup_max_size.clamp(4, 128)],
+            workgroup_lanes: limits
+                .max_compute_invocations_per_workgroup
+                .min(limits.max_compute_workgroup_size_x),
+            workgroup_bytes: limits.max_compute_workgroup_storage_size,
             timestamps: device.features().contains(wgpu::Features::TIMESTAMP_QUERY),
         };
         Self {
             device,
             queue,
             caps,
+            verifies: false,
             memory: Memory::new(budget),
             pipelines: Arc::default(),
             failure: Arc::default(),
@@ -132,7 +145,11 @@ impl Gpu {
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("mapsieve"),
             required_features: features & adapter.features(),
-            required_limits: if options.portable { wgpu::Limits::default() } else { adapter.limits() },
+            required_limits: if options.portable {
+                portable_limits(&adapter.limits())
+            } else {
+                adapter.limits()
+            },
             ..Default::default()
         };
         let info = adapter.get_info();
@@ -144,7 +161,10 @@ impl Gpu {
         })?;
         let default_budget =
             if info.device_type == wgpu::DeviceType::DiscreteGpu { 4_000_000_000 } else { 2_000_000_000 };
-        let gpu = Self::from_device(device, queue, options.budget.unwrap_or(default_budget));
+        let gpu = Self {
+            verifies: options.verify,
+            ..Self::from_device(device, queue, options.budget.unwrap_or(default_budget))
+        };
         let failure = gpu.failure.clone();
         gpu.device
             .on_uncaptured_error(Arc::new(move |error| _ = failure.lock().get_or_insert(error.to_string())));
@@ -171,6 +191,13 @@ impl Gpu {
             .map_or(Ok(()), |cause| Err(Error::Gpu(format!("the GPU failed: {cause}"))))
     }
 
+    /// Submits a pass of what `record` records, and blocks until all work is done.
+    pub(crate) fn run(&self, record: impl FnOnce(&mut wgpu::ComputePass<'_>)) -> Result<()> {
+        let mut encoder = self.encoder();
+        record(&mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default()));
+        self.finish(encoder)
+    }
+
     /// Submits `encoder`, and blocks until all work is done.
     pub(crate) fn finish(&self, encoder: wgpu::CommandEncoder) -> Result<()> {
         self.queue.submit([encoder.finish()]);
@@ -179,6 +206,11 @@ impl Gpu {
         waited.map_err(|cause| Error::Gpu(format!("the GPU did not finish: {cause}")))?;
         self.check()
     }
+}
+
+fn portable_limits(offered: &wgpu::Limits) -> wgpu::Limits {
+    let wgpu::Limits { max_buffer_size, max_storage_buffer_binding_size, .. } = *offered;
+    wgpu::Limits { max_buffer_size, max_storage_buffer_binding_size, ..Default::default() }
 }
 
 fn describe(info: &wgpu::AdapterInfo) -> String {

@@ -104,6 +104,11 @@ impl Gpu {
         }
     }
 
+    /// Refuses a job that cannot fit, with its whole size, before any of it is allocated.
+    pub(crate) fn check_room(&self, what: &str, bytes: u64) -> Result<()> {
+        self.reserve(what, bytes).map(drop)
+    }
+
     /// Runs `create`, turning the driver's "out of memory" into an error.
     pub(crate) fn allocate<T>(
         &self,

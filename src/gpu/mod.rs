@@ -10,7 +10,7 @@ mod shader;
 pub mod testing;
 mod timer;
 
-pub use device::{Gpu, GpuOptions};
+pub use device::{GRID_WIDTH, Gpu, GpuOptions};
 pub use kernel::{Bindings, Kernel};
 pub(crate) use layout::gpu_struct;
 pub use layout::{Field, GpuStruct};

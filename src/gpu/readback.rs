@@ -62,9 +62,24 @@ impl Download {
 
 impl Gpu {
     /// Waits for all submitted work, and reads the first `len` elements of `buffer`.
-    pub(crate) fn read<T: Pod>(&self, buffer: &wgpu::Buffer, len: u32) -> Result<Vec<T>> {
+    ///
+    /// # Errors
+    /// If `buffer` is shorter or lacks `COPY_SRC` usage, if `T` is not made of whole 32-bit words,
+    /// or if the device fails.
+    pub fn read<T: Pod>(&self, buffer: &wgpu::Buffer, len: u32) -> Result<Vec<T>> {
         let size = size_of::<T>() as u64;
-        let per_piece = PIECE_BYTES.min(self.budget() / 16) / size;
+        let whole_words = size > 0 && size.is_multiple_of(4);
+        if !whole_words
+            || buffer.size() < size * u64::from(len)
+            || !buffer.usage().contains(wgpu::BufferUsages::COPY_SRC)
+        {
+            return Err(Error::Usage(format!(
+                "cannot read {len} elements of {size} bytes from {} bytes with {:?}",
+                buffer.size(),
+                buffer.usage()
+            )));
+        }
+        let per_piece = (PIECE_BYTES.min(self.budget() / 16) / size).max(1);
         let mut download = Download::new(self, per_piece.min(len.into()) * size)?;
         let mut values = Vec::with_capacity(len as usize);
         while values.len() < len as usize {

@@ -1,7 +1,7 @@
 //! Assembling WGSL: constants and structs from Rust, then each imported file once, then the file.
 //!
-//! A line `//import shared/name` imports a file. `shared/lanes` resolves to the subgroup or the
-//! portable version, whichever suits the device.
+//! A line `//import shared/name` imports a file. Where there are `name_subgroup` and
+//! `name_portable` instead, it imports the one that suits the device.
 
 use std::fmt::Write;
 
@@ -20,11 +20,29 @@ const FILES: &[(&str, &str)] = embed![
     "passes/flag_points",
     "passes/flag_shapes",
     "passes/measure_density",
+    "passes/move_points",
+    "passes/place_chunks",
     "passes/write_arguments",
     "primitives/clear",
+    "primitives/compact_finish",
+    "primitives/compact_flag",
+    "primitives/compact_scatter",
+    "primitives/compact_unordered",
     "primitives/copy",
+    "primitives/gather",
+    "primitives/keep_flagged",
+    "primitives/key_f32",
+    "primitives/key_u32",
+    "primitives/key_u64",
     "primitives/scan",
     "primitives/scan_reduce",
+    "primitives/sort_count",
+    "primitives/sort_plan",
+    "primitives/sort_rank_ballots",
+    "primitives/sort_rank_bitmaps",
+    "primitives/sort_scatter",
+    "primitives/value_index",
+    "primitives/value_stored",
     "render/density",
     "render/fills",
     "render/lines",
@@ -37,22 +55,46 @@ const FILES: &[(&str, &str)] = embed![
     "shared/lanes_subgroup",
     "shared/shape_draw",
     "shared/work",
+    "spatial/bound_nearest",
+    "spatial/count_bins",
+    "spatial/fill_bins",
+    "spatial/find_ranges",
+    "spatial/keep_cell_starts",
+    "spatial/keep_in_region",
+    "spatial/lookup",
+    "spatial/make_keys",
+    "spatial/morton",
+    "spatial/sphere",
+    "spatial/value_piece_row",
+    "spatial/write_nodes",
 ];
 
 #[derive(Clone)]
 pub struct Shader {
     pub(super) name: &'static str,
     prelude: String,
+    parts: Vec<&'static str>,
 }
 
 impl Shader {
     /// `name` is a path under `shaders/`, without its suffix.
     pub fn new(name: &'static str) -> Self {
-        Self { name, prelude: String::new() }
+        Self { name, prelude: String::new(), parts: Vec::new() }
     }
 
     pub fn constant(mut self, name: &str, value: u32) -> Self {
         _ = writeln!(self.prelude, "const {name} = {value}u;");
+        self
+    }
+
+    pub fn alias(mut self, name: &str, wgsl_type: &str) -> Self {
+        _ = writeln!(self.prelude, "alias {name} = {wgsl_type};");
+        self
+    }
+
+    /// Adds a file that defines functions which the shader leaves open.
+    pub fn with(mut self, part: &'static str) -> Self {
+        self.parts.push(part);
         self
     }
 
@@ -63,23 +105,22 @@ impl Shader {
 
     pub(super) fn source(&self, caps: Caps) -> String {
         let mut source = self.clone().constant("GRID_WIDTH", caps.grid_width).prelude;
-        append(self.name, caps, &mut Vec::new(), &mut source);
+        let mut done = Vec::new();
+        for name in self.parts.iter().chain([&self.name]) {
+            append(name, caps, &mut done, &mut source);
+        }
         source
     }
 }
 
 fn append(name: &'static str, caps: Caps, done: &mut Vec<&'static str>, source: &mut String) {
-    let name = match name {
-        "shared/lanes" if caps.subgroups => "shared/lanes_subgroup",
-        "shared/lanes" => "shared/lanes_portable",
-        name => name,
-    };
     if done.contains(&name) {
         return;
     }
     done.push(name);
-    let (_, text) =
-        FILES.iter().find(|file| file.0 == name).unwrap_or_else(|| panic!("shader {name} is not embedded"));
+    let variant = if caps.subgroups { "_subgroup" } else { "_portable" };
+    let file = FILES.iter().find(|file| file.0 == name || file.0.strip_suffix(variant) == Some(name));
+    let (_, text) = file.unwrap_or_else(|| panic!("shader {name} is not embedded"));
     for import in text.lines().filter_map(|line| line.strip_prefix("//import ")) {
         append(import, caps, done, source);
     }

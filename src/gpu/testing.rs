@@ -43,10 +43,3 @@ pub fn seeded(cases: u32) -> Config {
         ..Config::default()
     }
 }
-
-/// Runs what `record` records, and waits for it.
-pub fn run(gpu: &Gpu, record: impl FnOnce(&mut wgpu::ComputePass<'_>)) {
-    let mut encoder = gpu.encoder();
-    record(&mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default()));
-    gpu.finish(encoder).unwrap();
-}

@@ -23,6 +23,12 @@ impl Map {
         scene
     }
 
+    pub fn is_moving(&self) -> bool {
+        self.sources.iter().any(|source| {
+            source.visible && matches!(&source.content, Content::Points(set) if set.is_moving())
+        })
+    }
+
     fn add_source<'a>(&self, scene: &mut Scene<'a>, source: &'a MapSource) {
         let mut layers: Vec<_> = source.layers.iter().filter(|(_, layer)| layer.style.visible).collect();
         layers.sort_by_key(|(_, layer)| layer.style.rank);

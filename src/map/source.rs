@@ -109,7 +109,8 @@ impl MapSource {
                 Source::Tiles(tiles) => Ok(Opened::Tiles(Box::new(TileCache::new(tiles, options, &waker)))),
                 Source::Demo(demo) => {
                     PointSet::check_room(&gpu, demo.count)?;
-                    PointSet::upload(&gpu, &PointBatch::new(demo.in_morton_order())).map(Opened::Points)
+                    let upload = if demo.moving { PointSet::upload_moving } else { PointSet::upload };
+                    upload(&gpu, &PointBatch::new(demo.in_morton_order())).map(Opened::Points)
                 }
             }));
             waker();

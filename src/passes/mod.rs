@@ -1,6 +1,7 @@
 //! The compute passes of a frame: cull chunks, flag, scan, compact, write arguments, accumulate.
 
 mod density;
+mod rebuild;
 pub mod reference;
 mod sieve;
 mod tally;
@@ -10,6 +11,7 @@ mod window;
 mod work;
 
 pub use density::Density;
+pub use rebuild::Rebuild;
 pub use sieve::{Elements, Sieve, SieveInputs, Stage};
 pub use tally::{Tallies, Tally};
 pub use window::{Cells, CullWindow, Placement, PointView};

@@ -41,6 +41,25 @@ pub fn part_survives(window: &CullWindow, bounds: crate::geo::Rect) -> bool {
     in_window && (window.cell_shift == 0 || (0..64).any(in_cell))
 }
 
+/// Where points that circle `homes` are at `ticks`.
+pub fn moved(homes: &[Position], ticks: u32) -> Vec<Position> {
+    let wave = |phase: u32| {
+        let height = (((phase & 0x7fff) * (0x8000 - (phase & 0x7fff))) >> 14) as i32;
+        if phase & 0x8000 == 0 { height } else { -height }
+    };
+    let orbit = |(index, home): (usize, &Position)| {
+        let mixed = (index as u32).wrapping_mul(0x9e37_79b9);
+        let hash = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b);
+        let radius = ((hash >> 24) as i32).pow(3) / 16_384 + 1;
+        let phase = (hash >> 4) + ticks * (2 + (hash >> 20 & 3));
+        [
+            home[0].wrapping_add_signed(wave(phase + 0x4000) * radius),
+            home[1].wrapping_add_signed(wave(phase) * radius),
+        ]
+    };
+    homes.par_iter().enumerate().map(orbit).collect()
+}
+
 /// The per-pixel counters of `positions`.
 #[cfg(test)]
 pub fn density(view: &super::PointView, positions: &[Position]) -> Vec<u32> {

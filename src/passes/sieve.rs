@@ -155,6 +155,15 @@ impl Sieve {
         [&self.lists.kept, &self.lists.flags]
     }
 
+    pub(super) fn items(&self) -> &wgpu::Buffer {
+        &self.lists.items
+    }
+
+    /// Checks the last frame's scan.
+    pub fn verify(&self) -> Result<()> {
+        self.lists.scan.verify(&self.lists.counts, &self.lists.offsets)
+    }
+
     pub(super) fn striding_groups(&self) -> u32 {
         self.item_count.min(STRIDING_GROUPS)
     }

@@ -33,7 +33,7 @@ fn sift(gpu: &Gpu, page: &PointPage, window: CullWindow, settings: SieveSettings
     sieve.set_items(gpu, &WorkItem::of_points(page, 0)).unwrap();
     sieve.set_draws(gpu, &[range], SieveSettings { layer_tally: window.tally, ..settings }).unwrap();
     let windows = gpu.upload("window", &[window]).unwrap();
-    testing::run(gpu, |pass| {
+    gpu.run(|pass| {
         for (stage, _) in [Stage::ALL; 2].concat() {
             tallies.record(stage, pass);
             sieve.record(
@@ -42,7 +42,8 @@ fn sift(gpu: &Gpu, page: &PointPage, window: CullWindow, settings: SieveSettings
                 SieveInputs { page: &page.page, windows: &windows, tallies: &tallies.buffer },
             );
         }
-    });
+    })
+    .unwrap();
     (sieve, tallies)
 }
 
@@ -104,7 +105,7 @@ proptest! {
             let (sieve, tallies) = sift(&gpu, page, CullWindow::for_points(&view), settings);
             let (mut density, uniform) = (Density::new(&gpu, 1).unwrap(), gpu.uniform("view", &view).unwrap());
             density.resize(&gpu, &view).unwrap();
-            testing::run(&gpu, |pass| density.record(pass, &uniform, [(&sieve, &page.page)].into_iter(), &tallies.buffer));
+            gpu.run(|pass| density.record(pass, &uniform, [(&sieve, &page.page)].into_iter(), &tallies.buffer)).unwrap();
 
             prop_assert!(gpu.read::<u32>(&density.counters, expected.len() as u32).unwrap() == expected);
             let tally = gpu.read::<Tally>(&tallies.buffer, 2).unwrap()[1];

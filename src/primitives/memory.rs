@@ -46,10 +46,10 @@ mod tests {
             let (gpu, len) = (testing::gpu(), values.len() as u32);
             let input = gpu.upload("input", &values).unwrap();
             let output = gpu.storage::<u32>("output", len).unwrap();
-            testing::run(&gpu, |pass| {
+            gpu.run(|pass| {
                 Copy::new(&gpu).record(pass, &input, &output);
                 Clear::new(&gpu).record(pass, &input);
-            });
+            }).unwrap();
             prop_assert_eq!(gpu.read::<u32>(&input, len).unwrap(), vec![0; values.len()]);
             prop_assert_eq!(gpu.read::<u32>(&output, len).unwrap(), values);
         }

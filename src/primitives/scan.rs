@@ -1,18 +1,21 @@
 //! The exclusive prefix sum: reduce each tile, scan the sums, then scan each tile from its offset.
 
-use super::{LANES, shader};
+use super::{LANES, check_fits, check_holds, ensure, pass, shader};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Kernel};
 
-/// Elements to a lane: the greatest odd number whose tile fits WebGPU's workgroup memory.
-const ITEMS: u32 = 13;
-const TILE: u32 = LANES * ITEMS;
+/// Elements to a lane: odd, and the fastest of 5 to 21 on an H100.
+const ITEMS: u32 = 9;
+#[cfg(test)]
+pub(super) const TILE: u32 = LANES * ITEMS;
 
 /// Up to this many tiles, each sums all before it: that is quicker than two more dispatches.
-const DIRECT_TILES: u32 = 8;
+pub(super) const DIRECT_TILES: u32 = 12;
 
 /// An exclusive prefix sum of `u32`s. Sums wrap.
 pub struct Scan {
+    gpu: Gpu,
+    count: u32,
     tiles: u32,
     len: Buffer,
     scan: Kernel,
@@ -25,29 +28,74 @@ impl Scan {
     /// Prepares to scan `len` elements.
     ///
     /// # Errors
-    /// If the scratch does not fit.
+    /// If the elements exceed a binding, or the scratch the budget.
     pub fn new(gpu: &Gpu, len: u32) -> Result<Self> {
+        check_fits::<u32>(gpu, "a scan", len)?;
+        Self::with_tiles(gpu, len, ITEMS, DIRECT_TILES)
+    }
+
+    #[cfg(test)]
+    pub(super) fn levels(&self) -> u32 {
+        1 + self.level_above.as_ref().map_or(0, |above| above.2.levels())
+    }
+
+    pub(super) fn with_tiles(gpu: &Gpu, len: u32, items: u32, direct_tiles: u32) -> Result<Self> {
         let kernel = |name| {
-            Kernel::new(gpu, &shader(name).constant("ITEMS", ITEMS).constant("DIRECT_TILES", DIRECT_TILES))
+            Kernel::new(gpu, &shader(name).constant("ITEMS", items).constant("DIRECT_TILES", direct_tiles))
         };
-        let tiles = len.div_ceil(TILE);
-        let level_above = if tiles > DIRECT_TILES {
+        let tiles = len.div_ceil(LANES * items);
+        let level_above = if tiles > direct_tiles {
             Some(Box::new((
                 kernel("primitives/scan_reduce"),
                 gpu.scratch::<u32>("scan sums", tiles)?,
-                Self::new(gpu, tiles)?,
+                Self::with_tiles(gpu, tiles, items, direct_tiles)?,
             )))
         } else {
             None
         };
         let offsets = gpu.scratch::<u32>("scan offsets", tiles)?;
         Ok(Self {
+            gpu: gpu.clone(),
+            count: len,
             tiles,
             len: gpu.uniform("scan length", &len)?,
             scan: kernel("primitives/scan"),
             offsets,
             level_above,
         })
+    }
+
+    /// Records the scan of `input` into `output`, two different storage buffers.
+    ///
+    /// # Errors
+    /// If either is too short.
+    pub fn encode(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        input: &wgpu::Buffer,
+        output: &wgpu::Buffer,
+    ) -> Result<()> {
+        check_holds::<u32>(&[input, output], self.count)?;
+        self.record(&mut pass(encoder, "scan"), input, output);
+        Ok(())
+    }
+
+    /// Reads both buffers back, and checks that the last offset plus the last input is the total,
+    /// as is every offset before it. Both need `COPY_SRC` usage.
+    ///
+    /// # Errors
+    /// If that does not hold.
+    pub fn verify(&self, input: &wgpu::Buffer, output: &wgpu::Buffer) -> Result<()> {
+        let (values, offsets) =
+            (self.gpu.read::<u32>(input, self.count)?, self.gpu.read::<u32>(output, self.count)?);
+        let total = values.iter().fold(0_u32, |sum, &value| sum.wrapping_add(value));
+        let reached =
+            offsets.last().zip(values.last()).map_or(0, |(offset, &value)| offset.wrapping_add(value));
+        ensure(reached == total, "a scan's last offset plus its last input is not the total")?;
+        ensure(
+            offsets == super::reference::scan(&values),
+            "a scan's offset is not the sum of the inputs before it",
+        )
     }
 
     pub(crate) fn record(
@@ -61,38 +109,5 @@ impl Scan {
             above.record(pass, sums, &self.offsets);
         }
         self.scan.run(pass, &[&self.len, input, &self.offsets, output], self.tiles);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::gpu::testing;
-
-    #[test]
-    fn equals_the_running_sum() {
-        let mut random = fastrand::Rng::with_seed(3);
-        for gpu in testing::both_paths() {
-            for len in [
-                0,
-                1,
-                LANES - 1,
-                LANES + 1,
-                TILE - 1,
-                TILE,
-                TILE + 1,
-                DIRECT_TILES * TILE,
-                DIRECT_TILES * TILE + 1,
-            ] {
-                let values: Vec<u32> = (0..len).map(|_| random.u32(..)).collect();
-                let (input, output) =
-                    (gpu.upload("in", &values).unwrap(), gpu.storage::<u32>("out", len).unwrap());
-                testing::run(&gpu, |pass| Scan::new(&gpu, len).unwrap().record(pass, &input, &output));
-                let sums = values
-                    .iter()
-                    .scan(0_u32, |sum, &value| Some(std::mem::replace(sum, sum.wrapping_add(value))));
-                assert_eq!(gpu.read::<u32>(&output, len).unwrap(), sums.collect::<Vec<_>>());
-            }
-        }
     }
 }

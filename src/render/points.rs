@@ -8,8 +8,8 @@ use super::scene::{Frame, PointMode, StyleLayer};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu};
 use crate::passes::{
-    CullWindow, Density, DrawRange, Elements, PointView, Sieve, SieveInputs, SieveSettings, Stage, Tally,
-    WorkItem,
+    CullWindow, Density, DrawRange, Elements, PointView, Rebuild, Sieve, SieveInputs, SieveSettings, Stage,
+    Tally, WorkItem,
 };
 use crate::store::PointSet;
 
@@ -32,6 +32,8 @@ pub struct PointRenderer {
     pub window: Option<CullWindow>,
     pub marker_limit: u32,
     pub pages: Vec<(Sieve, Brush)>,
+    /// One for each page, if the points move.
+    pub rebuilds: Vec<Rebuild>,
     /// Absent while the whole layer is within the marker limit.
     density: Option<(Density, Brush)>,
     windows: Buffer,
@@ -50,7 +52,9 @@ impl PointRenderer {
             gpu.storage::<CullWindow>("point window", 1_u32)?,
             gpu.uniform("point view", &PointView::default())?,
         );
-        Ok(Self { window: None, marker_limit: 0, pages, density: None, windows, view })
+        let moving = set.pages.iter().filter(|page| page.homes.is_some());
+        let rebuilds = moving.map(|page| Rebuild::new(gpu, page.len)).collect::<Result<_>>()?;
+        Ok(Self { rebuilds, window: None, marker_limit: 0, pages, density: None, windows, view })
     }
 
     pub fn prepare(
@@ -60,6 +64,7 @@ impl PointRenderer {
         (layer, set, mode): (&StyleLayer<'_>, &PointSet, PointMode),
         frame: Frame,
     ) -> Result<()> {
+        self.rebuilds.iter().for_each(|rebuild| rebuild.set_time(gpu, frame.seconds));
         let tally = Tally::of_layer(layer.source);
         let radius = layer.radius * frame.draw().scale as f32;
         let logical_pixels = (frame.cull.size.as_dvec2() / frame.cull.scale).element_product();
@@ -95,6 +100,14 @@ impl PointRenderer {
             self.density = Some((Density::new(gpu, set.pages.len())?, Brush::new(gpu, &pipelines.density)));
         }
         self.density.as_mut().map_or(Ok(()), |(density, _)| density.resize(gpu, &view))
+    }
+
+    pub fn record_rebuild(&mut self, pass: &mut wgpu::ComputePass<'_>, set: &PointSet) {
+        for ((rebuild, (sieve, _)), page) in self.rebuilds.iter_mut().zip(&self.pages).zip(&set.pages) {
+            if let Some(homes) = &page.homes {
+                rebuild.record(pass, homes, &page.page.words, sieve);
+            }
+        }
     }
 
     pub fn may_accumulate(&self) -> bool {

@@ -59,6 +59,10 @@ impl Renderer {
         let mut untimed = PassTimer::untimed();
         let timer = slot.as_mut().map_or(&mut untimed, |slot| &mut slot.timer);
 
+        if scene.is_moving() {
+            let pass = &mut timer.compute_pass(encoder, "rebuild");
+            each_point_layer(&mut self.points, scene, |points, set| points.record_rebuild(pass, set));
+        }
         for (stage, name) in Stage::ALL {
             let pass = &mut timer.compute_pass(encoder, name);
             self.tallies.record(stage, pass);

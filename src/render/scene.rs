@@ -20,6 +20,8 @@ pub struct Frame {
     pub view: View,
     /// The corner and size, in pixels, of the part of `view` that is drawn.
     pub part: [UVec2; 2],
+    /// The clock of whatever moves.
+    pub seconds: f64,
 }
 
 impl Frame {
@@ -31,7 +33,7 @@ impl Frame {
 
 impl From<View> for Frame {
     fn from(view: View) -> Self {
-        Self { cull: view, view, part: [UVec2::ZERO, view.size] }
+        Self { cull: view, view, part: [UVec2::ZERO, view.size], seconds: 0.0 }
     }
 }
 
@@ -54,6 +56,12 @@ pub struct Scene<'a> {
     pub features: u32,
     /// In paint order.
     pub layers: Vec<StyleLayer<'a>>,
+}
+
+impl Scene<'_> {
+    pub fn is_moving(&self) -> bool {
+        self.layers.iter().any(|layer| matches!(layer.content, Content::Points(set, _) if set.is_moving()))
+    }
 }
 
 /// One way of painting a source layer. It takes one draw for each page.

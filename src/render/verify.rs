@@ -7,12 +7,12 @@ use super::points::PointRenderer;
 use super::renderer::Renderer;
 use super::scene::{Content, Scene};
 use crate::batch::{Word, read_parts};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::passes::{Sieve, Tally, reference};
 use crate::store::{Page, PointSet};
 
 fn ensure(holds: bool, what: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Verification(format!("{what} differs from the CPU's"))) }
+    crate::primitives::ensure(holds, &format!("{what} differs from the CPU's"))
 }
 
 /// A page's lasting mask, as read back.
@@ -25,9 +25,13 @@ impl Mask {
 }
 
 impl Renderer {
-    /// `scene` is the one last drawn, without overflow. Slow: it reads every page back.
+    /// `scene` is the one last drawn. Slow: it reads every page back.
     pub fn verify(&self, scene: &Scene<'_>) -> Result<()> {
         let tallies = self.gpu.read::<Tally>(&self.tallies.buffer, 1 + scene.sources.len() as u32)?;
+        if tallies[0].overflow > 0 {
+            // The lists were cut short, and the frame is about to be drawn again.
+            return Ok(());
+        }
         let mut features = vec![HashSet::new(); scene.sources.len()];
         for ((state, page), plan) in
             self.shapes.pages.iter().zip(scene.store.pages()).zip(&self.shapes.plan.pages)
@@ -68,6 +72,7 @@ impl Renderer {
         plan: &PagePlan,
         mut count: impl FnMut(usize, u32),
     ) -> Result<()> {
+        sieve.verify()?;
         let words = self.gpu.read::<Word>(&page.words, (page.words.size() / 8) as u32)?;
         let mask = self.read_mask(page)?;
         let (mut survivors, mut draws) = (Vec::new(), Vec::new());
@@ -95,9 +100,11 @@ impl Renderer {
 
     fn verify_points(&self, points: &PointRenderer, set: &PointSet, tally: Tally) -> Result<()> {
         let Some(window) = &points.window else { return Ok(()) };
+        points.rebuilds.iter().try_for_each(|rebuild| rebuild.tree.verify())?;
         let crowded = tally.survivors > points.marker_limit;
         let mut total = 0;
         for ((sieve, _), page) in points.pages.iter().zip(&set.pages) {
+            sieve.verify()?;
             let mask = self.read_mask(&page.page)?;
             let mut survivors =
                 reference::surviving_points(window, &self.gpu.read(&page.page.words, page.len)?);

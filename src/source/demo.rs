@@ -20,21 +20,28 @@ pub const ATTRIBUTION: &str = "Synthetic points round GeoNames cities (CC BY 4.0
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Demo {
     pub count: u32,
+    /// The points circle their places, and are indexed anew in every frame.
+    pub moving: bool,
 }
 
 impl FromStr for Demo {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let count = name
-            .strip_prefix("demo:points:")
-            .ok_or(Error::Usage("no such scene; try demo:points:10M".into()))?;
-        Ok(Self { count: crate::text::parse_count(count).map_err(Error::Usage)? })
+        let moving = name.strip_prefix("demo:moving:");
+        let count = moving.or(name.strip_prefix("demo:points:"));
+        let count =
+            count.ok_or(Error::Usage("no such scene; try demo:points:10M or demo:moving:1M".into()))?;
+        Ok(Self { count: crate::text::parse_count(count).map_err(Error::Usage)?, moving: moving.is_some() })
     }
 }
 
 impl Demo {
     pub const LAYER: &str = "points";
+
+    pub fn points(count: u32) -> Self {
+        Self { count, moving: false }
+    }
 
     /// The scene's points in the order in which they are drawn by lot.
     pub fn shuffled(self) -> Vec<Position> {
@@ -122,7 +129,7 @@ mod tests {
 
     #[test]
     fn points_gather_where_people_live() {
-        let positions = Demo { count: 100_000 }.shuffled();
+        let positions = Demo::points(100_000).shuffled();
         let near = |lon, lat| {
             let center = LonLat { lon, lat }.to_world();
             positions

@@ -9,7 +9,8 @@ use crate::passes::Tally;
 use crate::stats::Spread;
 use crate::text::{bytes, grouped};
 
-const PASS_COLORS: [Color32; 7] = [
+const PASS_COLORS: [Color32; 8] = [
+    Color32::from_rgb(0xff, 0x8a, 0x65),
     Color32::from_rgb(0xba, 0x9c, 0xf5),
     Color32::from_rgb(0xff, 0xb7, 0x4d),
     Color32::from_rgb(0x81, 0xc7, 0x84),

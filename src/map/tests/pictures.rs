@@ -78,12 +78,16 @@ fn a_line_has_its_width_soft_edges_and_joins_that_blend_once() {
     let bend = [[1600, 1600], [2400, 1600], [2400, 2200]];
     let folder = folder([(id(20, 0, 0), tile(vec![layer("track", vec![feature(LINE, &[&bend])])]))]);
     let mut viewer = viewer(&testing::gpu(), folder.path());
-    let center = [0.5 / 1_048_576.0; 2];
+    let center = [0.5004, 0.5007].map(|within| within / 1_048_576.0);
     viewer.look_at(center, 20.0);
     viewer.map.sources[0].layers.get_mut("track").unwrap().style.opacity = 0.5;
     viewer.look_at(center, 20.0);
     let picture = viewer.picture();
-    assert!(alphas(&picture).len() > 8 && alphas(&picture).last().unwrap().abs_diff(128) <= 1, "{:?}", alphas(&picture));
+    assert!(
+        alphas(&picture).len() > 8 && alphas(&picture).last().unwrap().abs_diff(128) <= 1,
+        "{:?}",
+        alphas(&picture)
+    );
     let (length, radius) = (175.0, 3.6);
     let expected = 0.5 * (length * 2.0 * radius + (1.25 * std::f64::consts::PI - 1.0) * radius * radius);
     assert!((ink(&picture).0 / expected - 1.0).abs() < 0.01, "{} against {expected}", ink(&picture).0);

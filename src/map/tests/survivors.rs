@@ -3,6 +3,7 @@ use glam::{DVec2, UVec2};
 use super::{SIZE, town, viewer, whole_zoom};
 use crate::geo::{Camera, WORLD};
 use crate::gpu::testing;
+use crate::passes::{CullWindow, PointView, Rebuild, reference};
 use crate::render::{Frame, PointMode};
 use crate::source::demo::Demo;
 use crate::source::tiles::testing::{LINE, feature, folder, id, layer, point, tile};
@@ -57,7 +58,7 @@ fn points_in_view_equal_a_count_in_degrees_across_the_antimeridian() {
     viewer.map.camera = Camera::fitting("112.5,-45,-67.5,45".parse().unwrap(), DVec2::new(256.0, 1000.0));
     let stats = viewer.draw_complete(UVec2::new(256, 1000), 1.0).unwrap();
     let longitudes =
-        Demo { count: 200_000 }.shuffled().into_iter().map(|at| f64::from(at[0]) / WORLD * 360.0 - 180.0);
+        Demo::points(200_000).shuffled().into_iter().map(|at| f64::from(at[0]) / WORLD * 360.0 - 180.0);
     let expected = longitudes.filter(|lon| !(-67.5..112.5).contains(lon)).count() as u32;
     assert_eq!([stats.layers[0].1.survivors, stats.layers[0].1.plotted], [expected; 2]);
 }
@@ -119,4 +120,23 @@ fn a_frame_culls_with_one_view_and_draws_a_part_of_another() {
     viewer.gpu.finish(encoder).unwrap();
     let picture = viewer.picture();
     assert_eq!((picture.size, picture.at(8, 6)[3], picture.at(108, 6)[3]), (part[1], 255, 0));
+}
+
+#[test]
+fn moving_points_are_indexed_anew_in_each_frame() {
+    let homes = Demo::points(9000).in_morton_order();
+    for gpu in testing::both_paths() {
+        let mut viewer = viewer(&gpu, "demo:moving:9000");
+        viewer.look_at([0.72, 0.44], 3.0);
+        let still = viewer.picture();
+        let view = viewer.map.view(SIZE, 1.0);
+        let mut encoder = gpu.encoder();
+        viewer.encode(&mut encoder, Frame { seconds: 2.5, ..view.into() }).unwrap();
+        gpu.finish(encoder).unwrap();
+        viewer.verify().unwrap();
+        let window = CullWindow::for_points(&PointView::new(view, 3, 0).unwrap());
+        let expected = reference::surviving_points(&window, &reference::moved(&homes, Rebuild::ticks(2.5)));
+        assert_eq!(viewer.drain().unwrap()[0].layers[0].1.survivors as usize, expected.len());
+        assert!(expected.len() > 100 && viewer.picture() != still);
+    }
 }

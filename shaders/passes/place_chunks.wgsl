@@ -1,0 +1,37 @@
+// Copies sorted positions into their page, and writes each chunk's bounds into its work item.
+// A workgroup for each chunk.
+//import shared/grid
+
+@group(0) @binding(0) var<uniform> clock: vec2u;
+@group(0) @binding(1) var<storage> sorted: array<vec2u>;
+@group(0) @binding(2) var<storage, read_write> page: array<vec2u>;
+@group(0) @binding(3) var<storage, read_write> items: array<WorkItem>;
+
+// The complement of the least corner, and the greatest, so that all four are maxima.
+var<workgroup> extremes: array<atomic<u32>, 4>;
+
+@compute @workgroup_size(LANES)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let chunk = group_index(group);
+    if chunk >= div_ceil(clock.x, CHUNK_POINTS) {
+        return;
+    }
+    if lane < 4u {
+        atomicStore(&extremes[lane], 0u);
+    }
+    workgroupBarrier();
+    var own = vec4u();
+    for (var point = lane; point < CHUNK_POINTS; point += LANES) {
+        let position = sorted[min(chunk * CHUNK_POINTS + point, clock.x - 1u)];
+        page[chunk * CHUNK_POINTS + point] = position;
+        own = max(own, vec4u(~position, position));
+    }
+    for (var side = 0u; side < 4u; side++) {
+        atomicMax(&extremes[side], own[side]);
+    }
+    workgroupBarrier();
+    if lane == 0u {
+        items[chunk].low = ~vec2u(atomicLoad(&extremes[0]), atomicLoad(&extremes[1]));
+        items[chunk].high = vec2u(atomicLoad(&extremes[2]), atomicLoad(&extremes[3]));
+    }
+}
