@@ -5,6 +5,7 @@ use std::io::{BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use crate::error::{Error, Result};
+use crate::source::draft::Draft;
 use crate::text::printable;
 
 /// A reader that has seen enough, such as `head`, is no failure.
@@ -22,14 +23,11 @@ pub fn warn(text: &str) {
 /// Writes beside `path` and then renames, so that a failure leaves any existing file whole.
 pub fn write_atomically(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
     let attempt = || {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        // Opened by hand, since a temporary file's own permissions would keep others from reading it.
-        let draft =
-            tempfile::Builder::new().prefix(".mapsieve").make_in(folder, |draft| File::create_new(draft))?;
-        let mut writer = BufWriter::new(draft.as_file());
+        let draft = Draft::beside(path)?;
+        let mut writer = BufWriter::new(draft.file());
         write(&mut writer)?;
-        writer.into_inner().map_err(Error::io)?.sync_all()?;
-        draft.persist(path).map(drop).map_err(|failure| Error::io(failure.error))
+        writer.into_inner().map_err(Error::io)?;
+        draft.publish()
     };
     attempt().map_err(|error| error.about(format_args!("cannot write {}", path.display())))
 }

@@ -1,6 +1,8 @@
 //! Where features come from. A source is opened from what the user typed, and yields batches.
 
 pub mod demo;
+pub mod draft;
+pub mod files;
 mod http;
 mod open;
 mod ranges;

@@ -1,0 +1,61 @@
+//! What readers yield and writers take.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::{Schema, SchemaRef};
+
+use super::geometries::Geometries;
+use crate::error::{Error, Result};
+
+/// A run of rows, in WGS84. Those without usable geometry keep their place.
+#[derive(Clone, Debug)]
+pub struct Rows {
+    /// Counted from 0 in the source. It means nothing in rows that were picked from a run.
+    pub first_row: u64,
+    pub geometries: Geometries,
+    pub attributes: RecordBatch,
+}
+
+impl Rows {
+    pub fn without_attributes(first_row: u64, geometries: Geometries) -> Result<Self> {
+        let attributes = batch(Arc::new(Schema::empty()), Vec::new(), geometries.len())?;
+        Ok(Self { first_row, geometries, attributes })
+    }
+
+    pub fn len(&self) -> usize {
+        self.geometries.len()
+    }
+
+    /// The rows at `indices`, in that order.
+    pub fn take(&self, indices: &[u32]) -> Result<Self> {
+        Self::interleave(&[self], &indices.iter().map(|&row| (0, row as usize)).collect::<Vec<_>>())
+    }
+
+    /// Joins runs that have the same columns.
+    pub fn concat(runs: &[Self]) -> Result<Self> {
+        let picks = runs.iter().enumerate().flat_map(|(run, rows)| (0..rows.len()).map(move |row| (run, row)));
+        Self::interleave(&runs.iter().collect::<Vec<_>>(), &picks.collect::<Vec<_>>())
+    }
+
+    /// The rows that `picks` name as (run, row), from runs that have the same columns.
+    pub fn interleave(runs: &[&Self], picks: &[(usize, usize)]) -> Result<Self> {
+        let Some(first) = runs.first() else { return Self::without_attributes(0, Geometries::default()) };
+        let column = |index: usize| {
+            let arrays: Vec<_> = runs.iter().map(|rows| rows.attributes.column(index).as_ref()).collect();
+            arrow_select::interleave::interleave(&arrays, picks).map_err(Error::malformed)
+        };
+        let columns = (0..first.attributes.num_columns()).map(column).collect::<Result<_>>()?;
+        Ok(Self {
+            first_row: first.first_row,
+            geometries: Geometries::gather(picks.iter().map(|&(run, row)| runs[run].geometries.shape(row))),
+            attributes: batch(first.attributes.schema(), columns, picks.len())?,
+        })
+    }
+}
+
+/// Unlike `RecordBatch::try_new`, this allows rows without columns.
+pub(super) fn batch(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    RecordBatch::try_new_with_options(schema, columns, &options).map_err(Error::malformed)
+}
