@@ -23,6 +23,21 @@ pub enum Error {
     /// A source changed while it was open.
     #[error("{0}")]
     Changed(String),
+    /// A file's coordinates are not degrees, and it names no usable CRS.
+    #[error("{0}")]
+    NeedsCrs(String),
+    /// It is not known which of a table's columns hold its coordinates.
+    #[error("{message}")]
+    #[non_exhaustive]
+    NeedsColumns {
+        /// What was looked for.
+        message: String,
+        /// The columns that hold numbers.
+        numeric: Vec<String>,
+    },
+    /// The user stopped the work.
+    #[error("cancelled")]
+    Cancelled,
     /// There is no adapter, or the device failed.
     #[error("{0}")]
     Gpu(String),
@@ -63,9 +78,14 @@ impl Error {
         | Self::Io(text)
         | Self::Malformed(text)
         | Self::Changed(text)
+        | Self::NeedsCrs(text)
+        | Self::NeedsColumns { message: text, .. }
         | Self::Gpu(text)
         | Self::Verification(text)
-        | Self::TooLarge { what: text, .. }) = &mut self;
+        | Self::TooLarge { what: text, .. }) = &mut self
+        else {
+            return self;
+        };
         *text = format!("{subject}: {text}");
         self
     }

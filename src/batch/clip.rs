@@ -30,6 +30,19 @@ impl Side {
         point[self.axis] = self.at;
         point
     }
+
+    fn ring(self, uncut: &[DVec2]) -> Vec<DVec2> {
+        let mut corners = Vec::new();
+        for (&a, &b) in uncut.iter().zip(uncut.iter().cycle().skip(1)) {
+            if self.keeps(a) {
+                corners.push(a);
+            }
+            if self.keeps(a) != self.keeps(b) {
+                corners.push(self.crossing(a, b));
+            }
+        }
+        corners
+    }
 }
 
 pub fn encloses(min: DVec2, max: DVec2, points: &[DVec2]) -> bool {
@@ -38,19 +51,14 @@ pub fn encloses(min: DVec2, max: DVec2, points: &[DVec2]) -> bool {
 
 /// The part of a convex polygon that lies in the box (Sutherland and Hodgman).
 pub fn convex(corners: &[DVec2], min: DVec2, max: DVec2) -> Vec<DVec2> {
-    let mut corners = corners.to_vec();
-    for side in Side::of(min, max) {
-        let uncut = std::mem::take(&mut corners);
-        for (&a, &b) in uncut.iter().zip(uncut.iter().cycle().skip(1)) {
-            if side.keeps(a) {
-                corners.push(a);
-            }
-            if side.keeps(a) != side.keeps(b) {
-                corners.push(side.crossing(a, b));
-            }
-        }
-    }
-    corners
+    Side::of(min, max).into_iter().fold(corners.to_vec(), |corners, side| side.ring(&corners))
+}
+
+/// The rings on either side of a line across `axis`. Under the even-odd rule they fill what `rings` do.
+pub fn halves(rings: &[Vec<DVec2>], axis: usize, at: f64) -> [Vec<Vec<DVec2>>; 2] {
+    [-1.0, 1.0].map(|sign| {
+        rings.iter().map(|ring| Side { axis, at, sign }.ring(ring)).filter(|ring| ring.len() > 2).collect()
+    })
 }
 
 /// The stretches of a path that lie in the box.

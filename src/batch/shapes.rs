@@ -90,11 +90,12 @@ struct OpenChunk {
     vertices: Vec<Position>,
 }
 
-/// Appends one layer to a batch. Rows must not decrease.
+/// Appends one layer to a batch. The parts of a row come together.
 pub struct LayerWriter<'a> {
     batch: &'a mut ShapeBatch,
     layer: BatchLayer,
     open: [OpenChunk; 3],
+    last_row: Option<u32>,
 }
 
 impl<'a> LayerWriter<'a> {
@@ -103,6 +104,7 @@ impl<'a> LayerWriter<'a> {
             batch,
             layer: BatchLayer { name: name.into(), rows: 0, features: 0 },
             open: Default::default(),
+            last_row: None,
         }
     }
 
@@ -149,8 +151,8 @@ impl<'a> LayerWriter<'a> {
         open.ranges.push([(open.vertices.len() + neighbours) as u32, primitives]);
         open.rows.push(row);
         open.vertices.extend_from_slice(vertices);
-        self.layer.features += u32::from(row >= self.layer.rows);
-        self.layer.rows = row + 1;
+        self.layer.features += u32::from(self.last_row.replace(row) != Some(row));
+        self.layer.rows = self.layer.rows.max(row + 1);
     }
 
     fn close_chunk(&mut self, kind: Kind) {

@@ -15,6 +15,8 @@ pub struct Clip {
 }
 
 impl Clip {
+    pub const WORLD: Self = Self { min: DVec2::ZERO, max: DVec2::splat(WORLD) };
+
     pub fn tile(tile: TileId) -> Self {
         let (min, max) = tile.to_world();
         Self { min, max }
@@ -34,7 +36,7 @@ impl Clip {
     }
 }
 
-/// Adds one layer's features to a batch. Rows must not decrease.
+/// Adds one layer's features to a batch. The parts of a row come together.
 pub struct Tessellator<'a> {
     writer: LayerWriter<'a>,
     clip: Clip,

@@ -1,15 +1,18 @@
 //! Options that several commands share.
 
 use std::ffi::OsString;
+use std::path::Path;
+use std::str::FromStr;
 
 use glam::UVec2;
 
-use crate::geo::{Bounds, LonLat, MAX_ZOOM};
+use crate::error::Error;
+use crate::geo::{Bounds, Crs, LonLat, MAX_ZOOM};
 use crate::gpu::GpuOptions;
 use crate::map::{Framing, Map, Role};
 use crate::render::PointMode;
 use crate::source::tiles::Scheme;
-use crate::source::{Header, SourceName, SourceOptions};
+use crate::source::{self, Header, SourceName, SourceOptions};
 use crate::style::Color;
 
 const MAX_SIDE: u32 = 32_768;
@@ -26,11 +29,108 @@ pub struct SourceArguments {
     /// Where tile rows count from, if the source says it wrongly
     #[arg(long, ignore_case = true)]
     scheme: Option<Scheme>,
+    /// The CRS of files: an EPSG code, WKT, PROJJSON or a PROJ string. SOURCE= aims it at one of them
+    #[arg(long, value_name = "[SOURCE=]CODE")]
+    crs: Vec<Aimed<Crs>>,
+    /// The column of longitudes or eastings, by name or by number from 1
+    #[arg(long, value_name = "[SOURCE=]FIELD", requires = "y")]
+    x: Vec<Aimed<String>>,
+    /// The column of latitudes or northings
+    #[arg(long, value_name = "[SOURCE=]FIELD", requires = "x")]
+    y: Vec<Aimed<String>>,
+    /// The geometry column, if a table has several
+    #[arg(long, value_name = "[SOURCE=]FIELD")]
+    geometry: Vec<Aimed<String>>,
 }
 
 impl SourceArguments {
+    /// Those that are aimed at no source in particular.
     pub fn options(&self) -> SourceOptions {
-        SourceOptions { headers: self.header.clone(), scheme: self.scheme, layers: self.layer.clone() }
+        self.options_for(&SourceName::World)
+    }
+
+    pub fn options_for(&self, name: &SourceName) -> SourceOptions {
+        SourceOptions {
+            headers: self.header.clone(),
+            scheme: self.scheme,
+            layers: self.layer.clone(),
+            crs: Aimed::pick(&self.crs, name),
+            x: Aimed::pick(&self.x, name),
+            y: Aimed::pick(&self.y, name),
+            geometry: Aimed::pick(&self.geometry, name),
+            bbox: None,
+        }
+    }
+
+    /// The sources that `arguments` name, each with its options. Similar files are joined, unless different
+    /// options are aimed at them.
+    pub fn sources(&self, arguments: &[OsString]) -> Result<Vec<(SourceName, SourceOptions)>, Error> {
+        let names: Vec<_> = arguments.iter().map(SourceName::from).collect();
+        let columns = [&self.x, &self.y, &self.geometry].into_iter().flatten().map(|aimed| &aimed.target);
+        let targets: Vec<_> = self.crs.iter().map(|aimed| &aimed.target).chain(columns).flatten().collect();
+        if let Some(stray) = targets.iter().find(|target| !names.iter().any(|name| is_named(name, target))) {
+            return Err(Error::Usage(format!(
+                "an option is aimed at '{stray}', which is none of the sources"
+            )));
+        }
+        let aims =
+            |name: &SourceName| targets.iter().map(|target| is_named(name, target)).collect::<Vec<_>>();
+        let alike = names.chunk_by(|a, b| aims(a) == aims(b));
+        let with_options = |names: &[SourceName]| {
+            let options = self.options_for(&names[0]);
+            source::group(names.to_vec()).into_iter().map(move |name| (name, options.clone()))
+        };
+        Ok(alike.flat_map(with_options).collect())
+    }
+
+    /// For a command that takes one source, which may be many similar files.
+    pub fn one_source(&self, arguments: &[OsString]) -> Result<(SourceName, SourceOptions), Error> {
+        let several =
+            |_| Error::Usage("pass one source, or files of one format with the same options".into());
+        <[_; 1]>::try_from(self.sources(arguments)?).map(|[source]| source).map_err(several)
+    }
+}
+
+/// A value for every source, or as `SOURCE=VALUE` for one.
+#[derive(Clone)]
+struct Aimed<T> {
+    target: Option<String>,
+    value: T,
+}
+
+impl<T: FromStr> FromStr for Aimed<T> {
+    type Err = T::Err;
+
+    fn from_str(text: &str) -> Result<Self, T::Err> {
+        // Both a path and a definition of a CRS may have equals signs of their own.
+        let definition = text.find("+proj=").or(text.find(['[', '{']).filter(|_| text.ends_with([']', '}'])));
+        Ok(match text[..definition.unwrap_or(text.len())].rfind('=') {
+            Some(at) => Self { target: Some(text[..at].into()), value: text[at + 1..].parse()? },
+            None => Self { target: None, value: text.parse()? },
+        })
+    }
+}
+
+impl<T: Clone> Aimed<T> {
+    /// The last that is aimed at the source, or else the last that is aimed at none.
+    fn pick(all: &[Self], name: &SourceName) -> Option<T> {
+        let applying =
+            all.iter().filter(|aimed| aimed.target.as_ref().is_none_or(|target| is_named(name, target)));
+        applying.max_by_key(|aimed| aimed.target.is_some()).map(|aimed| aimed.value.clone())
+    }
+}
+
+/// A source answers to what was typed, and a file also to its name with or without the extension.
+fn is_named(name: &SourceName, target: &str) -> bool {
+    let is_file = |path: &Path| {
+        path.ends_with(target) || [path.file_stem(), path.file_prefix()].contains(&Some(target.as_ref()))
+    };
+    match name {
+        SourceName::Path(path) => is_file(path),
+        SourceName::Group(paths) => paths.iter().any(|path| is_file(path)),
+        SourceName::Url(url) => url == target || is_file(Path::new(&name.to_string())),
+        SourceName::Stdin => target == "-" || target == "stdin",
+        SourceName::World | SourceName::Demo(_) => false,
     }
 }
 

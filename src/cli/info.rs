@@ -5,22 +5,22 @@ use std::ffi::OsString;
 use serde_json::json;
 
 use super::arguments::SourceArguments;
-use super::output::{print, warn};
+use super::output::{note, print, warn, with_progress};
 use crate::error::{Error, Result};
 use crate::geo::Bounds;
+use crate::source;
 use crate::source::summary::{Scope, Summary, summarize};
-use crate::source::{self, SourceName};
 use crate::text::{counted, printable};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A file, a folder, a URL or a synthetic scene
-    #[arg(value_name = "SOURCE")]
-    name: OsString,
+    /// A file, a folder, a pattern, a URL, - for standard input or a synthetic scene; or similar files
+    #[arg(value_name = "SOURCE", required = true)]
+    names: Vec<OsString>,
     /// Count the tiles of this zoom [default: the highest]
     #[arg(long, value_name = "Z")]
     zoom: Option<u8>,
-    /// Count only the tiles that this box touches; needed for a tile server
+    /// Count only the tiles or rows that this box touches; needed for a tile server
     #[arg(long, value_name = "W,S,E,N", allow_hyphen_values = true)]
     bbox: Option<Bounds>,
     /// Print JSON
@@ -31,15 +31,27 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (name, options) = (SourceName::from(&arguments.name), arguments.source.options());
+    let (name, mut options) = arguments.source.one_source(&arguments.names)?;
+    options.bbox = arguments.bbox;
     let scope = Scope { zoom: arguments.zoom, bbox: arguments.bbox };
     let summary = source::open(&name, &options)
-        .and_then(|source| summarize(&source, &options, scope))
+        .and_then(|source| {
+            with_progress(&name.title(), |progress| summarize(&source, &options, scope, progress))
+        })
         .map_err(|error| error.about(&name))?;
     if let Some(missing) = options.layers.iter().find(|layer| !summary.layers.contains_key(*layer)) {
         return Err(Error::Usage(format!(
             "{name}: it has no layer '{missing}' here; leave --layer out to list its layers"
         )));
+    }
+    for (layer, about) in &summary.layers {
+        let subject = if summary.layers.len() > 1 { format!("{name}: {layer}") } else { name.to_string() };
+        for text in &about.notes {
+            note(&format!("{subject}: {text}"));
+        }
+        for text in &about.warnings {
+            warn(&format!("{subject}: {text}"));
+        }
     }
     if let Some(tiles) = &summary.tiles {
         if let Some((id, error)) = &tiles.first_broken {
@@ -54,7 +66,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn to_json(summary: &Summary) -> serde_json::Value {
     let layers = summary.layers.iter().map(|(name, layer)| {
         let fields: Vec<_> = layer.fields.iter().map(|(name, kind)| json!({"name": name, "type": kind.name()})).collect();
-        json!({"name": name, "features": layer.features, "skipped": layer.skipped, "bounds": layer.bounds.map(Bounds::to_array), "fields": fields})
+        let mut json = json!({"name": name, "features": layer.features, "skipped": layer.skipped, "bounds": layer.bounds.map(Bounds::to_array), "fields": fields});
+        if let Some(crs) = &layer.crs {
+            json["crs"] = crs.as_str().into();
+        }
+        json
     });
     let mut json = json!({"format": summary.format, "layers": layers.collect::<Vec<_>>()});
     if let Some(tiles) = &summary.tiles {
@@ -89,6 +105,7 @@ fn to_text(summary: &Summary) -> String {
         lines.extend(layer.bounds.map(|bounds| {
             format!("  bounds  {}", bounds.to_array().map(|edge| format!("{edge:.6}")).join(","))
         }));
+        lines.extend(layer.crs.as_ref().map(|crs| format!("  crs     {crs}")));
         let fields: Vec<_> =
             layer.fields.iter().map(|(name, kind)| format!("{name} ({})", kind.name())).collect();
         lines.extend((!fields.is_empty()).then(|| format!("  fields  {}", fields.join(", "))));

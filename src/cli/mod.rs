@@ -5,6 +5,7 @@ mod bench;
 mod info;
 mod output;
 mod render;
+mod sort;
 
 use std::process::ExitCode;
 
@@ -38,6 +39,8 @@ enum Command {
     Info(info::Arguments),
     /// Draw a view into a PNG file. Needs no display.
     Render(render::Arguments),
+    /// Write a source as GeoParquet in Morton order, which opens fastest. Needs no GPU.
+    Sort(sort::Arguments),
     /// Time the GPU passes, and check their output against the CPU.
     Bench(bench::Arguments),
 }
@@ -50,6 +53,7 @@ pub fn run() -> ExitCode {
         None => open_window(&line.view),
         Some(Command::Info(arguments)) => info::run(&arguments),
         Some(Command::Render(arguments)) => render::run(&arguments),
+        Some(Command::Sort(arguments)) => sort::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };

@@ -7,6 +7,7 @@
 
 mod bounds;
 mod camera;
+mod crs;
 mod mercator;
 pub mod morton;
 mod rect;
@@ -14,6 +15,7 @@ mod tile;
 
 pub use bounds::Bounds;
 pub use camera::{Camera, MAX_ZOOM, View};
+pub use crs::Crs;
 pub use mercator::{LonLat, Position, WORLD, position};
 pub use rect::Rect;
 pub use tile::TileId;

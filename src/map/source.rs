@@ -107,6 +107,7 @@ impl MapSource {
         std::thread::spawn(move || {
             _ = sender.send(source::open(&name, &options).and_then(|source| match source {
                 Source::Tiles(tiles) => Ok(Opened::Tiles(Box::new(TileCache::new(tiles, options, &waker)))),
+                Source::Files(_) => Err(Error::malformed("files cannot be drawn yet")),
                 Source::Demo(demo) => {
                     PointSet::check_room(&gpu, demo.count)?;
                     PointSet::upload(&gpu, &PointBatch::new(demo.in_morton_order())).map(Opened::Points)

@@ -76,6 +76,16 @@ impl Client {
         self.get(url)?.ok_or_else(|| refusal(StatusCode::NOT_FOUND))
     }
 
+    /// The body as it arrives, however long it is.
+    pub fn download(&self, url: &str) -> Result<impl Read + use<>> {
+        let response = self.request(url, None)?;
+        if response.status() == StatusCode::OK {
+            Ok(response.into_body().into_reader())
+        } else {
+            Err(refusal(response.status()))
+        }
+    }
+
     /// Follows redirects, and leaves the body unread.
     pub fn request(&self, url: &str, range: Option<&str>) -> Result<Response<ureq::Body>> {
         let invalid = |cause| Error::Io(format!("not a valid URL: {cause}"));

@@ -10,4 +10,4 @@ pub mod summary;
 pub mod tiles;
 
 pub use http::Header;
-pub use open::{Source, SourceName, SourceOptions, open};
+pub use open::{Source, SourceName, SourceOptions, group, open};

@@ -8,12 +8,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::demo::Demo;
+use super::files::{self, Dataset, Format, Input, listing};
 use super::http::{Client, Header};
 use super::ranges::{FileRanges, HttpRanges};
 use super::tiles::{self, Scheme, TileSource};
 use crate::error::{Error, Result};
+use crate::geo::{Bounds, Crs};
+use crate::text::counted;
 
 const BASEMAP: &[u8] = include_bytes!("../../assets/basemap.pmtiles");
+
+/// What people select along with a `.shp` file.
+const SIDECARS: [&str; 8] = ["dbf", "shx", "prj", "cpg", "sbn", "sbx", "qix", "qmd"];
 
 /// A source as the user names it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +28,11 @@ pub enum SourceName {
     World,
     Demo(String),
     Url(String),
+    /// A file, a folder or a pattern.
     Path(PathBuf),
+    Stdin,
+    /// Two or more files of one format, which form one layer as far as their columns are alike.
+    Group(Vec<PathBuf>),
 }
 
 impl<T: AsRef<OsStr> + ?Sized> From<&T> for SourceName {
@@ -32,6 +42,7 @@ impl<T: AsRef<OsStr> + ?Sized> From<&T> for SourceName {
             Some((scheme, "world")) if scheme == "builtin" => Self::World,
             Some((scheme, _)) if scheme == "demo" => Self::Demo(text.to_ascii_lowercase()),
             Some((scheme, _)) if scheme == "http" || scheme == "https" => Self::Url(text.into()),
+            None if text == "-" => Self::Stdin,
             _ => Self::Path(argument.as_ref().into()),
         }
     }
@@ -45,6 +56,8 @@ impl fmt::Display for SourceName {
             Self::Demo(name) => out.write_str(name),
             Self::Url(url) => out.write_str(&super::http::redacted(url)),
             Self::Path(path) => path.display().fmt(out),
+            Self::Stdin => out.write_str("standard input"),
+            Self::Group(paths) => write!(out, "{} and {}", paths[0].display(), others(paths)),
         }
     }
 }
@@ -55,10 +68,39 @@ impl SourceName {
         match self {
             Self::World => "World map".into(),
             Self::Demo(name) => format!("{name} (synthetic)"),
-            Self::Url(_) => self.to_string(),
+            Self::Url(_) | Self::Stdin => self.to_string(),
+            Self::Group(paths) => format!("{} and {}", Self::Path(paths[0].clone()).title(), others(paths)),
             Self::Path(path) => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into(),
         }
     }
+}
+
+fn others(paths: &[PathBuf]) -> String {
+    counted(paths.len() as u64 - 1, "other file")
+}
+
+/// Joins the files of each format into one source, where the first of them stood. It reads no file.
+pub fn group(names: Vec<SourceName>) -> Vec<SourceName> {
+    let mut groups: Vec<(Option<Format>, Vec<PathBuf>, SourceName)> = Vec::new();
+    for name in names {
+        let path = if let SourceName::Path(path) = &name { Some(path.clone()) } else { None };
+        let format = path.as_deref().and_then(|path| Format::of_path(path).filter(|_| path.is_file()));
+        match groups.iter_mut().find(|group| format.is_some() && group.0 == format) {
+            Some((_, paths, _)) => paths.extend(path),
+            None => groups.push((format, Vec::from_iter(path), name)),
+        }
+    }
+    let is_sidecar = |name: &SourceName, shapefiles: &[PathBuf]| {
+        matches!(name, SourceName::Path(path) if has_extension(path, &SIDECARS)
+            && shapefiles.iter().any(|shapes| shapes.with_extension("") == path.with_extension("")))
+    };
+    let shapefiles =
+        groups.iter().find(|group| group.0 == Some(Format::Shapefile)).map(|group| group.1.clone());
+    groups.retain(|(_, _, name)| !is_sidecar(name, shapefiles.as_deref().unwrap_or_default()));
+    groups
+        .into_iter()
+        .map(|(_, paths, name)| if paths.len() > 1 { SourceName::Group(paths) } else { name })
+        .collect()
 }
 
 #[derive(Clone, Debug, Default)]
@@ -68,6 +110,15 @@ pub struct SourceOptions {
     pub scheme: Option<Scheme>,
     /// The source layers to keep; all of them if empty.
     pub layers: Vec<String>,
+    /// Overrides what a file says.
+    pub crs: Option<Crs>,
+    /// The columns of a table's coordinates, by name or by number from 1.
+    pub x: Option<String>,
+    pub y: Option<String>,
+    /// The column of a table's geometry.
+    pub geometry: Option<String>,
+    /// The parts of files that lie outside it need not be read.
+    pub bbox: Option<Bounds>,
 }
 
 impl SourceOptions {
@@ -79,43 +130,85 @@ impl SourceOptions {
 pub enum Source {
     Tiles(Arc<dyn TileSource>),
     Demo(Demo),
+    /// One for each layer, and at least one.
+    Files(Vec<Arc<Dataset>>),
 }
 
 /// Reads as much of a source as tells its format and extent. Errors do not name the source.
 pub fn open(name: &SourceName, options: &SourceOptions) -> Result<Source> {
-    let tiles: Arc<dyn TileSource> = match name {
-        SourceName::Demo(name) => return name.parse().map(Source::Demo),
-        SourceName::World => Arc::new(tiles::PmTiles::open(Box::new(BASEMAP))?),
-        SourceName::Url(url) => open_url(url, options)?,
-        SourceName::Path(path) => open_path(path, options)?,
-    };
-    Ok(Source::Tiles(tiles))
-}
-
-fn open_url(url: &str, options: &SourceOptions) -> Result<Arc<dyn TileSource>> {
-    let client = Client::new(url, &options.headers);
-    let path = url.split(['?', '#']).next().unwrap_or(url);
-    Ok(if url.to_ascii_lowercase().contains("{z}") {
-        Arc::new(tiles::Template::open(url, client, options.scheme)?)
-    } else if has_extension(Path::new(path), &["pmtiles"]) {
-        Arc::new(tiles::PmTiles::open(Box::new(HttpRanges::new(url, client)))?)
-    } else if has_extension(Path::new(path), &["mbtiles"]) {
-        return Err(Error::malformed("MBTiles cannot be read over HTTP; download the file first"));
-    } else if tiles::is_tile_file(Path::new(path)) {
-        Arc::new(tiles::SingleTile::open(Path::new(path), client.get_existing(url)?, options.scheme)?)
-    } else {
-        Arc::new(tiles::Template::from_tilejson(&client.get_existing(url)?, Some(url), options)?)
-    })
-}
-
-fn open_path(path: &Path, options: &SourceOptions) -> Result<Arc<dyn TileSource>> {
-    if path.is_dir() {
-        return Ok(Arc::new(tiles::Folder::open(path, options.scheme)?));
+    match name {
+        SourceName::Demo(name) => name.parse().map(Source::Demo),
+        SourceName::World => Ok(Source::Tiles(Arc::new(tiles::PmTiles::open(Box::new(BASEMAP))?))),
+        SourceName::Url(url) => open_url(url, options),
+        SourceName::Path(path) => open_path(path, options),
+        SourceName::Stdin => {
+            files::open_one(None, &Input::stdin()?, options)?.map(Source::Files).ok_or_else(unknown)
+        }
+        SourceName::Group(paths) => files::open_many(None, paths, options).map(Source::Files),
     }
+}
+
+fn open_url(url: &str, options: &SourceOptions) -> Result<Source> {
+    let client = Client::new(url, &options.headers);
+    let bare = super::http::redacted(url);
+    let path = Path::new(&bare);
+    Ok(Source::Tiles(if url.to_ascii_lowercase().contains("{z}") {
+        Arc::new(tiles::Template::open(url, client, options.scheme)?)
+    } else if let Some(format) = Format::of_path(path) {
+        let input = match format {
+            Format::Parquet | Format::FlatGeobuf => Input::remote(Arc::new(HttpRanges::new(url, client)))?,
+            Format::GeoPackage | Format::Shapefile => {
+                return Err(Error::malformed("this format cannot be read over HTTP; download it first"));
+            }
+            _ => Input::spool(client.download(url)?)?,
+        };
+        return files::open_one(Some(path), &input, options)?.map(Source::Files).ok_or_else(unknown);
+    } else if has_extension(path, &["pmtiles"]) {
+        Arc::new(tiles::PmTiles::open(Box::new(HttpRanges::new(url, client)))?)
+    } else if has_extension(path, &["mbtiles"]) {
+        return Err(Error::malformed("MBTiles cannot be read over HTTP; download the file first"));
+    } else if tiles::is_tile_file(path) {
+        Arc::new(tiles::SingleTile::open(path, client.get_existing(url)?, options.scheme)?)
+    } else {
+        let json = client.get_existing(url)?;
+        if let Some(layers) =
+            files::open_one(Some(&path.with_extension("json")), &Input::spool(&json[..])?, options)?
+        {
+            return Ok(Source::Files(layers));
+        }
+        Arc::new(tiles::Template::from_tilejson(&json, Some(url), options)?)
+    }))
+}
+
+fn open_path(path: &Path, options: &SourceOptions) -> Result<Source> {
+    let title =
+        |folder: &Path| Some(std::path::absolute(folder).ok()?.file_name()?.to_string_lossy().into_owned());
+    let many = |folder: &Path, paths: &[PathBuf]| {
+        files::open_many(Some(&title(folder).unwrap_or_else(|| "files".into())), paths, options)
+            .map(Source::Files)
+    };
+    let is_pattern = |path: &Path| path.to_string_lossy().contains(['*', '?', '[']);
+    if path.is_dir() {
+        let paths = listing::in_folder(path)?;
+        if paths.is_empty() {
+            return Ok(Source::Tiles(Arc::new(tiles::Folder::open(path, options.scheme)?)));
+        }
+        return many(path, &paths);
+    } else if is_pattern(path) && !path.exists() {
+        let folder = path.ancestors().find(|folder| !is_pattern(folder)).unwrap_or(path);
+        return many(folder, &listing::matching(&path.to_string_lossy())?);
+    } else if has_extension(path, &SIDECARS) && path.with_extension("shp").is_file() {
+        return open_path(&path.with_extension("shp"), options);
+    }
+    match files::open_one(Some(path), &Input::file(path)?, options)? {
+        Some(layers) => Ok(Source::Files(layers)),
+        None => open_tile_file(path, options).map(Source::Tiles),
+    }
+}
+
+fn open_tile_file(path: &Path, options: &SourceOptions) -> Result<Arc<dyn TileSource>> {
     let mut magic = Vec::new();
-    let file =
-        File::open(path).map_err(|cause| Error::Io(format!("cannot open it: {cause}; check the path")))?;
-    file.take(16).read_to_end(&mut magic)?;
+    File::open(path)?.take(16).read_to_end(&mut magic)?;
     Ok(
         if magic.starts_with(b"PMTiles") || has_extension(path, &["pmtiles"]) && !magic.starts_with(b"SQLite")
         {
@@ -127,10 +220,15 @@ fn open_path(path: &Path, options: &SourceOptions) -> Result<Arc<dyn TileSource>
         } else if has_extension(path, &["json", "tilejson"]) {
             Arc::new(tiles::Template::from_tilejson(&tiles::read_file(path)?, None, options)?)
         } else {
-            return Err(Error::malformed(
-                "unknown format; mapsieve opens PMTiles, MBTiles, z/x/y folders, .mvt and .pbf tiles, TileJSON and tile URLs",
-            ));
+            return Err(unknown());
         },
+    )
+}
+
+fn unknown() -> Error {
+    Error::malformed(
+        "unknown format; mapsieve opens Parquet, Arrow, CSV, GeoJSON, FlatGeobuf, GeoPackage, Shapefile, LAS, LAZ, \
+         PMTiles, MBTiles, z/x/y folders, .mvt and .pbf tiles, TileJSON and tile URLs",
     )
 }
 

@@ -35,18 +35,26 @@ impl Ranges for &'static [u8] {
     }
 }
 
+/// A file's length, and when it was last written.
+pub type Version = (u64, Option<SystemTime>);
+
 pub struct FileRanges {
     file: Mutex<File>,
     path: PathBuf,
-    version: (u64, Option<SystemTime>),
+    version: Version,
 }
 
 impl FileRanges {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { file: Mutex::new(File::open(path)?), path: path.into(), version: Self::version(path)? })
+        Self::reopen(path, Self::version(path)?)
     }
 
-    fn version(path: &Path) -> Result<(u64, Option<SystemTime>)> {
+    /// Reads fail unless the file still has this version.
+    pub fn reopen(path: &Path, version: Version) -> Result<Self> {
+        Ok(Self { file: Mutex::new(File::open(path)?), path: path.into(), version })
+    }
+
+    pub fn version(path: &Path) -> Result<Version> {
         let metadata = fs::metadata(path)?;
         Ok((metadata.len(), metadata.modified().ok()))
     }
@@ -57,16 +65,20 @@ impl Ranges for FileRanges {
         if Self::version(&self.path)? != self.version {
             return Err(Error::Changed("the file changed on disk while it was open".into()));
         }
-        let mut bytes = vec![0; length.min(self.version.0.saturating_sub(offset)) as usize];
-        let mut file = self.file.lock();
-        file.seek(SeekFrom::Start(offset.min(self.version.0)))?;
-        file.read_exact(&mut bytes)?;
-        Ok(bytes)
+        read_at(&mut self.file.lock(), self.version.0, offset, length)
     }
 
     fn length(&self) -> Option<u64> {
         Some(self.version.0)
     }
+}
+
+/// Up to `length` bytes from `offset`, of a file that ends at `end`.
+pub fn read_at(file: &mut File, end: u64, offset: u64, length: u64) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; length.min(end.saturating_sub(offset)) as usize];
+    file.seek(SeekFrom::Start(offset.min(end)))?;
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
 }
 
 pub struct HttpRanges {

@@ -2,10 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use arrow_schema::{DataType, Field};
 use glam::DVec2;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::demo::Demo;
+use super::files::attributes::{holds_json, value_type};
+use super::files::{Columns, Dataset, Progress};
 use super::tiles::{self, TileSource};
 use super::{Source, SourceOptions};
 use crate::error::{Error, Result};
@@ -23,6 +27,12 @@ pub enum FieldType {
     Integer,
     Float,
     Text,
+    Date,
+    Time,
+    Timestamp,
+    Binary,
+    /// Lists, structures and maps.
+    Json,
 }
 
 impl FieldType {
@@ -32,6 +42,26 @@ impl FieldType {
             Self::Integer => "integer",
             Self::Float => "float",
             Self::Text => "text",
+            Self::Date => "date",
+            Self::Time => "time",
+            Self::Timestamp => "timestamp",
+            Self::Binary => "binary",
+            Self::Json => "json",
+        }
+    }
+
+    pub fn of(field: &Field) -> Self {
+        match value_type(field.data_type()) {
+            DataType::Boolean => Self::Boolean,
+            DataType::Date32 | DataType::Date64 => Self::Date,
+            DataType::Time32(_) | DataType::Time64(_) => Self::Time,
+            DataType::Timestamp(..) => Self::Timestamp,
+            DataType::Decimal128(_, 0) => Self::Integer,
+            kind if kind.is_integer() => Self::Integer,
+            kind if kind.is_numeric() => Self::Float,
+            kind if kind.is_binary() => Self::Binary,
+            kind if kind.is_nested() || holds_json(field) => Self::Json,
+            _ => Self::Text,
         }
     }
 
@@ -52,6 +82,12 @@ pub struct LayerSummary {
     pub skipped: u64,
     pub bounds: Option<Bounds>,
     pub fields: BTreeMap<String, FieldType>,
+    /// The CRS that a file was read in.
+    pub crs: Option<String>,
+    /// What was guessed or approximated.
+    pub notes: Vec<String>,
+    /// What was left out.
+    pub warnings: Vec<String>,
 }
 
 impl LayerSummary {
@@ -91,8 +127,20 @@ pub struct Scope {
     pub bbox: Option<Bounds>,
 }
 
-pub fn summarize(source: &Source, options: &SourceOptions, scope: Scope) -> Result<Summary> {
+pub fn summarize(
+    source: &Source,
+    options: &SourceOptions,
+    scope: Scope,
+    progress: &Progress,
+) -> Result<Summary> {
     match source {
+        Source::Files(datasets) => {
+            let layer = |dataset: &Dataset| {
+                Ok((dataset.name().into(), summarize_dataset(dataset, scope.bbox, progress)?))
+            };
+            let layers = datasets.iter().map(|dataset| layer(dataset)).collect::<Result<_>>()?;
+            Ok(Summary { format: datasets[0].format(), layers, tiles: None })
+        }
         Source::Tiles(source) => summarize_tiles(&**source, options, scope),
         Source::Demo(demo) => {
             let layer = LayerSummary {
@@ -103,6 +151,40 @@ pub fn summarize(source: &Source, options: &SourceOptions, scope: Scope) -> Resu
             Ok(Summary { format: "synthetic", layers: [(Demo::LAYER.into(), layer)].into(), tiles: None })
         }
     }
+}
+
+/// With a box, only the rows whose bounds touch it count.
+fn summarize_dataset(dataset: &Dataset, bbox: Option<Bounds>, progress: &Progress) -> Result<LayerSummary> {
+    let schema = dataset.schema()?;
+    let mut summary = LayerSummary {
+        fields: schema.fields().iter().map(|field| (field.name().clone(), FieldType::of(field))).collect(),
+        notes: dataset.notes().to_vec(),
+        ..Default::default()
+    };
+    let report = match dataset.crs() {
+        Ok(crs) => {
+            summary.crs = Some(crs.name().into());
+            let shared = Mutex::new(&mut summary);
+            dataset.scan(Columns::None, progress, &|rows| {
+                let (count, bounds) = match bbox.map(|bbox| rows.geometries.touching(bbox)) {
+                    Some(inside) => (inside.len(), rows.take(&inside)?.geometries.extent()),
+                    None => (rows.len(), rows.geometries.extent()),
+                };
+                let mut summary = shared.lock();
+                summary.features += count as u64;
+                summary.include(bounds);
+                Ok(())
+            })?
+        }
+        Err(error) if bbox.is_some() => return Err(error),
+        Err(error) => {
+            summary.warnings.push(error.to_string());
+            dataset.count(progress).inspect(|report| summary.features = report.rows)?
+        }
+    };
+    summary.skipped = if bbox.is_some() { 0 } else { report.skipped };
+    summary.warnings.extend(report.warnings());
+    Ok(summary)
 }
 
 fn summarize_tiles(source: &dyn TileSource, options: &SourceOptions, scope: Scope) -> Result<Summary> {

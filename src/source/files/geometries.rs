@@ -133,6 +133,14 @@ impl Geometries {
         self.shape(row).map(Shape::bounds)
     }
 
+    /// The bounds of all rows together.
+    pub fn extent(&self) -> Option<Bounds> {
+        match self.as_points() {
+            Some(points) => around(points.iter().filter(|at| !at.lon.is_nan())),
+            None => around((0..self.len()).filter_map(|row| self.shape(row)).flat_map(Shape::vertices)),
+        }
+    }
+
     /// The rows whose bounds touch a box.
     pub fn touching(&self, bbox: Bounds) -> Vec<u32> {
         let touches = |&row: &u32| self.bounds(row as usize).is_some_and(|bounds| overlap(bounds, bbox));
@@ -180,13 +188,28 @@ impl Geometries {
         }
         for row in 0..self.roots.len() {
             let range = self.shape(row).map_or(0..0, Shape::range);
-            let moved = self.vertices[range].iter_mut().try_for_each(|at| to(*at).map(|to| *at = to).ok_or(*at));
+            let moved =
+                self.vertices[range].iter_mut().try_for_each(|at| to(*at).map(|to| *at = to).ok_or(*at));
             if let Err(vertex) = moved {
                 self.roots[row] = None;
                 self.blame(row, || why(vertex));
             }
         }
     }
+}
+
+fn around<'a>(mut vertices: impl Iterator<Item = &'a LonLat>) -> Option<Bounds> {
+    let first = *vertices.next()?;
+    Some(grown(first, vertices))
+}
+
+fn grown<'a>(LonLat { lon, lat }: LonLat, others: impl Iterator<Item = &'a LonLat>) -> Bounds {
+    others.fold(Bounds { west: lon, south: lat, east: lon, north: lat }, |bounds, at| Bounds {
+        west: bounds.west.min(at.lon),
+        south: bounds.south.min(at.lat),
+        east: bounds.east.max(at.lon),
+        north: bounds.north.max(at.lat),
+    })
 }
 
 /// Whether two boxes meet, in any copy of the world.
@@ -225,21 +248,15 @@ impl<'a> Shape<'a> {
         let last = self.root.node + self.node.descendants as usize;
         let mut next = Root { node: self.root.node + 1, ..self.root };
         std::iter::from_fn(move || {
-            let part = (next.node <= last).then(|| Self { node: self.all.nodes[next.node], root: next, ..self })?;
+            let part =
+                (next.node <= last).then(|| Self { node: self.all.nodes[next.node], root: next, ..self })?;
             next = Root { node: next.node + 1 + part.node.descendants as usize, vertex: part.range().end };
             Some(part)
         })
     }
 
     pub fn bounds(self) -> Bounds {
-        let LonLat { lon, lat } = self.vertices()[0];
-        let first = Bounds { west: lon, south: lat, east: lon, north: lat };
-        self.vertices()[1..].iter().fold(first, |bounds, at| Bounds {
-            west: bounds.west.min(at.lon),
-            south: bounds.south.min(at.lat),
-            east: bounds.east.max(at.lon),
-            north: bounds.north.max(at.lat),
-        })
+        grown(self.vertices()[0], self.vertices()[1..].iter())
     }
 
     fn range(self) -> Range<usize> {

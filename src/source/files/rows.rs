@@ -34,7 +34,8 @@ impl Rows {
 
     /// Joins runs that have the same columns.
     pub fn concat(runs: &[Self]) -> Result<Self> {
-        let picks = runs.iter().enumerate().flat_map(|(run, rows)| (0..rows.len()).map(move |row| (run, row)));
+        let picks =
+            runs.iter().enumerate().flat_map(|(run, rows)| (0..rows.len()).map(move |row| (run, row)));
         Self::interleave(&runs.iter().collect::<Vec<_>>(), &picks.collect::<Vec<_>>())
     }
 

@@ -52,7 +52,8 @@ pub fn is_text(text: &str) -> bool {
         start.eq_ignore_ascii_case(name) && (rest.starts_with('(') || rest.eq_ignore_ascii_case("empty"))
     };
     ShapeType::ALL.iter().any(|kind| follows(kind.name()))
-        || from_hexadecimal(text).is_some_and(|bytes| bytes.len() > 20 && wkb::reader::read_wkb(&bytes).is_ok())
+        || from_hexadecimal(text)
+            .is_some_and(|bytes| bytes.len() > 20 && wkb::reader::read_wkb(&bytes).is_ok())
 }
 
 pub fn split_srid(text: &str) -> (Option<&str>, &str) {
@@ -91,7 +92,10 @@ pub fn add(builder: &mut GeometryBuilder, geometry: &impl GeometryTrait<T = f64>
             add_polygon(builder, &geo_types::Rect::new(rect.min().x_y(), rect.max().x_y()).to_polygon());
         }
         GeometryType::Triangle(triangle) => {
-            add_polygon(builder, &geo_types::Triangle::from(triangle.coords().map(|at| at.x_y())).to_polygon());
+            add_polygon(
+                builder,
+                &geo_types::Triangle::from(triangle.coords().map(|at| at.x_y())).to_polygon(),
+            );
         }
     }
 }

@@ -55,5 +55,9 @@ impl Encoder for CsvEncoder {
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
 fn inert(text: &str) -> Cow<'_, str> {
     let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula && !text.parse().is_ok_and(f64::is_finite) { format!("'{text}").into() } else { text.into() }
+    if is_formula && !text.parse().is_ok_and(f64::is_finite) {
+        format!("'{text}").into()
+    } else {
+        text.into()
+    }
 }

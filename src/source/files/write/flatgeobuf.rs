@@ -80,7 +80,8 @@ impl Encoder for FlatGeobufEncoder {
             for (index, column) in columns.iter().enumerate().filter(|(_, column)| column.is_valid(row)) {
                 properties.extend((index as u16).to_le_bytes());
                 if let Some(width) = column.data_type().primitive_width() {
-                    properties.extend(&data[index].buffers()[0][(data[index].offset() + row) * width..][..width]);
+                    properties
+                        .extend(&data[index].buffers()[0][(data[index].offset() + row) * width..][..width]);
                 } else {
                     let bytes = column.as_binary::<i32>().value(row);
                     properties.extend((bytes.len() as u32).to_le_bytes());

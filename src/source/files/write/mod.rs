@@ -51,8 +51,11 @@ impl Writer {
 
     /// Which of `known` the path ends in.
     pub fn extension(path: &Path, known: &[&'static str]) -> Result<&'static str> {
-        let found = known.iter().find(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)));
-        found.copied().ok_or_else(|| Error::Usage(format!("the output's name must end in .{}", known.join(" or ."))))
+        let found =
+            known.iter().find(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)));
+        found
+            .copied()
+            .ok_or_else(|| Error::Usage(format!("the output's name must end in .{}", known.join(" or ."))))
     }
 
     pub fn write(&mut self, rows: &Rows) -> Result<()> {

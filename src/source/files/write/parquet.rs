@@ -64,7 +64,8 @@ impl ParquetEncoder {
         let options = parquet::arrow::arrow_writer::ArrowWriterOptions::new()
             .with_properties(properties.build())
             .with_skip_arrow_metadata(true);
-        let mut writer = ArrowWriter::try_new_with_options(file, schema.clone(), options).map_err(Error::io)?;
+        let mut writer =
+            ArrowWriter::try_new_with_options(file, schema.clone(), options).map_err(Error::io)?;
         if is_sorted {
             writer.append_key_value_metadata(KeyValue::new(ORDER_KEY.into(), morton_order().to_string()));
         }
@@ -91,7 +92,9 @@ impl Encoder for ParquetEncoder {
             boxes.push(bounds.map(Bounds::to_array));
         }
         let edge = |edge: usize| -> ArrayRef {
-            Arc::new(Float64Array::from_iter_values(boxes.iter().map(|edges| edges.unwrap_or_default()[edge])))
+            Arc::new(Float64Array::from_iter_values(
+                boxes.iter().map(|edges| edges.unwrap_or_default()[edge]),
+            ))
         };
         let present = boxes.iter().map(Option::is_some).collect();
         let covering = StructArray::try_new(edge_fields(), (0..4).map(edge).collect(), Some(present));
@@ -105,7 +108,8 @@ impl Encoder for ParquetEncoder {
         // GeoParquet 1.1 has no names for measured types; an empty list says that any type may occur.
         let is_measured = self.types.iter().any(|(_, [_, m])| *m);
         let types = self.types.iter().filter(|_| !is_measured);
-        let types: Vec<_> = types.map(|(name, [z, _])| format!("{name}{}", if *z { " Z" } else { "" })).collect();
+        let types: Vec<_> =
+            types.map(|(name, [z, _])| format!("{name}{}", if *z { " Z" } else { "" })).collect();
         let paths: Value = EDGES.into_iter().map(|edge| (edge, json!([covering, edge]))).collect();
         let mut column = json!({"encoding": "WKB", "geometry_types": types, "covering": {"bbox": paths}});
         if let Some(bounds) = self.bounds {

@@ -1,0 +1,56 @@
+//! `mapsieve sort`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use super::arguments::SourceArguments;
+use super::output::{note, warn, with_progress};
+use crate::error::{Error, Result};
+use crate::geo::Bounds;
+use crate::source::files::write::Writer;
+use crate::source::{self, Source, files};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A file, a folder, a pattern, a URL or - for standard input; or similar files
+    #[arg(value_name = "SOURCE", required = true)]
+    names: Vec<OsString>,
+    /// The file to write
+    #[arg(short, long, value_name = "FILE.parquet")]
+    output: PathBuf,
+    /// Keep only the rows that this box touches
+    #[arg(long, value_name = "W,S,E,N", allow_hyphen_values = true)]
+    bbox: Option<Bounds>,
+    #[command(flatten)]
+    source: SourceArguments,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    Writer::extension(&arguments.output, &["parquet"])?;
+    let (name, mut options) = arguments.source.one_source(&arguments.names)?;
+    options.bbox = arguments.bbox;
+    let attempt = || {
+        let Source::Files(datasets) = source::open(&name, &options)? else {
+            return Err(Error::Usage(
+                "only files of features can be sorted, not tiles or synthetic scenes".into(),
+            ));
+        };
+        let [dataset] = &datasets[..] else {
+            let names: Vec<_> = datasets.iter().map(|dataset| dataset.name()).collect();
+            return Err(Error::Usage(format!("pick one of its layers with --layer: {}", names.join(", "))));
+        };
+        for text in dataset.notes() {
+            note(&format!("{name}: {text}"));
+        }
+        with_progress(&name.title(), |progress| files::sort(dataset, &arguments.output, progress))
+    };
+    let mut report = attempt().map_err(|error| error.about(&name))?;
+    if let Some((row, reason)) = report.first_skipped.take() {
+        let (count, row) = (crate::text::counted(report.skipped, "row"), row + 1);
+        warn(&format!("{name}: {count} without usable geometry, first row {row}: {reason}"));
+    }
+    for text in report.warnings() {
+        warn(&format!("{name}: {text}"));
+    }
+    Ok(())
+}
