@@ -7,6 +7,7 @@
 
 mod bounds;
 mod camera;
+mod crs;
 mod mercator;
 pub mod morton;
 mod rect;
@@ -15,5 +16,6 @@ mod tile;
 pub use bounds::Bounds;
 pub use camera::{Camera, MAX_ZOOM, View};
 pub use mercator::{EARTH_RADIUS, LonLat, Position, WORLD, position};
+pub use crs::Crs;
 pub use rect::Rect;
 pub use tile::TileId;
