@@ -29,6 +29,7 @@ mod passes;
 mod render;
 
 mod map;
+mod query;
 
 mod bench;
 mod ui;

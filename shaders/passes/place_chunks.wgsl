@@ -2,7 +2,7 @@
 // A workgroup for each chunk.
 //import shared/grid
 
-@group(0) @binding(0) var<uniform> clock: vec2u;
+@group(0) @binding(0) var<uniform> len: u32;
 @group(0) @binding(1) var<storage> sorted: array<vec2u>;
 @group(0) @binding(2) var<storage, read_write> page: array<vec2u>;
 @group(0) @binding(3) var<storage, read_write> items: array<WorkItem>;
@@ -13,7 +13,7 @@ var<workgroup> extremes: array<atomic<u32>, 4>;
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let chunk = group_index(group);
-    if chunk >= div_ceil(clock.x, CHUNK_POINTS) {
+    if chunk >= div_ceil(len, CHUNK_POINTS) {
         return;
     }
     if lane < 4u {
@@ -22,7 +22,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     workgroupBarrier();
     var own = vec4u();
     for (var point = lane; point < CHUNK_POINTS; point += LANES) {
-        let position = sorted[min(chunk * CHUNK_POINTS + point, clock.x - 1u)];
+        let position = sorted[min(chunk * CHUNK_POINTS + point, len - 1u)];
         page[chunk * CHUNK_POINTS + point] = position;
         own = max(own, vec4u(~position, position));
     }

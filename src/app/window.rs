@@ -29,6 +29,8 @@ pub struct MapWindow {
     drawn: Option<View>,
     title: String,
     opened: Instant,
+    /// Files come one event each; they are opened together in the next frame.
+    arriving: Vec<SourceName>,
 }
 
 impl MapWindow {
@@ -60,7 +62,8 @@ impl MapWindow {
             Some(largest),
         );
         let waker = proxy.clone();
-        let viewer = Viewer::new(&display.gpu, move || _ = waker.send_event(Message::Wake))?;
+        let mut viewer = Viewer::new(&display.gpu, move || _ = waker.send_event(Message::Wake))?;
+        viewer.map.streams_files = true;
         let source_options = SourceOptions { headers: launch.sources.headers.clone(), ..Default::default() };
         Ok(Self {
             display,
@@ -73,6 +76,7 @@ impl MapWindow {
             drawn: None,
             title: String::new(),
             opened: Instant::now(),
+            arriving: Vec::new(),
         })
     }
 
@@ -94,6 +98,11 @@ impl MapWindow {
     }
 
     pub fn open_source(&mut self, name: SourceName) {
+        self.arriving.push(name);
+        self.request_redraw();
+    }
+
+    fn add_to_map(&mut self, name: SourceName) {
         let map = &mut self.viewer.map;
         // The world map that greets an empty window becomes the basemap of the first data.
         if let Some(index) = map
@@ -127,6 +136,10 @@ impl MapWindow {
         });
         self.input.handle_platform_output(&self.window, std::mem::take(&mut output.platform_output));
         requests.into_iter().for_each(|request| self.serve(request));
+
+        crate::source::group(std::mem::take(&mut self.arriving))
+            .into_iter()
+            .for_each(|name| self.add_to_map(name));
 
         let was_loading = self.viewer.map.is_loading();
         let drew = self.draw_map(&mut encoder, area, output.pixels_per_point, restyled);

@@ -14,7 +14,7 @@ use crate::map::{MapSource, Pace, Role, Severity, Viewer};
 use crate::render::FrameStats;
 use crate::stats::Spread;
 
-const SIZE: UVec2 = UVec2::new(1920, 1080);
+pub const SIZE: UVec2 = UVec2::new(1920, 1080);
 const FRAMES: u32 = 1000;
 const VERIFIED_FRAMES: u32 = 10;
 
@@ -73,7 +73,7 @@ pub fn tiles(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     Ok(measurement)
 }
 
-fn ensure_complete(viewer: &Viewer) -> Result<()> {
+pub fn ensure_complete(viewer: &Viewer) -> Result<()> {
     viewer
         .map
         .notices()
@@ -83,7 +83,7 @@ fn ensure_complete(viewer: &Viewer) -> Result<()> {
 }
 
 /// Does what the window does for a frame, and returns the main thread's milliseconds.
-fn frame(viewer: &mut Viewer, camera: Camera, finished: &mut Vec<FrameStats>) -> Result<f64> {
+pub fn frame(viewer: &mut Viewer, camera: Camera, finished: &mut Vec<FrameStats>) -> Result<f64> {
     let start = Instant::now();
     viewer.map.camera = camera;
     let mut encoder = viewer.gpu.encoder();

@@ -3,6 +3,7 @@
 mod cull;
 mod flight;
 mod index;
+mod load;
 mod measure;
 mod primitives;
 
@@ -30,6 +31,7 @@ pub enum Benchmark {
     IndexWide,
     Rebuild,
     Crossover,
+    Load,
 }
 
 /// What the benchmarks work on.
@@ -55,6 +57,7 @@ impl Benchmark {
             Self::Index => index::index(gpu, workload.n, KeyBits::Narrow),
             Self::IndexWide => index::index(gpu, workload.n, KeyBits::Wide),
             Self::Rebuild => index::rebuild(gpu, workload.moving),
+            Self::Load => load::load(gpu, workload),
             Self::Crossover => index::crossover(gpu),
         };
         gpu.trim();

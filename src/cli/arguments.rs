@@ -7,13 +7,16 @@ use std::str::FromStr;
 use glam::UVec2;
 
 use crate::error::Error;
-use crate::geo::{Bounds, Crs, LonLat, MAX_ZOOM};
+use crate::geo::{Bounds, Camera, Crs, LonLat, MAX_ZOOM};
 use crate::gpu::GpuOptions;
 use crate::map::{Framing, Map, Role};
 use crate::render::PointMode;
 use crate::source::tiles::Scheme;
 use crate::source::{self, Header, SourceName, SourceOptions};
 use crate::style::Color;
+
+/// Logical pixels from which a marker outside the picture can still show.
+const MARKER_REACH: f64 = 8.0;
 
 const MAX_SIDE: u32 = 32_768;
 
@@ -198,22 +201,31 @@ pub struct ViewArguments {
 }
 
 impl ViewArguments {
-    pub fn set_up(&self, map: &mut Map) {
-        map.framing = Some(Framing { center: self.center, zoom: self.zoom, bbox: self.bbox });
-        map.background = self.background.unwrap_or(map.background);
-        map.point_mode = self.mode;
-        for source in &self.sources {
-            map.open(source.into(), self.source.options(), Role::Data);
-        }
-        let basemap_options = SourceOptions { headers: self.source.options().headers, ..Default::default() };
-        match &self.basemap {
-            Some(name) if !name.eq_ignore_ascii_case("none") => {
-                map.open(name.into(), basemap_options, Role::Basemap)
+    /// Checks the arguments, and returns what applies them to a map.
+    pub fn set_up(&self) -> Result<impl Fn(&mut Map), Error> {
+        let sources = self.source.sources(&self.sources)?;
+        // All that the picture shows, which is more than the box unless their shapes agree.
+        let loaded = self.bbox.map(|bbox| {
+            Camera::fitting(bbox, self.size.as_dvec2()).bounds(self.size.as_dvec2() + 2.0 * MARKER_REACH)
+        });
+        Ok(move |map: &mut Map| {
+            map.framing = Some(Framing { center: self.center, zoom: self.zoom, bbox: self.bbox });
+            map.background = self.background.unwrap_or(map.background);
+            map.point_mode = self.mode;
+            for (name, options) in sources.iter().cloned() {
+                map.open(name, SourceOptions { bbox: loaded, ..options }, Role::Data);
             }
-            None if self.sources.is_empty() => map.open(SourceName::World, self.source.options(), Role::Data),
-            None => map.open(SourceName::World, basemap_options, Role::DefaultBasemap),
-            Some(_) => {}
-        }
+            let basemap_options =
+                SourceOptions { headers: self.source.options().headers, ..Default::default() };
+            match &self.basemap {
+                Some(name) if !name.eq_ignore_ascii_case("none") => {
+                    map.open(name.into(), basemap_options, Role::Basemap)
+                }
+                None if sources.is_empty() => map.open(SourceName::World, self.source.options(), Role::Data),
+                None => map.open(SourceName::World, basemap_options, Role::DefaultBasemap),
+                Some(_) => {}
+            }
+        })
     }
 }
 

@@ -4,6 +4,7 @@ mod arguments;
 mod bench;
 mod info;
 mod output;
+mod query;
 mod render;
 mod sort;
 
@@ -19,9 +20,11 @@ const EXAMPLES: &str = "\
 Examples:
   mapsieve                                    the built-in world map
   mapsieve city.pmtiles                       a tile archive
+  mapsieve trips.parquet zones.gpkg           your own files, one over the other
   mapsieve demo:points:10M                    ten million synthetic points
   mapsieve 'http://localhost:8080/{z}/{x}/{y}.mvt' --center 11.25,43.77 --zoom 13
-  mapsieve render city.pmtiles -o city.png --size 1920x1080 --report city.json";
+  mapsieve render city.pmtiles -o city.png --size 1920x1080 --report city.json
+  mapsieve query shops.csv --nearest 11.25,43.77 -k 10 -o near.geojson";
 
 /// A map viewer that culls and compacts its features on the GPU.
 #[derive(Parser)]
@@ -39,6 +42,8 @@ enum Command {
     Info(info::Arguments),
     /// Draw a view into a PNG file. Needs no display.
     Render(render::Arguments),
+    /// Count or export the features in a box, or those nearest to a place.
+    Query(query::Arguments),
     /// Write a source as GeoParquet in Morton order, which opens fastest. Needs no GPU.
     Sort(sort::Arguments),
     /// Time the GPU passes, and check their output against the CPU.
@@ -53,6 +58,7 @@ pub fn run() -> ExitCode {
         None => open_window(&line.view),
         Some(Command::Info(arguments)) => info::run(&arguments),
         Some(Command::Render(arguments)) => render::run(&arguments),
+        Some(Command::Query(arguments)) => query::run(&arguments),
         Some(Command::Sort(arguments)) => sort::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
     };
@@ -68,5 +74,6 @@ fn open_window(view: &ViewArguments) -> Result<()> {
         size: view.size,
         scale: view.scale,
     };
-    crate::app::run(launch, &|map| view.set_up(map))
+    let set_up = view.set_up()?;
+    crate::app::run(launch, &set_up)
 }

@@ -2,12 +2,13 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
 
 use glam::UVec2;
 use serde_json::json;
 
 use super::arguments::ViewArguments;
-use super::output::{warn, write_atomically};
+use super::output::{note, warn, with_progress, write_atomically};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::map::{Severity, Viewer};
@@ -35,14 +36,24 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let view = &arguments.view;
     let scale = view.scale.unwrap_or(1.0);
+    let set_up = view.set_up()?;
     let mut viewer = Viewer::new(&Gpu::new(&view.gpu.options())?, || ())?;
-    view.set_up(&mut viewer.map);
-    let stats =
-        viewer.draw_complete((view.size.as_dvec2() * scale).round().as_uvec2().max(UVec2::ONE), scale)?;
+    set_up(&mut viewer.map);
+    let size = (view.size.as_dvec2() * scale).round().as_uvec2().max(UVec2::ONE);
+    with_progress("loading", |progress| {
+        progress.total.store(1000, Relaxed);
+        viewer.load_watched(size, scale, |map| progress.done.store((map.progress() * 1000.0) as u64, Relaxed))
+    })?;
+    let stats = viewer.draw_complete(size, scale)?;
 
-    let (gaps, warnings): (Vec<_>, Vec<_>) =
-        viewer.map.notices().into_iter().partition(|notice| notice.severity == Severity::Incomplete);
-    warnings.iter().for_each(|notice| warn(&notice.text));
+    let mut gaps = Vec::new();
+    for notice in viewer.map.notices() {
+        match notice.severity {
+            Severity::Note => note(&notice.text),
+            Severity::Warning => warn(&notice.text),
+            Severity::Incomplete => gaps.push(notice),
+        }
+    }
     if !gaps.is_empty() {
         let causes: Vec<_> = gaps.into_iter().map(|notice| notice.text).collect();
         return Err(Error::Io(format!("{}. No picture was written.", causes.join("; "))));

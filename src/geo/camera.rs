@@ -2,7 +2,7 @@
 
 use glam::{DVec2, UVec2};
 
-use super::{Bounds, WORLD};
+use super::{Bounds, LonLat, WORLD};
 
 pub const MAX_ZOOM: f64 = 22.0;
 
@@ -41,6 +41,19 @@ impl Camera {
     /// The world coordinate `offset` logical pixels from the centre.
     pub fn world_at(self, offset: DVec2) -> DVec2 {
         self.center + offset * self.resolution()
+    }
+
+    /// What `size` logical pixels show. Where they reach the map's edge it runs on to the pole.
+    pub fn bounds(self, size: DVec2) -> Bounds {
+        let (min, max) = (self.world_at(-size / 2.0), self.world_at(size / 2.0));
+        let [west, east] = if max.x - min.x < WORLD {
+            [min, max].map(|corner| LonLat::from_world(corner).wrapped().lon)
+        } else {
+            [-180.0, 180.0]
+        };
+        let north = if min.y > 0.0 { LonLat::from_world(min).lat } else { 90.0 };
+        let south = if max.y < WORLD { LonLat::from_world(max).lat } else { -90.0 };
+        Bounds { west, south, east, north }
     }
 
     /// Drags the map by `pixels`.
@@ -90,7 +103,6 @@ impl View {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::geo::LonLat;
 
     #[test]
     fn zooming_keeps_the_place_under_the_cursor_even_at_the_limit() {

@@ -15,7 +15,7 @@ mod tile;
 
 pub use bounds::Bounds;
 pub use camera::{Camera, MAX_ZOOM, View};
-pub use mercator::{EARTH_RADIUS, LonLat, Position, WORLD, position};
 pub use crs::Crs;
+pub use mercator::{EARTH_RADIUS, LonLat, Position, WORLD, position};
 pub use rect::Rect;
 pub use tile::TileId;

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, UVec2};
 
-use super::{Bounds, Position};
+use super::{Bounds, Position, WORLD, position};
 
 /// A box of positions, both corners included. It never wraps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,13 @@ impl Rect {
     #[must_use]
     pub fn around(positions: &[Position]) -> Self {
         positions.iter().fold(Self::EMPTY, |rect, &at| rect.union(Self { min: at, max: at }))
+    }
+
+    /// `bounds` does not cross 180°, but may lie beyond it.
+    pub(crate) fn of(bounds: Bounds) -> Self {
+        let (min, max) = bounds.to_world();
+        let shift = DVec2::X * (min.x.midpoint(max.x) / WORLD).floor() * WORLD;
+        Self { min: position(min - shift), max: position(max - shift) }
     }
 
     pub(crate) fn union(self, other: Self) -> Self {

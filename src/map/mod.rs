@@ -2,6 +2,9 @@
 //! The window and the commands both drive a [`Viewer`].
 
 mod cover;
+mod file_loader;
+mod files;
+mod first_view;
 mod framing;
 mod model;
 mod motion;

@@ -1,11 +1,14 @@
 //! The map's sources, and the flow of their features into the store under one budget.
 
+use std::ops::RangeInclusive;
+
 use glam::UVec2;
 
+use super::file_loader::Job;
 use super::source::{Layer, MapSource, Role};
 use super::tiles::TileCache;
 use super::{Framing, Notice};
-use crate::geo::{Bounds, Camera, TileId, View};
+use crate::geo::{Bounds, Camera, TileId, View, WORLD};
 use crate::gpu::Gpu;
 use crate::render::PointMode;
 use crate::source::tiles::{LoadedTile, Waker};
@@ -15,6 +18,9 @@ use crate::style::{BACKGROUND, Color};
 
 /// Once a frame has uploaded this much it leaves further tiles to the next.
 const UPLOAD_WORDS_PER_FRAME: usize = 1 << 16;
+
+/// The same for the shapes of a file, whose loading time matters more than a smooth frame.
+const FILE_WORDS_PER_FRAME: usize = 1 << 21;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
@@ -32,6 +38,10 @@ pub struct Map {
     pub sources: Vec<MapSource>,
     /// Places the camera once the data is open.
     pub framing: Option<Framing>,
+    /// Show files as they load. Otherwise their features come in the same order in every run.
+    pub streams_files: bool,
+    /// The copies of the world in view.
+    pub(super) copies: RangeInclusive<i32>,
     pub(super) store: ShapeStore,
     gpu: Gpu,
     waker: Waker,
@@ -48,6 +58,8 @@ impl Map {
             point_mode: PointMode::default(),
             sources: Vec::new(),
             framing: Some(Framing::default()),
+            streams_files: false,
+            copies: 0..=0,
             store: ShapeStore::new(gpu),
             gpu: gpu.clone(),
             waker,
@@ -59,16 +71,25 @@ impl Map {
     /// Opens a source in the background. Data goes on top, a basemap at the bottom.
     pub fn open(&mut self, name: SourceName, options: SourceOptions, role: Role) {
         let place = if role == Role::Data { self.sources.len() } else { 0 };
-        self.sources.insert(place, MapSource::open(name, options, role, &self.gpu, &self.waker));
+        self.sources.insert(place, MapSource::open(name, options, role, &self.job()));
     }
 
     pub fn remove(&mut self, index: usize) {
         self.sources.remove(index).close(&mut self.store);
     }
 
-    /// Fetches every tile anew, and leaves the camera where it is.
+    /// Reads every source anew, and leaves the camera where it is.
     pub fn reload(&mut self) {
-        self.sources.iter_mut().for_each(|source| source.reload(&self.gpu, &self.waker));
+        (0..self.sources.len()).for_each(|index| self.reload_source(index));
+    }
+
+    pub fn reload_source(&mut self, index: usize) {
+        let job = self.job();
+        self.sources[index].reload(&job);
+    }
+
+    fn job(&self) -> Job {
+        Job { gpu: self.gpu.clone(), waker: self.waker.clone(), bbox: None, streams: self.streams_files }
     }
 
     pub fn data(&self) -> impl Iterator<Item = &MapSource> {
@@ -97,6 +118,13 @@ impl Map {
         covers.fold((0, 0), |(pending, used), cover| (pending + cover.pending.len(), used + cover.used.len()))
     }
 
+    /// The share of the files that has been read or, once they are in, of the tiles in view.
+    pub fn progress(&self) -> f32 {
+        let files = self.sources.iter().filter_map(|source| source.files()?.progress()).reduce(f32::min);
+        let (pending, used) = self.tile_progress();
+        files.unwrap_or((used - pending) as f32 / used.max(1) as f32)
+    }
+
     pub fn is_loading(&self) -> bool {
         self.sources.iter().any(MapSource::is_opening) || self.tile_progress().0 > 0
     }
@@ -106,9 +134,12 @@ impl Map {
     pub fn update(&mut self, size: UVec2, scale: f64, pace: Pace) -> bool {
         self.clock += 1;
         let mut changed = false;
-        let mut data_index = 0;
+        let (mut data_index, mut over_points) = (0, false);
+        let words = if pace == Pace::Interactive { FILE_WORDS_PER_FRAME } else { usize::MAX };
         for source in &mut self.sources {
             changed |= source.finish_opening(data_index, &mut self.store);
+            changed |= source.receive_features(&mut self.store, words, over_points);
+            over_points |= source.has_data_points();
             data_index += usize::from(source.role == Role::Data);
         }
         let opening = self.data().any(MapSource::is_opening);
@@ -128,6 +159,8 @@ impl Map {
     }
 
     fn look(&mut self, view: View) -> bool {
+        let (min, max) = view.to_world(0.0);
+        self.copies = (min.x / WORLD).floor() as i32..=(max.x / WORLD).floor() as i32;
         let look = |source: &mut MapSource| {
             let view = source.visible.then_some(view);
             source.tiles_mut().is_some_and(|cache| cache.look(view, self.clock))
@@ -138,7 +171,7 @@ impl Map {
     /// Returns whether any tile's state has changed.
     fn take_in_tiles(&mut self, view: View, pace: Pace) -> bool {
         let mut received = false;
-        let mut words = 0;
+        let (mut words, job) = (0, self.job());
         for source in self.sources.iter_mut().rev() {
             let waiting = |source: &MapSource| {
                 source
@@ -146,7 +179,7 @@ impl Map {
                     .map_or(0, |cache| cache.arrived.values().map(|tile| tile.batch.words.len()).sum())
             };
             while (pace == Pace::Repeatable || words + waiting(source) < UPLOAD_WORDS_PER_FRAME)
-                && source.receive(&self.gpu, &self.waker)
+                && source.receive(&job)
             {
                 received = true;
             }

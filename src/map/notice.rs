@@ -2,6 +2,8 @@
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
+    /// Something was guessed, and may well be right.
+    Note,
     /// The picture is as good as the data and the budget allow.
     Warning,
     /// The picture lacks something that it should show.
@@ -15,6 +17,10 @@ pub struct Notice {
 }
 
 impl Notice {
+    pub fn note(text: String) -> Self {
+        Self { severity: Severity::Note, text }
+    }
+
     pub fn warning(text: String) -> Self {
         Self { severity: Severity::Warning, text }
     }

@@ -3,10 +3,14 @@
 use std::collections::HashMap;
 
 use super::Map;
+use super::files::FileLayer;
 use super::source::{Content, Layer, MapSource};
 use super::tiles::TileCache;
 use crate::batch::Kind;
+use crate::geo::TileId;
+use crate::passes::Placement;
 use crate::render::{self, Piece, Scene, StyleLayer};
+use crate::store::PointSet;
 
 impl Map {
     pub fn scene(&self) -> Scene<'_> {
@@ -32,48 +36,101 @@ impl Map {
     fn add_source<'a>(&self, scene: &mut Scene<'a>, source: &'a MapSource) {
         let mut layers: Vec<_> = source.layers.iter().filter(|(_, layer)| layer.style.visible).collect();
         layers.sort_by_key(|(_, layer)| layer.style.rank);
-        let first = scene.sources.len();
-        scene.sources.extend(layers.iter().map(|(_, layer)| layer.id));
-        let style_layer = |index: usize, kind: Kind, content| {
-            let style = &layers[index].1.style;
-            StyleLayer {
-                source: first + index,
-                color: style.paint(kind),
-                radius: style.radius(kind, self.camera.zoom),
-                content,
-            }
-        };
         match &source.content {
             Content::Tiles(cache) => {
-                let painted = tile_pieces(cache, &layers, &mut scene.features);
-                for (kind, by_layer) in Kind::ALL.into_iter().zip(painted) {
-                    let present = by_layer.into_iter().enumerate().filter(|(_, pieces)| !pieces.is_empty());
-                    scene.layers.extend(present.map(|(index, pieces)| {
-                        style_layer(index, kind, render::Content::Shapes(kind, pieces))
-                    }));
-                }
+                let pieces = tile_pieces(cache, &layers, &mut scene.features);
+                self.add_shapes(scene, &layers, pieces);
             }
-            Content::Points(set) if !layers.is_empty() => {
-                scene.layers.push(style_layer(
-                    0,
-                    Kind::Marker,
-                    render::Content::Points(set, self.point_mode),
-                ));
+            Content::Points(set) => layers.iter().for_each(|(_, layer)| self.add_points(scene, layer, set)),
+            Content::Files(files) => {
+                let shown = layers.iter().filter_map(|&(name, layer)| {
+                    Some((layer, files.layers.iter().find(|file| file.dataset.name() == name)?))
+                });
+                let pieces = shown
+                    .clone()
+                    .map(|(layer, file)| self.file_pieces(layer, file, &mut scene.features))
+                    .collect();
+                self.add_shapes(scene, &layers, pieces);
+                shown.for_each(|(layer, file)| self.add_points(scene, layer, &file.points));
             }
-            _ => {}
+            Content::Nothing | Content::Failed(_) => {}
         }
+    }
+
+    /// All fills first, then all lines, then all markers.
+    fn add_shapes<'a>(
+        &self,
+        scene: &mut Scene<'a>,
+        layers: &[(&String, &Layer)],
+        mut pieces: Vec<[Vec<Piece<'a>>; 3]>,
+    ) {
+        let first = scene.sources.len();
+        scene.sources.extend(layers.iter().map(|(_, layer)| layer.id));
+        for kind in Kind::ALL {
+            for (index, by_kind) in
+                pieces.iter_mut().enumerate().filter(|(_, by_kind)| !by_kind[kind as usize].is_empty())
+            {
+                let content = render::Content::Shapes(kind, std::mem::take(&mut by_kind[kind as usize]));
+                scene.layers.push(self.style_layer(first + index, layers[index].1, kind, content));
+            }
+        }
+    }
+
+    /// With a tally of their own, since their count alone decides how they are drawn.
+    fn add_points<'a>(&self, scene: &mut Scene<'a>, layer: &Layer, set: &'a PointSet) {
+        if !set.pages.is_empty() {
+            let content = render::Content::Points(set, self.point_mode);
+            scene.layers.push(self.style_layer(scene.sources.len(), layer, Kind::Marker, content));
+            scene.sources.push(layer.id);
+        }
+    }
+
+    fn style_layer<'a>(
+        &self,
+        source: usize,
+        layer: &Layer,
+        kind: Kind,
+        content: render::Content<'a>,
+    ) -> StyleLayer<'a> {
+        StyleLayer {
+            source,
+            color: layer.style.paint(kind),
+            radius: layer.style.radius(kind, self.camera.zoom),
+            content,
+        }
+    }
+
+    /// Each batch in each copy of the world, by kind.
+    fn file_pieces<'a>(&self, layer: &Layer, file: &'a FileLayer, features: &mut u32) -> [Vec<Piece<'a>>; 3] {
+        let mut pieces = <[Vec<_>; 3]>::default();
+        for shapes in &file.shapes {
+            let first_feature = std::mem::replace(features, *features + shapes.layers[0].rows);
+            for kind in Kind::ALL.into_iter().filter(|&kind| kind != Kind::Fill || layer.style.filled) {
+                let chunks = shapes.chunks(0, kind);
+                let placements =
+                    self.copies.clone().map(|copy| Placement::whole(TileId { z: 0, x: 0, y: 0 }, copy));
+                pieces[kind as usize].extend(
+                    placements.filter(|_| !chunks.is_empty()).map(|placement| Piece {
+                        placement,
+                        chunks,
+                        first_feature,
+                    }),
+                );
+            }
+        }
+        pieces
     }
 }
 
-/// The placed tiles' pieces, by kind and then by layer. `features` numbers their rows.
+/// The placed tiles' pieces, by layer and then by kind. `features` numbers their rows.
 fn tile_pieces<'a>(
     cache: &'a TileCache,
     layers: &[(&String, &Layer)],
     features: &mut u32,
-) -> [Vec<Vec<Piece<'a>>>; 3] {
+) -> Vec<[Vec<Piece<'a>>; 3]> {
     let places: HashMap<_, _> =
         layers.iter().enumerate().map(|(index, (name, _))| (name.as_str(), index)).collect();
-    let mut pieces = Kind::ALL.map(|_| layers.iter().map(|_| Vec::new()).collect::<Vec<_>>());
+    let mut pieces: Vec<[Vec<_>; 3]> = layers.iter().map(|_| Default::default()).collect();
     // A tile that is placed twice keeps its numbers, so that its features count once.
     let mut first_features = HashMap::new();
     for &(id, placement) in &cache.cover.placed {
@@ -85,7 +142,7 @@ fn tile_pieces<'a>(
             for kind in Kind::ALL {
                 let chunks = shapes.chunks(stored_index, kind);
                 if let Some(&index) = places.get(stored.name.as_str()).filter(|_| !chunks.is_empty()) {
-                    pieces[kind as usize][index].push(Piece { placement, chunks, first_feature });
+                    pieces[index][kind as usize].push(Piece { placement, chunks, first_feature });
                 }
             }
             first_feature += stored.rows;

@@ -45,12 +45,18 @@ impl Viewer {
 
     /// Blocks until the view lacks nothing that can be had.
     pub fn load(&mut self, size: UVec2, scale: f64) -> Result<View> {
+        self.load_watched(size, scale, |_| ())
+    }
+
+    /// The same, showing `watch` the map as it fills.
+    pub fn load_watched(&mut self, size: UVec2, scale: f64, watch: impl Fn(&Map)) -> Result<View> {
         self.renderer.resize(size)?;
         loop {
             self.map.update(size, scale, Pace::Repeatable);
             if !self.map.is_loading() {
                 return Ok(self.map.view(size, scale));
             }
+            watch(&self.map);
             let mut raised = self.news.0.lock();
             self.news.1.wait_while_for(&mut raised, |raised| !*raised, Duration::from_millis(100));
             *raised = false;

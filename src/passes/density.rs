@@ -19,17 +19,18 @@ pub struct Density {
 }
 
 impl Density {
-    pub fn new(gpu: &Gpu, pages: usize) -> Result<Self> {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
         Ok(Self {
             counters: gpu.storage::<u32>("pixel counters", 1_u32)?,
             pixels: 0,
             clear: Clear::new(gpu),
-            accumulate: (0..pages).map(|_| Kernel::new(gpu, &shader("passes/accumulate"))).collect(),
+            accumulate: Vec::new(),
             measure: Kernel::new(gpu, &shader("passes/measure_density").constant("ITEMS", ITEMS)),
         })
     }
 
-    pub fn resize(&mut self, gpu: &Gpu, view: &PointView) -> Result<()> {
+    pub fn resize(&mut self, gpu: &Gpu, view: &PointView, pages: usize) -> Result<()> {
+        self.accumulate.resize_with(pages, || Kernel::new(gpu, &shader("passes/accumulate")));
         self.pixels = view.grid[0] * view.grid[1];
         gpu.grow::<u32>(&mut self.counters, "counting points for each pixel", self.pixels)
     }

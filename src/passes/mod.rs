@@ -1,6 +1,7 @@
 //! The compute passes of a frame: cull chunks, flag, scan, compact, write arguments, accumulate.
 
 mod density;
+mod placing;
 mod rebuild;
 pub mod reference;
 mod sieve;
@@ -11,6 +12,7 @@ mod window;
 mod work;
 
 pub use density::Density;
+pub use placing::Placing;
 pub use rebuild::Rebuild;
 pub use sieve::{Elements, Sieve, SieveInputs, Stage};
 pub use tally::{Tallies, Tally};

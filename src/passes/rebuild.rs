@@ -1,7 +1,6 @@
 //! Moving points: moved, keyed, sorted and indexed anew in every frame, before the cull.
 
-use super::{Sieve, shader};
-use crate::batch::CHUNK_POINTS;
+use super::{Placing, Sieve, shader};
 use crate::error::Result;
 use crate::geo::{Position, Rect};
 use crate::gpu::{Buffer, Gpu, Kernel};
@@ -20,7 +19,7 @@ pub struct Rebuild {
     moved: Buffer,
     pub tree: Quadtree,
     move_points: Kernel,
-    place_chunks: Kernel,
+    placing: Placing,
 }
 
 impl Rebuild {
@@ -31,10 +30,7 @@ impl Rebuild {
             moved: gpu.scratch::<Position>("moved points", len)?,
             tree: Quadtree::new(gpu, len, Rect::WORLD, KeyBits::Narrow, NODE_LEVEL)?,
             move_points: Kernel::new(gpu, &shader("passes/move_points")),
-            place_chunks: Kernel::new(
-                gpu,
-                &shader("passes/place_chunks").constant("CHUNK_POINTS", CHUNK_POINTS),
-            ),
+            placing: Placing::new(gpu, len)?,
         })
     }
 
@@ -58,10 +54,6 @@ impl Rebuild {
         for step in 0..self.tree.steps() {
             self.tree.record_step(pass, &self.moved, step);
         }
-        self.place_chunks.run(
-            pass,
-            &[&self.clock, self.tree.positions(), page, sieve.items()],
-            self.len.div_ceil(CHUNK_POINTS),
-        );
+        self.placing.record(pass, &self.tree, page, sieve.items());
     }
 }

@@ -103,8 +103,8 @@ proptest! {
             let page = &PointSet::upload(&gpu, &PointBatch::new(positions.clone())).unwrap().pages[0];
             let settings = SieveSettings { marker_limit: 0, ..SieveSettings::for_page(&page.page, 0) };
             let (sieve, tallies) = sift(&gpu, page, CullWindow::for_points(&view), settings);
-            let (mut density, uniform) = (Density::new(&gpu, 1).unwrap(), gpu.uniform("view", &view).unwrap());
-            density.resize(&gpu, &view).unwrap();
+            let (mut density, uniform) = (Density::new(&gpu).unwrap(), gpu.uniform("view", &view).unwrap());
+            density.resize(&gpu, &view, 1).unwrap();
             gpu.run(|pass| density.record(pass, &uniform, [(&sieve, &page.page)].into_iter(), &tallies.buffer)).unwrap();
 
             prop_assert!(gpu.read::<u32>(&density.counters, expected.len() as u32).unwrap() == expected);

@@ -41,20 +41,14 @@ pub struct PointRenderer {
 }
 
 impl PointRenderer {
-    pub fn new(gpu: &Gpu, pipelines: &PointPipelines, set: &PointSet) -> Result<Self> {
-        let mut pages = Vec::new();
-        for page in &set.pages {
-            let mut sieve = Sieve::new(gpu, Elements::Points)?;
-            sieve.set_items(gpu, &WorkItem::of_points(page, 0))?;
-            pages.push((sieve, Brush::new(gpu, &pipelines.markers)));
-        }
+    pub fn new(gpu: &Gpu, set: &PointSet) -> Result<Self> {
         let (windows, view) = (
             gpu.storage::<CullWindow>("point window", 1_u32)?,
             gpu.uniform("point view", &PointView::default())?,
         );
         let moving = set.pages.iter().filter(|page| page.homes.is_some());
         let rebuilds = moving.map(|page| Rebuild::new(gpu, page.len)).collect::<Result<_>>()?;
-        Ok(Self { rebuilds, window: None, marker_limit: 0, pages, density: None, windows, view })
+        Ok(Self { rebuilds, window: None, marker_limit: 0, pages: Vec::new(), density: None, windows, view })
     }
 
     pub fn prepare(
@@ -64,6 +58,13 @@ impl PointRenderer {
         (layer, set, mode): (&StyleLayer<'_>, &PointSet, PointMode),
         frame: Frame,
     ) -> Result<()> {
+        // A layer gains and loses pages only at its end.
+        self.pages.truncate(set.pages.len());
+        for page in &set.pages[self.pages.len()..] {
+            let mut sieve = Sieve::new(gpu, Elements::Points)?;
+            sieve.set_items(gpu, &WorkItem::of_points(page, 0))?;
+            self.pages.push((sieve, Brush::new(gpu, &pipelines.markers)));
+        }
         self.rebuilds.iter().for_each(|rebuild| rebuild.set_time(gpu, frame.seconds));
         let tally = Tally::of_layer(layer.source);
         let radius = layer.radius * frame.draw().scale as f32;
@@ -97,9 +98,9 @@ impl PointRenderer {
         if set.count() <= self.marker_limit.into() {
             self.density = None;
         } else if self.density.is_none() {
-            self.density = Some((Density::new(gpu, set.pages.len())?, Brush::new(gpu, &pipelines.density)));
+            self.density = Some((Density::new(gpu)?, Brush::new(gpu, &pipelines.density)));
         }
-        self.density.as_mut().map_or(Ok(()), |(density, _)| density.resize(gpu, &view))
+        self.density.as_mut().map_or(Ok(()), |(density, _)| density.resize(gpu, &view, set.pages.len()))
     }
 
     pub fn record_rebuild(&mut self, pass: &mut wgpu::ComputePass<'_>, set: &PointSet) {

@@ -100,7 +100,12 @@ impl Renderer {
     }
 
     fn prepare(&mut self, scene: &Scene<'_>, frame: Frame) -> Result<()> {
-        self.points.retain(|id, _| scene.sources.contains(id));
+        let has_points = |id: &LayerId| {
+            scene.layers.iter().any(|layer| {
+                scene.sources[layer.source] == *id && matches!(layer.content, Content::Points(..))
+            })
+        };
+        self.points.retain(|id, _| has_points(id));
         self.resize(frame.draw().size)?;
         self.tallies.resize(&self.gpu, scene.sources.len(), scene.features)?;
         self.shapes.prepare(&self.gpu, scene, frame)?;
@@ -108,9 +113,7 @@ impl Renderer {
             let Content::Points(set, mode) = layer.content else { continue };
             let points = match self.points.entry(scene.sources[layer.source]) {
                 Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => {
-                    entry.insert(PointRenderer::new(&self.gpu, &self.point_pipelines, set)?)
-                }
+                Entry::Vacant(entry) => entry.insert(PointRenderer::new(&self.gpu, set)?),
             };
             points.prepare(&self.gpu, &self.point_pipelines, (layer, set, mode), frame)?;
         }

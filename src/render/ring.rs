@@ -20,8 +20,14 @@ pub struct FrameStats {
 }
 
 impl FrameStats {
+    /// A layer with both points and shapes has a tally for each.
     pub fn of(&self, layer: LayerId) -> Tally {
-        self.layers.iter().find(|entry| entry.0 == layer).map(|entry| entry.1).unwrap_or_default()
+        self.layers.iter().filter(|entry| entry.0 == layer).fold(Tally::default(), |sum, (_, tally)| Tally {
+            survivors: sum.survivors + tally.survivors,
+            drawn: sum.drawn + tally.drawn,
+            plotted: sum.plotted + tally.plotted,
+            ..sum
+        })
     }
 }
 

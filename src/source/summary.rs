@@ -221,7 +221,7 @@ fn summarize_tiles(source: &dyn TileSource, options: &SourceOptions, scope: Scop
     }
 }
 
-fn tiles_in_scope(source: &dyn TileSource, zoom: u8, bbox: Option<Bounds>) -> Result<Vec<TileId>> {
+pub fn tiles_in_scope(source: &dyn TileSource, zoom: u8, bbox: Option<Bounds>) -> Result<Vec<TileId>> {
     let narrow = "pass a smaller --bbox W,S,E,N or a lower --zoom";
     let limit = if source.describe().listable { MAX_LISTED_TILES } else { MAX_PROBED_TILES };
     let too_many = || Error::Usage(format!("that is more than {limit} tiles at zoom {zoom}; {narrow}"));

@@ -33,6 +33,8 @@ pub struct LayerStyle {
     pub visible: bool,
     pub color: Color,
     pub opacity: f32,
+    /// Otherwise a file's polygons are outlines.
+    pub filled: bool,
     /// Layers of one kind are painted in order of rank, then of name.
     pub rank: usize,
     /// Lets outlines and neighbours of the same colour show through fills.
@@ -54,14 +56,18 @@ impl LayerStyle {
         Self { rank, fill_opacity: 1.0, line_width, marker_radius, ..Self::accent(color) }
     }
 
-    /// For the `index`th data layer of a map, which has `features` in all.
-    pub fn for_data(index: usize, features: u64) -> Self {
-        let marker_radius = match features {
-            0..2000 => 3.5,
-            2000..50_000 => 2.5,
-            _ => 1.5,
+    /// For the `index`th data layer of a map.
+    pub fn for_data(index: usize) -> Self {
+        Self { fill_opacity: 0.3, ..Self::accent(DATA_ACCENTS[index % DATA_ACCENTS.len()]) }
+    }
+
+    /// The more `features` a data layer has, the finer they are drawn.
+    pub fn size_for(&mut self, features: u64) {
+        (self.marker_radius, self.line_width) = match features {
+            0..2000 => (3.5, 1.2),
+            2000..50_000 => (2.5, 1.0),
+            _ => (1.5, 0.7),
         };
-        Self { marker_radius, ..Self::accent(DATA_ACCENTS[index % DATA_ACCENTS.len()]) }
     }
 
     pub fn is_land(&self) -> bool {
@@ -96,6 +102,7 @@ impl LayerStyle {
             visible: true,
             color: Color::hex(color),
             opacity: 1.0,
+            filled: true,
             rank: THEMES.len(),
             fill_opacity: 0.45,
             line_width: 1.2,

@@ -2,12 +2,13 @@
 
 use egui::{Align, Layout, Ui};
 
+use super::coordinates;
 use crate::map::{Framing, Layer, Map, MapSource, Role};
 
 /// Returns whether anything was changed.
 pub fn show(ui: &mut Ui, map: &mut Map) -> bool {
     let mut changed = false;
-    let mut removed = None;
+    let (mut removed, mut reread) = (None, None);
     egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         // What is painted last is listed first.
         for (index, source) in map.sources.iter_mut().enumerate().rev() {
@@ -31,11 +32,20 @@ pub fn show(ui: &mut Ui, map: &mut Map) -> bool {
                 });
             });
             header.body_unindented(|ui| {
-                ui.add_enabled_ui(source.visible, |ui| changed |= layer_rows(ui, source))
+                ui.add_enabled_ui(source.visible, |ui| {
+                    changed |= layer_rows(ui, source) | coordinates::origin_switches(ui, source)
+                });
+                if coordinates::show(ui, source) {
+                    reread = Some(index);
+                }
             });
             ui.separator();
         }
     });
+    if let Some(index) = reread {
+        map.reload_source(index);
+        map.framing = Some(Framing::default());
+    }
     removed.inspect(|&index| map.remove(index)).is_some() || changed
 }
 
@@ -43,7 +53,7 @@ fn layer_rows(ui: &mut Ui, source: &mut MapSource) -> bool {
     let mut layers: Vec<_> = source.layers.iter_mut().collect();
     layers.sort_by_key(|(_, layer)| layer.style.rank);
     let mut changed = false;
-    for (name, Layer { style, .. }) in layers.into_iter().rev() {
+    for (name, Layer { style, has_outlines, .. }) in layers.into_iter().rev() {
         let before = style.clone();
         ui.horizontal(|ui| {
             ui.spacing_mut().interact_size.x = 18.0;
@@ -53,6 +63,9 @@ fn layer_rows(ui: &mut Ui, source: &mut MapSource) -> bool {
                 ui.spacing_mut().slider_width = 52.0;
                 ui.add(egui::Slider::new(&mut style.opacity, 0.0..=1.0).show_value(false))
                     .on_hover_text("Opacity");
+                if *has_outlines {
+                    ui.toggle_value(&mut style.filled, "fill");
+                }
                 name_box(ui, &mut style.visible, name);
             });
         });

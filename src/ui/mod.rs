@@ -1,5 +1,6 @@
 //! The window's panels, in egui. They edit the map's settings, and leave files and the GPU to `app`.
 
+mod coordinates;
 mod history;
 mod layers;
 mod navigation;

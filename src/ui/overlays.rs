@@ -47,7 +47,9 @@ pub fn show(ui: &mut Ui, area: &Response, map: &Map, failure: Option<&Notice>) {
         egui::UiBuilder::new()
             .max_rect(Rect::from_min_size(inner.min, vec2(inner.width().min(560.0), inner.height()))),
         |ui| {
-            for notice in failure.into_iter().chain(&notices) {
+            for notice in
+                failure.into_iter().chain(&notices).filter(|notice| notice.severity != Severity::Note)
+            {
                 let color = if notice.severity == Severity::Warning {
                     ui.visuals().warn_fg_color
                 } else {

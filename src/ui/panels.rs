@@ -53,7 +53,7 @@ const SHORTCUTS: [(&str, &str); 9] = [
     ("Wheel, pinch, + and -", "Zoom"),
     ("Double click", "Zoom in; with Shift, out"),
     ("F", "Fit to the data"),
-    ("R", "Fetch the tiles again"),
+    ("R", "Read the sources again"),
     ("O", "Open files"),
     ("L", "Show or hide the layers"),
     ("P", "Show or hide the profiler"),
@@ -122,7 +122,7 @@ impl Panels {
             self.navigation = Navigation::default();
             map.framing = Some(Framing::default());
         }
-        if ui.button("Reload").on_hover_text("Fetch the tiles again (R)").clicked() || pressed(ui, Key::R) {
+        if ui.button("Reload").on_hover_text("Read the sources again (R)").clicked() || pressed(ui, Key::R) {
             map.reload();
         }
         ui.separator();
@@ -161,16 +161,19 @@ impl Panels {
 }
 
 fn progress(ui: &mut Ui, map: &Map) {
-    let (pending, used) = map.tile_progress();
+    if !map.is_loading() {
+        return;
+    }
+    ui.add(egui::ProgressBar::new(map.progress()).desired_width(120.0).desired_height(6.0));
     if let Some(source) = map.sources.iter().find(|source| source.is_opening()) {
         ui.spinner();
         ui.label(format!("Opening {}", source.name.title()));
-    } else if pending > 0 {
-        ui.add(
-            egui::ProgressBar::new(1.0 - pending as f32 / used as f32)
-                .desired_width(120.0)
-                .desired_height(6.0),
-        );
-        ui.label(format!("{} to load", crate::text::counted(pending as u64, "tile")));
+        if let Some(files) = source.files()
+            && ui.button("Stop").on_hover_text("Keep what has been read").clicked()
+        {
+            files.cancel();
+        }
+    } else {
+        ui.label(format!("{} to load", crate::text::counted(map.tile_progress().0 as u64, "tile")));
     }
 }

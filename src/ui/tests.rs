@@ -9,7 +9,7 @@ use crate::gpu::{Gpu, testing};
 use crate::map::{Role, Viewer};
 use crate::source::SourceOptions;
 
-fn window(gpu: &Gpu, source: &str) -> Harness<'static, (Panels, Viewer)> {
+fn window(gpu: &Gpu, source: &(impl AsRef<std::ffi::OsStr> + ?Sized)) -> Harness<'static, (Panels, Viewer)> {
     let (mut panels, mut viewer) = (Panels::default(), Viewer::new(gpu, || ()).unwrap());
     viewer.map.open(source.into(), SourceOptions::default(), Role::Data);
     panels.history.add_frame(viewer.draw_complete(UVec2::splat(300), 1.0).unwrap());
@@ -78,4 +78,54 @@ fn the_scale_bar_shows_round_distances() {
         [0.7, 19.0, 999.0, 2_400_000.0].map(|metres| round_distance(metres).1),
         ["50 cm", "10 m", "500 m", "2000 km"]
     );
+}
+
+/// Lets the map finish what the panels have set off, and returns the middle of the data in whole degrees.
+fn settle(window: &mut Harness<'static, (Panels, Viewer)>) -> [i32; 2] {
+    window.run_steps(3);
+    let viewer = &mut window.state_mut().1;
+    viewer.draw_complete(UVec2::splat(300), 1.0).unwrap();
+    let center = crate::geo::LonLat::from_world(viewer.map.camera.center);
+    window.run();
+    [center.lon, center.lat].map(|degrees| degrees.round() as i32)
+}
+
+fn table(text: &str) -> tempfile::NamedTempFile {
+    let file = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+    std::fs::write(&file, text).unwrap();
+    file
+}
+
+#[test]
+fn a_missing_crs_is_asked_for() {
+    let file = table("easting,northing\n325000,673000\n326000,674000\n");
+    let mut window = window(&testing::gpu(), file.path());
+    assert!(window.query_by_label_contains("a CRS is needed").is_some());
+    window.get_by_label("Which CRS is it in?").focus();
+    window.run();
+    window.get_by_label("Which CRS is it in?").type_text("epsg:27700");
+    window.key_press(Key::Enter);
+    assert_eq!(settle(&mut window), [-3, 56]);
+}
+
+#[test]
+fn other_columns_can_be_chosen_and_swapped() {
+    let file = table("pickup_lon,pickup_lat,dropoff_lon,dropoff_lat\n10,20,30,40\n");
+    let mut window = window(&testing::gpu(), file.path());
+    assert_eq!(settle(&mut window), [10, 20]);
+    window.get_by_label("x from 'dropoff_lon', y from 'dropoff_lat'").click();
+    assert_eq!(settle(&mut window), [30, 40]);
+    window.get_by_label("Swap x and y").click();
+    assert_eq!(settle(&mut window), [40, 30]);
+}
+
+#[test]
+fn rows_at_the_origin_are_counted_left_out_of_the_first_view_and_hidden_in_a_click() {
+    let file = table("lon,lat\n10,20\n0,0\n0,0\n");
+    let mut window = window(&testing::gpu(), file.path());
+    for resident in [1, 3] {
+        window.get_by_label("Hide 2 rows at 0,0").click();
+        assert_eq!(settle(&mut window), [10, 20]);
+        assert_eq!(window.state().1.map.data_layers().next().unwrap().1.resident, resident);
+    }
 }

@@ -3,6 +3,7 @@
 
 mod commands;
 mod files;
+mod queries;
 mod support;
 mod tile_samples;
 mod window;

@@ -1,5 +1,6 @@
 //! Whole frames, from sources that the tests build.
 
+mod files;
 mod loading;
 mod pictures;
 mod survivors;

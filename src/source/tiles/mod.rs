@@ -18,7 +18,7 @@ mod tests;
 pub use folder::{Folder, SingleTile, is_tile_file, read_file};
 pub use loader::{LoadedTile, Loader, Waker};
 pub use mbtiles::MbTiles;
-pub use mvt::{TileLayer, decode};
+pub use mvt::{TileFeature, TileLayer, decode};
 pub use mvt_reader::feature::Value;
 pub use pmtiles::PmTiles;
 pub use set::{Scheme, TileSet, TileSource};

@@ -64,7 +64,12 @@ fn a_template_is_never_crawled() {
     let server = Server::start(|_| (200, vec![], named("a")));
     let source = Source::Tiles(open(server.template()).unwrap());
     let count = |zoom, bbox: &str| {
-        summarize(&source, &SourceOptions::default(), Scope { zoom, bbox: bbox.parse().ok() })
+        summarize(
+            &source,
+            &SourceOptions::default(),
+            Scope { zoom, bbox: bbox.parse().ok() },
+            &crate::source::files::Progress::default(),
+        )
     };
     assert_refused(count(Some(3), ""), "--bbox");
     assert_refused(count(Some(14), "-170,-80,170,80"), "more than 4096 tiles");

@@ -1,0 +1,69 @@
+//! Questions to a source: what lies in a box, and what lies nearest.
+//!
+//! Rows stream through in blocks, so a source may be larger than memory. The points of each block
+//! go into a quadtree; the GPU finds candidates, and the source's own coordinates decide.
+
+mod block;
+mod overlap;
+mod rows;
+mod tile_rows;
+
+use self::block::{Block, Device};
+pub use self::rows::RowSource;
+use crate::error::Result;
+use crate::geo::{Bounds, LonLat};
+use crate::gpu::GpuOptions;
+use crate::source::files::{Progress, Rows, ScanReport};
+
+const BLOCK_ROWS: usize = 1 << 22;
+
+#[derive(Clone, Copy)]
+pub enum Question {
+    Everything,
+    Within(Bounds),
+    Nearest(LonLat, u32),
+}
+
+/// Hands the answer to `emit`: in the source's order, or nearest first with the distances in metres.
+pub fn answer(
+    source: &RowSource,
+    question: Question,
+    gpu: &GpuOptions,
+    progress: &Progress,
+    emit: &mut (dyn FnMut(&Rows, Option<Vec<f64>>) -> Result<()> + Send),
+) -> Result<ScanReport> {
+    let mut device = Device::new(gpu);
+    let mut block = Block::default();
+    let mut metres = Vec::new();
+    let mut settle = |block: &mut Block| {
+        let full = std::mem::take(block);
+        match question {
+            Question::Everything => full.runs().try_for_each(|rows| emit(rows, None)),
+            Question::Within(bbox) => {
+                full.within(bbox, &mut device)?.iter().try_for_each(|rows| emit(rows, None))
+            }
+            Question::Nearest(center, k) => {
+                // The best so far lead the next block, so they win ties as earlier rows should.
+                let nearest;
+                (nearest, metres) = full.nearest(center, k, &mut device)?;
+                block.push(nearest);
+                Ok(())
+            }
+        }
+    };
+    let mut fresh = 0;
+    let report = source.scan(progress, &mut |rows| {
+        fresh += rows.len();
+        block.push(rows);
+        if fresh >= BLOCK_ROWS {
+            fresh = 0;
+            settle(&mut block)?;
+        }
+        Ok(())
+    })?;
+    settle(&mut block)?;
+    if let Some(nearest) = block.runs().next().filter(|rows| rows.len() > 0) {
+        emit(nearest, Some(metres))?;
+    }
+    Ok(report)
+}
