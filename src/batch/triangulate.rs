@@ -132,10 +132,10 @@ fn hatch(rings: &[Vec<DVec2>], min: DVec2, max: DVec2, emit: &mut impl FnMut([DV
         }
         let mut borders = (0..=HATCH_CELLS).filter(|&column| flips[column]).map(|column| column as f64);
         while let (Some(left), Some(right)) = (borders.next(), borders.next()) {
-            let [a, b, c, d] = [(left, row), (right, row), (right, row + 1.0), (left, row + 1.0)]
+            let corners = [(left, row), (right, row), (right, row + 1.0), (left, row + 1.0)]
                 .map(|corner| min + DVec2::from(corner) * cell);
-            emit([a, b, c]);
-            emit([a, c, d]);
+            emit([0, 1, 2].map(|corner| corners[corner]));
+            emit([0, 2, 3].map(|corner| corners[corner]));
         }
     }
 }

@@ -41,9 +41,7 @@ impl<'a> WorldTessellator<'a> {
     pub fn polygon<'r>(&mut self, row: u32, rings: impl Iterator<Item = &'r [LonLat]>) {
         let mut rings: Vec<_> = rings.map(ring).collect();
         let Some((west, east)) = rings.first().map(|outer| span(outer)) else { return };
-        if winding(&rings[0]) != 0.0 {
-            self.0.polygon(row, &rings.iter().flat_map(|ring| repeated(ring)).collect::<Vec<_>>());
-        } else {
+        if winding(&rings[0]) == 0.0 {
             for hole in &mut rings[1..] {
                 let worlds = ((west.midpoint(east) - hole[0].x) / WORLD).round();
                 if !(west..=east).contains(&hole[0].x) {
@@ -57,6 +55,8 @@ impl<'a> WorldTessellator<'a> {
                     self.0.polygon(row, &rings.iter().map(|ring| moved(ring, worlds)).collect::<Vec<_>>());
                 }
             }
+        } else {
+            self.0.polygon(row, &rings.iter().flat_map(|ring| repeated(ring)).collect::<Vec<_>>());
         }
         for stretch in rings.iter().flat_map(|ring| ring.chunk_by(|&a, &b| !is_cut(a, b))) {
             if stretch.len() > 1 {
@@ -114,7 +114,7 @@ fn ring(path: &[LonLat]) -> Vec<DVec2> {
     // A ring with an edge across the whole map was drawn on the plane, and its other long edges were too.
     let is_planar = || closed().zip(closed().skip(1)).any(|(&a, &b)| spans_the_map(a, b));
     let is_sound = east - west <= MAX_RING_WORLDS * WORLD
-        && (winding(&ring) == 0.0 || winding(&ring).abs() == 1.0 && !is_planar());
+        && (winding(&ring) == 0.0 || winding(&ring).abs() < 2.0 && !is_planar());
     if is_sound { ring } else { project(closed(), false) }
 }
 

@@ -136,6 +136,20 @@ pub fn decimal(text: &str) -> Option<f64> {
     text.parse().ok().or_else(respelled).filter(|number: &f64| number.is_finite())
 }
 
+/// `2024/12/31` and `31.12.2024` as `2024-12-31`, with any time after them. Neither can be misread.
+pub fn iso_time(text: &str) -> Cow<'_, str> {
+    let text = text.trim();
+    let (date, time) = text.split_at(text.find(' ').unwrap_or(text.len()));
+    let parts = |mark: char| {
+        let mut parts = date.split(mark).map(|part| part.parse::<u16>().ok());
+        Some([parts.next()??, parts.next()??, parts.next()??]).filter(|_| parts.next().is_none())
+    };
+    match parts('/').or_else(|| parts('.').map(|[day, month, year]| [year, month, day])) {
+        Some([year @ 1000..=9999, month, day]) => format!("{year}-{month:02}-{day:02}{time}").into(),
+        _ => text.into(),
+    }
+}
+
 /// Also reads degrees, minutes and seconds, and hemispheres: `51°30'26"N`, `0.1275 W`.
 pub fn coordinate(text: &str) -> Option<f64> {
     decimal(text).or_else(|| {

@@ -65,7 +65,7 @@ impl Format {
             [b'f', b'g', b'b', _, b'f', b'g', b'b', ..] => Self::FlatGeobuf,
             [0, 0, 0x27, 0x0a, ..] => Self::Shapefile,
             [b'P', b'K', 3, 4, ..] => Self::Zip,
-            start if start.starts_with(b"LASF") && start.iter().any(|&byte| byte == 0) => Self::Las,
+            start if start.starts_with(b"LASF") && start.contains(&0) => Self::Las,
             start if start.starts_with(b"SQLite format 3") => {
                 if promised.is_none() && !input.path().is_some_and(read::geopackage::has_features) {
                     return Ok(None);

@@ -82,13 +82,13 @@ pub fn choose(columns: &[(&str, Holds)], options: &SourceOptions) -> Result<Colu
     let pairs = pairs.into_iter().map(|[x, y]| Location::Pair { x: names[x].into(), y: names[y].into() });
     let offered: Vec<_> = geometries.chain(pairs).collect();
     let unplaced = |message| Error::NeedsColumns { message, numeric: numeric.clone() };
-    let named = |wanted: &str| {
+    let column = |wanted: &str| {
         let missing = || unplaced(format!("it has no column '{wanted}'; its columns are {}", listed(&names)));
         find(&names, wanted).map(|index| names[index].to_string()).ok_or_else(missing)
     };
     let (chosen, is_guess) = match (&options.x, &options.y, &options.geometry) {
-        (Some(x), Some(y), _) => (Location::Pair { x: named(x)?, y: named(y)? }, false),
-        (None, None, Some(name)) => (Location::Geometry(named(name)?), false),
+        (Some(x), Some(y), _) => (Location::Pair { x: column(x)?, y: column(y)? }, false),
+        (None, None, Some(name)) => (Location::Geometry(column(name)?), false),
         (None, None, None) => {
             let none = || {
                 unplaced(format!(

@@ -58,6 +58,15 @@ pub fn open(input: Input, options: &SourceOptions) -> Result<Opened> {
             .notes
             .push(format!("passed over {} above the table", counted(dialect.title_rows as u64, "row")));
     }
+    for (column, name) in dialect.names.iter().enumerate() {
+        let is_ambiguous = |text: &&str| {
+            matches!(text.split([' ', '/']).map(str::len).collect::<Vec<_>>()[..], [1 | 2, 1 | 2, 4, ..])
+                && text.matches('/').count() == 2
+        };
+        if let Some(date) = dialect.values(column).next().filter(is_ambiguous) {
+            facts.notes.push(format!("'{name}' stays text, since '{date:.20}' may have the day or the month first; write dates as 2024-12-31"));
+        }
+    }
     if std::str::from_utf8(&start).is_err_and(|fault| fault.error_len().is_some()) {
         facts
             .notes
@@ -90,7 +99,10 @@ impl Table for Csv {
     fn fields(&self) -> Result<Vec<Field>> {
         let attributes = self.names.iter().enumerate().filter(|&(index, _)| self.place != [index]);
         let fields = attributes.map(|(_, name)| Field::new(name, DataType::Null, true)).collect();
-        survey(self, fields, |text| Guess::of(text, self.decimal_mark))
+        survey(self, fields, |text| match Guess::of(text, self.decimal_mark) {
+            Guess::Text => Guess::of_string(&cells::iso_time(text)),
+            guess => guess,
+        })
     }
 
     fn pieces(&self, request: Request) -> Result<Pieces<'_>> {
@@ -122,7 +134,12 @@ impl Csv {
             geometries.end_row(outcome);
             for (column, &index) in wanted.iter().enumerate() {
                 if let Some(text) = record.get(index).filter(|text| !text.is_empty()) {
-                    columns.set(rows, column, Cell::Text(text.into()));
+                    let is_time = fields[column].data_type().is_temporal();
+                    columns.set(
+                        rows,
+                        column,
+                        Cell::Text(if is_time { cells::iso_time(text) } else { text.into() }),
+                    );
                 }
             }
             rows += 1;

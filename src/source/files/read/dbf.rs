@@ -36,7 +36,7 @@ pub struct Dbf {
 }
 
 impl Dbf {
-    pub fn open(input: Input, code_page: String) -> Result<Self> {
+    pub fn open(input: &Input, code_page: String) -> Result<Self> {
         let read = |encoding: DynEncoding| {
             let reader = ReaderBuilder::new().with_encoding(encoding).build(input.reader()?);
             reader.map_err(|cause| Error::Malformed(format!("its .dbf file is damaged ({cause})")))
@@ -124,8 +124,9 @@ impl Column {
             | (_, [])
             | (FieldType::Numeric | FieldType::Float, [b'*', ..])
             | (FieldType::Date, b"00000000") => Cell::Null,
-            (FieldType::Date, &[a, b, c, d, e, f, g, h]) => {
-                Cell::Text(Cow::Owned(String::from_utf8_lossy(&[a, b, c, d, b'-', e, f, b'-', g, h]).into()))
+            (FieldType::Date, digits) if digits.len() == 8 => {
+                let dashed = [&digits[..4], &digits[4..6], &digits[6..]].join(&b'-');
+                Cell::Text(Cow::Owned(String::from_utf8_lossy(&dashed).into()))
             }
             _ => Cell::Text(encoding.decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes))),
         }

@@ -19,6 +19,9 @@ use crate::source::files::table::{
 
 const MAX_COLUMNS: usize = 10_000;
 
+/// Python writes these, although JSON has no such values.
+const NON_NUMBERS: [&str; 3] = ["NaN", "-Infinity", "Infinity"];
+
 /// For each property: the block and place at which it first occurs, and its type.
 type Properties = HashMap<String, ((usize, usize), Guess)>;
 
@@ -49,8 +52,30 @@ pub fn open(input: Input) -> Result<Opened> {
 }
 
 fn features(block: &Block) -> impl Iterator<Item = Cow<'_, str>> {
-    let texts = block.features.iter().map(|feature| &block.text[feature.clone()]);
-    texts.map(|text| std::str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into))
+    let has_non_numbers =
+        NON_NUMBERS.iter().any(|word| memchr::memmem::find(&block.text, word.as_bytes()).is_some());
+    block.features.iter().map(move |feature| {
+        let bytes = &block.text[feature.clone()];
+        let json = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+        if has_non_numbers { with_nulls(&json).into() } else { json }
+    })
+}
+
+/// Replaces [`NON_NUMBERS`] outside strings.
+fn with_nulls(json: &str) -> String {
+    let (mut valid, mut is_string) = (String::with_capacity(json.len()), false);
+    for stretch in json.split_inclusive('"') {
+        if is_string {
+            valid.push_str(stretch);
+        } else {
+            valid.push_str(
+                &NON_NUMBERS.iter().fold(stretch.to_string(), |text, word| text.replace(word, "null")),
+            );
+        }
+        let backslashes = stretch.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count();
+        is_string ^= backslashes % 2 == 0;
+    }
+    valid
 }
 
 fn properties(number: usize, block: &Block) -> Properties {

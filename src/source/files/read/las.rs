@@ -120,7 +120,9 @@ fn read_ahead(input: Input, total: u64) -> Receiver<Result<PointData>> {
             }
             Ok(())
         };
-        read().or_else(|error| sender.send(Err(error)))
+        if let Err(error) = read() {
+            _ = sender.send(Err(error));
+        }
     });
     receiver
 }

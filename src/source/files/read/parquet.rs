@@ -109,7 +109,7 @@ impl Table for Parquet {
                     pieces.push(Piece::new(
                         Some(part.end - start),
                         (before + part.end as f64) / total,
-                        move |emit| self.decode(footer, index, part, &fields, emit),
+                        move |emit| self.decode(&footer, index, part, &fields, emit),
                     ));
                 }
             } else {
@@ -124,7 +124,7 @@ impl Table for Parquet {
 impl Parquet {
     fn decode(
         &self,
-        footer: ArrowReaderMetadata,
+        footer: &ArrowReaderMetadata,
         index: usize,
         part: Range<u64>,
         fields: &Fields,

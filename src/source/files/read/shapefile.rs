@@ -96,7 +96,7 @@ fn assemble(shapes: Input, sibling: &mut dyn FnMut(&str) -> Result<Option<Input>
         Ok(String::from_utf8_lossy(&bytes).trim().into())
     };
     let (crs, code_page) = (text("prj")?, text("cpg")?);
-    let attributes = sibling("dbf")?.map(|input| Dbf::open(input, code_page)).transpose()?;
+    let attributes = sibling("dbf")?.map(|input| Dbf::open(&input, code_page)).transpose()?;
     let index = sibling("shx")?;
     let note = match &attributes {
         None => Some("it has no .dbf file beside it, and so no attributes".into()),
