@@ -110,7 +110,8 @@ impl MapSource {
                 Source::Files(_) => Err(Error::malformed("files cannot be drawn yet")),
                 Source::Demo(demo) => {
                     PointSet::check_room(&gpu, demo.count)?;
-                    PointSet::upload(&gpu, &PointBatch::new(demo.in_morton_order())).map(Opened::Points)
+                    let upload = if demo.moving { PointSet::upload_moving } else { PointSet::upload };
+                    upload(&gpu, &PointBatch::new(demo.in_morton_order())).map(Opened::Points)
                 }
             }));
             waker();
