@@ -16,9 +16,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import geopandas  # type: ignore[import-untyped]
+import geopandas
 import numpy as np
-import pyogrio  # type: ignore[import-untyped]
+import pyogrio
 
 SUFFIXES = ["parquet", "arrow", "csv", "geojson", "geojsonl", "fgb", "gpkg", "shp"]
 RUNS = 3
@@ -44,7 +44,9 @@ def write_points(path: Path, rows: int) -> None:
 
 
 def read_with_mapsieve(program: Path, path: Path) -> int:
-    printed = subprocess.run([program, "info", path, "--json"], capture_output=True, check=True).stdout
+    printed = subprocess.run(
+        [program, "info", path, "--json"], capture_output=True, check=True
+    ).stdout
     return int(json.loads(printed)["layers"][0]["features"])
 
 
@@ -53,7 +55,9 @@ def read_with_python(path: Path) -> int:
         return len(geopandas.read_parquet(path, columns=["geometry"]))
     if path.suffix == ".arrow":
         return len(geopandas.read_feather(path, columns=["geometry"]))
-    options = {"X_POSSIBLE_NAMES": "lon", "Y_POSSIBLE_NAMES": "lat"} if path.suffix == ".csv" else {}
+    options = (
+        {"X_POSSIBLE_NAMES": "lon", "Y_POSSIBLE_NAMES": "lat"} if path.suffix == ".csv" else {}
+    )
     return len(pyogrio.read_arrow(path, columns=[], **options)[1])
 
 
@@ -70,7 +74,9 @@ def rows_per_second(read: Callable[[], int], rows: int) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("program", type=Path)
     parser.add_argument("--rows", type=int, default=500_000)
     parser.add_argument("--folder", type=Path, help="keep the files here for the next run")
@@ -81,7 +87,9 @@ def main() -> None:
             path = (arguments.folder or Path(scratch)) / f"points-{arguments.rows}.{suffix}"
             if not path.exists():
                 write_points(path, arguments.rows)
-            ours = rows_per_second(partial(read_with_mapsieve, arguments.program, path), arguments.rows)
+            ours = rows_per_second(
+                partial(read_with_mapsieve, arguments.program, path), arguments.rows
+            )
             theirs = rows_per_second(partial(read_with_python, path), arguments.rows)
             print(f"| {suffix} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f} |", flush=True)
 

@@ -228,7 +228,11 @@ impl Dataset {
 /// Judges the files that name no CRS by the first rows that any of them has.
 fn place_by_values(members: &[Member], options: &SourceOptions) -> Result<Placement> {
     let unstated = members.iter().filter(|member| !matches!(member.facts.crs, StatedCrs::Stated(_)));
-    let sample = unstated.take(16).map(sample).find(|sample| !sample.is_empty()).unwrap_or_default();
+    let sample = unstated
+        .take(16)
+        .map(|member| sample(member, options.bbox))
+        .find(|sample| !sample.is_empty())
+        .unwrap_or_default();
     let crs = Crs::wgs84();
     let fitting = |swap: bool| {
         let fits = |at: &&LonLat| {
@@ -237,8 +241,9 @@ fn place_by_values(members: &[Member], options: &SourceOptions) -> Result<Placem
         sample.iter().filter(fits).count()
     };
     let (straight, swapped) = (fitting(false), fitting(true));
-    // A stray value does not turn the map over.
-    let is_swapped = options.x.is_none() && swapped > straight + sample.len() / 20;
+    // Stray values do not turn the map over, least of all against the names of the columns.
+    let tolerated = sample.len() / if members[0].facts.is_nameless { 20 } else { 3 };
+    let is_swapped = options.x.is_none() && swapped > straight + tolerated;
     match sample.iter().find(|at| crs.to_degrees(at.lon, at.lat).is_none()) {
         Some(LonLat { lon, lat }) if 2 * if is_swapped { swapped } else { straight } < sample.len() => {
             let swap = if swapped > straight { ", or swap --x and --y" } else { "" };
@@ -252,15 +257,17 @@ fn place_by_values(members: &[Member], options: &SourceOptions) -> Result<Placem
 }
 
 /// A vertex from each of a member's first rows. Errors are left for the scan to report.
-fn sample(member: &Member) -> Vec<LonLat> {
+fn sample(member: &Member, bbox: Option<Bounds>) -> Vec<LonLat> {
     let mut sample = Vec::new();
     let mut take = |geometries: Geometries, _| {
         let firsts = (0..geometries.len()).filter_map(|row| Some(geometries.shape(row)?.vertices()[0]));
         sample.extend(firsts.filter(|at| at.lat.is_finite() && (at.lon, at.lat) != (0.0, 0.0)));
         if sample.is_empty() { Ok(()) } else { Err(Error::Cancelled) }
     };
+    // What statistics place outside the box is in degrees, and need not be read.
+    let request = Request { window: bbox.map(|bbox| (bbox, Crs::wgs84())), ..Default::default() };
     _ = super::scan::guarded(|| {
-        member.table.pieces(Request::default())?.take(4).try_for_each(|piece| (piece?.decode)(&mut take))
+        member.table.pieces(request)?.take(4).try_for_each(|piece| (piece?.decode)(&mut take))
     });
     sample
 }

@@ -40,6 +40,8 @@ pub struct Facts {
     pub crs: StatedCrs,
     /// As many of the columns as are known without reading on.
     pub column_names: Vec<String>,
+    /// The file has no header, so those names are made up.
+    pub is_nameless: bool,
     pub choice: ColumnChoice,
     pub notes: Vec<String>,
     pub is_sorted: bool,

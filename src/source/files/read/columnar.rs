@@ -33,13 +33,18 @@ impl Declared {
             is_spherical: about["edges"].as_str().is_some_and(|edges| edges != "planar"),
         };
         if let Some(about) = geo["columns"].get(field.name()) {
-            return Some(read(about["encoding"].as_str().unwrap_or("WKB"), about, StatedCrs::PresumedWgs84));
+            return Some(read(about["encoding"].as_str().unwrap_or("WKB"), about, default_crs()));
         }
         let name = field.extension_type_name()?;
         let about =
             serde_json::from_str(field.extension_type_metadata().unwrap_or_default()).unwrap_or_default();
         Some(read(name.strip_prefix("geoarrow.").or(name.strip_prefix("ogc."))?, &about, StatedCrs::Unknown))
     }
+}
+
+/// What GeoParquet and Parquet mean by saying nothing.
+pub fn default_crs() -> StatedCrs {
+    StatedCrs::Stated("OGC:CRS84".into())
 }
 
 pub fn parse_geo(json: Option<&str>) -> Result<Value> {

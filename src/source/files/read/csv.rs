@@ -39,6 +39,7 @@ pub fn open(input: Input, options: &SourceOptions) -> Result<Opened> {
     let mut facts = Facts {
         choice: choose(&dialect, options)?,
         column_names: dialect.names.clone(),
+        is_nameless: !dialect.has_header,
         ..Default::default()
     };
     let place = match &facts.choice.chosen {

@@ -145,7 +145,19 @@ impl Table for GeoPackage {
             }
             Ok(fields)
         };
-        let query = format!("SELECT count(*){probes} FROM {}", self.table);
+        // Probing is slow, so it is kept to the rows that may hold something else than is declared.
+        let strays = |(name, declared): &(String, String)| match declared.as_str() {
+            _ if self.is_view => " OR 1".into(),
+            "INTEGER" | "INT" | "MEDIUMINT" | "SMALLINT" | "TINYINT" => {
+                format!(" OR {0} <> CAST({0} AS INTEGER)", quoted(name))
+            }
+            "REAL" | "DOUBLE" | "FLOAT" => format!(" OR {} >= ''", quoted(name)),
+            "BOOLEAN" => format!(" OR {} NOT IN (0, 1)", quoted(name)),
+            _ => format!(" OR {} NOTNULL", quoted(name)),
+        };
+        let strays: String =
+            self.columns.iter().filter(|(_, declared)| is_loose(declared)).map(strays).collect();
+        let query = format!("SELECT count(*){probes} FROM {} WHERE 0{strays}", self.table);
         let fields =
             connect(&self.path, self.is_view)?.query_row(&query, [], describe).map_err(unreadable)?;
         survey(self, fields, Guess::of_string)

@@ -16,7 +16,7 @@ use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::statistics::Statistics;
 
-use super::columnar::{Declared, Layout, Place, parse_geo};
+use super::columnar::{Declared, Layout, Place, default_crs, parse_geo};
 use super::geoarrow::Encoding;
 use crate::error::{Error, Result};
 use crate::source::SourceOptions;
@@ -54,7 +54,7 @@ pub fn open(input: Input, options: &SourceOptions) -> Result<Opened> {
             _ => return Declared::of(field, &geo),
         };
         let crs = match crs {
-            None | Some("") => StatedCrs::PresumedWgs84,
+            None | Some("") => default_crs(),
             Some("srid:0") => StatedCrs::Unknown,
             Some(crs) => {
                 StatedCrs::Stated(crs.strip_prefix("projjson:").and_then(value).unwrap_or(crs).into())

@@ -4,6 +4,7 @@ use std::time::Duration;
 use parking_lot::RwLock;
 
 use super::{assert_refused, name_at, open, open_with};
+use crate::source::files::Progress;
 use crate::source::summary::{Scope, summarize};
 use crate::source::tiles::testing::{Server, gzip, id, named, pmtiles};
 use crate::source::tiles::{Loader, Waker};
@@ -64,7 +65,12 @@ fn a_template_is_never_crawled() {
     let server = Server::start(|_| (200, vec![], named("a")));
     let source = Source::Tiles(open(server.template()).unwrap());
     let count = |zoom, bbox: &str| {
-        summarize(&source, &SourceOptions::default(), Scope { zoom, bbox: bbox.parse().ok() })
+        summarize(
+            &source,
+            &SourceOptions::default(),
+            Scope { zoom, bbox: bbox.parse().ok() },
+            &Progress::default(),
+        )
     };
     assert_refused(count(Some(3), ""), "--bbox");
     assert_refused(count(Some(14), "-170,-80,170,80"), "more than 4096 tiles");
