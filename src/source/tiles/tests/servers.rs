@@ -4,6 +4,7 @@ use std::time::Duration;
 use parking_lot::RwLock;
 
 use super::{assert_refused, name_at, open, open_with};
+use crate::source::files::Progress;
 use crate::source::summary::{Scope, summarize};
 use crate::source::tiles::testing::{Server, gzip, id, named, pmtiles};
 use crate::source::tiles::{Loader, Waker};
@@ -68,7 +69,7 @@ fn a_template_is_never_crawled() {
             &source,
             &SourceOptions::default(),
             Scope { zoom, bbox: bbox.parse().ok() },
-            &crate::source::files::Progress::default(),
+            &Progress::default(),
         )
     };
     assert_refused(count(Some(3), ""), "--bbox");
