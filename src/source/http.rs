@@ -107,7 +107,7 @@ impl Client {
             })?;
             match header(&response, "location") {
                 Some(location) if response.status().is_redirection() => {
-                    url = url.join(location).map_err(invalid)?
+                    url = url.join(location).map_err(invalid)?;
                 }
                 _ => return Ok(response),
             }

@@ -256,7 +256,7 @@ impl<'a> Scan<'a> {
                 Some((_, error)) if self.dataset.members.len() == 1 => return Err(error),
                 Some((_, error)) if is_total_loss => return Err(error.about(&member.file)),
                 Some((_, error)) => {
-                    report.skipped_files.push(SkippedFile { name: member.file.clone(), error })
+                    report.skipped_files.push(SkippedFile { name: member.file.clone(), error });
                 }
                 None => {}
             }

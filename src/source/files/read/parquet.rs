@@ -199,7 +199,7 @@ impl Chunks {
         for span in spans {
             match joined.last_mut() {
                 Some(last) if (last.end..=last.end + MAX_GAP_BYTES).contains(&span.start) => {
-                    last.end = span.end
+                    last.end = span.end;
                 }
                 _ => joined.push(span),
             }

@@ -272,10 +272,10 @@ fn add(builder: &mut GeometryBuilder, shape: &Shape) {
                 let triangle = |a, b, c| vec![vec![a, b, c, a]];
                 match (patch, polygons.last_mut()) {
                     (Patch::TriangleStrip(all), _) => {
-                        polygons.extend(all.windows(3).map(|it| triangle(it[0], it[1], it[2])))
+                        polygons.extend(all.windows(3).map(|it| triangle(it[0], it[1], it[2])));
                     }
                     (Patch::TriangleFan(all), _) => {
-                        polygons.extend(all.windows(3).map(|it| triangle(all[0], it[1], it[2])))
+                        polygons.extend(all.windows(3).map(|it| triangle(all[0], it[1], it[2])));
                     }
                     (Patch::InnerRing(ring) | Patch::Ring(ring), Some(last)) => last.push(ring.clone()),
                     (patch, _) => polygons.push(vec![patch.points().to_vec()]),
