@@ -42,6 +42,14 @@ pub fn parse_count(text: &str) -> Result<u32, String> {
     }
 }
 
+/// What [`parse_count`] reads: `2000000` as `2M`.
+pub fn short_count(count: u32) -> String {
+    let suffixes = [("B", 1_000_000_000), ("M", 1_000_000), ("k", 1000)];
+    let (suffix, factor) =
+        suffixes.into_iter().find(|&(_, factor)| count.is_multiple_of(factor)).unwrap_or(("", 1));
+    format!("{}{suffix}", count / factor)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

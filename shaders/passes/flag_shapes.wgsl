@@ -44,7 +44,7 @@ fn survives(item: WorkItem, window: CullWindow, part: u32, inside: bool) -> bool
     }
     let low = page[address];
     let high = page[address + item.count];
-    return touches(window, low, high) && (window.cell_shift == 0u || touches_cells(window, low, high));
+    return touches(window.origin, window.span, low, high) && (window.cell_shift == 0u || touches_cells(window, low, high));
 }
 
 fn flag_chunk(entry: u32, lane: Lane) {

@@ -1,30 +1,18 @@
-// Shades the per-pixel counters on a log scale, from the layer's colour to white. One triangle.
+// Lays a layer's shaded counters over the picture. One triangle.
 
 @group(0) @binding(0) var<uniform> view: PointView;
-@group(0) @binding(1) var<storage> counters: array<u32>;
-@group(0) @binding(2) var<storage> tallies: array<u32>;
-
-struct Screen {
-    @builtin(position) position: vec4f,
-    @location(0) @interpolate(flat, either) per_doubling: f32,
-}
+@group(0) @binding(1) var<storage> colors: array<u32>;
 
 @vertex
-fn vertex(@builtin(vertex_index) index: u32) -> Screen {
-    let corner = vec2f(vec2u(index & 1u, index >> 1u)) * 4.0 - 1.0;
-    return Screen(vec4f(corner, 0.0, 1.0), 1.0 / log2(f32(max(tallies[view.tally + PEAK], 8u))));
+fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
+    return vec4f(vec2f(vec2u(index & 1u, index >> 1u)) * 4.0 - 1.0, 0.0, 1.0);
 }
 
 @fragment
-fn fragment(screen: Screen) -> @location(0) vec4f {
-    // The counters hold one world; further copies repeat it.
-    let place = screen.position.xy + view.margin;
-    let pixel = min(vec2u(vec2f(place.x % view.world_pixels, place.y)), view.grid - 1u);
-    let count = counters[pixel.y * view.grid.x + pixel.x];
-    if count == 0u {
+fn fragment(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
+    let color = colors[u32(pixel.y) * u32(view.size.x) + u32(pixel.x)];
+    if color == 0u {
         discard;
     }
-    let heat = log2(f32(count)) * screen.per_doubling;
-    let lit = mix(view.color.rgb * mix(0.75, 1.0, saturate(heat * 3.0)), vec3f(view.color.a), smoothstep(0.35, 1.0, heat));
-    return vec4f(lit, view.color.a) * mix(0.6, 1.0, saturate(heat * 2.5));
+    return unpack4x8unorm(color);
 }

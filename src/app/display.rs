@@ -76,7 +76,7 @@ impl Display {
 
     /// Keeps the picture's id when its texture is replaced, since shapes already refer to it.
     pub fn set_picture(&mut self, view: &wgpu::TextureView) {
-        let (device, filter) = (self.gpu.device(), wgpu::FilterMode::Nearest);
+        let (device, filter) = (self.gpu.device(), wgpu::FilterMode::Linear);
         let id = match &self.picture {
             Some((_, known)) if known == view => return,
             Some((id, _)) => {

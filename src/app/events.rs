@@ -72,7 +72,9 @@ impl ApplicationHandler<Message> for App<'_> {
     fn user_event(&mut self, _: &ActiveEventLoop, message: Message) {
         let Some(window) = &mut self.window else { return };
         if let Message::Chosen(paths) = message {
-            paths.iter().for_each(|path| window.open_source(path.into()));
+            for path in &paths {
+                window.open_source(path.into());
+            }
         }
         window.request_redraw();
     }

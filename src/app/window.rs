@@ -12,7 +12,7 @@ use super::display::Display;
 use super::events::{Launch, Message};
 use crate::error::{Error, Result};
 use crate::geo::View;
-use crate::map::{Framing, Map, Notice, Pace, Role, Viewer};
+use crate::map::{Framing, Map, Notice, Pace, REST, Resolution, Role, Viewer};
 use crate::render::Frame;
 use crate::source::{SourceName, SourceOptions};
 use crate::ui::{Panels, Request, apply_theme};
@@ -27,6 +27,7 @@ pub struct MapWindow {
     source_options: SourceOptions,
     /// What the map's picture shows.
     drawn: Option<View>,
+    resolution: Resolution,
     title: String,
     opened: Instant,
     /// Files come one event each; they are opened together in the next frame.
@@ -74,6 +75,7 @@ impl MapWindow {
             proxy,
             source_options,
             drawn: None,
+            resolution: Resolution::default(),
             title: String::new(),
             opened: Instant::now(),
             arriving: Vec::new(),
@@ -123,7 +125,14 @@ impl MapWindow {
         let start = Instant::now();
         let mut encoder = self.viewer.gpu.encoder();
         match self.viewer.renderer.collect(&mut encoder) {
-            Ok(frames) => frames.into_iter().for_each(|frame| self.panels.history.add_frame(frame)),
+            Ok(frames) => {
+                for frame in frames {
+                    if let Some(gpu_ms) = frame.timings.total {
+                        self.resolution.measure(gpu_ms, frame.pixels);
+                    }
+                    self.panels.history.add_frame(frame);
+                }
+            }
             Err(error) => self.panels.failure = Some(Notice::incomplete(error.to_string())),
         }
         let context = self.input.egui_ctx().clone();
@@ -135,11 +144,13 @@ impl MapWindow {
             requests.extend(shown.requests);
         });
         self.input.handle_platform_output(&self.window, std::mem::take(&mut output.platform_output));
-        requests.into_iter().for_each(|request| self.serve(request));
+        for request in requests {
+            self.serve(request);
+        }
 
-        crate::source::group(std::mem::take(&mut self.arriving))
-            .into_iter()
-            .for_each(|name| self.add_to_map(name));
+        for name in crate::source::group(std::mem::take(&mut self.arriving)) {
+            self.add_to_map(name);
+        }
 
         let was_loading = self.viewer.map.is_loading();
         let drew = self.draw_map(&mut encoder, area, output.pixels_per_point, restyled);
@@ -157,6 +168,9 @@ impl MapWindow {
         // The panels are a frame behind the map, and several behind its counts.
         if drew || !self.viewer.renderer.is_drained() || was_loading != self.viewer.map.is_loading() {
             return Ok(Duration::ZERO);
+        }
+        if self.resolution.is_lowered() {
+            return Ok(REST);
         }
         self.update_title();
         Ok(output
@@ -177,11 +191,13 @@ impl MapWindow {
         if size.min_element() == 0 {
             return false;
         }
-        let changed = self.viewer.map.update(size, scale.into(), Pace::Interactive);
-        let view = self.viewer.map.view(size, scale.into());
-        let stale = self.viewer.renderer.is_stale() && self.panels.failure.is_none();
+        let View { size, scale, .. } =
+            self.resolution.choose(self.viewer.map.view(size, scale.into()), Instant::now());
+        let changed = self.viewer.map.update(size, scale, Pace::Interactive);
+        let view = self.viewer.map.view(size, scale);
+        let is_due = self.viewer.renderer.is_stale() && self.panels.failure.is_none();
         let moving = self.viewer.map.is_moving() && self.panels.failure.is_none();
-        if !(changed || restyled || stale || moving || self.drawn != Some(view)) {
+        if !(changed || restyled || is_due || moving || self.drawn != Some(view)) {
             return false;
         }
         self.drawn = Some(view);

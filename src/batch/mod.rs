@@ -1,13 +1,17 @@
 //! Features as columns, ready for the GPU. Sources produce batches; the store keeps them.
 
+mod blocks;
 mod clip;
 mod points;
 mod shapes;
+mod simplify;
 mod tessellate;
 mod triangulate;
 mod world;
 
-pub use points::{CHUNK_POINTS, PointBatch};
+pub use blocks::{Block, Ending, Levels};
+pub use points::{CHUNK_LEAVES, CHUNK_POINTS, Leaf, PointChunk, PointRun};
 pub use shapes::{BatchLayer, CHUNK_PARTS, Chunk, Kind, MAX_CHUNK_WORDS, ShapeBatch, Word, read_parts};
+pub use simplify::{FOREVER, lifetimes};
 pub use tessellate::{Clip, Tessellator};
 pub use world::{WorldTessellator, place};

@@ -81,6 +81,25 @@ pub struct ShapeBatch {
     pub words: Vec<Word>,
 }
 
+impl ShapeBatch {
+    /// A part's bounds, its vertices as they were written, and its row.
+    pub(super) fn part(&self, chunk: &Chunk, part: u32) -> (Rect, &[Position], u32) {
+        let words = &self.words[chunk.words.start as usize..];
+        let column = |column: u32, index: u32| words[(column * chunk.parts + index) as usize];
+        let [first, count] = column(2, part);
+        let vertices = match chunk.kind {
+            Kind::Line => first - 1..first + count + 2,
+            kind => first..first + count * kind.stride(),
+        };
+        let bounds = Rect { min: column(0, part), max: column(1, part) };
+        (
+            bounds,
+            &words[vertices.start as usize..vertices.end as usize],
+            column(3, part / 2)[part as usize % 2],
+        )
+    }
+}
+
 /// The chunk of one kind that is being filled.
 #[derive(Default)]
 struct OpenChunk {
@@ -137,7 +156,7 @@ impl<'a> LayerWriter<'a> {
         self.batch.layers.push(self.layer);
     }
 
-    fn push_part(&mut self, kind: Kind, row: u32, vertices: &[Position]) {
+    pub(super) fn push_part(&mut self, kind: Kind, row: u32, vertices: &[Position]) {
         let open = &self.open[kind as usize];
         if open.rows.len() == CHUNK_PARTS as usize || open.vertices.len() + vertices.len() > CHUNK_VERTICES {
             self.close_chunk(kind);

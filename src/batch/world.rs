@@ -58,6 +58,10 @@ impl<'a> WorldTessellator<'a> {
         } else {
             self.0.polygon(row, &rings.iter().flat_map(|ring| repeated(ring)).collect::<Vec<_>>());
         }
+        // Wholly beyond the map's end, it shows only as a line along that.
+        if rings[0].iter().all(|at| at.y < 1.0) || rings[0].iter().all(|at| at.y > WORLD - 1.0) {
+            return self.path(row, &rings[0]);
+        }
         for stretch in rings.iter().flat_map(|ring| ring.chunk_by(|&a, &b| !is_cut(a, b))) {
             if stretch.len() > 1 {
                 self.path(row, stretch);

@@ -40,7 +40,7 @@ impl Path {
 /// every frame complete for the GPU's time.
 pub fn tiles(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     let mut viewer = Viewer::new(gpu, || ())?;
-    viewer.map.open(workload.source.clone(), workload.options.clone(), Role::Data);
+    viewer.map.open(workload.source_or_world(), workload.options.clone(), Role::Data);
     viewer.draw_complete(SIZE, 1.0)?;
     ensure_complete(&viewer)?;
     let last_zoom = viewer

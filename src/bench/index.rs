@@ -3,11 +3,10 @@
 use std::time::Instant;
 
 use super::measure::{Measurement, sample};
-use crate::batch::PointBatch;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::geo::Rect;
 use crate::gpu::{Gpu, Timings};
-use crate::passes::{Elements, Rebuild, Sieve, WorkItem, reference};
+use crate::passes::points::{Rebuild, reference};
 use crate::primitives::check_fits;
 use crate::source::demo::Demo;
 use crate::spatial::{CPU_WINS_BELOW, KeyBits, Quadtree};
@@ -27,7 +26,9 @@ pub fn index(gpu: &Gpu, n: u32, bits: KeyBits) -> Result<Measurement> {
     let samples = sample(gpu, |encoder, timer| {
         for stage in steps.chunk_by(|a, b| a.0 == b.0) {
             let pass = &mut timer.compute_pass(encoder, stage[0].0);
-            stage.iter().for_each(|&(_, step)| tree.record_step(pass, &input, step));
+            for &(_, step) in stage {
+                tree.record_step(pass, &input, step);
+            }
         }
     })?;
     Ok(Measurement::new(n, &samples, tree.matches(&positions)?))
@@ -36,21 +37,21 @@ pub fn index(gpu: &Gpu, n: u32, bits: KeyBits) -> Result<Measurement> {
 /// With the move before it and the chunks' bounds after it, as a frame runs it.
 pub fn rebuild(gpu: &Gpu, n: u32) -> Result<Measurement> {
     check_fits::<[u32; 2]>(gpu, "a quadtree", n)?;
-    let batch = PointBatch::new(Demo::points(n).shuffled());
-    let mut rebuild = Rebuild::new(gpu, n)?;
-    let (homes, set) = (gpu.upload("homes", &batch.positions)?, PointSet::upload(gpu, &batch)?);
-    let mut sieve = Sieve::new(gpu, Elements::Points)?;
-    sieve.set_items(gpu, &WorkItem::of_points(&set.pages[0], 0))?;
+    let homes = Demo::points(n).shuffled();
+    let set = PointSet::moving(gpu, homes.clone())?;
+    let Ok([mut rebuild]) = <[_; 1]>::try_from(Rebuild::of(gpu, &set)?) else {
+        return Err(Error::Usage("it times one page of points; lower --n".into()));
+    };
     let mut seconds = 0.0;
     let samples = sample(gpu, |encoder, timer| {
         seconds += 1.0 / 60.0;
         rebuild.set_time(gpu, seconds);
-        rebuild.record(&mut timer.compute_pass(encoder, "rebuild"), &homes, &set.pages[0].page.words, &sieve);
+        rebuild.record(&mut timer.compute_pass(encoder, "rebuild"), &set);
     })?;
     Ok(Measurement::new(
         n,
         &samples,
-        rebuild.tree.matches(&reference::moved(&batch.positions, Rebuild::ticks(seconds)))?,
+        rebuild.tree.matches(&reference::moved(&homes, Rebuild::ticks(seconds)))?,
     ))
 }
 
@@ -66,15 +67,12 @@ pub fn crossover(gpu: &Gpu) -> Result<Measurement> {
             times[round % 2].push(start.elapsed().as_secs_f64() * 1e3);
             verified &= round > 1 || tree.matches(&positions)?;
         }
-        let [on_cpu, on_gpu] =
-            times.clone().map(|times| Spread::of(times).map_or(0.0, |spread| spread.median));
-        if on_gpu < on_cpu || n >= if gpu.is_software() { 1 << 14 } else { 1 << 22 } {
+        let [host, device] = times.clone().map(|times| Spread::of(times).map_or(0.0, |spread| spread.median));
+        if device < host || n >= if gpu.is_software() { 1 << 14 } else { 1 << 22 } {
             let samples: Vec<_> =
                 times[1].iter().map(|&time| Timings { total: Some(time), ..Default::default() }).collect();
             let mut measurement = Measurement::new(n, &samples, verified);
-            measurement
-                .extras
-                .extend([("cpu_median_ms", on_cpu), ("threshold_in_use", CPU_WINS_BELOW as f64)]);
+            measurement.extras.extend([("cpu_median_ms", host), ("threshold_in_use", CPU_WINS_BELOW as f64)]);
             return Ok(measurement);
         }
         n *= 2;

@@ -21,7 +21,7 @@ pub fn load(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
         viewer.map.streams_files = true;
         let start = Instant::now();
         let milliseconds = || start.elapsed().as_secs_f64() * 1e3;
-        viewer.map.open(workload.source.clone(), workload.options.clone(), Role::Data);
+        viewer.map.open(workload.source_or_world(), workload.options.clone(), Role::Data);
         let mut shown = None;
         while viewer.map.is_loading() {
             let began = Instant::now();

@@ -29,7 +29,7 @@ pub struct Measurement {
 impl Measurement {
     pub fn new(n: impl Into<u64>, samples: &[Timings], verified: bool) -> Self {
         let time = Spread::of(samples.iter().filter_map(|sample| sample.total));
-        let passes = Timings::spreads(samples.iter())
+        let passes = Timings::spreads(&samples.iter())
             .into_iter()
             .map(|(name, spread)| (name, spread.map(|spread| spread.median)))
             .collect();
@@ -94,7 +94,9 @@ pub fn sample(
     }
     gpu.finish(gpu.encoder())?;
     let mut encoder = gpu.encoder();
-    timers.iter_mut().for_each(|timer| timer.resolve(&mut encoder));
+    for timer in &mut timers {
+        timer.resolve(&mut encoder);
+    }
     gpu.finish(encoder)?;
     timers.iter_mut().filter_map(|timer| timer.take().transpose()).collect()
 }

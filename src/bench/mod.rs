@@ -1,6 +1,7 @@
 //! Measurements of the product's own passes. Each checks its output against the CPU.
 
 mod cull;
+mod descent;
 mod flight;
 mod index;
 mod load;
@@ -12,6 +13,7 @@ pub use measure::Measurement;
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::primitives::Order;
+use crate::source::demo::{Demo, Pattern};
 use crate::source::{SourceName, SourceOptions};
 use crate::spatial::KeyBits;
 
@@ -32,6 +34,8 @@ pub enum Benchmark {
     Rebuild,
     Crossover,
     Load,
+    PointsFlight,
+    BuildingsFlight,
 }
 
 /// What the benchmarks work on.
@@ -39,8 +43,15 @@ pub struct Workload {
     pub n: u32,
     /// The number of moving points.
     pub moving: u32,
-    pub source: SourceName,
+    pub buildings: u32,
+    pub source: Option<SourceName>,
     pub options: SourceOptions,
+}
+
+impl Workload {
+    fn source_or_world(&self) -> SourceName {
+        self.source.clone().unwrap_or(SourceName::World)
+    }
 }
 
 impl Benchmark {
@@ -58,6 +69,10 @@ impl Benchmark {
             Self::IndexWide => index::index(gpu, workload.n, KeyBits::Wide),
             Self::Rebuild => index::rebuild(gpu, workload.moving),
             Self::Load => load::load(gpu, workload),
+            Self::PointsFlight => descent::fly(gpu, workload, Demo::points(workload.n)),
+            Self::BuildingsFlight => {
+                descent::fly(gpu, workload, Demo { pattern: Pattern::Buildings, count: workload.buildings })
+            }
             Self::Crossover => index::crossover(gpu),
         };
         gpu.trim();

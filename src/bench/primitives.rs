@@ -35,7 +35,7 @@ pub fn compact(gpu: &Gpu, n: u32, order: Order) -> Result<Measurement> {
         [gpu.upload("values", &values)?, gpu.upload("flags", &flags)?, gpu.storage::<u32>("output", n)?];
     let mut compact = Compact::new(gpu, n, order)?;
     let samples = sample(gpu, |encoder, timer| {
-        compact.record(&mut timer.compute_pass(encoder, "compact"), &buffers[0], &buffers[1], &buffers[2])
+        compact.record(&mut timer.compute_pass(encoder, "compact"), &buffers[0], &buffers[1], &buffers[2]);
     })?;
     let mut kept = gpu.read::<u32>(&buffers[2], gpu.read::<u32>(compact.arguments(), 1)?[0].min(n))?;
     if order == Order::Any {

@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::geo::{Bounds, Camera, Crs, LonLat, MAX_ZOOM};
 use crate::gpu::GpuOptions;
 use crate::map::{Framing, Map, Role};
-use crate::render::PointMode;
+use crate::passes::points::{PointMode, Shade};
 use crate::source::tiles::Scheme;
 use crate::source::{self, Header, SourceName, SourceOptions};
 use crate::style::Color;
@@ -140,7 +140,7 @@ fn is_named(name: &SourceName, target: &str) -> bool {
 #[derive(clap::Args)]
 #[command(next_help_heading = "GPU")]
 pub struct GpuArguments {
-    /// Memory for features, scratch and pictures, such as 512MB [default: 4GB on a discrete GPU, else 2GB]
+    /// Memory for features, scratch and pictures, such as 512MB [default: half of a discrete GPU's]
     #[arg(long, value_name = "BYTES", value_parser = parse_budget)]
     gpu_budget: Option<u64>,
     /// Part of the name or backend of the adapter to use
@@ -194,6 +194,9 @@ pub struct ViewArguments {
     /// How the points of data layers are shown
     #[arg(long, ignore_case = true, default_value = "auto", help_heading = "View")]
     mode: PointMode,
+    /// How counts become colours in density and grid mode
+    #[arg(long, ignore_case = true, default_value = "equalised", help_heading = "View")]
+    shade: Shade,
     #[command(flatten)]
     pub source: SourceArguments,
     #[command(flatten)]
@@ -211,7 +214,7 @@ impl ViewArguments {
         Ok(move |map: &mut Map| {
             map.framing = Some(Framing { center: self.center, zoom: self.zoom, bbox: self.bbox });
             map.background = self.background.unwrap_or(map.background);
-            map.point_mode = self.mode;
+            (map.point_mode, map.shade) = (self.mode, self.shade);
             for (name, options) in sources.iter().cloned() {
                 map.open(name, SourceOptions { bbox: loaded, ..options }, Role::Data);
             }
@@ -219,7 +222,7 @@ impl ViewArguments {
                 SourceOptions { headers: self.source.options().headers, ..Default::default() };
             match &self.basemap {
                 Some(name) if !name.eq_ignore_ascii_case("none") => {
-                    map.open(name.into(), basemap_options, Role::Basemap)
+                    map.open(name.into(), basemap_options, Role::Basemap);
                 }
                 None if sources.is_empty() => map.open(SourceName::World, self.source.options(), Role::Data),
                 None => map.open(SourceName::World, basemap_options, Role::DefaultBasemap),
@@ -239,10 +242,10 @@ fn within(least: f64, most: f64) -> impl Fn(&str) -> Result<f64, String> + Clone
 }
 
 fn parse_size(text: &str) -> Result<UVec2, String> {
-    let side = |text: &str| text.trim().parse().ok().filter(|side| (1..=MAX_SIDE).contains(side));
+    let length = |text: &str| text.trim().parse().ok().filter(|side| (1..=MAX_SIDE).contains(side));
     let size = text
         .split_once(['x', 'X', '×'])
-        .and_then(|(width, height)| Some(UVec2::new(side(width)?, side(height)?)));
+        .and_then(|(width, height)| Some(UVec2::new(length(width)?, length(height)?)));
     size.ok_or_else(|| format!("expected WIDTHxHEIGHT, such as 1920x1080, each from 1 to {MAX_SIDE}"))
 }
 

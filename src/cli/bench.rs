@@ -17,10 +17,10 @@ use crate::text::{grouped, parse_count};
 #[derive(clap::Args)]
 #[command(after_help = format!("Benchmarks: {}", names()))]
 pub struct Arguments {
-    /// The benchmarks [default: all], and the source to fly over [default: the built-in world map]
+    /// The benchmarks [default: all], and the source to fly over [default: a scene, or the built-in world map]
     #[arg(value_name = "NAME|SOURCE")]
     words: Vec<OsString>,
-    /// The number of elements [default: 100M, and 4M for rebuild; 2M on a software adapter]
+    /// The number of elements [default: 100M, 10M buildings, 4M for rebuild; fewer on a software adapter]
     #[arg(long, value_name = "N", value_parser = parse_count)]
     n: Option<u32>,
     /// Print a line of JSON for each measurement
@@ -59,6 +59,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     if chosen.is_empty() {
         chosen = Benchmark::value_variants().into();
+        // A source is either tiles or data, so one of its flights would fail.
+        chosen.retain(|benchmark| {
+            source.is_none() || !matches!(benchmark, Benchmark::PointsFlight | Benchmark::BuildingsFlight)
+        });
     }
     chosen.retain(|&benchmark| benchmark != Benchmark::Copy);
     chosen.insert(0, Benchmark::Copy);
@@ -74,7 +78,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let workload = Workload {
         n,
         moving: arguments.n.unwrap_or(n.min(4_000_000)),
-        source: source.unwrap_or(SourceName::World),
+        buildings: arguments.n.unwrap_or(n / 10),
+        source,
         options: arguments.source.options(),
     };
     let adapter = gpu.adapter_name();

@@ -47,7 +47,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let stats = viewer.draw_complete(size, scale)?;
 
     let mut gaps = Vec::new();
-    for notice in viewer.map.notices() {
+    for notice in viewer.map.notices().into_iter().chain(viewer.map.thinning_notices(&stats)) {
         match notice.severity {
             Severity::Note => note(&notice.text),
             Severity::Warning => warn(&notice.text),

@@ -6,6 +6,9 @@ use super::{Bounds, LonLat, WORLD};
 
 pub const MAX_ZOOM: f64 = 22.0;
 
+/// The coarsest [`View::level`].
+pub const MAX_LEVEL: u8 = 27;
+
 /// Logical pixels across the world at zoom 0.
 const WORLD_PIXELS: f64 = 512.0;
 
@@ -80,6 +83,11 @@ impl View {
     /// World units to a physical pixel.
     pub fn resolution(self) -> f64 {
         self.camera.resolution() / self.scale
+    }
+
+    /// The detail level: `n` where two pixels are from 2^n to 2^(n + 1) world units wide.
+    pub fn level(self) -> u8 {
+        ((2.0 * self.resolution()).log2() as u8).min(MAX_LEVEL)
     }
 
     /// The least and greatest world corner, `margin` physical pixels beyond the picture.

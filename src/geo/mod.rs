@@ -14,7 +14,7 @@ mod rect;
 mod tile;
 
 pub use bounds::Bounds;
-pub use camera::{Camera, MAX_ZOOM, View};
+pub use camera::{Camera, MAX_LEVEL, MAX_ZOOM, View};
 pub use crs::Crs;
 pub use mercator::{EARTH_RADIUS, LonLat, Position, WORLD, position};
 pub use rect::Rect;

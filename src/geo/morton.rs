@@ -1,5 +1,7 @@
 //! Morton (Z-order) keys: x in the even bits, y in the odd ones.
 
+use rayon::prelude::*;
+
 use super::Position;
 
 pub fn encode([x, y]: Position) -> u64 {
@@ -8,6 +10,15 @@ pub fn encode([x, y]: Position) -> u64 {
 
 pub fn decode(key: u64) -> Position {
     [gather(key), gather(key >> 1)]
+}
+
+/// In place, on every core.
+pub fn sort(positions: &mut [Position]) {
+    let halves = |key: u64| [key as u32, (key >> 32) as u32];
+    let whole = |[low, high]: Position| u64::from(high) << 32 | u64::from(low);
+    positions.par_iter_mut().for_each(|at| *at = halves(encode(*at)));
+    positions.par_sort_unstable_by_key(|&key| whole(key));
+    positions.par_iter_mut().for_each(|key| *key = decode(whole(*key)));
 }
 
 const MASKS: [u64; 6] = [

@@ -40,6 +40,14 @@ impl Rect {
         }
     }
 
+    pub(crate) fn longer_side(self) -> u32 {
+        (self.max[0] - self.min[0]).max(self.max[1] - self.min[1])
+    }
+
+    pub(crate) fn middle(self) -> Position {
+        [0, 1].map(|axis| self.min[axis].midpoint(self.max[axis]))
+    }
+
     pub(crate) fn to_world(self) -> (DVec2, DVec2) {
         (UVec2::from(self.min).as_dvec2(), UVec2::from(self.max).as_dvec2())
     }

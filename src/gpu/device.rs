@@ -21,7 +21,8 @@ const WAIT_LIMIT: Duration = Duration::from_mins(10);
 pub struct GpuOptions {
     /// Part of the adapter's name or backend, in either letter case. By default, the fastest one.
     pub adapter: Option<String>,
-    /// The bytes that buffers and textures may take. By default 4 GB on a discrete GPU, else 2 GB.
+    /// The bytes that buffers and textures may take. By default half of a discrete GPU's memory,
+    /// or else a quarter of the host's free memory. A failed allocation lowers it.
     pub budget: Option<u64>,
     /// Use no subgroups, and keep to WebGPU's default limits in all but the size of buffers.
     pub portable: bool,
@@ -41,6 +42,8 @@ pub struct Caps {
     pub workgroup_bytes: u32,
     pub workgroup_lanes: u32,
     pub timestamps: bool,
+    /// The most memory that the host is taken to have free.
+    pub host_bytes: u64,
 }
 
 /// A device and its queue, with a byte budget, a pool of scratch buffers and compiled kernels.
@@ -85,6 +88,7 @@ impl Gpu {
                 .min(limits.max_compute_workgroup_size_x),
             workgroup_bytes: limits.max_compute_workgroup_storage_size,
             timestamps: device.features().contains(wgpu::Features::TIMESTAMP_QUERY),
+            host_bytes: u64::MAX,
         };
         Self {
             device,
@@ -159,12 +163,8 @@ impl Gpu {
                 describe(&info)
             ))
         })?;
-        let default_budget =
-            if info.device_type == wgpu::DeviceType::DiscreteGpu { 4_000_000_000 } else { 2_000_000_000 };
-        let gpu = Self {
-            verifies: options.verify,
-            ..Self::from_device(device, queue, options.budget.unwrap_or(default_budget))
-        };
+        let budget = options.budget.unwrap_or_else(|| super::capacity::default_budget(adapter));
+        let gpu = Self { verifies: options.verify, ..Self::from_device(device, queue, budget) };
         let failure = gpu.failure.clone();
         gpu.device
             .on_uncaptured_error(Arc::new(move |error| _ = failure.lock().get_or_insert(error.to_string())));

@@ -17,15 +17,24 @@ const STORAGE: Usages = Usages::STORAGE.union(Usages::COPY_SRC).union(Usages::CO
 const UPLOAD_BYTES: usize = 32 << 20;
 
 pub struct Memory {
-    budget: u64,
+    budget: AtomicU64,
     used: AtomicU64,
+    /// Allocations beyond it fail as on a full device.
+    #[cfg(test)]
+    device_bytes: AtomicU64,
     /// Scratch that nobody holds. It counts as used until something else needs the room.
     pool: Mutex<Vec<(wgpu::Buffer, Reservation)>>,
 }
 
 impl Memory {
     pub fn new(budget: u64) -> Arc<Self> {
-        Arc::new(Self { budget, used: AtomicU64::new(0), pool: Mutex::default() })
+        Arc::new(Self {
+            budget: budget.into(),
+            used: 0.into(),
+            #[cfg(test)]
+            device_bytes: u64::MAX.into(),
+            pool: Mutex::default(),
+        })
     }
 }
 
@@ -78,7 +87,18 @@ impl Gpu {
     }
 
     pub(crate) fn budget(&self) -> u64 {
-        self.memory.budget
+        self.memory.budget.load(Relaxed)
+    }
+
+    /// Idle scratch counts as free.
+    pub(crate) fn free_bytes(&self) -> u64 {
+        let idle: u64 = self.memory.pool.lock().iter().map(|(_, reservation)| reservation.bytes).sum();
+        self.budget().saturating_sub(self.used_bytes().saturating_sub(idle))
+    }
+
+    #[cfg(test)]
+    pub(crate) fn fail_beyond(&self, bytes: u64) {
+        self.memory.device_bytes.store(bytes, Relaxed);
     }
 
     /// Frees the scratch buffers that are not in use.
@@ -98,7 +118,7 @@ impl Gpu {
             Err(used) => Err(Error::TooLarge {
                 what: what.into(),
                 needed: bytes,
-                available: self.budget() - used,
+                available: self.budget().saturating_sub(used),
                 limit: "what is left of the budget (--gpu-budget)",
             }),
         }
@@ -109,7 +129,7 @@ impl Gpu {
         self.reserve(what, bytes).map(drop)
     }
 
-    /// Runs `create`, turning the driver's "out of memory" into an error.
+    /// Runs `create`, turning the driver's "out of memory" into an error and a lower budget.
     pub(crate) fn allocate<T>(
         &self,
         what: &str,
@@ -119,15 +139,20 @@ impl Gpu {
         let reservation = self.reserve(what, bytes)?;
         let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let created = create();
-        match pollster::block_on(scope.pop()) {
-            None => Ok((created, reservation)),
-            Some(_) => Err(Error::TooLarge {
-                what: what.into(),
-                needed: bytes,
-                available: 0,
-                limit: "the device's free memory",
-            }),
+        let failed = pollster::block_on(scope.pop()).is_some();
+        #[cfg(test)]
+        let failed = failed || self.used_bytes() > self.memory.device_bytes.load(Relaxed);
+        if !failed {
+            return Ok((created, reservation));
         }
+        // Half as much may still fit.
+        self.memory.budget.fetch_min(self.used_bytes() - bytes.div_ceil(2), Relaxed);
+        Err(Error::TooLarge {
+            what: what.into(),
+            needed: bytes,
+            available: 0,
+            limit: "the device's free memory",
+        })
     }
 
     /// Zeroed, and rounded up to 16 bytes.

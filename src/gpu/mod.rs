@@ -1,5 +1,6 @@
 //! The device, its memory, shaders, readback and timing. Nothing here knows of maps.
 
+mod capacity;
 mod device;
 mod kernel;
 mod layout;

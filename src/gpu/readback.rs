@@ -32,7 +32,7 @@ impl Download {
         self.mapped = Arc::default();
         let mapped = self.mapped.clone();
         encoder.map_buffer_on_submit(&self.staging, wgpu::MapMode::Read, .., move |result| {
-            _ = mapped.set(result.is_ok())
+            _ = mapped.set(result.is_ok());
         });
     }
 
@@ -79,7 +79,7 @@ impl Gpu {
                 buffer.usage()
             )));
         }
-        let per_piece = (PIECE_BYTES.min(self.budget() / 16) / size).max(1);
+        let per_piece = (PIECE_BYTES.min(self.free_bytes() / 2) / size).max(1);
         let mut download = Download::new(self, per_piece.min(len.into()) * size)?;
         let mut values = Vec::with_capacity(len as usize);
         while values.len() < len as usize {

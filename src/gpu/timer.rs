@@ -17,7 +17,7 @@ pub struct Timings {
 impl Timings {
     /// For each pass of the last of `samples`, its times in all of them.
     pub fn spreads<'a>(
-        samples: impl Iterator<Item = &'a Self> + Clone,
+        samples: &(impl Iterator<Item = &'a Self> + Clone),
     ) -> Vec<(&'static str, Option<Spread>)> {
         let times = |name| {
             samples.clone().filter_map(move |sample| sample.passes.iter().find(|pass| pass.0 == name)?.1)

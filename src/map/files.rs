@@ -5,54 +5,22 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, TryRecvError};
 
 use super::Notice;
+use super::features::Features;
 use super::file_loader::{Arrival, Job};
-use crate::batch::Kind;
 use crate::error::{Error, Result};
 use crate::geo::{Bounds, Rect};
 use crate::source::files::{Dataset, Progress, ScanReport};
-use crate::store::{PointPage, PointSet, ShapeStore, StoredShapes};
+use crate::store::ShapeStore;
 
 pub struct FileLayer {
     pub dataset: Arc<Dataset>,
-    pub points: PointSet,
-    pub shapes: Vec<StoredShapes>,
-    /// How many of the last pages of `points` hold the points at 0,0, and those pages while hidden.
-    origin_pages: usize,
-    hidden: Vec<PointPage>,
+    pub features: Features,
     first_view: Rect,
     /// `None` while it loads.
     pub outcome: Option<Result<ScanReport>>,
 }
 
 impl FileLayer {
-    pub fn resident(&self) -> u64 {
-        self.points.count()
-            + self
-                .shapes
-                .iter()
-                .flat_map(|shapes| &shapes.layers)
-                .map(|layer| u64::from(layer.features))
-                .sum::<u64>()
-    }
-
-    pub fn has_fills(&self) -> bool {
-        self.shapes.iter().any(|shapes| !shapes.chunks(0, Kind::Fill).is_empty())
-    }
-
-    /// The number of points at 0,0, and whether they are hidden.
-    pub fn origin(&self) -> (u64, bool) {
-        let shown = self.points.pages.iter().rev().take(self.origin_pages - self.hidden.len());
-        (shown.chain(&self.hidden).map(|page| u64::from(page.len)).sum(), !self.hidden.is_empty())
-    }
-
-    pub fn toggle_origin(&mut self) {
-        if self.hidden.is_empty() {
-            self.hidden = self.points.pages.split_off(self.points.pages.len() - self.origin_pages);
-        } else {
-            self.points.pages.append(&mut self.hidden);
-        }
-    }
-
     fn notices(&self) -> Vec<Notice> {
         let notes = self.dataset.notes().iter().cloned().map(Notice::note);
         let outcome = match &self.outcome {
@@ -79,23 +47,18 @@ pub struct FileSet {
 }
 
 impl FileSet {
-    pub fn start(datasets: Vec<Arc<Dataset>>, job: Job) -> Self {
-        let layer = |dataset: &Arc<Dataset>| FileLayer {
-            dataset: dataset.clone(),
-            points: PointSet { pages: Vec::new() },
-            shapes: Vec::new(),
-            origin_pages: 0,
-            hidden: Vec::new(),
-            first_view: Rect::EMPTY,
-            outcome: None,
+    pub fn start(datasets: Vec<Arc<Dataset>>, job: Job) -> Result<Self> {
+        let layer = |dataset: &Arc<Dataset>| {
+            let features = Features::preview(&job.gpu)?;
+            Ok(FileLayer { dataset: dataset.clone(), features, first_view: Rect::EMPTY, outcome: None })
         };
         let progress = Arc::<Progress>::default();
-        Self {
-            layers: datasets.iter().map(layer).collect(),
+        Ok(Self {
+            layers: datasets.iter().map(layer).collect::<Result<_>>()?,
             is_cropped: job.bbox.is_some(),
             arrivals: Some(job.start(datasets, progress.clone())),
             progress,
-        }
+        })
     }
 
     /// The share that has been read, while it loads.
@@ -110,57 +73,49 @@ impl FileSet {
         self.progress.cancelled.store(true, Relaxed);
     }
 
-    /// Takes in one arrival, if there is one, and returns the words that it uploaded.
-    pub fn receive(&mut self, store: &mut ShapeStore) -> Option<usize> {
-        let (index, arrival) = match self.arrivals.as_ref()?.try_recv() {
-            Ok(arrival) => arrival,
-            Err(TryRecvError::Empty) => return None,
-            Err(TryRecvError::Disconnected) => {
-                self.stop(&Error::malformed("reading it crashed"));
-                return Some(0);
-            }
-        };
-        let layer = &mut self.layers[index];
-        match arrival {
-            Arrival::Points(page) => layer.points.pages.push(page),
-            Arrival::Origin(page) => {
-                layer.points.pages.push(page);
-                layer.origin_pages += 1;
-            }
-            Arrival::FirstView(rect) => layer.first_view = rect,
-            Arrival::Shapes(batch) => {
-                match store.insert(&batch) {
-                    Ok(shapes) => layer.shapes.push(shapes),
-                    Err(error) => self.stop(&error),
+    /// Takes in what the worker has ready, and returns whether there was anything.
+    pub fn receive(&mut self, store: &mut ShapeStore) -> bool {
+        let (mut previews, mut received) = (vec![Vec::new(); self.layers.len()], false);
+        while let Some(arrival) = self.arrivals.as_ref().map(Receiver::try_recv) {
+            match arrival {
+                Err(TryRecvError::Empty) => break,
+                Err(TryRecvError::Disconnected) => {
+                    self.arrivals = None;
+                    for layer in &mut self.layers {
+                        layer.outcome.get_or_insert_with(|| Err(Error::malformed("reading it crashed")));
+                    }
                 }
-                return Some(batch.words.len());
+                Ok((index, Arrival::Preview(run))) => previews[index].push(run),
+                Ok((index, Arrival::FirstView(rect))) => self.layers[index].first_view = rect,
+                Ok((index, Arrival::Indexed(features))) => {
+                    previews[index].clear();
+                    let mut preview = std::mem::replace(&mut self.layers[index].features, *features);
+                    preview.blocks.release(store);
+                    // Freeing gigabytes would cost the window a few frames.
+                    rayon::spawn(move || drop(preview));
+                }
+                Ok((index, Arrival::Finished(outcome))) => {
+                    self.layers[index].outcome = Some(outcome);
+                    self.arrivals.take_if(|_| index + 1 == self.layers.len());
+                }
             }
-            Arrival::Finished(outcome) => {
-                layer.outcome = Some(outcome);
-                self.arrivals.take_if(|_| index + 1 == self.layers.len());
-            }
+            received = true;
         }
-        Some(0)
+        for (layer, runs) in self.layers.iter_mut().zip(previews) {
+            // A preview that has no room to grow stays as it is.
+            _ = layer.features.extend_preview(&runs);
+        }
+        received
     }
 
-    fn stop(&mut self, cause: &Error) {
+    pub fn release(self, store: &mut ShapeStore) {
         self.cancel();
-        self.arrivals = None;
-        for layer in &mut self.layers {
-            layer.outcome.get_or_insert_with(|| Err(cause.clone()));
-        }
-    }
-
-    pub fn release(mut self, store: &mut ShapeStore) {
-        self.cancel();
-        self.layers
-            .iter_mut()
-            .flat_map(|layer| layer.shapes.drain(..))
-            .for_each(|shapes| store.remove(shapes));
+        self.layers.into_iter().for_each(|mut layer| layer.features.blocks.release(store));
     }
 
     pub fn bounds(&self) -> Option<Bounds> {
-        self.layers.iter().map(|layer| layer.first_view).fold(Rect::EMPTY, Rect::union).to_bounds()
+        let views = self.layers.iter().map(|layer| layer.features.first_view(layer.first_view));
+        views.fold(Rect::EMPTY, Rect::union).to_bounds()
     }
 
     pub fn notices(&self) -> Vec<Notice> {

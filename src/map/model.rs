@@ -10,17 +10,15 @@ use super::tiles::TileCache;
 use super::{Framing, Notice};
 use crate::geo::{Bounds, Camera, TileId, View, WORLD};
 use crate::gpu::Gpu;
-use crate::render::PointMode;
+use crate::passes::points::{PointMode, Shade};
+use crate::render::FrameStats;
 use crate::source::tiles::{LoadedTile, Waker};
 use crate::source::{SourceName, SourceOptions};
-use crate::store::ShapeStore;
+use crate::store::{Paging, ShapeStore};
 use crate::style::{BACKGROUND, Color};
 
 /// Once a frame has uploaded this much it leaves further tiles to the next.
 const UPLOAD_WORDS_PER_FRAME: usize = 1 << 16;
-
-/// The same for the shapes of a file, whose loading time matters more than a smooth frame.
-const FILE_WORDS_PER_FRAME: usize = 1 << 21;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
@@ -34,17 +32,20 @@ pub struct Map {
     pub camera: Camera,
     pub background: Color,
     pub point_mode: PointMode,
+    pub shade: Shade,
     /// In paint order.
     pub sources: Vec<MapSource>,
     /// Places the camera once the data is open.
     pub framing: Option<Framing>,
-    /// Show files as they load. Otherwise their features come in the same order in every run.
+    /// Show files as they load.
     pub streams_files: bool,
     /// The copies of the world in view.
     pub(super) copies: RangeInclusive<i32>,
     pub(super) store: ShapeStore,
-    gpu: Gpu,
-    waker: Waker,
+    pub(super) gpu: Gpu,
+    pub(super) waker: Waker,
+    /// The view that data was last paged in for.
+    pub(super) paged_view: Option<View>,
     /// Counts updates, to tell which tile was used longest ago.
     clock: u64,
     stepped_aside: bool,
@@ -56,6 +57,8 @@ impl Map {
             camera: Framing::default().camera(None, glam::DVec2::splat(512.0)),
             background: BACKGROUND,
             point_mode: PointMode::default(),
+            shade: Shade::default(),
+            paged_view: None,
             sources: Vec::new(),
             framing: Some(Framing::default()),
             streams_files: false,
@@ -112,6 +115,22 @@ impl Map {
         self.sources.iter().flat_map(MapSource::notices).collect()
     }
 
+    /// Says so for each layer that `stats` shows with fewer discs than points.
+    pub fn thinning_notices(&self, stats: &FrameStats) -> Vec<Notice> {
+        let notice = |(name, layer): (&String, &Layer)| {
+            // The last of a layer's tallies is that of its points.
+            let (_, tally) = stats.layers.iter().rfind(|entry| entry.0 == layer.id)?;
+            let [drawn, all] = [tally.drawn, tally.survivors].map(|count| crate::text::grouped(count.into()));
+            (tally.plotted == 0 && (1..tally.survivors).contains(&tally.drawn))
+                .then(|| Notice::warning(format!("{name}: thinned to {drawn} markers for {all} points")))
+        };
+        let sources = self
+            .sources
+            .iter()
+            .filter(|source| self.point_mode == PointMode::Markers && source.has_data_points());
+        sources.flat_map(|source| &source.layers).filter_map(notice).collect()
+    }
+
     /// Tiles that the view still lacks, and all that it uses.
     pub fn tile_progress(&self) -> (usize, usize) {
         let covers = self.sources.iter().filter_map(MapSource::tiles).map(|cache| &cache.cover);
@@ -126,6 +145,11 @@ impl Map {
     }
 
     pub fn is_loading(&self) -> bool {
+        self.is_fetching() || self.features().any(|features| features.is(Paging::UnderWay))
+    }
+
+    /// Whether sources are being read.
+    pub fn is_fetching(&self) -> bool {
         self.sources.iter().any(MapSource::is_opening) || self.tile_progress().0 > 0
     }
 
@@ -135,10 +159,9 @@ impl Map {
         self.clock += 1;
         let mut changed = false;
         let (mut data_index, mut over_points) = (0, false);
-        let words = if pace == Pace::Interactive { FILE_WORDS_PER_FRAME } else { usize::MAX };
         for source in &mut self.sources {
             changed |= source.finish_opening(data_index, &mut self.store);
-            changed |= source.receive_features(&mut self.store, words, over_points);
+            changed |= source.receive_features(&mut self.store, over_points);
             over_points |= source.has_data_points();
             data_index += usize::from(source.role == Role::Data);
         }
@@ -155,10 +178,13 @@ impl Map {
         if self.take_in_tiles(view, pace) {
             changed |= self.hide_needless_basemap() | self.look(view);
         }
+        if pace == Pace::Interactive || !self.is_fetching() {
+            changed |= self.page_in(view);
+        }
         changed
     }
 
-    fn look(&mut self, view: View) -> bool {
+    pub(super) fn look(&mut self, view: View) -> bool {
         let (min, max) = view.to_world(0.0);
         self.copies = (min.x / WORLD).floor() as i32..=(max.x / WORLD).floor() as i32;
         let look = |source: &mut MapSource| {
@@ -211,7 +237,7 @@ impl Map {
     fn store_tile(&mut self, index: usize, id: TileId, tile: &LoadedTile, view: View) {
         let stored = loop {
             match self.store.insert(&tile.batch) {
-                Err(_) if self.evict_one() => {}
+                Err(_) if self.free(false) => {}
                 stored => break stored,
             }
         };
@@ -226,31 +252,6 @@ impl Map {
             Err(_) if cache.fall_back() => _ = cache.look(Some(view), self.clock),
             Err(error) => cache.refuse(id, error),
         }
-    }
-
-    /// Evicts the least recently used tile that is out of view, if there is one.
-    fn evict_one(&mut self) -> bool {
-        let candidates = self
-            .sources
-            .iter()
-            .enumerate()
-            .filter_map(|(index, source)| Some((source.tiles()?.least_recently_used()?, index)));
-        let oldest = candidates.min();
-        oldest.inspect(|&((_, id), index)| self.sources[index].evict(id, &mut self.store)).is_some()
-    }
-
-    /// Makes room for something other than a tile. Returns whether there was anything to give up.
-    pub fn shed(&mut self, view: View) -> bool {
-        let before = self.gpu.used_bytes();
-        while self.evict_one() {
-            if self.gpu.used_bytes() < before {
-                return true;
-            }
-        }
-        let fell_back =
-            self.sources.iter_mut().rev().filter_map(MapSource::tiles_mut).any(TileCache::fall_back);
-        self.look(view);
-        fell_back
     }
 
     fn hide_needless_basemap(&mut self) -> bool {

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use super::Map;
-use super::files::FileLayer;
+use super::cloud::PagedCloud;
+use super::features::Features;
 use super::source::{Content, Layer, MapSource};
 use super::tiles::TileCache;
 use crate::batch::Kind;
-use crate::geo::TileId;
+use crate::geo::{TileId, View};
 use crate::passes::Placement;
+use crate::passes::points::Look;
 use crate::render::{self, Piece, Scene, StyleLayer};
-use crate::store::PointSet;
 
 impl Map {
     pub fn scene(&self) -> Scene<'_> {
@@ -28,32 +29,38 @@ impl Map {
     }
 
     pub fn is_moving(&self) -> bool {
-        self.sources.iter().any(|source| {
-            source.visible && matches!(&source.content, Content::Points(set) if set.is_moving())
-        })
+        let shown = self.sources.iter().filter(|source| source.visible);
+        shown.flat_map(MapSource::features).any(|(_, features)| features.points.set.is_moving())
     }
 
     fn add_source<'a>(&self, scene: &mut Scene<'a>, source: &'a MapSource) {
         let mut layers: Vec<_> = source.layers.iter().filter(|(_, layer)| layer.style.visible).collect();
         layers.sort_by_key(|(_, layer)| layer.style.rank);
-        match &source.content {
-            Content::Tiles(cache) => {
-                let pieces = tile_pieces(cache, &layers, &mut scene.features);
-                self.add_shapes(scene, &layers, pieces);
+        if let Content::Tiles(cache) = &source.content {
+            let pieces = tile_pieces(cache, &layers, &mut scene.features);
+            return self.add_shapes(scene, &layers, pieces);
+        }
+        let Some(view) = self.paged_view else { return };
+        let shown = layers
+            .iter()
+            .filter_map(|&(name, layer)| Some((layer, source.features().find(|own| own.0 == name)?.1)));
+        for (layer, features) in shown.clone() {
+            if features.dots.set.chunks().iter().any(|chunk| chunk.level <= view.level()) {
+                self.add_points(scene, layer, &features.dots, Look::DOTS);
             }
-            Content::Points(set) => layers.iter().for_each(|(_, layer)| self.add_points(scene, layer, set)),
-            Content::Files(files) => {
-                let shown = layers.iter().filter_map(|&(name, layer)| {
-                    Some((layer, files.layers.iter().find(|file| file.dataset.name() == name)?))
-                });
-                let pieces = shown
-                    .clone()
-                    .map(|(layer, file)| self.file_pieces(layer, file, &mut scene.features))
-                    .collect();
-                self.add_shapes(scene, &layers, pieces);
-                shown.for_each(|(layer, file)| self.add_points(scene, layer, &file.points));
-            }
-            Content::Nothing | Content::Failed(_) => {}
+        }
+        let pieces = shown
+            .clone()
+            .map(|(layer, features)| self.block_pieces(layer, features, view, &mut scene.features))
+            .collect();
+        self.add_shapes(scene, &layers, pieces);
+        for (layer, features) in shown.filter(|(_, features)| !features.points.set.chunks().is_empty()) {
+            self.add_points(
+                scene,
+                layer,
+                &features.points,
+                Look::of(&layer.style, self.point_mode, self.shade, view.camera.zoom),
+            );
         }
     }
 
@@ -64,6 +71,9 @@ impl Map {
         layers: &[(&String, &Layer)],
         mut pieces: Vec<[Vec<Piece<'a>>; 3]>,
     ) {
+        if pieces.iter().flatten().all(Vec::is_empty) {
+            return;
+        }
         let first = scene.sources.len();
         scene.sources.extend(layers.iter().map(|(_, layer)| layer.id));
         for kind in Kind::ALL {
@@ -77,12 +87,10 @@ impl Map {
     }
 
     /// With a tally of their own, since their count alone decides how they are drawn.
-    fn add_points<'a>(&self, scene: &mut Scene<'a>, layer: &Layer, set: &'a PointSet) {
-        if !set.pages.is_empty() {
-            let content = render::Content::Points(set, self.point_mode);
-            scene.layers.push(self.style_layer(scene.sources.len(), layer, Kind::Marker, content));
-            scene.sources.push(layer.id);
-        }
+    fn add_points<'a>(&self, scene: &mut Scene<'a>, layer: &Layer, cloud: &'a PagedCloud, look: Look) {
+        let content = render::Content::Points(cloud.drawn_as(look));
+        scene.layers.push(self.style_layer(scene.sources.len(), layer, Kind::Marker, content));
+        scene.sources.push(layer.id);
     }
 
     fn style_layer<'a>(
@@ -100,22 +108,33 @@ impl Map {
         }
     }
 
-    /// Each batch in each copy of the world, by kind.
-    fn file_pieces<'a>(&self, layer: &Layer, file: &'a FileLayer, features: &mut u32) -> [Vec<Piece<'a>>; 3] {
+    /// Each block in view in each copy of the world, by kind. `numbered` counts the scene's features.
+    fn block_pieces<'a>(
+        &self,
+        layer: &Layer,
+        features: &'a Features,
+        view: View,
+        numbered: &mut u32,
+    ) -> [Vec<Piece<'a>>; 3] {
         let mut pieces = <[Vec<_>; 3]>::default();
-        for shapes in &file.shapes {
-            let first_feature = std::mem::replace(features, *features + shapes.layers[0].rows);
+        let first = std::mem::replace(numbered, *numbered + features.blocks.rows);
+        for (entry, stored) in
+            features.blocks.wanted().filter_map(|entry| Some((entry, entry.stored.as_ref()?)))
+        {
+            let levels = entry.block.levels;
+            let pixels = (f64::from(levels.end).exp2() / view.resolution()) as f32;
             for kind in Kind::ALL.into_iter().filter(|&kind| kind != Kind::Fill || layer.style.filled) {
-                let chunks = shapes.chunks(0, kind);
-                let placements =
-                    self.copies.clone().map(|copy| Placement::whole(TileId { z: 0, x: 0, y: 0 }, copy));
-                pieces[kind as usize].extend(
-                    placements.filter(|_| !chunks.is_empty()).map(|placement| Piece {
+                let (chunks, strength) =
+                    (stored.chunks(0, kind), layer.style.strength(kind, levels.ending, pixels));
+                for copy in self.copies.clone().filter(|_| !chunks.is_empty() && strength > 0.0) {
+                    let placement = Placement::whole(TileId { z: 0, x: 0, y: 0 }, copy);
+                    pieces[kind as usize].push(Piece {
                         placement,
                         chunks,
-                        first_feature,
-                    }),
-                );
+                        first_feature: first + entry.first_row,
+                        strength,
+                    });
+                }
             }
         }
         pieces
@@ -142,7 +161,12 @@ fn tile_pieces<'a>(
             for kind in Kind::ALL {
                 let chunks = shapes.chunks(stored_index, kind);
                 if let Some(&index) = places.get(stored.name.as_str()).filter(|_| !chunks.is_empty()) {
-                    pieces[index][kind as usize].push(Piece { placement, chunks, first_feature });
+                    pieces[index][kind as usize].push(Piece {
+                        placement,
+                        chunks,
+                        first_feature,
+                        strength: 1.0,
+                    });
                 }
             }
             first_feature += stored.rows;

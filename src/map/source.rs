@@ -5,16 +5,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, TryRecvError, channel};
 
 use super::Notice;
+use super::features::Features;
 use super::file_loader::Job;
 use super::files::FileSet;
 use super::tiles::TileCache;
-use crate::batch::{BatchLayer, PointBatch};
+use crate::batch::BatchLayer;
 use crate::error::{Error, Result};
-use crate::geo::{Bounds, TileId};
+use crate::geo::{Bounds, Rect, TileId};
 use crate::render::LayerId;
 use crate::source::demo::{self, Demo};
 use crate::source::{self, Source, SourceName, SourceOptions};
-use crate::store::{PointSet, ShapeStore};
+use crate::store::ShapeStore;
 use crate::style::LayerStyle;
 
 /// A source that changes more often than this is not followed until it is reloaded by hand.
@@ -32,7 +33,7 @@ pub enum Role {
 pub struct Layer {
     pub id: LayerId,
     pub style: LayerStyle,
-    /// Features on the GPU.
+    /// Features that are loaded.
     pub resident: u64,
     /// Whether it has polygons that can be shown without their fill.
     pub has_outlines: bool,
@@ -55,7 +56,8 @@ impl Layer {
 pub(super) enum Content {
     Nothing,
     Tiles(Box<TileCache>),
-    Points(PointSet),
+    /// With the box that its first view shows.
+    Scene(Demo, Box<Features>, Rect),
     Files(FileSet),
     Failed(Error),
 }
@@ -93,7 +95,7 @@ impl MapSource {
 
     /// Reads the source anew. What it shows stays until that is done.
     pub(super) fn reload(&mut self, job: &Job) {
-        if !matches!(self.content, Content::Points(_)) {
+        if !matches!(self.content, Content::Scene(..)) {
             self.reopened = None;
             self.reopen(job);
         }
@@ -105,17 +107,17 @@ impl MapSource {
         self.opening = Some(receiver);
         self.files().inspect(|files| files.cancel());
         std::thread::spawn(move || {
-            _ = sender.send(source::open(&name, &options).and_then(|source| match source {
-                Source::Tiles(tiles) => {
-                    Ok(Content::Tiles(Box::new(TileCache::new(tiles, options, &job.waker))))
-                }
-                Source::Files(datasets) => {
-                    Ok(Content::Files(FileSet::start(datasets, Job { bbox: options.bbox, ..job.clone() })))
-                }
-                Source::Demo(demo) => {
-                    PointSet::check_room(&job.gpu, demo.count)?;
-                    let upload = if demo.moving { PointSet::upload_moving } else { PointSet::upload };
-                    upload(&job.gpu, &PointBatch::new(demo.in_morton_order())).map(Content::Points)
+            _ = sender.send(source::open(&name, &options).and_then(|source| {
+                match source {
+                    Source::Tiles(tiles) => {
+                        Ok(Content::Tiles(Box::new(TileCache::new(tiles, options, &job.waker))))
+                    }
+                    Source::Files(datasets) => {
+                        FileSet::start(datasets, Job { bbox: options.bbox, ..job.clone() })
+                            .map(Content::Files)
+                    }
+                    Source::Demo(demo) => super::scenes::build(&job.gpu, demo)
+                        .map(|(features, view)| Content::Scene(demo, Box::new(features), view)),
                 }
             }));
             (job.waker)();
@@ -137,11 +139,10 @@ impl MapSource {
         self.opening = None;
         self.close(store);
         self.content = opened.unwrap_or_else(Content::Failed);
-        let names = match &self.content {
-            Content::Points(_) => vec![Demo::LAYER.to_owned()],
-            Content::Files(files) => files.layers.iter().map(|layer| layer.dataset.name().into()).collect(),
-            _ => return true,
-        };
+        let names: Vec<String> = self.features().map(|(name, _)| name.into()).collect();
+        if names.is_empty() {
+            return true;
+        }
         // New ids, since the renderer keeps scratch for the pages of the old ones.
         let mut old = std::mem::take(&mut self.layers);
         for (place, name) in (index..).zip(names) {
@@ -152,60 +153,62 @@ impl MapSource {
         true
     }
 
-    /// Takes in what a file's worker has ready, up to about `words`, and returns whether there was anything.
+    /// Takes in what a file's worker has ready, and returns whether there was anything.
     /// `over_points` says whether points lie under this source.
-    pub(super) fn receive_features(
-        &mut self,
-        store: &mut ShapeStore,
-        mut words: usize,
-        over_points: bool,
-    ) -> bool {
-        let Some(files) = self.files_mut() else { return false };
-        let mut received = false;
-        while words > 0
-            && let Some(uploaded) = files.receive(store)
-        {
-            words = words.saturating_sub(uploaded);
-            received = true;
-        }
+    pub(super) fn receive_features(&mut self, store: &mut ShapeStore, over_points: bool) -> bool {
+        let received = self.files_mut().is_some_and(|files| files.receive(store));
         self.count_data(over_points);
         received
     }
 
     /// Brings the layers of a scene or a file up to date with what it holds.
     fn count_data(&mut self, over_points: bool) {
-        for (name, layer) in &mut self.layers {
-            let (resident, has_fills) = match &self.content {
-                Content::Points(set) => (set.count(), false),
-                Content::Files(files) => files
-                    .layers
-                    .iter()
-                    .find(|file| file.dataset.name() == name)
-                    .map_or((0, false), |file| (file.resident(), file.has_fills())),
-                _ => return,
-            };
-            layer.resident = resident;
-            layer.style.size_for(resident);
-            layer.has_outlines = has_fills;
+        for (layer, features) in self.features_mut() {
+            layer.resident = features.count();
+            layer.style.size_for(layer.resident);
+            layer.has_outlines = features.blocks.has_fills;
             // Once, so that the user can fill them again.
-            if has_fills && over_points && !std::mem::replace(&mut layer.was_emptied, true) {
+            if layer.has_outlines && over_points && !std::mem::replace(&mut layer.was_emptied, true) {
                 layer.style.filled = false;
             }
         }
     }
 
-    pub(super) fn has_data_points(&self) -> bool {
-        matches!(self.content, Content::Points(_))
-            || self
-                .files()
-                .is_some_and(|files| files.layers.iter().any(|layer| !layer.points.pages.is_empty()))
+    pub fn has_data_points(&self) -> bool {
+        self.features().any(|(_, features)| !features.points.set.chunks().is_empty())
+    }
+
+    /// Those of each layer of a scene or a file, with its name.
+    pub fn features(&self) -> impl Iterator<Item = (&str, &Features)> {
+        let scene = if let Content::Scene(demo, features, _) = &self.content {
+            Some((demo.layer(), &**features))
+        } else {
+            None
+        };
+        let files = self.files().into_iter().flat_map(|files| &files.layers);
+        files.map(|file| (file.dataset.name(), &file.features)).chain(scene)
+    }
+
+    /// The same with the layer itself.
+    pub fn features_mut(&mut self) -> Vec<(&mut Layer, &mut Features)> {
+        let mut by_name: BTreeMap<_, _> = match &mut self.content {
+            Content::Scene(demo, features, _) => [(demo.layer(), &mut **features)].into(),
+            Content::Files(files) => {
+                files.layers.iter_mut().map(|file| (file.dataset.name(), &mut file.features)).collect()
+            }
+            _ => return Vec::new(),
+        };
+        self.layers
+            .iter_mut()
+            .filter_map(|(name, layer)| Some((layer, by_name.remove(name.as_str())?)))
+            .collect()
     }
 
     pub fn files(&self) -> Option<&FileSet> {
         if let Content::Files(files) = &self.content { Some(files) } else { None }
     }
 
-    pub fn files_mut(&mut self) -> Option<&mut FileSet> {
+    fn files_mut(&mut self) -> Option<&mut FileSet> {
         if let Content::Files(files) = &mut self.content { Some(files) } else { None }
     }
 
@@ -218,7 +221,8 @@ impl MapSource {
         match std::mem::replace(&mut self.content, Content::Nothing) {
             Content::Tiles(cache) => cache.release(store),
             Content::Files(files) => files.release(store),
-            _ => {}
+            Content::Scene(_, mut features, _) => features.blocks.release(store),
+            Content::Nothing | Content::Failed(_) => {}
         }
         self.layers.values_mut().for_each(|layer| layer.resident = 0);
     }
@@ -269,7 +273,7 @@ impl MapSource {
     pub fn bounds(&self) -> Option<Bounds> {
         match &self.content {
             Content::Tiles(cache) => cache.set.bounds.filter(|_| self.name != SourceName::World),
-            Content::Points(set) => set.extent().to_bounds(),
+            Content::Scene(.., first_view) => first_view.to_bounds(),
             Content::Files(files) => files.bounds(),
             Content::Nothing | Content::Failed(_) => None,
         }
@@ -283,7 +287,7 @@ impl MapSource {
     pub fn attribution(&self) -> Option<&str> {
         match &self.content {
             Content::Tiles(cache) => cache.set.attribution.as_deref(),
-            Content::Points(_) => Some(demo::ATTRIBUTION),
+            Content::Scene(..) => Some(demo::ATTRIBUTION),
             Content::Files(_) | Content::Nothing | Content::Failed(_) => None,
         }
     }
@@ -295,6 +299,11 @@ impl MapSource {
             Content::Failed(error) => vec![Notice::incomplete(error.to_string())],
             _ => Vec::new(),
         };
+        if self.features().any(|(_, features)| features.lacks_shapes()) {
+            notices.push(Notice::incomplete(
+                "the shapes in view do not fit the GPU's budget; raise --gpu-budget".into(),
+            ));
+        }
         notices.extend(
             self.reopened
                 .iter()

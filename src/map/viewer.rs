@@ -52,7 +52,10 @@ impl Viewer {
     pub fn load_watched(&mut self, size: UVec2, scale: f64, watch: impl Fn(&Map)) -> Result<View> {
         self.renderer.resize(size)?;
         loop {
-            self.map.update(size, scale, Pace::Repeatable);
+            if self.map.update(size, scale, Pace::Repeatable) {
+                // Uploads hold their staging memory until they are submitted.
+                self.gpu.finish(self.gpu.encoder())?;
+            }
             if !self.map.is_loading() {
                 return Ok(self.map.view(size, scale));
             }

@@ -1,22 +1,18 @@
 //! The compute passes of a frame: cull chunks, flag, scan, compact, write arguments, accumulate.
 
-mod density;
-mod placing;
-mod rebuild;
+pub mod points;
 pub mod reference;
 mod sieve;
+mod stage;
 mod tally;
-#[cfg(test)]
-mod tests;
 mod window;
 mod work;
 
-pub use density::Density;
-pub use placing::Placing;
-pub use rebuild::Rebuild;
-pub use sieve::{Elements, Sieve, SieveInputs, Stage};
+pub use sieve::{Sieve, SieveInputs};
+use stage::STRIDING_GROUPS;
+pub use stage::Stage;
 pub use tally::{Tallies, Tally};
-pub use window::{Cells, CullWindow, Placement, PointView};
+pub use window::{Cells, CullWindow, Placement};
 pub use work::{DrawRange, SieveSettings, WorkItem};
 
 use crate::gpu::Shader;
@@ -27,5 +23,5 @@ pub fn shader(name: &'static str) -> Shader {
         .declare::<WorkItem>()
         .declare::<DrawRange>()
         .declare::<SieveSettings>();
-    Tally::declare_fields(shader.declare::<CullWindow>().declare::<PointView>())
+    Tally::declare_fields(shader.declare::<CullWindow>())
 }

@@ -65,7 +65,7 @@ impl Tallies {
         gpu.grow::<u32>(&mut self.buffer, "tallies", Tally::of_layer(layers) + features.div_ceil(32))
     }
 
-    /// Zeroes the tallies during the first stage, which does not touch them.
+    /// Zeroes the tallies at the start of the first stage.
     pub fn record(&mut self, stage: Stage, pass: &mut wgpu::ComputePass<'_>) {
         if let Stage::Chunks = stage {
             self.clear.record(pass, &self.buffer);

@@ -1,6 +1,6 @@
 //! From the camera, in `f64`, to the integer boxes that the GPU tests against.
 
-use glam::{DVec2, UVec2};
+use glam::DVec2;
 
 use crate::batch::Kind;
 use crate::geo::{TileId, View, WORLD};
@@ -77,56 +77,6 @@ impl CullWindow {
             margin: margin.ceil() as u32,
             tally,
             padding: 0,
-        })
-    }
-
-    /// One window serves every copy of the world.
-    pub fn for_points(view: &PointView) -> Self {
-        Self { origin: view.origin, span: view.span, tally: view.tally, ..Default::default() }
-    }
-}
-
-gpu_struct! {
-    /// How a data layer's points map to the picture, and to the counters that lie over it.
-    pub struct PointView {
-        color: [f32; 4],
-        /// The box of positions that the counters cover.
-        origin: [u32; 2],
-        span: [u32; 2],
-        /// World units from the counters' corner to `origin`.
-        lead: [f32; 2],
-        /// The picture's size.
-        size: [f32; 2],
-        /// The counters' size.
-        grid: [u32; 2],
-        pixels_per_unit: f32,
-        world_pixels: f32,
-        /// Pixels by which the counters pass each edge of the picture, for markers that reach in.
-        margin: f32,
-        radius: f32,
-        tally: u32,
-        copies: u32,
-    }
-}
-
-impl PointView {
-    /// Leaves the paint unset. `None` if the picture lies off the map.
-    pub fn new(view: View, margin: u32, tally: u32) -> Option<Self> {
-        let (min, max) = view.to_world(margin.into());
-        let first = min.ceil().with_y(min.y.ceil().max(0.0));
-        let last = (max.ceil() - 1.0).min(DVec2::new(first.x + WORLD - 1.0, WORLD - 1.0));
-        first.cmple(last).all().then(|| Self {
-            origin: [first.x.rem_euclid(WORLD) as u32, first.y as u32],
-            span: (last - first).as_uvec2().into(),
-            lead: (first - min).as_vec2().into(),
-            size: view.size.as_vec2().into(),
-            grid: (view.size + UVec2::splat(2 * margin)).into(),
-            pixels_per_unit: view.resolution().recip() as f32,
-            world_pixels: (WORLD / view.resolution()) as f32,
-            margin: margin as f32,
-            tally,
-            copies: ((max.x - min.x) / WORLD).ceil() as u32,
-            ..Default::default()
         })
     }
 }

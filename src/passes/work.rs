@@ -1,8 +1,7 @@
-//! What the host tells the passes about a page.
+//! What the host tells the passes about a page of shapes.
 
-use crate::batch::CHUNK_POINTS;
 use crate::gpu::gpu_struct;
-use crate::store::{Page, PointPage};
+use crate::store::Page;
 
 gpu_struct! {
     /// A chunk, seen through one window. The order of a page's items is its paint order.
@@ -11,7 +10,7 @@ gpu_struct! {
         high: [u32; 2],
         /// The chunk's first word in its page.
         first: u32,
-        /// Its points or parts.
+        /// Its parts.
         count: u32,
         window: u32,
         /// Words from one of its primitives to the next.
@@ -29,7 +28,6 @@ gpu_struct! {
         end_item: u32,
         /// To each primitive.
         vertices: u32,
-        instances: u32,
         tally: u32,
     }
 }
@@ -40,39 +38,14 @@ gpu_struct! {
         draws: u32,
         /// Entries that the survivor list holds.
         capacity: u32,
-        /// 0 makes every chunk straddle.
-        skip_chunks: u32,
         /// Whether the page has a lasting mask.
         masked: u32,
-        /// With more survivors than `marker_limit` in this tally, points are accumulated, not listed.
-        layer_tally: u32,
-        marker_limit: u32,
     }
 }
 
 impl SieveSettings {
     /// Lists every survivor, as far as `capacity` goes.
     pub fn for_page(page: &Page, capacity: u32) -> Self {
-        Self {
-            capacity,
-            skip_chunks: 1,
-            masked: page.lasting_mask.is_some().into(),
-            marker_limit: u32::MAX,
-            ..Default::default()
-        }
-    }
-}
-
-impl WorkItem {
-    pub fn of_points(page: &PointPage, window: u32) -> Vec<Self> {
-        let item = |(first, bounds): (u32, &crate::geo::Rect)| Self {
-            low: bounds.min,
-            high: bounds.max,
-            first,
-            count: CHUNK_POINTS.min(page.len - first),
-            window,
-            ..Default::default()
-        };
-        (0..page.len).step_by(CHUNK_POINTS as usize).zip(&page.chunks).map(item).collect()
+        Self { capacity, masked: page.lasting_mask.is_some().into(), ..Default::default() }
     }
 }

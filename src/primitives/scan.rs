@@ -18,7 +18,7 @@ pub struct Scan {
     count: u32,
     tiles: u32,
     len: Buffer,
-    scan: Kernel,
+    kernel: Kernel,
     offsets: Buffer,
     /// Absent if the input is short.
     level_above: Option<Box<(Kernel, Buffer, Scan)>>,
@@ -59,7 +59,7 @@ impl Scan {
             count: len,
             tiles,
             len: gpu.uniform("scan length", &len)?,
-            scan: kernel("primitives/scan"),
+            kernel: kernel("primitives/scan"),
             offsets,
             level_above,
         })
@@ -108,6 +108,6 @@ impl Scan {
             reduce.run(pass, &[&self.len, input, sums], self.tiles);
             above.record(pass, sums, &self.offsets);
         }
-        self.scan.run(pass, &[&self.len, input, &self.offsets, output], self.tiles);
+        self.kernel.run(pass, &[&self.len, input, &self.offsets, output], self.tiles);
     }
 }

@@ -13,7 +13,7 @@ const LENGTHS: [u32; 14] = [
     257,
     scan::TILE - 1,
     scan::TILE + 1,
-    3840,
+    512 * 11,
     4095,
     4096,
     4097,
@@ -196,10 +196,10 @@ fn floats_sort_by_value_with_equal_zeros_and_nan_last() {
 fn each_check_catches_a_planted_fault() {
     let gpu = testing::gpu();
     let plant = |buffer: &wgpu::Buffer, index: u64, word: u32| {
-        gpu.queue.write_buffer(buffer, 4 * index, &word.to_le_bytes())
+        gpu.queue.write_buffer(buffer, 4 * index, &word.to_le_bytes());
     };
     let caught = |outcome: crate::Result<()>, phrase: &str| {
-        assert!(outcome.unwrap_err().to_string().contains(phrase), "{phrase}")
+        assert!(outcome.unwrap_err().to_string().contains(phrase), "{phrase}");
     };
     let values: Vec<u32> = (0..1000).rev().map(|value| 10 * value).collect();
 
@@ -226,7 +226,7 @@ fn a_request_that_cannot_fit_says_what_it_needs() {
     let mut gpu = testing::with_budget(10_000_000);
     let refusal = Sort::new(&gpu, 1_000_000, KeyType::U64).err().unwrap().to_string();
     assert!(
-        refusal.starts_with("sorting 1,000,000 keys needs 24.") && refusal.ends_with("10.0 MB"),
+        refusal.starts_with("sorting 1,000,000 keys needs 25.") && refusal.ends_with("10.0 MB"),
         "{refusal}"
     );
     gpu.caps.binding_bytes = 1000;

@@ -24,13 +24,15 @@ pub enum Question {
     Nearest(LonLat, u32),
 }
 
+type Emit<'a> = dyn FnMut(&Rows, Option<Vec<f64>>) -> Result<()> + Send + 'a;
+
 /// Hands the answer to `emit`: in the source's order, or nearest first with the distances in metres.
 pub fn answer(
     source: &RowSource,
     question: Question,
     gpu: &GpuOptions,
     progress: &Progress,
-    emit: &mut (dyn FnMut(&Rows, Option<Vec<f64>>) -> Result<()> + Send),
+    emit: &mut Emit<'_>,
 ) -> Result<ScanReport> {
     let mut device = Device::new(gpu);
     let mut block = Block::default();

@@ -7,7 +7,7 @@ use arrow_schema::{Schema, SchemaRef};
 use super::tile_rows::TileRows;
 use crate::error::{Error, Result};
 use crate::geo::LonLat;
-use crate::source::demo::Demo;
+use crate::source::demo::{Demo, Pattern, Towns};
 use crate::source::files::{Columns, Dataset, Geometries, Progress, Rows, ScanReport};
 use crate::source::{Source, SourceOptions};
 
@@ -68,6 +68,14 @@ impl RowSource {
                 sink,
             ),
             Self::Tiles(tiles) => tiles.scan(sink),
+            Self::Demo(Demo { pattern: Pattern::Buildings, count }) => {
+                let (towns, mut first_row) = (Towns::new(*count), 0);
+                for buildings in (0..towns.len()).map(|town| towns.buildings(town)) {
+                    let next_row = first_row + buildings.len() as u64;
+                    sink(Rows::without_attributes(std::mem::replace(&mut first_row, next_row), buildings)?)?;
+                }
+                Ok(ScanReport::default())
+            }
             Self::Demo(demo) => {
                 for (first_row, run) in (0..).step_by(DEMO_RUN).zip(demo.in_morton_order().chunks(DEMO_RUN)) {
                     sink(Rows::without_attributes(

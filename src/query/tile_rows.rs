@@ -67,7 +67,7 @@ impl TileRows {
                     }
                 }
                 Err(error @ Error::Malformed(_)) => {
-                    report.skipped_files.push(SkippedFile { name: format!("tile {id}"), error })
+                    report.skipped_files.push(SkippedFile { name: format!("tile {id}"), error });
                 }
                 Err(error) => return Err(error),
             }

@@ -13,4 +13,4 @@ mod verify;
 pub use canvas::Image;
 pub use renderer::Renderer;
 pub use ring::FrameStats;
-pub use scene::{Content, Frame, LayerId, Piece, PointMode, Scene, StyleLayer};
+pub use scene::{Cloud, Content, Frame, LayerId, Piece, Scene, StyleLayer};

@@ -5,7 +5,7 @@ use super::plan::DrawWindow;
 use crate::gpu::{Bindings, Gpu};
 
 pub fn pipeline(gpu: &Gpu, name: &'static str) -> wgpu::RenderPipeline {
-    let module = &gpu.shader_module(&crate::passes::shader(name).declare::<DrawWindow>());
+    let module = &gpu.shader_module(&crate::passes::points::shader(name).declare::<DrawWindow>());
     let target = wgpu::ColorTargetState {
         blend: Some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING),
         ..FORMAT.into()

@@ -2,11 +2,11 @@
 
 use glam::DVec2;
 
-use super::scene::{Content, Frame, Scene, StyleLayer};
+use super::scene::{Content, Frame, Piece, Scene, StyleLayer};
 use crate::batch::Kind;
 use crate::geo::{TileId, View};
 use crate::gpu::gpu_struct;
-use crate::passes::{CullWindow, DrawRange, Placement, Tally, WorkItem};
+use crate::passes::{CullWindow, DrawRange, Tally, WorkItem};
 
 gpu_struct! {
     /// Where and how one style layer paints one placement. It pairs with a [`CullWindow`].
@@ -29,7 +29,7 @@ gpu_struct! {
 }
 
 impl DrawWindow {
-    fn new(view: View, placement: Placement, layer: &StyleLayer<'_>) -> Self {
+    fn new(view: View, &Piece { placement, strength, .. }: &Piece<'_>, layer: &StyleLayer<'_>) -> Self {
         let corner = view.to_world(0.0).0 - placement.shift();
         let coarse = (corner / 256.0).floor();
         let pixel = |world: DVec2| view.to_pixels(world + placement.shift()).as_vec2();
@@ -39,7 +39,7 @@ impl DrawWindow {
             [pixel(placement.min + cell * side), cell.as_vec2()]
         });
         Self {
-            color: layer.color,
+            color: layer.color.map(|channel| channel * strength),
             clip: [clip[0].x, clip[0].y, clip[1].x, clip[1].y],
             corner_coarse: coarse.as_ivec2().into(),
             corner_fine: (corner - coarse * 256.0).as_vec2().into(),
@@ -100,13 +100,7 @@ impl ShapePlan {
                 let first_item = page.items.len() as u32;
                 if page.layers.last() != Some(&index) {
                     page.layers.push(index);
-                    page.ranges.push(DrawRange {
-                        first_item,
-                        end_item: first_item,
-                        vertices,
-                        instances: 1,
-                        tally,
-                    });
+                    page.ranges.push(DrawRange { first_item, end_item: first_item, vertices, tally });
                 }
                 page.ranges[page.layers.len() - 1].end_item += 1;
                 page.primitives = page.primitives.saturating_add(chunk.primitives);
@@ -122,7 +116,7 @@ impl ShapePlan {
                 });
             }
             self.cull_windows.push(window);
-            self.draw_windows.push(DrawWindow::new(frame.draw(), piece.placement, layer));
+            self.draw_windows.push(DrawWindow::new(frame.draw(), piece, layer));
         }
     }
 }

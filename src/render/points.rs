@@ -1,155 +1,139 @@
-//! Sifting and drawing one data layer's points: as markers, or once they crowd, as density.
+//! Sifting and drawing one data layer's points: as discs, or once they crowd, from counters.
 //!
-//! The GPU chooses between the two from its own count. Both draws are always recorded, and the
-//! one that is not chosen has no vertices.
+//! The GPU chooses between the two from its own count. Both draws are recorded, and the one that is
+//! not chosen has no vertices.
 
 use super::pipeline::{Brush, pipeline};
-use super::scene::{Frame, PointMode, StyleLayer};
+use super::scene::{Cloud, Frame, StyleLayer};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu};
-use crate::passes::{
-    CullWindow, Density, DrawRange, Elements, PointView, Rebuild, Sieve, SieveInputs, SieveSettings, Stage,
-    Tally, WorkItem,
-};
+use crate::passes::points::{Marks, PointMode, PointSettings, PointSieve, PointView, Raster, Rebuild};
+use crate::passes::{Stage, Tally};
 use crate::store::PointSet;
 
-/// With fewer logical pixels than this for each point in view, markers hide each other.
-const PIXELS_PER_MARKER: f64 = 40.0;
-
 pub struct PointPipelines {
-    markers: wgpu::RenderPipeline,
+    discs: wgpu::RenderPipeline,
     density: wgpu::RenderPipeline,
 }
 
 impl PointPipelines {
     pub fn new(gpu: &Gpu) -> Self {
-        Self { markers: pipeline(gpu, "render/points"), density: pipeline(gpu, "render/density") }
+        Self { discs: pipeline(gpu, "render/points"), density: pipeline(gpu, "render/density") }
     }
 }
 
 pub struct PointRenderer {
-    /// `None` while the view lies off the map.
-    pub window: Option<CullWindow>,
-    pub marker_limit: u32,
-    pub pages: Vec<(Sieve, Brush)>,
+    /// The views to cull by and to draw. `None` while either lies off the map.
+    pub views: Option<[PointView; 2]>,
+    pub sieve: PointSieve,
     /// One for each page, if the points move.
     pub rebuilds: Vec<Rebuild>,
-    /// Absent while the whole layer is within the marker limit.
-    density: Option<(Density, Brush)>,
-    windows: Buffer,
-    view: Buffer,
+    /// Absent while the whole layer is few enough to be listed.
+    pub raster: Option<Raster>,
+    marks: Marks,
+    uniform: Buffer,
+    discs: Brush,
+    density: Brush,
 }
 
 impl PointRenderer {
-    pub fn new(gpu: &Gpu, set: &PointSet) -> Result<Self> {
-        let (windows, view) = (
-            gpu.storage::<CullWindow>("point window", 1_u32)?,
-            gpu.uniform("point view", &PointView::default())?,
-        );
-        let moving = set.pages.iter().filter(|page| page.homes.is_some());
-        let rebuilds = moving.map(|page| Rebuild::new(gpu, page.len)).collect::<Result<_>>()?;
-        Ok(Self { rebuilds, window: None, marker_limit: 0, pages: Vec::new(), density: None, windows, view })
+    pub fn new(gpu: &Gpu, pipelines: &PointPipelines, set: &PointSet) -> Result<Self> {
+        Ok(Self {
+            views: None,
+            sieve: PointSieve::new(gpu)?,
+            rebuilds: Rebuild::of(gpu, set)?,
+            raster: None,
+            marks: Marks::new(gpu)?,
+            uniform: gpu.uniform("point view", &PointView::default())?,
+            discs: Brush::new(gpu, &pipelines.discs),
+            density: Brush::new(gpu, &pipelines.density),
+        })
     }
 
     pub fn prepare(
         &mut self,
         gpu: &Gpu,
-        pipelines: &PointPipelines,
-        (layer, set, mode): (&StyleLayer<'_>, &PointSet, PointMode),
+        layer: &StyleLayer<'_>,
+        cloud: &Cloud<'_>,
         frame: Frame,
     ) -> Result<()> {
-        // A layer gains and loses pages only at its end.
-        self.pages.truncate(set.pages.len());
-        for page in &set.pages[self.pages.len()..] {
-            let mut sieve = Sieve::new(gpu, Elements::Points)?;
-            sieve.set_items(gpu, &WorkItem::of_points(page, 0))?;
-            self.pages.push((sieve, Brush::new(gpu, &pipelines.markers)));
-        }
+        let Cloud { set, look, spilled } = *cloud;
         self.rebuilds.iter().for_each(|rebuild| rebuild.set_time(gpu, frame.seconds));
+        let views = PointView::new(frame.cull, look).zip(PointView::new(frame.draw(), look));
+        let spilled = spilled.filter(|spilled| views == Some((spilled.view, spilled.view)));
         let tally = Tally::of_layer(layer.source);
-        let radius = layer.radius * frame.draw().scale as f32;
-        let logical_pixels = (frame.cull.size.as_dvec2() / frame.cull.scale).element_product();
-        let margin;
-        (margin, self.marker_limit) = match mode {
-            PointMode::Auto => (radius.ceil() as u32, (logical_pixels / PIXELS_PER_MARKER) as u32),
-            PointMode::Density => (0, 0),
-        };
-        let views =
-            PointView::new(frame.cull, margin, tally).zip(PointView::new(frame.draw(), margin, tally));
-        self.window = views.map(|(cull, _)| CullWindow::for_points(&cull));
-        let Some((window, (_, view))) = self.window.zip(views) else { return Ok(()) };
-        gpu.write(&self.windows, &[window]);
-        gpu.write(&self.view, &[PointView { color: layer.color, radius, ..view }]);
-        for ((sieve, _), page) in self.pages.iter_mut().zip(&set.pages) {
-            let range = DrawRange {
-                first_item: 0,
-                end_item: page.chunks.len() as u32,
-                vertices: 6,
-                instances: view.copies,
+        self.views = views.map(|(cull, draw)| {
+            [cull, PointView { marker_limit: cull.marker_limit, ..draw }].map(|view| PointView {
+                color: layer.color,
                 tally,
-            };
-            let settings = SieveSettings::for_page(&page.page, page.len.min(self.marker_limit));
-            sieve.set_draws(
-                gpu,
-                &[range],
-                SieveSettings { layer_tally: tally, marker_limit: self.marker_limit, ..settings },
-            )?;
+                ..view
+            })
+        });
+        let Some([cull, draw]) = &self.views else { return Ok(()) };
+        gpu.write(&self.uniform, &[*draw]);
+        let settings = PointSettings {
+            pixel_units: draw.pixel_units,
+            copies: draw.copies,
+            spilled: spilled.is_some().into(),
+            spilled_survivors: spilled.map_or(0, |spilled| spilled.survivors),
+            ..cull.into()
+        };
+        self.sieve.prepare(gpu, set, settings)?;
+        self.marks.prepare(gpu, set, &self.sieve, draw)?;
+        if set.count() <= settings.marker_limit.into() && spilled.is_none() {
+            self.raster = None;
+        } else if self.raster.is_none() {
+            self.raster = Some(Raster::new(gpu)?);
         }
-        if set.count() <= self.marker_limit.into() {
-            self.density = None;
-        } else if self.density.is_none() {
-            self.density = Some((Density::new(gpu)?, Brush::new(gpu, &pipelines.density)));
-        }
-        self.density.as_mut().map_or(Ok(()), |(density, _)| density.resize(gpu, &view, set.pages.len()))
+        self.raster.as_mut().map_or(Ok(()), |raster| raster.prepare(gpu, set, draw, spilled))
     }
 
-    pub fn record_rebuild(&mut self, pass: &mut wgpu::ComputePass<'_>, set: &PointSet) {
-        for ((rebuild, (sieve, _)), page) in self.rebuilds.iter_mut().zip(&self.pages).zip(&set.pages) {
-            if let Some(homes) = &page.homes {
-                rebuild.record(pass, homes, &page.page.words, sieve);
-            }
-        }
+    pub fn rebuild(&mut self, pass: &mut wgpu::ComputePass<'_>, set: &PointSet) {
+        self.rebuilds.iter_mut().for_each(|rebuild| rebuild.record(pass, set));
     }
 
-    pub fn may_accumulate(&self) -> bool {
-        self.window.is_some() && self.density.is_some()
-    }
-
-    pub fn record(
+    pub fn sift(
         &mut self,
         stage: Stage,
         pass: &mut wgpu::ComputePass<'_>,
         set: &PointSet,
         tallies: &wgpu::Buffer,
     ) {
-        for ((sieve, _), page) in self.pages.iter_mut().zip(&set.pages).filter(|_| self.window.is_some()) {
-            sieve.record(stage, pass, SieveInputs { page: &page.page, windows: &self.windows, tallies });
+        self.sieve.record(stage, pass, set, tallies);
+        if let Stage::Arguments = stage {
+            self.marks.record(pass, set, &self.sieve, &self.uniform);
         }
     }
 
-    pub fn record_accumulation(
-        &mut self,
-        pass: &mut wgpu::ComputePass<'_>,
-        set: &PointSet,
-        tallies: &wgpu::Buffer,
-    ) {
-        if let Some((density, _)) = self.density.as_mut().filter(|_| self.window.is_some()) {
-            let pages = self.pages.iter().zip(&set.pages).map(|((sieve, _), page)| (sieve, &page.page));
-            density.record(pass, &self.view, pages, tallies);
+    pub fn accumulate(&mut self, pass: &mut wgpu::ComputePass<'_>, set: &PointSet, tallies: &wgpu::Buffer) {
+        if let Some(raster) = &mut self.raster {
+            raster.accumulate(pass, set, &self.sieve, [&self.uniform, tallies]);
+        }
+    }
+
+    pub fn resolve(&mut self, pass: &mut wgpu::ComputePass<'_>, tallies: &wgpu::Buffer) {
+        if let Some(raster) = &mut self.raster {
+            raster.resolve(pass, &self.sieve, &self.marks, [&self.uniform, tallies]);
         }
     }
 
     /// Returns the number of draws.
-    pub fn draw(&mut self, pass: &mut wgpu::RenderPass<'_>, set: &PointSet, tallies: &wgpu::Buffer) -> u32 {
-        if self.window.is_none() {
-            return 0;
+    pub fn draw(&mut self, pass: &mut wgpu::RenderPass<'_>, tallies: &wgpu::Buffer) -> u32 {
+        let Some([_, view]) = &self.views else { return 0 };
+        let (verdict, mut draws) = (&self.sieve.verdict, 0);
+        if view.is(PointMode::Auto) || view.is(PointMode::Markers) {
+            self.discs.draw(
+                pass,
+                &[&self.uniform, &self.marks.places, tallies],
+                verdict,
+                PointSieve::DISCS_OFFSET,
+            );
+            draws += 1;
         }
-        for ((sieve, brush), page) in self.pages.iter_mut().zip(&set.pages) {
-            brush.draw(pass, &[&self.view, &sieve.survivors, &page.page.words], &sieve.draws, 0);
+        if let Some(raster) = self.raster.as_ref().filter(|_| !view.is(PointMode::Markers)) {
+            self.density.draw(pass, &[&self.uniform, &raster.colors], verdict, PointSieve::SHADE_OFFSET);
+            draws += 1;
         }
-        if let Some((density, brush)) = &mut self.density {
-            brush.draw(pass, &[&self.view, &density.counters, tallies], &self.pages[0].0.crowded, 0);
-        }
-        self.pages.len() as u32 + u32::from(self.density.is_some())
+        draws
     }
 }

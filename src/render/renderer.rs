@@ -6,18 +6,18 @@ use std::collections::hash_map::Entry;
 use super::canvas::{Canvas, Image};
 use super::points::{PointPipelines, PointRenderer};
 use super::ring::{FrameStats, Ring};
-use super::scene::{Content, Frame, LayerId, Scene};
+use super::scene::{CloudId, Content, Frame, Scene};
 use super::shapes::ShapeRenderer;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, PassTimer};
-use crate::passes::{Elements, Sieve, Stage, Tallies};
+use crate::passes::{Sieve, Stage, Tallies};
 use crate::store::PointSet;
 
 pub struct Renderer {
     pub(super) gpu: Gpu,
     pub(super) tallies: Tallies,
     pub(super) shapes: ShapeRenderer,
-    pub(super) points: HashMap<LayerId, PointRenderer>,
+    pub(super) points: HashMap<CloudId, PointRenderer>,
     point_pipelines: PointPipelines,
     canvas: Option<Canvas>,
     ring: Ring,
@@ -61,21 +61,24 @@ impl Renderer {
 
         if scene.is_moving() {
             let pass = &mut timer.compute_pass(encoder, "rebuild");
-            each_point_layer(&mut self.points, scene, |points, set| points.record_rebuild(pass, set));
+            each_point_layer(&mut self.points, scene, |points, set| points.rebuild(pass, set));
         }
         for (stage, name) in Stage::ALL {
             let pass = &mut timer.compute_pass(encoder, name);
             self.tallies.record(stage, pass);
             let tallies = &self.tallies.buffer;
             self.shapes.record(stage, pass, scene, tallies);
-            each_point_layer(&mut self.points, scene, |points, set| points.record(stage, pass, set, tallies));
+            each_point_layer(&mut self.points, scene, |points, set| points.sift(stage, pass, set, tallies));
         }
         let tallies = &self.tallies.buffer;
-        if self.points.values().any(PointRenderer::may_accumulate) {
-            let pass = &mut timer.compute_pass(encoder, "accumulate");
+        if self.points.values().any(|points| points.views.is_some() && points.raster.is_some()) {
+            let mut pass = timer.compute_pass(encoder, "accumulate");
             each_point_layer(&mut self.points, scene, |points, set| {
-                points.record_accumulation(pass, set, tallies)
+                points.accumulate(&mut pass, set, tallies);
             });
+            drop(pass);
+            let pass = &mut timer.compute_pass(encoder, "shade");
+            each_point_layer(&mut self.points, scene, |points, _| points.resolve(pass, tallies));
         }
         let mut draws = 0;
         if let Some(canvas) = &self.canvas {
@@ -83,10 +86,10 @@ impl Renderer {
             for (index, layer) in scene.layers.iter().enumerate() {
                 draws += match layer.content {
                     Content::Shapes(kind, _) => self.shapes.draw(pass, scene, index, kind),
-                    Content::Points(set, _) => self
+                    Content::Points(cloud) => self
                         .points
-                        .get_mut(&scene.sources[layer.source])
-                        .map_or(0, |points| points.draw(pass, set, tallies)),
+                        .get_mut(&scene.cloud_id(layer, &cloud))
+                        .map_or(0, |points| points.draw(pass, tallies)),
                 };
             }
         }
@@ -94,28 +97,30 @@ impl Renderer {
         // Unmeasured, the frame could have overflowed unseen.
         self.stale = slot.is_none();
         if let Some(slot) = slot {
-            self.ring.send(slot, encoder, tallies, &scene.sources, draws);
+            self.ring.send(
+                slot,
+                encoder,
+                tallies,
+                &scene.sources,
+                (draws, frame.draw().size.element_product()),
+            );
         }
         Ok(())
     }
 
     fn prepare(&mut self, scene: &Scene<'_>, frame: Frame) -> Result<()> {
-        let has_points = |id: &LayerId| {
-            scene.layers.iter().any(|layer| {
-                scene.sources[layer.source] == *id && matches!(layer.content, Content::Points(..))
-            })
-        };
-        self.points.retain(|id, _| has_points(id));
+        self.points.retain(|known, _| scene.clouds().any(|(id, ..)| id == *known));
         self.resize(frame.draw().size)?;
         self.tallies.resize(&self.gpu, scene.sources.len(), scene.features)?;
         self.shapes.prepare(&self.gpu, scene, frame)?;
-        for layer in &scene.layers {
-            let Content::Points(set, mode) = layer.content else { continue };
-            let points = match self.points.entry(scene.sources[layer.source]) {
+        for (id, layer, cloud) in scene.clouds() {
+            let points = match self.points.entry(id) {
                 Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(PointRenderer::new(&self.gpu, set)?),
+                Entry::Vacant(entry) => {
+                    entry.insert(PointRenderer::new(&self.gpu, &self.point_pipelines, cloud.set)?)
+                }
             };
-            points.prepare(&self.gpu, &self.point_pipelines, (layer, set, mode), frame)?;
+            points.prepare(&self.gpu, layer, cloud, frame)?;
         }
         Ok(())
     }
@@ -126,7 +131,7 @@ impl Renderer {
         let finished = self.ring.collect()?;
         self.ring.resolve(encoder);
         let needed = finished.iter().map(|stats| stats.overflow).max().unwrap_or(0);
-        let most = Sieve::max_capacity(&self.gpu, Elements::Shapes);
+        let most = Sieve::max_capacity(&self.gpu);
         if needed > most {
             let (needed, available) = (u64::from(needed) * 8, self.gpu.caps.binding_bytes);
             return Err(Error::TooLarge {
@@ -169,15 +174,13 @@ impl Renderer {
 }
 
 fn each_point_layer(
-    renderers: &mut HashMap<LayerId, PointRenderer>,
+    renderers: &mut HashMap<CloudId, PointRenderer>,
     scene: &Scene<'_>,
     mut visit: impl FnMut(&mut PointRenderer, &PointSet),
 ) {
-    for layer in &scene.layers {
-        if let (Content::Points(set, _), Some(points)) =
-            (&layer.content, renderers.get_mut(&scene.sources[layer.source]))
-        {
-            visit(points, set);
+    for (id, _, cloud) in scene.clouds() {
+        if let Some(points) = renderers.get_mut(&id).filter(|points| points.views.is_some()) {
+            visit(points, cloud.set);
         }
     }
 }

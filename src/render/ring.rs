@@ -15,12 +15,14 @@ pub struct FrameStats {
     pub layers: Vec<(LayerId, Tally)>,
     pub timings: Timings,
     pub draws: u32,
+    /// In the picture.
+    pub pixels: u32,
     /// The length of a survivor list that did not fit, or 0. The picture then lacks shapes.
     pub overflow: u32,
 }
 
 impl FrameStats {
-    /// A layer with both points and shapes has a tally for each.
+    /// A layer with both points and shapes has a tally for each, and one for its dots.
     pub fn of(&self, layer: LayerId) -> Tally {
         self.layers.iter().filter(|entry| entry.0 == layer).fold(Tally::default(), |sum, (_, tally)| Tally {
             survivors: sum.survivors + tally.survivors,
@@ -70,12 +72,13 @@ impl Ring {
         encoder: &mut wgpu::CommandEncoder,
         tallies: &wgpu::Buffer,
         layers: &[LayerId],
-        draws: u32,
+        (draws, pixels): (u32, u32),
     ) {
         slot.counts.copy(encoder, tallies, 0, u64::from(Tally::of_layer(layers.len())) * 4);
         slot.stats = FrameStats {
             layers: layers.iter().map(|&id| (id, Tally::default())).collect(),
             draws,
+            pixels,
             ..Default::default()
         };
         slot.progress = Progress::Drawing;

@@ -5,6 +5,7 @@ use glam::UVec2;
 use crate::batch::Kind;
 use crate::geo::View;
 use crate::passes::Placement;
+use crate::passes::points::{Look, PointMode, Spilled};
 use crate::store::{PointSet, ShapeStore, StoredChunk};
 use crate::style::Color;
 
@@ -37,16 +38,6 @@ impl From<View> for Frame {
     }
 }
 
-/// How the points of data layers are shown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum PointMode {
-    /// Markers while few are in view, density once they crowd.
-    #[default]
-    Auto,
-    /// Points counted for each pixel.
-    Density,
-}
-
 pub struct Scene<'a> {
     pub background: Color,
     pub store: &'a ShapeStore,
@@ -58,9 +49,20 @@ pub struct Scene<'a> {
     pub layers: Vec<StyleLayer<'a>>,
 }
 
-impl Scene<'_> {
+impl<'a> Scene<'a> {
+    pub(super) fn clouds(&self) -> impl Iterator<Item = (CloudId, &StyleLayer<'a>, &Cloud<'a>)> {
+        self.layers.iter().filter_map(|layer| match &layer.content {
+            Content::Points(cloud) => Some((self.cloud_id(layer, cloud), layer, cloud)),
+            Content::Shapes(..) => None,
+        })
+    }
+
+    pub(super) fn cloud_id(&self, layer: &StyleLayer<'_>, cloud: &Cloud<'_>) -> CloudId {
+        (self.sources[layer.source], cloud.look.mode == PointMode::Dots)
+    }
+
     pub fn is_moving(&self) -> bool {
-        self.layers.iter().any(|layer| matches!(layer.content, Content::Points(set, _) if set.is_moving()))
+        self.clouds().any(|(.., cloud)| cloud.set.is_moving())
     }
 }
 
@@ -77,8 +79,19 @@ pub struct StyleLayer<'a> {
 
 pub enum Content<'a> {
     Shapes(Kind, Vec<Piece<'a>>),
-    Points(&'a PointSet, PointMode),
+    Points(Cloud<'a>),
 }
+
+#[derive(Clone, Copy)]
+pub struct Cloud<'a> {
+    pub set: &'a PointSet,
+    pub look: Look,
+    /// The host's count of the chunks that found no room.
+    pub spilled: Option<&'a Spilled>,
+}
+
+/// A source layer has one cloud for its points, and one for its dots.
+pub(super) type CloudId = (LayerId, bool);
 
 /// A style layer's share of one placed batch.
 pub struct Piece<'a> {
@@ -86,4 +99,6 @@ pub struct Piece<'a> {
     pub chunks: &'a [StoredChunk],
     /// The number of row 0 among the scene's features. Pieces of the same rows share it.
     pub first_feature: u32,
+    /// Multiplies the layer's opacity.
+    pub strength: f32,
 }

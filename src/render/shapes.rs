@@ -6,7 +6,7 @@ use super::scene::{Frame, Scene};
 use crate::batch::Kind;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu};
-use crate::passes::{CullWindow, Elements, Sieve, SieveInputs, SieveSettings, Stage};
+use crate::passes::{CullWindow, Sieve, SieveInputs, SieveSettings, Stage};
 
 /// Primitives in view that a page starts with room for.
 const FIRST_CAPACITY: u32 = 1 << 20;
@@ -55,7 +55,7 @@ impl ShapeRenderer {
             let state = match state {
                 Some(state) => state,
                 None => state.insert(PageState {
-                    sieve: Sieve::new(gpu, Elements::Shapes)?,
+                    sieve: Sieve::new(gpu)?,
                     brushes: self.pipelines.each_ref().map(|pipeline| Brush::new(gpu, pipeline)),
                 }),
             };

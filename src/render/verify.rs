@@ -2,14 +2,19 @@
 
 use std::collections::HashSet;
 
+use rayon::prelude::*;
+
 use super::plan::PagePlan;
 use super::points::PointRenderer;
 use super::renderer::Renderer;
-use super::scene::{Content, Scene};
-use crate::batch::{Word, read_parts};
+use super::scene::{Cloud, Content, Scene};
+use crate::batch::{CHUNK_POINTS, Word, read_parts};
 use crate::error::Result;
+use crate::geo::Position;
+use crate::gpu::Buffer;
+use crate::passes::points::{self, PointMode};
 use crate::passes::{Sieve, Tally, reference};
-use crate::store::{Page, PointSet};
+use crate::store::Page;
 
 fn ensure(holds: bool, what: &str) -> Result<()> {
     crate::primitives::ensure(holds, &format!("{what} differs from the CPU's"))
@@ -38,7 +43,7 @@ impl Renderer {
         {
             if let (Some(state), Some(page)) = (state, page) {
                 self.verify_shapes(&state.sieve, page, plan, |layer, feature| {
-                    _ = features[scene.layers[layer].source].insert(feature)
+                    _ = features[scene.layers[layer].source].insert(feature);
                 })?;
             }
         }
@@ -49,20 +54,16 @@ impl Renderer {
                     tally.survivors as usize == features[layer.source].len(),
                     "the number of surviving shapes",
                 )?,
-                Content::Points(set, _) => {
-                    self.verify_points(&self.points[&scene.sources[layer.source]], set, tally)?
+                Content::Points(cloud) => {
+                    self.verify_points(&self.points[&scene.cloud_id(layer, &cloud)], cloud, tally)?;
                 }
             }
         }
         Ok(())
     }
 
-    fn read_mask(&self, page: &Page) -> Result<Mask> {
-        page.lasting_mask
-            .as_ref()
-            .map(|mask| self.gpu.read(mask, (mask.size() / 4) as u32))
-            .transpose()
-            .map(Mask)
+    fn read_mask(&self, mask: Option<&Buffer>) -> Result<Mask> {
+        mask.map(|mask| self.gpu.read(mask, (mask.size() / 4) as u32)).transpose().map(Mask)
     }
 
     fn verify_shapes(
@@ -74,7 +75,7 @@ impl Renderer {
     ) -> Result<()> {
         sieve.verify()?;
         let words = self.gpu.read::<Word>(&page.words, (page.words.size() / 8) as u32)?;
-        let mask = self.read_mask(page)?;
+        let mask = self.read_mask(page.lasting_mask.as_ref())?;
         let (mut survivors, mut draws) = (Vec::new(), Vec::new());
         for (range, &layer) in plan.ranges.iter().zip(&plan.layers) {
             let start = survivors.len() as u32;
@@ -98,27 +99,50 @@ impl Renderer {
         )
     }
 
-    fn verify_points(&self, points: &PointRenderer, set: &PointSet, tally: Tally) -> Result<()> {
-        let Some(window) = &points.window else { return Ok(()) };
-        points.rebuilds.iter().try_for_each(|rebuild| rebuild.tree.verify())?;
-        let crowded = tally.survivors > points.marker_limit;
-        let mut total = 0;
-        for ((sieve, _), page) in points.pages.iter().zip(&set.pages) {
-            sieve.verify()?;
-            let mask = self.read_mask(&page.page)?;
-            let mut survivors =
-                reference::surviving_points(window, &self.gpu.read(&page.page.words, page.len)?);
-            survivors.retain(|&index| mask.keeps(index));
-            total += survivors.len() as u32;
-            ensure(
-                crowded || self.gpu.read::<u32>(&sieve.survivors, survivors.len() as u32)? == survivors,
-                "the list of surviving points",
-            )?;
+    fn verify_points(
+        &self,
+        renderer: &PointRenderer,
+        Cloud { set, spilled, .. }: Cloud<'_>,
+        tally: Tally,
+    ) -> Result<()> {
+        let Some([cull, draw]) = &renderer.views else { return Ok(()) };
+        renderer.rebuilds.iter().try_for_each(|rebuild| rebuild.tree.verify())?;
+        renderer.sieve.verify()?;
+        if spilled.is_none()
+            && cull.wanted(set.chunks()).iter().any(|&chunk| !set.is_resident(chunk as usize))
+        {
+            // Chunks are still on their way, and the frame is about to be drawn again.
+            return Ok(());
         }
+        let mut moved = Vec::<Position>::new();
+        for page in set.slots.pages.iter().filter(|_| set.is_moving()) {
+            moved.extend(self.gpu.read::<Position>(page, (page.size() / 8) as u32)?);
+        }
+        let positions_of = |chunk: usize| {
+            let homes = set.positions_of(chunk);
+            moved
+                .get(chunk * CHUNK_POINTS as usize..)
+                .filter(|_| set.is_moving())
+                .map_or(homes, |moved| &moved[..homes.len()])
+        };
+        let mask = self.read_mask(set.lasting_mask.as_ref())?;
+        let survivors =
+            || points::reference::survivors(cull, set, &positions_of).filter(|&index| mask.keeps(index));
+        let total = survivors().count() as u32;
         ensure(tally.survivors == total, "the number of surviving points")?;
-        ensure(
-            [tally.drawn, tally.plotted] == if crowded { [0, total] } else { [total, 0] },
-            "the number of points drawn or plotted",
-        )
+        let Some(raster) =
+            renderer.raster.as_ref().filter(|_| total > cull.list_limit() || spilled.is_some())
+        else {
+            let listed = self.gpu.read::<u32>(&renderer.sieve.survivors, total)?;
+            ensure(listed == survivors().collect::<Vec<_>>(), "the list of surviving points")?;
+            return ensure([tally.drawn, tally.plotted] == [total, 0], "the number of points drawn");
+        };
+        let counters = self.gpu.read::<u32>(&raster.counters, draw.counters())?;
+        if mask.0.is_none() && cull == draw {
+            ensure(counters == points::reference::counters(draw, set, &positions_of), "a counter of points")?;
+        }
+        let occupied = counters.iter().filter(|&&counter| counter > 0).count() as u32;
+        let expected = if draw.is(PointMode::Markers) { [occupied, 0] } else { [0, total] };
+        ensure([tally.drawn, tally.plotted] == expected, "the number of points drawn or plotted")
     }
 }

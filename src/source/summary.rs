@@ -7,7 +7,6 @@ use glam::DVec2;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::demo::Demo;
 use super::files::attributes::{holds_json, value_type};
 use super::files::{Columns, Dataset, Progress};
 use super::tiles::{self, TileSource};
@@ -148,7 +147,7 @@ pub fn summarize(
                 bounds: demo.extent().to_bounds(),
                 ..Default::default()
             };
-            Ok(Summary { format: "synthetic", layers: [(Demo::LAYER.into(), layer)].into(), tiles: None })
+            Ok(Summary { format: "synthetic", layers: [(demo.layer().into(), layer)].into(), tiles: None })
         }
     }
 }

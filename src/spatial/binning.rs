@@ -88,7 +88,7 @@ impl Binning {
         match &mut self.filling {
             Filling::Sorted(sort) => sort.record(pass, &self.bins),
             Filling::Counted(fill, indices) => {
-                fill.run(pass, &[&self.grid, &self.bins, &self.offsets, &self.counts, indices], groups)
+                fill.run(pass, &[&self.grid, &self.bins, &self.offsets, &self.counts, indices], groups);
             }
         }
         Ok(())

@@ -182,7 +182,7 @@ impl Quadtree {
             None => make_keys.run(pass, &[&self.cells.settings, input, keys], self.tree.len.div_ceil(LANES)),
             Some(round) if round < sort.steps() => sort.record_step(pass, keys, round),
             Some(round) if round == sort.steps() => {
-                gather.record(pass, sort.indices(), input, &self.positions)
+                gather.record(pass, sort.indices(), input, &self.positions);
             }
             Some(_) => self.record_nodes(pass),
         }

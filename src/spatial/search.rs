@@ -104,7 +104,7 @@ impl Quadtree {
             pieces.iter().map(|piece| piece.len).sum::<u32>().next_power_of_two(),
         )?;
         gpu.run(|pass| {
-            selection.record(pass, &[&buffer, regions, self.positions()], &[&buffer, self.rows()], &output)
+            selection.record(pass, &[&buffer, regions, self.positions()], &[&buffer, self.rows()], &output);
         })?;
         if gpu.verifies {
             selection.verify()?;

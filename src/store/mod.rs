@@ -1,16 +1,10 @@
 //! Features on the GPU, in pages that each fit one binding.
 
+mod blocks;
 mod points;
 mod shapes;
+mod slots;
 
-pub use points::{PointPage, PointSet};
-pub use shapes::{ShapeStore, StoredChunk, StoredShapes};
-
-use crate::gpu::Buffer;
-
-pub struct Page {
-    /// 8-byte words: positions, or the columns of shape chunks.
-    pub words: Buffer,
-    /// A bit for each word. If there is one, a point or part survives only where its first word's is set.
-    pub lasting_mask: Option<Buffer>,
-}
+pub use blocks::BlockSet;
+pub use points::{ChunkEntry, Paging, PointSet};
+pub use shapes::{Page, ShapeStore, StoredChunk, StoredShapes};

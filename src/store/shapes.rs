@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use range_alloc::RangeAllocator;
 
-use super::Page;
 use crate::batch::{BatchLayer, Chunk, Kind, MAX_CHUNK_WORDS, ShapeBatch, Word};
 use crate::error::Result;
-use crate::gpu::Gpu;
+use crate::gpu::{Buffer, Gpu};
 
 const WORD_BYTES: u64 = size_of::<Word>() as u64;
 
@@ -16,6 +15,13 @@ const MAX_PAGE_BYTES: u64 = 64 << 20;
 
 /// Neighbouring chunks are placed and uploaded together, in slabs of at most this many words.
 const MAX_SLAB_WORDS: u32 = 1 << 17;
+
+pub struct Page {
+    /// The columns of chunks.
+    pub words: Buffer,
+    /// A bit for each word. If there is one, a part survives only where its first word's is set.
+    pub lasting_mask: Option<Buffer>,
+}
 
 #[derive(Clone, Debug)]
 pub struct StoredChunk {

@@ -1,7 +1,7 @@
 //! The look that a layer gets from its name alone.
 
 use super::Color;
-use crate::batch::Kind;
+use crate::batch::{Ending, Kind};
 
 pub const BACKGROUND: Color = Color::hex(0x0e_1620);
 
@@ -10,6 +10,9 @@ const ACCENTS: [u32; 8] =
     [0x4f_c3f7, 0xff_b74d, 0x81_c784, 0xf0_6292, 0xba_9cf5, 0x4d_d0c4, 0xff_8a65, 0xdc_e775];
 
 const DATA_ACCENTS: [u32; 5] = [0xff_9e3d, 0x3d_c9ff, 0xff_5d9e, 0x7b_e36b, 0xb6_8cff];
+
+/// The sizes between which a shape gains its outline.
+const OUTLINE_PIXELS: [f32; 2] = [5.0, 14.0];
 
 /// What common schemas call their layers, in paint order: words, colour, line width, marker radius.
 const THEMES: [(&[&str], u32, f32, f32); 12] = [
@@ -58,15 +61,19 @@ impl LayerStyle {
 
     /// For the `index`th data layer of a map.
     pub fn for_data(index: usize) -> Self {
-        Self { fill_opacity: 0.3, ..Self::accent(DATA_ACCENTS[index % DATA_ACCENTS.len()]) }
+        Self {
+            fill_opacity: 0.3,
+            marker_radius: 3.5,
+            ..Self::accent(DATA_ACCENTS[index % DATA_ACCENTS.len()])
+        }
     }
 
-    /// The more `features` a data layer has, the finer they are drawn.
+    /// The more `features` a data layer has, the finer its lines.
     pub fn size_for(&mut self, features: u64) {
-        (self.marker_radius, self.line_width) = match features {
-            0..2000 => (3.5, 1.2),
-            2000..50_000 => (2.5, 1.0),
-            _ => (1.5, 0.7),
+        self.line_width = match features {
+            0..2000 => 1.2,
+            2000..50_000 => 1.0,
+            _ => 0.8,
         };
     }
 
@@ -85,6 +92,19 @@ impl LayerStyle {
     /// The colour, premultiplied.
     pub fn paint(&self, kind: Kind) -> [f32; 4] {
         self.color.premultiplied(self.opacity * if kind == Kind::Fill { self.fill_opacity } else { 1.0 })
+    }
+
+    /// What multiplies the opacity of shapes that are up to `pixels` wide, so that they come to look like
+    /// the dots that take their place at 2.
+    pub fn strength(&self, kind: Kind, ending: Ending, pixels: f32) -> f32 {
+        let size = ((pixels - OUTLINE_PIXELS[0]) / (OUTLINE_PIXELS[1] - OUTLINE_PIXELS[0])).clamp(0.0, 1.0);
+        let from = |small: f32| small + (1.0 - small) * size;
+        match (ending, kind) {
+            (Ending::Solid, Kind::Fill) => from(0.85 / self.fill_opacity),
+            (Ending::Solid, Kind::Line) if self.filled => from(0.0),
+            (Ending::Solid | Ending::Stroke, Kind::Line) => from(0.5),
+            _ => 1.0,
+        }
     }
 
     /// How far paint reaches from the geometry at `zoom`, in logical pixels.

@@ -99,18 +99,11 @@ fn ask_for_crs(ui: &mut Ui, source: &mut MapSource, current: Option<&str>) -> bo
 /// A switch for the points at 0,0 of each layer that has any. Returns whether one was used.
 pub fn origin_switches(ui: &mut Ui, source: &mut MapSource) -> bool {
     let mut changed = false;
-    for layer in source
-        .files_mut()
-        .iter_mut()
-        .flat_map(|files| &mut files.layers)
-        .filter(|layer| layer.outcome.is_some())
-    {
-        if let (count @ 1.., mut hidden) = layer.origin()
-            && ui.checkbox(&mut hidden, format!("Hide {} at 0,0", counted(count, "row"))).changed()
-        {
-            layer.toggle_origin();
-            changed = true;
-        }
+    for (_, features) in source.features_mut().into_iter().filter(|(_, features)| features.at_origin > 0) {
+        let mut hidden = features.is_origin_hidden();
+        changed |=
+            ui.checkbox(&mut hidden, format!("Hide {} at 0,0", counted(features.at_origin, "row"))).changed();
+        features.hide_origin(hidden);
     }
     changed
 }

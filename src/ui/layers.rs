@@ -33,7 +33,7 @@ pub fn show(ui: &mut Ui, map: &mut Map) -> bool {
             });
             header.body_unindented(|ui| {
                 ui.add_enabled_ui(source.visible, |ui| {
-                    changed |= layer_rows(ui, source) | coordinates::origin_switches(ui, source)
+                    changed |= layer_rows(ui, source) | coordinates::origin_switches(ui, source);
                 });
                 if coordinates::show(ui, source) {
                     reread = Some(index);

@@ -3,6 +3,7 @@
 mod coordinates;
 mod history;
 mod layers;
+mod modes;
 mod navigation;
 mod overlays;
 mod panels;

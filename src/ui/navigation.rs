@@ -67,10 +67,10 @@ impl Navigation {
         for event in &input.events {
             match *event {
                 Event::MouseWheel { unit: MouseWheelUnit::Point, delta, .. } => {
-                    direct += f64::from(delta.y) * LEVELS_PER_POINT
+                    direct += f64::from(delta.y) * LEVELS_PER_POINT;
                 }
                 Event::MouseWheel { delta, .. } => {
-                    self.motion.zoom(f64::from(delta.y) * LEVELS_PER_NOTCH, anchor)
+                    self.motion.zoom(f64::from(delta.y) * LEVELS_PER_NOTCH, anchor);
                 }
                 Event::Zoom(factor) => direct += f64::from(factor).log2(),
                 _ => {}

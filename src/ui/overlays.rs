@@ -11,7 +11,7 @@ const PLATE: Color32 = Color32::from_black_alpha(150);
 const INSET: f32 = 8.0;
 const MAX_BAR_POINTS: f64 = 120.0;
 
-pub fn show(ui: &mut Ui, area: &Response, map: &Map, failure: Option<&Notice>) {
+pub fn show(ui: &mut Ui, area: &Response, map: &Map, of_frame: &[Notice]) {
     let inner = area.rect.shrink(INSET);
     let mut credits: Vec<_> = map
         .sources
@@ -39,17 +39,15 @@ pub fn show(ui: &mut Ui, area: &Response, map: &Map, failure: Option<&Notice>) {
     let decimals = 2 + (map.camera.zoom / 4.0) as usize;
     let position =
         format!("{:.decimals$}, {:.decimals$}   zoom {:.1}", place.lon, place.lat, map.camera.zoom);
-    let plate = caption(ui, Align2::LEFT_BOTTOM, inner.left_bottom(), position, inner.width());
-    scale_bar(ui, plate.left_top() - vec2(0.0, 6.0), map);
+    let label = caption(ui, Align2::LEFT_BOTTOM, inner.left_bottom(), position, inner.width());
+    scale_bar(ui, label.left_top() - vec2(0.0, 6.0), map);
 
     let notices = map.notices();
     ui.scope_builder(
         egui::UiBuilder::new()
             .max_rect(Rect::from_min_size(inner.min, vec2(inner.width().min(560.0), inner.height()))),
         |ui| {
-            for notice in
-                failure.into_iter().chain(&notices).filter(|notice| notice.severity != Severity::Note)
-            {
+            for notice in of_frame.iter().chain(&notices).filter(|notice| notice.severity != Severity::Note) {
                 let color = if notice.severity == Severity::Warning {
                     ui.visuals().warn_fg_color
                 } else {

@@ -4,7 +4,7 @@ use egui::{Color32, Key, Panel, Rect, Sense, Ui};
 
 use super::history::History;
 use super::navigation::Navigation;
-use super::{layers, overlays, profiler};
+use super::{layers, modes, overlays, profiler};
 use crate::gpu::Gpu;
 use crate::map::{Framing, Map, Notice};
 
@@ -76,9 +76,9 @@ impl Panels {
     /// `picture` is the map as last drawn.
     pub fn show(&mut self, ui: &mut Ui, map: &mut Map, gpu: &Gpu, picture: Option<egui::TextureId>) -> Shown {
         let mut shown = Shown { map_area: Rect::NOTHING, restyled: false, requests: Vec::new() };
-        Panel::top("toolbar").show(ui, |ui| ui.horizontal(|ui| self.toolbar(ui, map, &mut shown.requests)));
+        Panel::top("toolbar").show(ui, |ui| ui.horizontal(|ui| self.toolbar(ui, map, gpu, &mut shown)));
         if self.layers_open {
-            Panel::left("layers").default_size(230.0).show(ui, |ui| shown.restyled = layers::show(ui, map));
+            Panel::left("layers").default_size(230.0).show(ui, |ui| shown.restyled |= layers::show(ui, map));
         }
         if self.profiler_open {
             Panel::right("profiler")
@@ -100,13 +100,26 @@ impl Panels {
                     Color32::WHITE,
                 );
             }
-            overlays::show(ui, &response, map, self.failure.as_ref());
+            let thinned =
+                self.history.frames.back().into_iter().flat_map(|stats| map.thinning_notices(stats));
+            overlays::show(
+                ui,
+                &response,
+                map,
+                &self.failure.clone().into_iter().chain(thinned).collect::<Vec<_>>(),
+            );
             shown.map_area = area;
         });
         shown
     }
 
-    fn toolbar(&mut self, ui: &mut Ui, map: &mut Map, requests: &mut Vec<Request>) {
+    fn toolbar(
+        &mut self,
+        ui: &mut Ui,
+        map: &mut Map,
+        gpu: &Gpu,
+        Shown { requests, restyled, .. }: &mut Shown,
+    ) {
         let pressed =
             |ui: &Ui, key| !ui.egui_wants_keyboard_input() && ui.input(|input| input.key_pressed(key));
         let stay_open = egui::containers::menu::MenuConfig::new()
@@ -117,6 +130,7 @@ impl Panels {
                 ui.close();
             }
         });
+        requests.extend(modes::demo_menu(ui, gpu).map(|demo| Request::Open(demo.to_string())));
         requests.extend(pressed(ui, Key::O).then_some(Request::ChooseFiles));
         if ui.button("Fit").on_hover_text("Show all the data (F)").clicked() || pressed(ui, Key::F) {
             self.navigation = Navigation::default();
@@ -139,6 +153,7 @@ impl Panels {
                 }
             });
         });
+        *restyled |= modes::selector(ui, map);
         progress(ui, map);
     }
 
@@ -161,7 +176,7 @@ impl Panels {
 }
 
 fn progress(ui: &mut Ui, map: &Map) {
-    if !map.is_loading() {
+    if !map.is_fetching() {
         return;
     }
     ui.add(egui::ProgressBar::new(map.progress()).desired_width(120.0).desired_height(6.0));

@@ -70,7 +70,7 @@ fn times(ui: &mut Ui, history: &History) {
         [spread.map(|spread| spread.median), spread.map(|spread| spread.p99)]
             .map(|time| time.map_or("n/a".into(), |time| format!("{time:.3}")).into())
     };
-    let passes = Timings::spreads(history.frames.iter().map(|frame| &frame.timings));
+    let passes = Timings::spreads(&history.frames.iter().map(|frame| &frame.timings));
     let total = Spread::of(history.frames.iter().filter_map(|frame| frame.timings.total));
     if let Some(total) = total {
         graph(ui, history, &passes, total.p99 * 1.15);

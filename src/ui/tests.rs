@@ -7,6 +7,7 @@ use super::Panels;
 use super::overlays::round_distance;
 use crate::gpu::{Gpu, testing};
 use crate::map::{Role, Viewer};
+use crate::passes::points::{PointMode, Shade};
 use crate::source::SourceOptions;
 
 fn window(gpu: &Gpu, source: &(impl AsRef<std::ffi::OsStr> + ?Sized)) -> Harness<'static, (Panels, Viewer)> {
@@ -14,7 +15,7 @@ fn window(gpu: &Gpu, source: &(impl AsRef<std::ffi::OsStr> + ?Sized)) -> Harness
     viewer.map.open(source.into(), SourceOptions::default(), Role::Data);
     panels.history.add_frame(viewer.draw_complete(UVec2::splat(300), 1.0).unwrap());
     let show = |ui: &mut egui::Ui, (panels, viewer): &mut (Panels, Viewer)| {
-        _ = panels.show(ui, &mut viewer.map, &viewer.gpu, None)
+        _ = panels.show(ui, &mut viewer.map, &viewer.gpu, None);
     };
     Harness::builder()
         .with_size([1100.0, 700.0])
@@ -128,4 +129,16 @@ fn rows_at_the_origin_are_counted_left_out_of_the_first_view_and_hidden_in_a_cli
         assert_eq!(settle(&mut window), [10, 20]);
         assert_eq!(window.state().1.map.data_layers().next().unwrap().1.resident, resident);
     }
+}
+
+#[test]
+fn the_toolbar_changes_the_mode_and_offers_demos() {
+    let mut window = window(&testing::gpu(), "demo:points:100");
+    for label in ["grid", "log", "Demos"] {
+        window.get_by_label(label).click();
+        window.run();
+    }
+    let map = &window.state().1.map;
+    assert_eq!((map.point_mode, map.shade), (PointMode::Grid, Shade::Log));
+    assert!(window.query_by_label_contains(" buildings").is_some());
 }

@@ -53,7 +53,7 @@ pub fn samples() -> Option<(PathBuf, Value)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data");
     let Ok(expected) = std::fs::read(folder.join("expected.json")) else {
         // Not `eprintln!`, which the harness hides when a test passes.
-        writeln!(std::io::stderr(), "skipped: this test reads ../shared/data, which is absent").unwrap();
+        std::io::stderr().write_all(b"skipped: this test reads ../shared/data, which is absent\n").unwrap();
         return None;
     };
     Some((folder, serde_json::from_slice::<Value>(&expected).unwrap()["files"].take()))

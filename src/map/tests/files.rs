@@ -10,7 +10,7 @@ fn scattered(rows: u32) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(9);
     let mut text = "lon,lat\n".to_owned();
     (0..rows).for_each(|_| {
-        writeln!(text, "{:.5},{:.5}", random.f64() * 80.0 - 40.0, random.f64() * 60.0 - 30.0).unwrap()
+        writeln!(text, "{:.5},{:.5}", random.f64() * 80.0 - 40.0, random.f64() * 60.0 - 30.0).unwrap();
     });
     text.into()
 }
@@ -26,8 +26,8 @@ fn every_point_arrives_across_pages_whether_streamed_or_not() {
         viewer.map.open((&path).into(), SourceOptions::default(), Role::Data);
         let stats = viewer.look_at([0.5, 0.5], 0.5);
         viewer.verify().unwrap();
-        assert!(viewer.map.sources[0].files().unwrap().layers[0].points.pages.len() > 3);
-        assert_eq!((viewer.survivors(&stats, "many"), stats.layers[1].1.plotted), (90_000, 90_000));
+        assert!(viewer.map.sources[0].files().unwrap().layers[0].features.points.set.slots.pages.len() > 1);
+        assert_eq!((viewer.survivors(&stats, "many"), stats.layers[0].1.plotted), (90_000, 90_000));
         viewer.picture()
     });
     assert!(pictures[0] == pictures[1]);
@@ -54,16 +54,17 @@ fn polygons_over_points_start_as_outlines_and_show_across_the_antimeridian() {
 }
 
 #[test]
-fn a_file_over_the_budget_or_a_stopped_one_says_that_it_is_incomplete() {
+fn a_file_too_large_for_the_host_or_a_stopped_one_says_that_it_is_incomplete() {
     let folder = tempfile::tempdir().unwrap();
     let path = save(folder.path(), "many.csv", &scattered(200_000));
-    let mut cramped = viewer(&testing::with_budget(2_000_000), &path);
-    cramped.load(SIZE, 1.0).unwrap();
-    assert!(
-        cramped.notice_text().contains("--gpu-budget") && cramped.notice_text().contains("--bbox"),
-        "{}",
-        cramped.notice_text()
-    );
+    let mut gpu = testing::gpu();
+    gpu.caps.host_bytes = 2_000_000;
+    for source in [path.as_os_str(), "demo:points:1M".as_ref()] {
+        let mut cramped = viewer(&gpu, source);
+        cramped.load(SIZE, 1.0).unwrap();
+        let text = cramped.notice_text();
+        assert!(text.contains("of memory, and 1.5 MB is free; load a part with --bbox"), "{text}");
+    }
 
     let mut stopped = viewer(&testing::gpu(), &path);
     stopped

@@ -78,10 +78,10 @@ fn a_server_without_metadata_is_overzoomed_from_its_last_level() {
 #[test]
 fn reloading_recovers_from_a_failing_server_and_keeps_the_camera() {
     let mended = Arc::new(AtomicBool::new(false));
-    let state = mended.clone();
+    let switch = mended.clone();
     let server =
         Server::start(
-            move |_| if state.load(SeqCst) { (200, vec![], named("dots")) } else { (503, vec![], vec![]) },
+            move |_| if switch.load(SeqCst) { (200, vec![], named("dots")) } else { (503, vec![], vec![]) },
         );
     let mut viewer = viewer(&testing::gpu(), format!("{}?token=hush", server.template()));
     viewer.look_at([0.25, 0.25], 1.0);
@@ -101,9 +101,9 @@ fn reloading_recovers_from_a_failing_server_and_keeps_the_camera() {
 #[test]
 fn a_changed_etag_drops_what_was_cached() {
     let replaced = Arc::new(AtomicBool::new(false));
-    let state = replaced.clone();
+    let switch = replaced.clone();
     let server = Server::start(move |request| {
-        let name = if state.load(SeqCst) { "new" } else { "old" };
+        let name = if switch.load(SeqCst) { "new" } else { "old" };
         request.range_of(&pmtiles(&whole_zoom(1).map(|id| (id, named(name))).collect::<Vec<_>>(), 1), name)
     });
     let mut viewer = viewer(&testing::gpu(), format!("{}/a.pmtiles", server.url));

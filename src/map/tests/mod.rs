@@ -3,6 +3,7 @@
 mod files;
 mod loading;
 mod pictures;
+mod scale;
 mod survivors;
 
 use std::ffi::OsStr;

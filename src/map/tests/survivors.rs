@@ -3,8 +3,8 @@ use glam::{DVec2, UVec2};
 use super::{SIZE, town, viewer, whole_zoom};
 use crate::geo::{Camera, WORLD};
 use crate::gpu::testing;
-use crate::passes::{CullWindow, PointView, Rebuild, reference};
-use crate::render::{Frame, PointMode};
+use crate::passes::points::{PointMode, PointView, Rebuild, reference};
+use crate::render::Frame;
 use crate::source::demo::Demo;
 use crate::source::tiles::testing::{LINE, feature, folder, id, layer, point, tile};
 
@@ -20,7 +20,7 @@ fn lists_equal_the_cpus_on_random_views_across_pages() {
         let mut survivors = 0;
         for round in 0..16 {
             for page in viewer.map.store.pages_mut().filter(|_| round == 12) {
-                let bits: Vec<_> = (0..page.words.size() / 256 + 1).map(|_| random.u32(..)).collect();
+                let bits: Vec<_> = (0..=(page.words.size() / 256)).map(|_| random.u32(..)).collect();
                 page.lasting_mask = Some(gpu.upload("mask", &bits).unwrap());
             }
             let stats = viewer.look_at([random.f64(), random.f64()], random.f64() * 3.5);
@@ -134,8 +134,8 @@ fn moving_points_are_indexed_anew_in_each_frame() {
         viewer.encode(&mut encoder, Frame { seconds: 2.5, ..view.into() }).unwrap();
         gpu.finish(encoder).unwrap();
         viewer.verify().unwrap();
-        let window = CullWindow::for_points(&PointView::new(view, 3, 0).unwrap());
-        let expected = reference::surviving_points(&window, &reference::moved(&homes, Rebuild::ticks(2.5)));
+        let window = PointView::covering(view, 4).unwrap();
+        let expected = reference::surviving(&window, &reference::moved(&homes, Rebuild::ticks(2.5)));
         assert_eq!(viewer.drain().unwrap()[0].layers[0].1.survivors as usize, expected.len());
         assert!(expected.len() > 100 && viewer.picture() != still);
     }

@@ -146,10 +146,6 @@ impl Dataset {
         self.members[0].format.name()
     }
 
-    pub fn files(&self) -> usize {
-        self.members.len()
-    }
-
     /// All of them, whatever the box, if the format tells without being read.
     pub fn rows(&self) -> Option<u64> {
         self.members.iter().try_fold(0u64, |sum, member| sum.checked_add(member.facts.rows?))

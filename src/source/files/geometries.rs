@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use geo_types::{Coord, Geometry, LineString, Point, Polygon};
+use geo_types::Geometry;
 
 use crate::geo::{Bounds, LonLat};
 
@@ -117,10 +117,6 @@ impl Geometries {
             return (!points[row].lon.is_nan()).then_some(Shape { all: self, node, root });
         }
         self.roots[row].map(|root| Shape { all: self, node: self.nodes[root.node], root })
-    }
-
-    pub fn geometry(&self, row: usize) -> Option<Geometry<f64>> {
-        self.shape(row).map(Shape::to_geometry)
     }
 
     /// A row's geometry, if that is a single point.
@@ -261,27 +257,6 @@ impl<'a> Shape<'a> {
 
     fn range(self) -> Range<usize> {
         self.root.vertex..self.root.vertex + self.node.vertices as usize
-    }
-
-    fn to_geometry(self) -> Geometry<f64> {
-        let coord = |at: &LonLat| Coord { x: at.lon, y: at.lat };
-        let point = |shape: Self| Point(coord(&shape.vertices()[0]));
-        let line = |shape: Self| shape.vertices().iter().map(coord).collect::<LineString>();
-        let polygon = |shape: Self| {
-            let mut rings = shape.parts().map(line);
-            Polygon::new(rings.next().unwrap_or_else(LineString::empty), rings.collect())
-        };
-        match self.kind() {
-            ShapeType::Point => point(self).into(),
-            ShapeType::LineString => line(self).into(),
-            ShapeType::Polygon => polygon(self).into(),
-            ShapeType::MultiPoint => Geometry::MultiPoint(self.parts().map(point).collect()),
-            ShapeType::MultiLineString => Geometry::MultiLineString(self.parts().map(line).collect()),
-            ShapeType::MultiPolygon => Geometry::MultiPolygon(self.parts().map(polygon).collect()),
-            ShapeType::GeometryCollection => {
-                Geometry::GeometryCollection(self.parts().map(Self::to_geometry).collect())
-            }
-        }
     }
 }
 

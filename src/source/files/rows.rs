@@ -33,6 +33,7 @@ impl Rows {
     }
 
     /// Joins runs that have the same columns.
+    #[cfg(test)]
     pub fn concat(runs: &[Self]) -> Result<Self> {
         let picks =
             runs.iter().enumerate().flat_map(|(run, rows)| (0..rows.len()).map(move |row| (run, row)));

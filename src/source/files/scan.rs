@@ -25,6 +25,7 @@ pub enum Columns<'a> {
     None,
     All,
     /// By their places in the dataset's schema.
+    #[cfg_attr(not(test), expect(dead_code, reason = "only tests pick single columns"))]
     Only(&'a [usize]),
 }
 

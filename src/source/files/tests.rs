@@ -373,7 +373,7 @@ fn a_sorted_file_is_in_morton_order_and_says_so() {
     sort(&open(&input), &output, &Progress::default()).unwrap();
     assert!(open(&output).is_morton_ordered() && !open(&input).is_morton_ordered());
     let rows = read(&open(&output)).0;
-    assert!(shapes::to_batches(&rows, "").0.into_iter().map(morton::encode).is_sorted());
+    assert!(shapes::Drawable::of(&rows.geometries).points.into_iter().map(morton::encode).is_sorted());
     let ids: Vec<u32> = column(&rows, "id").iter().map(|id| id.parse().unwrap()).collect();
     assert_eq!((ids.len(), wkt(&rows)), (1000, wkt(&diagonal(1000).take(&ids).unwrap())));
 }
@@ -381,16 +381,22 @@ fn a_sorted_file_is_in_morton_order_and_says_so() {
 #[test]
 fn batches_name_the_row_of_every_part() {
     let rows = every_shape();
-    let (points, batch) = shapes::to_batches(&rows, "all");
-    assert_eq!((points.len(), shapes::point_rows(&rows.geometries).collect()), (1, vec![0]));
-    assert_eq!((batch.layers[0].features, batch.layers[0].rows), (6, 8));
+    let drawable = shapes::Drawable::of(&rows.geometries);
+    assert_eq!((drawable.points.len(), drawable.shapes.len()), (1, 6));
     let rows_of = |kind| {
-        let chunks = batch.chunks.iter().filter(|chunk| chunk.kind == kind);
-        let parts =
-            chunks.flat_map(|chunk| read_parts(&batch.words, chunk.words.start, chunk.parts, kind.stride()));
-        Vec::from_iter(parts.map(|part| part.2).collect::<std::collections::BTreeSet<_>>())
+        let mut rows = std::collections::BTreeSet::new();
+        for batch in drawable.blocks.iter().map(|block| &block.batch) {
+            for chunk in batch.chunks.iter().filter(|chunk| chunk.kind == kind) {
+                rows.extend(
+                    read_parts(&batch.words, chunk.words.start, chunk.parts, kind.stride())
+                        .into_iter()
+                        .map(|part| part.2),
+                );
+            }
+        }
+        Vec::from_iter(rows)
     };
-    assert_eq!(Kind::ALL.map(rows_of), [vec![3, 6], vec![2, 3, 5, 6, 7], vec![4, 7]]);
+    assert_eq!(Kind::ALL.map(rows_of), [vec![1, 4], vec![0, 1, 3, 4, 5], vec![2, 5]]);
 }
 
 #[test]

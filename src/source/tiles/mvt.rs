@@ -204,7 +204,10 @@ impl TileLayer {
         for TileFeature { row, kind, paths, .. } in &self.features {
             match kind {
                 Kind::Marker => {
-                    paths.iter().flatten().for_each(|&vertex| shapes.point(*row, self.to_world(tile, vertex)))
+                    paths
+                        .iter()
+                        .flatten()
+                        .for_each(|&vertex| shapes.point(*row, self.to_world(tile, vertex)));
                 }
                 Kind::Line => paths.iter().for_each(|path| shapes.line(*row, &project(path))),
                 Kind::Fill => {

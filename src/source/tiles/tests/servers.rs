@@ -98,5 +98,5 @@ fn tiles_that_the_view_has_left_are_neither_fetched_nor_decoded() {
     drop(closed);
     woken.recv_timeout(Duration::from_mins(1)).unwrap();
     assert_eq!(loader.collect().unwrap().0, id(1, 0, 0));
-    assert!(loader.collect().is_none() && server.paths().len() <= 7);
+    assert!(loader.collect().is_none() && server.paths().len() <= 7, "{:?}", server.paths());
 }

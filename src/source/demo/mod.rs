@@ -1,46 +1,83 @@
 //! Seeded synthetic scenes.
 
+mod cities;
+mod towns;
+
 use std::f64::consts::TAU;
+use std::fmt;
 use std::str::FromStr;
 
 use glam::DVec2;
 use rayon::prelude::*;
 
+pub use self::towns::Towns;
 use crate::error::{Error, Result};
-use crate::geo::{LonLat, Position, Rect, WORLD, morton, position};
-
-/// Longitude, latitude and population as little-endian `f32`, the most populous city first.
-const CITIES: &[u8] = include_bytes!("../../assets/cities.bin");
+use crate::geo::{Position, Rect, WORLD, morton, position};
 
 /// Points to a random stream, so that the scene is the same on any number of threads.
 const BLOCK: usize = 1 << 16;
 
-pub const ATTRIBUTION: &str = "Synthetic points round GeoNames cities (CC BY 4.0)";
+pub const ATTRIBUTION: &str = "Synthetic data, placed by GeoNames cities (CC BY 4.0)";
+
+/// The side of the square that [`Pattern::Pixel`] fills: under a pixel up to zoom 17.
+const PIXEL_UNITS: u32 = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    /// Round real cities, by population.
+    Points,
+    /// The same points circle their places, and are indexed anew in every frame.
+    Moving,
+    /// Points spread evenly over the map.
+    Uniform,
+    /// Points on one spot.
+    Pixel,
+    Buildings,
+}
+
+const PATTERNS: [(&str, Pattern); 5] = [
+    ("points", Pattern::Points),
+    ("buildings", Pattern::Buildings),
+    ("moving", Pattern::Moving),
+    ("uniform", Pattern::Uniform),
+    ("pixel", Pattern::Pixel),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Demo {
+    pub pattern: Pattern,
     pub count: u32,
-    /// The points circle their places, and are indexed anew in every frame.
-    pub moving: bool,
 }
 
 impl FromStr for Demo {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let moving = name.strip_prefix("demo:moving:");
-        let count = moving.or(name.strip_prefix("demo:points:"));
-        let count =
-            count.ok_or(Error::Usage("no such scene; try demo:points:10M or demo:moving:1M".into()))?;
-        Ok(Self { count: crate::text::parse_count(count).map_err(Error::Usage)?, moving: moving.is_some() })
+        let known = |&(word, pattern)| Some((pattern, name.strip_prefix(&format!("demo:{word}:"))?));
+        let (pattern, count) = PATTERNS.iter().find_map(known).ok_or_else(|| {
+            let words = PATTERNS.map(|pattern| pattern.0).join(", ");
+            Error::Usage(format!(
+                "no such scene; write demo:KIND:COUNT, such as demo:points:10M (kinds: {words})"
+            ))
+        })?;
+        Ok(Self { pattern, count: crate::text::parse_count(count).map_err(Error::Usage)? })
+    }
+}
+
+impl fmt::Display for Demo {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let word = PATTERNS.iter().find(|known| known.1 == self.pattern).map_or("", |known| known.0);
+        write!(out, "demo:{word}:{}", crate::text::short_count(self.count))
     }
 }
 
 impl Demo {
-    pub const LAYER: &str = "points";
-
     pub fn points(count: u32) -> Self {
-        Self { count, moving: false }
+        Self { pattern: Pattern::Points, count }
+    }
+
+    pub fn layer(self) -> &'static str {
+        if self.pattern == Pattern::Buildings { "buildings" } else { "points" }
     }
 
     /// The scene's points in the order in which they are drawn by lot.
@@ -50,26 +87,28 @@ impl Demo {
         positions
             .par_chunks_mut(BLOCK)
             .enumerate()
-            .for_each(|(block, positions)| cities.scatter(block, positions));
+            .for_each(|(block, positions)| cities.scatter(self.pattern, block, positions));
         positions
     }
 
     pub fn in_morton_order(self) -> Vec<Position> {
         let mut positions = self.shuffled();
-        let as_key = |[low, high]: Position| u64::from(high) << 32 | u64::from(low);
-        positions.par_iter_mut().for_each(|at| *at = bytemuck::cast::<u64, Position>(morton::encode(*at)));
-        positions.par_sort_unstable_by_key(|&key| as_key(key));
-        positions.par_iter_mut().for_each(|key| *key = morton::decode(as_key(*key)));
+        morton::sort(&mut positions);
         positions
     }
 
     /// Takes no memory for the points.
     pub fn extent(self) -> Rect {
+        if self.pattern == Pattern::Buildings {
+            let towns = Towns::new(self.count);
+            let extents = (0..towns.len()).into_par_iter().filter_map(|town| towns.buildings(town).extent());
+            return extents.map(Rect::of).reduce(|| Rect::EMPTY, Rect::union);
+        }
         let cities = Cities::load();
         let count = self.count as usize;
         let block_extent = |block: usize| {
             let mut positions = vec![[0; 2]; BLOCK.min(count - block * BLOCK)];
-            cities.scatter(block, &mut positions);
+            cities.scatter(self.pattern, block, &mut positions);
             Rect::around(&positions)
         };
         (0..count.div_ceil(BLOCK)).into_par_iter().map(block_extent).reduce(|| Rect::EMPTY, Rect::union)
@@ -87,9 +126,7 @@ impl Cities {
     fn load() -> Self {
         let mut cities = Self { places: Vec::new(), running_population: Vec::new() };
         let mut total = 0;
-        for record in CITIES.as_chunks::<4>().0.as_chunks::<3>().0 {
-            let [lon, lat, population] = record.map(|bytes| f64::from(f32::from_le_bytes(bytes)));
-            let place = LonLat { lon, lat };
+        for (place, population) in cities::cities() {
             let metres = 18.0 * population.powf(0.36);
             total += population as u64;
             cities.places.push((place.to_world(), metres / place.metres_per_unit()));
@@ -98,8 +135,19 @@ impl Cities {
         cities
     }
 
-    fn scatter(&self, block: usize, positions: &mut [Position]) {
+    fn scatter(&self, pattern: Pattern, block: usize, positions: &mut [Position]) {
         let mut random = fastrand::Rng::with_seed((block as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        match pattern {
+            Pattern::Uniform => positions.fill_with(|| [random.u32(..), random.u32(..)]),
+            Pattern::Pixel => {
+                let corner = position(self.places[0].0).map(|at| at / PIXEL_UNITS * PIXEL_UNITS);
+                positions.fill_with(|| corner.map(|at| at + random.u32(..PIXEL_UNITS)));
+            }
+            _ => self.settle(&mut random, positions),
+        }
+    }
+
+    fn settle(&self, random: &mut fastrand::Rng, positions: &mut [Position]) {
         let total = self.running_population.last().copied().unwrap_or(1);
         for slot in positions {
             let resident = random.u64(..total);
@@ -117,6 +165,18 @@ impl Cities {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::geo::LonLat;
+
+    #[test]
+    fn towns_have_as_many_buildings_as_were_asked_for() {
+        for count in [1, 7, 20_000] {
+            let towns = Towns::new(count);
+            assert_eq!(
+                (0..towns.len()).map(|town| towns.buildings(town).len()).sum::<usize>(),
+                count as usize
+            );
+        }
+    }
 
     #[test]
     fn the_scene_is_seeded_and_in_morton_order() {

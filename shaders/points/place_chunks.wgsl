@@ -1,11 +1,12 @@
-// Copies sorted positions into their page, and writes each chunk's bounds into its work item.
+// Copies sorted positions into their page, and writes each chunk's bounds into the table.
 // A workgroup for each chunk.
 //import shared/grid
 
-@group(0) @binding(0) var<uniform> len: u32;
+// The page's number of points, and its first chunk.
+@group(0) @binding(0) var<uniform> extent: vec2u;
 @group(0) @binding(1) var<storage> sorted: array<vec2u>;
 @group(0) @binding(2) var<storage, read_write> page: array<vec2u>;
-@group(0) @binding(3) var<storage, read_write> items: array<WorkItem>;
+@group(0) @binding(3) var<storage, read_write> table: array<ChunkEntry>;
 
 // The complement of the least corner, and the greatest, so that all four are maxima.
 var<workgroup> extremes: array<atomic<u32>, 4>;
@@ -13,6 +14,7 @@ var<workgroup> extremes: array<atomic<u32>, 4>;
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let chunk = group_index(group);
+    let len = extent.x;
     if chunk >= div_ceil(len, CHUNK_POINTS) {
         return;
     }
@@ -31,7 +33,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     }
     workgroupBarrier();
     if lane == 0u {
-        items[chunk].low = ~vec2u(atomicLoad(&extremes[0]), atomicLoad(&extremes[1]));
-        items[chunk].high = vec2u(atomicLoad(&extremes[2]), atomicLoad(&extremes[3]));
+        table[extent.y + chunk].low = ~vec2u(atomicLoad(&extremes[0]), atomicLoad(&extremes[1]));
+        table[extent.y + chunk].high = vec2u(atomicLoad(&extremes[2]), atomicLoad(&extremes[3]));
     }
 }

@@ -1,0 +1,54 @@
+// Lists the chunks in view, and counts those that are wholly inside without reading them.
+// A lane for each slot of `counts`. The lists' order is arbitrary: later passes file their results
+// under the chunk.
+//import shared/grid
+//import shared/lanes
+//import shared/listed
+//import shared/work
+
+@group(0) @binding(0) var<uniform> sieve: PointSettings;
+@group(0) @binding(1) var<storage> table: array<ChunkEntry>;
+@group(0) @binding(2) var<storage> slots: array<u32>;
+@group(0) @binding(3) var<storage, read_write> counts: array<u32>;
+@group(0) @binding(4) var<storage, read_write> listing: Listing;
+@group(0) @binding(5) var<storage, read_write> tallies: array<atomic<u32>>;
+
+var<workgroup> first_places: vec2u;
+
+@compute @workgroup_size(LANES)
+fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
+    let index = group_index(group) * LANES + lane_index(lane);
+    var entry = vec2u();
+    var count = 0u;
+    // 1 for the list of chunks to read, and 1 << 16 for that of chunks to sum.
+    var list = 0u;
+    if index < sieve.chunks {
+        let chunk = table[index];
+        if chunk.level <= sieve.level && (sieve.skip_chunks == 0u || touches(sieve.origin, sieve.span, chunk.low, chunk.high)) {
+            let inside = sieve.skip_chunks != 0u && sieve.masked == 0u && encloses(sieve.origin, sieve.span, chunk.low, chunk.high);
+            entry = vec2u(index | select(0u, INSIDE, inside), slots[index]);
+            count = select(0u, chunk.count, inside);
+            let sums = inside && chunk.leaf_size < sieve.pixel_units;
+            list = select(1u, 1u << 16u, sums || entry.y == ABSENT);
+            if sieve.spilled != 0u && entry.y == ABSENT && !sums {
+                count = 0u;
+                list = 0u;
+            }
+        }
+    }
+    if index < arrayLength(&counts) {
+        counts[index] = count;
+    }
+    let survivors = scan_lanes(lane, count + select(0u, sieve.spilled_survivors, index == 0u)).total;
+    let places = scan_lanes(lane, list);
+    if lane_index(lane) == 0u && (places.total | survivors) > 0u {
+        first_places = vec2u(atomicAdd(&listing.read, places.total & 0xffffu), atomicAdd(&listing.summed, places.total >> 16u));
+        atomicAdd(&tallies[sieve.tally + SURVIVORS], survivors);
+    }
+    workgroupBarrier();
+    if list == 1u {
+        listing.entries[first_places.x + (places.before & 0xffffu)] = entry;
+    } else if list != 0u {
+        listing.entries[arrayLength(&listing.entries) - 1u - first_places.y - (places.before >> 16u)] = entry;
+    }
+}

@@ -1,0 +1,92 @@
+// Turns the counters into the premultiplied colour of each pixel of the picture. A lane for each pixel.
+//import shared/grid
+//import shared/histogram
+//import shared/listed
+//import shared/marks
+//import shared/work
+
+@group(0) @binding(0) var<uniform> view: PointView;
+@group(0) @binding(1) var<storage> verdict: Verdict;
+@group(0) @binding(2) var<storage> counters: array<u32>;
+@group(0) @binding(3) var<storage> tallies: array<u32>;
+// The scan of the histogram: how many counters lie below each class.
+@group(0) @binding(4) var<storage> below: array<u32>;
+@group(0) @binding(5) var<storage, read_write> colors: array<u32>;
+
+// From 0 for a single point to 1. Small peaks do not reach the top, or two points would glare.
+fn heat_of(count: u32) -> f32 {
+    let peak = f32(max(tallies[view.tally + PEAK], 16u));
+    if view.shade == SHADE_LINEAR {
+        return (f32(count) - 1.0) / (peak - 1.0);
+    }
+    let by_log = log2(f32(count)) / log2(peak);
+    if view.shade == SHADE_LOG {
+        return by_log;
+    }
+    let bits = class_bits(f32(count) + 1.0);
+    let kind = bits >> CLASS_BITS;
+    let through = f32(bits - (kind << CLASS_BITS)) / f32(1u << CLASS_BITS);
+    let at_most = mix(f32(below[kind] - below[1]), f32(below[kind + 1u] - below[1]), through);
+    let by_rank = min(at_most / f32(max(below[256] - below[1], 1u)), log2(f32(count)) / 4.0);
+    return select(by_rank, mix(by_log, by_rank, 0.4), view.shade == SHADE_BLEND);
+}
+
+// From a deeper, darker hue through the layer's colour to white. Dots start as the shapes that they stand for.
+fn ramp(heat: f32) -> vec3f {
+    let plain = view.color.rgb / max(view.color.a, 1e-6);
+    let deep = select(plain * plain * plain * 0.62, plain * 0.8, view.mode == MODE_DOTS);
+    return mix(mix(deep, plain, saturate(heat / 0.55)), vec3f(1.0), saturate((heat - 0.55) / 0.45));
+}
+
+fn count_at(bin: vec2i) -> u32 {
+    return select(0u, counters[u32(bin.y) * view.grid.x + u32(bin.x)], all(vec2u(bin) < view.grid));
+}
+
+fn shade_cell(place: vec2f) -> vec4f {
+    let side = f32(1u << view.cell_shift) * view.pixels_per_unit;
+    let cell = (place - view.cell_corner) / side;
+    let count = count_at(vec2i(floor(cell)) & vec2i(i32(0xffffffffu >> view.cell_shift), -1));
+    if count == 0u || any(fract(cell) * side < vec2f(1.0)) {
+        return vec4f();
+    }
+    return vec4f(ramp(heat_of(count)), 1.0) * view.color.a;
+}
+
+// As points thin out, each spreads to its neighbours and takes the plain colour, until it is the disc that follows.
+fn shade_pixel(pixel: vec2i) -> vec4f {
+    let own = count_at(pixel);
+    let radius = mark_radius(tallies[view.tally + SURVIVORS]);
+    var clear = 1.0 - select(0.0, view.color.a, own > 0u);
+    if radius > 0.5 {
+        clear = 1.0;
+        for (var step = 0; step < 9; step++) {
+            let offset = vec2i(step % 3, step / 3) - 1;
+            let count = count_at(pixel + offset);
+            if count > 0u {
+                let cover = view.color.a * saturate(radius + 0.5 - length(vec2f(offset)));
+                clear *= pow(max(1.0 - cover, 1e-6), mix(1.0, f32(min(count, 8u)), saturate(radius - 0.5)));
+            }
+        }
+    }
+    if clear == 1.0 {
+        return vec4f();
+    }
+    let plain = view.color.rgb / max(view.color.a, 1e-6);
+    return vec4f(mix(ramp(heat_of(max(own, 1u))), plain, smoothstep(0.8, HANDOVER_RADIUS, radius)), 1.0) * (1.0 - clear);
+}
+
+@compute @workgroup_size(LANES)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let index = group_index(group) * LANES + lane;
+    let size = vec2u(view.size);
+    if index >= size.x * size.y || verdict.shade.vertices == 0u {
+        return;
+    }
+    let place = vec2f(vec2u(index % size.x, index / size.x)) + 0.5 + view.margin;
+    if view.mode == MODE_GRID {
+        colors[index] = pack4x8unorm(shade_cell(place));
+    } else {
+        // The counters hold one world; further copies repeat it.
+        colors[index] = pack4x8unorm(shade_pixel(vec2i(vec2f(place.x % view.world_pixels, place.y))));
+    }
+}

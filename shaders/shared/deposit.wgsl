@@ -1,0 +1,13 @@
+// Writing to the counters. A shader that imports this has `counters`.
+//import shared/bins
+
+fn deposit(counter: u32, value: u32) {
+    if value == 0u || counter == NOWHERE {
+        return;
+    }
+    if view.mode == MODE_MARKERS {
+        atomicMax(&counters[counter], value);
+    } else {
+        atomicAdd(&counters[counter], value);
+    }
+}

@@ -1,0 +1,22 @@
+// The chunks of a layer of points that passed the cull, and where their positions are.
+
+// Entries are (chunk, slot). From the front come the `read` chunks whose points are read, and from the
+// back the `summed` ones whose leaves stand for them.
+struct Listed { read: u32, summed: u32, entries: array<vec2u> }
+
+// The same while it is written.
+struct Listing { read: atomic<u32>, summed: atomic<u32>, entries: array<vec2u> }
+
+// What the chain leaves to the passes after it. Either the points are listed and `discs` draws them,
+// or the chunks are accumulated and `shade` covers the picture.
+struct Verdict { discs: Draw, shade: Draw, read: u32, summed: u32, listed: u32 }
+
+const ABSENT = 0xffffffffu;
+
+fn page_of(slot: u32) -> u32 {
+    return slot >> 16u;
+}
+
+fn first_position(slot: u32) -> u32 {
+    return (slot & 0xffffu) * CHUNK_POINTS;
+}

@@ -1,0 +1,64 @@
+//! A set of points on the map, and what it takes for the view to have all of them.
+
+use crate::geo::View;
+use crate::passes::points::{Look, PointView, Spill};
+use crate::render::Cloud;
+use crate::source::tiles::Waker;
+use crate::store::{Paging, PointSet};
+
+pub struct PagedCloud {
+    pub set: PointSet,
+    spill: Option<Spill>,
+    /// Whether a frame has been asked for since the spill was done.
+    is_spill_shown: bool,
+    last_view: Option<PointView>,
+}
+
+impl PagedCloud {
+    pub fn new(set: PointSet) -> Self {
+        Self { set, spill: None, is_spill_shown: false, last_view: None }
+    }
+
+    /// Uploads a frame's share of what `sight` needs. Returns how that leaves it, and whether anything came in.
+    pub fn page_in(&mut self, sight: Option<(View, Look)>) -> (Paging, bool) {
+        self.last_view = sight.and_then(|(view, look)| PointView::new(view, look));
+        let (paging, changed) =
+            self.set.page_in(|chunks| self.last_view.map_or(Vec::new(), |view| view.wanted(chunks)));
+        self.spill.take_if(|_| changed || paging != Paging::Starved);
+        (paging, changed)
+    }
+
+    /// After [`Self::page_in`] has starved, has the host count what is missing, once the camera rests.
+    pub fn spill(&mut self, is_at_rest: bool, waker: &Waker) -> (Paging, bool) {
+        let Some(view) = self.last_view.filter(|_| is_at_rest) else {
+            self.spill = None;
+            waker();
+            return (Paging::UnderWay, false);
+        };
+        let mut missing = view.wanted(self.set.chunks());
+        missing.retain(|&chunk| {
+            !self.set.is_resident(chunk as usize) && !view.sums(&self.set.chunks()[chunk as usize])
+        });
+        self.spill.take_if(|spill| !spill.is_of(&view, &missing));
+        let spill = self.spill.get_or_insert_with(|| {
+            let waker = waker.clone();
+            self.is_spill_shown = false;
+            Spill::start(view, &self.set, missing, move || waker())
+        });
+        match spill.outcome() {
+            Some(_) => (Paging::Complete, !std::mem::replace(&mut self.is_spill_shown, true)),
+            None => (Paging::UnderWay, false),
+        }
+    }
+
+    /// See [`PointSet::shrink`].
+    pub fn shrink(&mut self, must: bool) -> bool {
+        let shrank = self.set.shrink(must);
+        self.spill.take_if(|_| shrank);
+        shrank
+    }
+
+    pub fn drawn_as(&self, look: Look) -> Cloud<'_> {
+        Cloud { set: &self.set, look, spilled: self.spill.as_ref().and_then(Spill::outcome) }
+    }
+}

@@ -1,0 +1,75 @@
+//! The features of synthetic scenes.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::features::{Features, Run};
+use super::room::check_host_room;
+use crate::batch::PointRun;
+use crate::error::Result;
+use crate::geo::Rect;
+use crate::gpu::Gpu;
+use crate::source::demo::{Demo, Pattern, Towns};
+use crate::source::files::shapes::Drawable;
+use crate::store::PointSet;
+
+/// With their leaves.
+const POINT_BYTES: u64 = 10;
+
+/// As they are made, and again in Morton order.
+const BUILDING_BYTES: u64 = 450;
+
+/// It blocks, so it belongs on a worker. Also returns the box that the first view shows.
+pub fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
+    let count = u64::from(demo.count);
+    let each = if demo.pattern == Pattern::Buildings { BUILDING_BYTES } else { POINT_BYTES };
+    check_host_room(count, count * each, gpu.host_room())?;
+    PointSet::check_room(gpu, count)?;
+    let set = match demo.pattern {
+        Pattern::Buildings => {
+            let towns = Towns::new(demo.count);
+            let run = |town: usize| Run::new(town as u64, Drawable::of(&towns.buildings(town))).0;
+            let features =
+                Features::indexed(gpu, (0..towns.len()).into_par_iter().map(run).collect(), false)?;
+            // The largest town, since the whole world would show only specks.
+            return Ok((features, towns.buildings(0).extent().map_or(Rect::EMPTY, Rect::of)));
+        }
+        Pattern::Moving => PointSet::moving(gpu, demo.in_morton_order())?,
+        Pattern::Points | Pattern::Uniform | Pattern::Pixel => {
+            let mut set = PointSet::new(gpu, [Arc::new(PointRun::indexed(demo.in_morton_order(), 0))])?;
+            set.preload()?;
+            set
+        }
+    };
+    let extent = set.extent();
+    Ok((Features::of_points(gpu, set)?, extent))
+}
+
+/// The scenes that the window offers, as large as this machine opens in a few seconds.
+pub fn offered(gpu: &Gpu) -> [(&'static str, Demo); 3] {
+    let cores = rayon::current_num_threads() as u64;
+    let room = gpu.host_room().min(gpu.budget()) / 2;
+    let slowness = if gpu.is_software() { 10 } else { 1 };
+    let sized = |pattern, most: u64| {
+        let steps = (3..=9).flat_map(|power| [1, 2, 5].map(|step| step * 10_u64.pow(power)));
+        Demo { pattern, count: steps.take_while(|&count| count <= most).last().unwrap_or(1000) as u32 }
+    };
+    [
+        (
+            "points",
+            sized(
+                Pattern::Points,
+                (room / POINT_BYTES).min(cores * 64_000_000 / slowness).min(1_000_000_000),
+            ),
+        ),
+        (
+            "buildings",
+            sized(
+                Pattern::Buildings,
+                (room / BUILDING_BYTES).min(cores * 700_000).min(10_000_000 / slowness),
+            ),
+        ),
+        ("moving points", sized(Pattern::Moving, (room / 1000).min(5_000_000 / slowness / slowness))),
+    ]
+}

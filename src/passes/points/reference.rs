@@ -1,0 +1,98 @@
+//! The CPU twins of the passes over points.
+
+use rayon::prelude::*;
+
+use super::bins::Counters;
+use super::{PointView, Reach};
+use crate::batch::{CHUNK_LEAVES, CHUNK_POINTS, PointChunk};
+use crate::geo::Position;
+use crate::store::PointSet;
+
+/// The indices of the positions in view. It tests each, and knows nothing of chunks, flags or scans.
+pub fn surviving(view: &PointView, positions: &[Position]) -> Vec<u32> {
+    (0..positions.len() as u32)
+        .into_par_iter()
+        .filter(|&index| view.sees(positions[index as usize]))
+        .collect()
+}
+
+/// The same for a layer, numbered as the sieve numbers them. `positions_of` gives those of a chunk.
+pub fn survivors<'a>(
+    view: &'a PointView,
+    set: &'a PointSet,
+    positions_of: &'a (impl Fn(usize) -> &'a [Position] + Sync),
+) -> impl ParallelIterator<Item = u32> + 'a {
+    let shown = set.chunks().par_iter().enumerate().filter(|(_, chunk)| u32::from(chunk.level) <= view.level);
+    shown.flat_map_iter(move |(chunk, _)| {
+        let places = positions_of(chunk).iter().zip(0..).filter(|(at, _)| view.sees(**at));
+        places.map(move |(_, place): (_, u32)| chunk as u32 * CHUNK_POINTS + place)
+    })
+}
+
+/// The counters of a layer whose needed chunks are all at hand.
+pub fn counters<'a>(
+    view: &PointView,
+    set: &PointSet,
+    positions_of: &(impl Fn(usize) -> &'a [Position] + Sync),
+) -> Vec<u32> {
+    let counters = Counters::new(view);
+    set.chunks().par_iter().enumerate().for_each(|(index, chunk)| {
+        if view.sums(chunk) {
+            add_leaves(&counters, view, set, index);
+        } else if set.is_moving() || view.reach_of(chunk) != Reach::Outside {
+            counters.deposit_each(positions_of(index));
+        }
+    });
+    counters.into_values()
+}
+
+fn add_leaves(counters: &Counters<'_>, view: &PointView, set: &PointSet, index: usize) {
+    let PointChunk { bounds, count, .. } = set.chunks()[index];
+    if bounds.longer_side() < view.pixel_units && view.counter_of(bounds.min) == view.counter_of(bounds.max) {
+        counters.deposit(bounds.min, count);
+        return;
+    }
+    for (number, leaf) in
+        (index as u32 * CHUNK_LEAVES..).zip(set.leaves_of(index)).filter(|(_, leaf)| leaf.count() > 0)
+    {
+        let (own, count) = (leaf.bounds(bounds), leaf.count());
+        if view.cell_shift > 0 {
+            counters.deposit(own.middle(), count);
+            continue;
+        }
+        let (start, end) = (view.subpixel_of(own.min), view.subpixel_of(own.max));
+        let beyond = |count: u32, axis: usize, luck: u8| {
+            let (past, width) =
+                (end[axis].saturating_sub((start[axis] | 255) + 1), end[axis].saturating_sub(start[axis]));
+            if past == 0 { 0 } else { (count * past + ((u32::from(luck) * width) >> 8)) / width }
+        };
+        let luck = number.wrapping_mul(0x9e37_79b9).to_be_bytes();
+        let right = beyond(count, 0, luck[0]);
+        for (column, count) in [(0, count - right), (1, right)] {
+            let under = beyond(count, 1, luck[1 + column as usize]);
+            for (row, count) in [(0, count - under), (1, under)].into_iter().filter(|share| share.1 > 0) {
+                counters
+                    .add((((start[1] >> 8) + row) * view.grid[0] + (start[0] >> 8) + column) as usize, count);
+            }
+        }
+    }
+}
+
+/// Where points that circle `homes` are at `ticks`.
+pub fn moved(homes: &[Position], ticks: u32) -> Vec<Position> {
+    let wave = |phase: u32| {
+        let height = (((phase & 0x7fff) * (0x8000 - (phase & 0x7fff))) >> 14) as i32;
+        if phase & 0x8000 == 0 { height } else { -height }
+    };
+    let orbit = |(index, home): (usize, &Position)| {
+        let mixed = (index as u32).wrapping_mul(0x9e37_79b9);
+        let hash = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b);
+        let radius = ((hash >> 24) as i32).pow(3) / 16_384 + 1;
+        let phase = (hash >> 4) + ticks * (2 + (hash >> 20 & 3));
+        [
+            home[0].wrapping_add_signed(wave(phase + 0x4000) * radius),
+            home[1].wrapping_add_signed(wave(phase) * radius),
+        ]
+    };
+    homes.par_iter().enumerate().map(orbit).collect()
+}

@@ -1,0 +1,207 @@
+//! The passes over points against their CPU twins. Shapes are checked through whole frames, in `map`.
+
+use std::sync::Arc;
+
+use glam::{DVec2, UVec2, Vec2, Vec3, Vec4};
+use proptest::prelude::*;
+
+use super::*;
+use crate::batch::PointRun;
+use crate::geo::{Camera, Position, View, morton};
+use crate::gpu::testing;
+use crate::passes::{Stage, Tallies, Tally};
+use crate::store::PointSet;
+
+/// Everywhere, in a corner, on the map's edge and in a cluster.
+fn scattered(seed: u64, len: u32, sorted: bool) -> Vec<Position> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut point = |_| {
+        let kind = random.usize(..6);
+        [(); 2].map(|()| {
+            [
+                random.u32(..),
+                random.u32(..1000),
+                u32::MAX - random.u32(..3),
+                (1 << 31) + random.u32(..1 << 27),
+            ][kind.min(3)]
+        })
+    };
+    let mut positions: Vec<_> = (0..len).map(&mut point).collect();
+    if sorted {
+        morton::sort(&mut positions);
+    }
+    positions
+}
+
+/// Runs the chain twice, since each run must leave it ready for the next.
+fn sift(gpu: &Gpu, set: &PointSet, settings: PointSettings) -> (PointSieve, Tallies) {
+    let (mut sieve, mut tallies) = (PointSieve::new(gpu).unwrap(), Tallies::new(gpu).unwrap());
+    sieve.prepare(gpu, set, settings).unwrap();
+    gpu.run(|pass| {
+        for (stage, _) in [Stage::ALL; 2].concat() {
+            tallies.record(stage, pass);
+            sieve.record(stage, pass, set, &tallies.buffer);
+        }
+    })
+    .unwrap();
+    (sieve, tallies)
+}
+
+fn lengths() -> impl Strategy<Value = u32> {
+    let chunk = CHUNK_POINTS;
+    prop::sample::select(vec![1, 31, 255, 257, chunk - 1, chunk, chunk + 1, 3 * chunk, 40_000, 150_000])
+}
+
+/// With pages of 10 chunks.
+fn indexed(gpu: &mut Gpu, positions: &[Position]) -> PointSet {
+    gpu.caps.binding_bytes = 10 * 8 * u64::from(CHUNK_POINTS);
+    let mut set = PointSet::new(gpu, [Arc::new(PointRun::indexed(positions.to_vec(), 0))]).unwrap();
+    set.preload().unwrap();
+    set
+}
+
+fn view_of(center: Position, zoom: f64, mode: PointMode, shade: Shade) -> PointView {
+    let view = View {
+        camera: Camera::new(DVec2::new(center[0].into(), f64::from(center[1] / 4 + (3 << 29))), zoom),
+        size: UVec2::new(301, 200),
+        scale: 0.4,
+    };
+    let view = PointView::new(view, Look { mode, shade, radius: 6.0 }).unwrap();
+    PointView { tally: Tally::of_layer(0), color: [0.8, 0.4, 0.2, 0.8], ..view }
+}
+
+/// All the passes of a frame.
+fn run(gpu: &Gpu, set: &PointSet, view: &PointView) -> (Raster, Vec<Vec2>, Tally) {
+    let ((sieve, tallies), uniform) = (sift(gpu, set, view.into()), gpu.uniform("view", view).unwrap());
+    let (mut raster, mut marks) = (Raster::new(gpu).unwrap(), Marks::new(gpu).unwrap());
+    raster.prepare(gpu, set, view, None).unwrap();
+    marks.prepare(gpu, set, &sieve, view).unwrap();
+    gpu.run(|pass| {
+        marks.record(pass, set, &sieve, &uniform);
+        raster.accumulate(pass, set, &sieve, [&uniform, &tallies.buffer]);
+        raster.resolve(pass, &sieve, &marks, [&uniform, &tallies.buffer]);
+    })
+    .unwrap();
+    let tally = gpu.read::<Tally>(&tallies.buffer, 2).unwrap()[1];
+    (
+        raster,
+        gpu.read::<[f32; 2]>(&marks.places, tally.drawn).unwrap().into_iter().map(Vec2::from).collect(),
+        tally,
+    )
+}
+
+fn mark_of(view: &PointView, at: Position) -> Vec2 {
+    (UVec2::from(at).wrapping_sub(view.origin.into()).as_vec2() + Vec2::from(view.lead))
+        * view.pixels_per_unit
+        - view.margin
+}
+
+/// The twin of `measure` and `shade` in density mode.
+fn colors_of(view: &PointView, counters: &[u32], shade: Shade) -> Vec<Vec4> {
+    let class = |count: u32| ((count as f32).to_bits() - 1_f32.to_bits()) as f32 / (1 << 20) as f32;
+    let classes: Vec<_> =
+        counters.iter().filter(|&&count| count > 1).map(|&count| class(count).floor()).collect();
+    let peak = counters.iter().copied().fold(16, u32::max) as f32;
+    let color = |count: u32| {
+        let at_most: f32 = classes.iter().map(|other| (class(count + 1) - other).clamp(0.0, 1.0)).sum();
+        let heat = match shade {
+            Shade::Linear => (count as f32 - 1.0) / (peak - 1.0),
+            Shade::Log => (count as f32).log(peak),
+            _ => (at_most / classes.len().max(1) as f32).min((count as f32).log2() / 4.0),
+        };
+        let plain = Vec4::from(view.color).truncate() / view.color[3];
+        let ramp = (plain.powf(3.0) * 0.62)
+            .lerp(plain, (heat / 0.55).min(1.0))
+            .lerp(Vec3::ONE, ((heat - 0.55) / 0.45).max(0.0));
+        ramp.extend(1.0) * view.color[3] * 255.0
+    };
+    let count = |pixel: usize| {
+        counters[pixel / 301 * 301 + ((pixel % 301) as f32 + 0.5).rem_euclid(view.world_pixels) as usize]
+    };
+    (0..counters.len()).map(count).map(|count| if count == 0 { Vec4::ZERO } else { color(count) }).collect()
+}
+
+proptest! {
+    #![proptest_config(testing::seeded(20))]
+
+    #[test]
+    fn survivors_equal_the_cpus_across_pages_and_masks(
+        seed: u64, len in lengths(), [sorted, skip, masked, crowded]: [bool; 4], origin: Position,
+        span in prop::array::uniform2(prop_oneof![Just(u32::MAX), any::<u32>()]),
+    ) {
+        let positions = scattered(seed, len, sorted);
+        let view = PointView { origin, span, tally: Tally::of_layer(0), copies: 1, ..Default::default() };
+        let mask: Vec<_> = scattered(seed + 1, len.div_ceil(CHUNK_POINTS) * 128, false).iter().map(|at| at[0]).collect();
+        let mut expected = reference::surviving(&view, &positions);
+        expected.retain(|&index| !masked || mask[index as usize / 32] >> (index % 32) & 1 == 1);
+        let total = expected.len() as u32;
+        for mut gpu in testing::both_paths() {
+            gpu.caps.binding_bytes = 3 * 8 * u64::from(CHUNK_POINTS);
+            let mut set = PointSet::resident(&gpu, PointRun::plain(positions.clone(), 0)).unwrap();
+            set.lasting_mask = masked.then(|| gpu.upload("mask", &mask).unwrap());
+            gpu.caps.binding_bytes = 1 << 20;
+            let marker_limit = total.saturating_sub(crowded.into());
+            let (sieve, tallies) = sift(&gpu, &set, PointSettings { skip_chunks: skip.into(), marker_limit, ..(&view).into() });
+
+            let listed = if crowded { 0 } else { total };
+            prop_assert_eq!(gpu.read::<u32>(&sieve.survivors, listed).unwrap(), &expected[..listed as usize]);
+            prop_assert_eq!(gpu.read::<u32>(&sieve.verdict, 5).unwrap(), [6 * listed, 1, 0, 0, 3 * u32::from(listed < total)]);
+            prop_assert_eq!(gpu.read::<Tally>(&tallies.buffer, 2).unwrap()[1].survivors, total);
+        }
+    }
+
+    #[test]
+    fn counters_and_their_colours_equal_the_cpus(
+        seed: u64, len in lengths(), center: Position, zoom in 0.0..1.5, in_cells: bool,
+        shade in prop::sample::select(vec![Shade::Linear, Shade::Log, Shade::Equalised]),
+    ) {
+        let positions = scattered(seed, len, true);
+        let view = view_of(center, zoom, if in_cells { PointMode::Grid } else { PointMode::Density }, shade);
+        let total = reference::surviving(&view, &positions).len() as u32;
+        for mut gpu in testing::both_paths() {
+            let set = indexed(&mut gpu, &positions);
+            let (raster, _, tally) = run(&gpu, &set, &view);
+            let expected = reference::counters(&view, &set, &|chunk| set.positions_of(chunk));
+            prop_assert!(gpu.read::<u32>(&raster.counters, view.counters()).unwrap() == expected);
+            prop_assert_eq!([tally.survivors, tally.plotted, tally.peak, tally.drawn], [total, total, *expected.iter().max().unwrap(), 0]);
+            if !in_cells {
+                let colors = gpu.read::<[u8; 4]>(&raster.colors, view.counters()).unwrap();
+                for (found, expected) in colors.iter().zip(colors_of(&view, &expected, shade)) {
+                    prop_assert!(Vec4::from(found.map(f32::from)).abs_diff_eq(expected, 1.0), "{found:?} {expected}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn marks_are_the_survivors_or_the_first_of_each_cell(seed: u64, len in 1..1500_u32, center: Position, zoom in 0.0..1.5, thinned: bool) {
+        let positions = scattered(seed, len, true);
+        let view = view_of(center, zoom, if thinned { PointMode::Markers } else { PointMode::Auto }, Shade::Log);
+        let mut expected: Vec<_> = positions.iter().copied().filter(|&at| view.sees(at)).collect();
+        if thinned {
+            expected.sort_by_key(|&at| view.counter_of(at));
+            expected.dedup_by_key(|at| view.counter_of(*at));
+        }
+        for mut gpu in testing::both_paths() {
+            let set = indexed(&mut gpu, &positions);
+            let (_, marks, _) = run(&gpu, &set, &view);
+            prop_assert_eq!(marks.len(), expected.len());
+            for (mark, &at) in marks.into_iter().zip(&expected) {
+                prop_assert!(mark.abs_diff_eq(mark_of(&view, at), 0.01), "{mark} {at:?}");
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(testing::seeded(6))]
+
+    #[test]
+    fn pages_sorted_apart_are_in_one_order(seed: u64, len in 0..30_000_u32, run in 1..9000_usize, equal in 0..20_000_usize) {
+        let mut positions = [scattered(seed, len, false), vec![[7, 1 << 30]; equal]].concat();
+        let (runs, gpu): (Vec<_>, _) = (positions.chunks(run).collect(), testing::gpu());
+        let sorted = [None, Some(&gpu)].map(|gpu| ordering::sort_in_pages(gpu, &runs, 9000).unwrap());
+        positions.sort_by_key(|&at| morton::encode(at));
+        prop_assert!(sorted[0] == positions && sorted[1] == positions);
+    }
+}

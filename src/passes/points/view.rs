@@ -1,0 +1,236 @@
+//! From the camera and a layer's look to what the passes over its points need to know.
+
+use glam::{DVec2, UVec2};
+
+use crate::batch::{Kind, PointChunk};
+use crate::geo::{Rect, View, WORLD};
+use crate::gpu::{Shader, gpu_struct};
+use crate::style::LayerStyle;
+
+/// With fewer pixels than this for each point in view, discs hide each other.
+const PIXELS_PER_MARKER: u32 = 40;
+
+/// With more pixels than this for each, dots are drawn larger, so that they can be found.
+const PIXELS_PER_LONE_DOT: u32 = 600;
+
+/// A cell of the grid is from this many logical pixels wide to twice as many.
+const GRID_CELL_PIXELS: f64 = 12.0;
+
+/// A cell that keeps one marker is from this many radii wide to twice as many.
+const THINNING_RADII: f64 = 1.4;
+
+/// How the points of data layers are shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum PointMode {
+    /// Discs while few are in view, density once they crowd.
+    #[default]
+    Auto,
+    /// Discs, thinned where they would pile up.
+    Markers,
+    /// Points counted for each pixel.
+    Density,
+    /// Points counted in square cells.
+    Grid,
+    /// For shapes that are too small to have one.
+    #[value(skip)]
+    Dots,
+}
+
+/// How counts become colours.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Shade {
+    /// Every colour covers as many pixels.
+    #[default]
+    #[value(alias = "equalized", alias = "eq-hist")]
+    Equalised,
+    /// By the logarithm of the count.
+    Log,
+    /// By the count.
+    Linear,
+    /// Between the first two: it keeps both the peaks and the outskirts.
+    #[value(skip)]
+    Blend,
+}
+
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub mode: PointMode,
+    /// For density and grid.
+    pub shade: Shade,
+    /// Of the largest disc, in logical pixels; of a dot, in physical ones.
+    pub radius: f32,
+}
+
+impl Look {
+    /// Never wider than a counter can spread: to its next neighbours.
+    pub const DOTS: Self = Self { mode: PointMode::Dots, shade: Shade::Blend, radius: 1.0 };
+
+    pub fn of(style: &LayerStyle, mode: PointMode, shade: Shade, zoom: f64) -> Self {
+        Self { mode, shade, radius: style.radius(Kind::Marker, zoom) }
+    }
+}
+
+/// Where a box lies in a view.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Outside,
+    Straddling,
+    Inside,
+}
+
+gpu_struct! {
+    /// How a data layer's points map to the picture, and to the counters that lie over it.
+    pub struct PointView {
+        color: [f32; 4],
+        /// The box of positions that the counters cover. In x it may wrap, so it serves every copy of the world.
+        origin: [u32; 2],
+        span: [u32; 2],
+        /// World units from the corner of the margin to `origin`.
+        lead: [f32; 2],
+        /// The picture's size.
+        size: [f32; 2],
+        /// The counters' size.
+        grid: [u32; 2],
+        /// Pixels from the corner of the margin to that of the first cell.
+        cell_corner: [f32; 2],
+        pixels_per_unit: f32,
+        world_pixels: f32,
+        /// Pixels by which the box passes each edge of the picture, for discs that reach in.
+        margin: f32,
+        radius: f32,
+        tally: u32,
+        /// World units to a pixel, rounded down.
+        pixel_units: u32,
+        /// From a position to its cell; 0 where the counters are pixels.
+        cell_shift: u32,
+        mode: u32,
+        shade: u32,
+        /// The number of points in view at which they are drawn 3 pixels wide.
+        marker_limit: u32,
+        copies: u32,
+        level: u32,
+    }
+}
+
+impl PointView {
+    pub(super) fn declare(shader: Shader) -> Shader {
+        let constants = [
+            ("MODE_MARKERS", PointMode::Markers as u32),
+            ("MODE_GRID", PointMode::Grid as u32),
+            ("MODE_DOTS", PointMode::Dots as u32),
+            ("SHADE_LINEAR", Shade::Linear as u32),
+            ("SHADE_LOG", Shade::Log as u32),
+            ("SHADE_BLEND", Shade::Blend as u32),
+        ];
+        constants
+            .into_iter()
+            .fold(shader.declare::<Self>(), |shader, (name, value)| shader.constant(name, value))
+    }
+
+    /// A counter for each pixel of the picture and of a margin round it. `None` if it lies off the map.
+    pub fn covering(view: View, margin: u32) -> Option<Self> {
+        let (min, max) = view.to_world(margin.into());
+        let first = min.ceil().with_y(min.y.ceil().max(0.0));
+        let last = (max.ceil() - 1.0).min(DVec2::new(first.x + WORLD - 1.0, WORLD - 1.0));
+        first.cmple(last).all().then(|| Self {
+            origin: [first.x.rem_euclid(WORLD) as u32, first.y as u32],
+            span: (last - first).as_uvec2().into(),
+            lead: (first - min).as_vec2().into(),
+            size: view.size.as_vec2().into(),
+            grid: (view.size + UVec2::splat(2 * margin)).into(),
+            pixels_per_unit: view.resolution().recip() as f32,
+            world_pixels: (WORLD / view.resolution()) as f32,
+            margin: margin as f32,
+            pixel_units: view.resolution() as u32,
+            copies: ((max.x - min.x) / WORLD).ceil() as u32,
+            level: view.level().into(),
+            ..Default::default()
+        })
+    }
+
+    /// Leaves the colour and the tally unset.
+    pub fn new(view: View, Look { mode, shade, radius }: Look) -> Option<Self> {
+        let pixels = view.size.x.saturating_mul(view.size.y);
+        let (radius, shade, marker_limit, cell_pixels) = match mode {
+            PointMode::Auto => (radius, Shade::Blend, pixels / PIXELS_PER_MARKER, None),
+            PointMode::Dots => (radius, Shade::Blend, pixels / PIXELS_PER_LONE_DOT, None),
+            PointMode::Markers => (radius, shade, 0, Some(THINNING_RADII * f64::from(radius))),
+            PointMode::Density => (0.0, shade, 0, None),
+            PointMode::Grid => (0.0, shade, 0, Some(GRID_CELL_PIXELS)),
+        };
+        let radius = if mode == PointMode::Dots { radius } else { radius * view.scale as f32 };
+        let covering = Self::covering(view, radius.ceil() as u32)?;
+        let own = Self { radius, marker_limit, mode: mode as u32, shade: shade as u32, ..covering };
+        Some(cell_pixels.map_or(own, |pixels| own.in_cells(pixels * view.camera.resolution())))
+    }
+
+    /// With a counter for each cell of the finest quadtree level that is at least `side` units wide.
+    fn in_cells(self, side: f64) -> Self {
+        let cell_shift = (side.log2().ceil() as u32).clamp(1, 31);
+        let within = self.origin.map(|at| at & ((1 << cell_shift) - 1));
+        Self {
+            cell_shift,
+            grid: [0, 1].map(|axis| (within[axis].saturating_add(self.span[axis]) >> cell_shift) + 1),
+            cell_corner: [0, 1].map(|axis| (self.lead[axis] - within[axis] as f32) * self.pixels_per_unit),
+            ..self
+        }
+    }
+
+    pub fn is(&self, mode: PointMode) -> bool {
+        self.mode == mode as u32
+    }
+
+    pub fn counters(&self) -> u32 {
+        self.grid[0] * self.grid[1]
+    }
+
+    /// Up to so many points in view are listed and drawn one by one.
+    pub fn list_limit(&self) -> u32 {
+        if self.is(PointMode::Auto) { self.marker_limit } else { 0 }
+    }
+
+    pub fn reach(&self, bounds: Rect) -> Reach {
+        let on_axis = |axis: usize| {
+            let (start, span) = (bounds.min[axis].wrapping_sub(self.origin[axis]), self.span[axis]);
+            let length = bounds.max[axis] - bounds.min[axis];
+            let inside = span == u32::MAX || (start <= span && length <= span - start);
+            (start <= span || start.wrapping_neg() <= length, inside)
+        };
+        match (on_axis(0), on_axis(1)) {
+            ((_, true), (_, true)) => Reach::Inside,
+            ((true, _), (true, _)) => Reach::Straddling,
+            _ => Reach::Outside,
+        }
+    }
+
+    pub fn reach_of(&self, chunk: &PointChunk) -> Reach {
+        if u32::from(chunk.level) <= self.level { self.reach(chunk.bounds) } else { Reach::Outside }
+    }
+
+    /// Whether a chunk's leaves can stand for its points in the counters.
+    pub fn sums(&self, chunk: &PointChunk) -> bool {
+        chunk.leaf_size < self.pixel_units && self.reach_of(chunk) == Reach::Inside
+    }
+
+    /// The chunks whose points a frame reads, the most needed first.
+    pub fn wanted(&self, chunks: &[PointChunk]) -> Vec<u32> {
+        let (mut straddling, mut coarse, mut fine, mut inside) = (Vec::new(), Vec::new(), Vec::new(), 0_u32);
+        for (index, chunk) in (0..).zip(chunks) {
+            match self.reach_of(chunk) {
+                Reach::Outside => {}
+                Reach::Straddling => straddling.push(index),
+                Reach::Inside => {
+                    inside = inside.saturating_add(chunk.count);
+                    if chunk.leaf_size >= self.pixel_units {
+                        coarse.push(index);
+                    } else if inside <= self.list_limit() {
+                        fine.push(index);
+                    }
+                }
+            }
+        }
+        coarse.sort_by_key(|&index| chunks[index as usize].leaf_size.leading_zeros());
+        fine.retain(|_| inside <= self.list_limit());
+        [straddling, coarse, fine].concat()
+    }
+}

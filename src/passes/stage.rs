@@ -1,0 +1,23 @@
+//! What the chains over shapes and over points share.
+
+/// Workgroups that share the kept chunks: about two for each that a large GPU runs at once.
+pub const STRIDING_GROUPS: u32 = 2048;
+
+#[derive(Clone, Copy)]
+pub enum Stage {
+    Chunks,
+    Flags,
+    Scan,
+    Compact,
+    Arguments,
+}
+
+impl Stage {
+    pub const ALL: [(Self, &'static str); 5] = [
+        (Self::Chunks, "chunk cull"),
+        (Self::Flags, "flag"),
+        (Self::Scan, "scan"),
+        (Self::Compact, "compact"),
+        (Self::Arguments, "arguments"),
+    ];
+}

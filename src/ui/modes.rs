@@ -1,0 +1,46 @@
+//! The toolbar's demo scenes, and its choice of how points are shown.
+
+use clap::ValueEnum;
+use egui::Ui;
+
+use crate::gpu::Gpu;
+use crate::map::{Map, MapSource, scenes};
+use crate::passes::points::PointMode;
+use crate::source::demo::Demo;
+use crate::text::short_count;
+
+pub fn demo_menu(ui: &mut Ui, gpu: &Gpu) -> Option<Demo> {
+    let mut chosen = None;
+    ui.menu_button("Demos", |ui| {
+        for (noun, demo) in scenes::offered(gpu) {
+            if ui.button(format!("{} {noun}", short_count(demo.count))).clicked() {
+                chosen = Some(demo);
+            }
+        }
+        ui.weak("Synthetic, and sized to this machine");
+    });
+    chosen
+}
+
+/// Returns whether anything was changed.
+pub fn selector(ui: &mut Ui, map: &mut Map) -> bool {
+    if !map.sources.iter().any(MapSource::has_data_points) {
+        return false;
+    }
+    let changed = choice(ui, &mut map.point_mode);
+    changed | (matches!(map.point_mode, PointMode::Density | PointMode::Grid) && choice(ui, &mut map.shade))
+}
+
+/// Under the names and with the help that the command line has.
+fn choice<T: ValueEnum + PartialEq>(ui: &mut Ui, current: &mut T) -> bool {
+    ui.separator();
+    let mut changed = false;
+    for (variant, value) in
+        T::value_variants().iter().filter_map(|variant| Some((variant, variant.to_possible_value()?)))
+    {
+        let help = value.get_help().map(ToString::to_string).unwrap_or_default();
+        changed |=
+            ui.selectable_value(current, variant.clone(), value.get_name()).on_hover_text(help).changed();
+    }
+    changed
+}
