@@ -11,8 +11,7 @@ use super::measure::{Ballast, Measurement};
 use crate::error::{Error, Result};
 use crate::geo::Camera;
 use crate::gpu::Gpu;
-use crate::map::{MapSource, Role, Viewer};
-use crate::source::SourceName;
+use crate::map::MapSource;
 use crate::source::demo::Demo;
 use crate::stats::Spread;
 
@@ -27,11 +26,7 @@ const ORBIT: f64 = 150.0;
 
 /// Over `scene`, unless a source was given. No frame waits for its data, as none does in the window.
 pub fn fly(gpu: &Gpu, workload: &Workload, scene: Demo) -> Result<Measurement> {
-    let source = workload.source.clone().unwrap_or_else(|| SourceName::Demo(scene.to_string()));
-    let mut viewer = Viewer::new(gpu, || ())?;
-    viewer.map.open(source, workload.options.clone(), Role::Data);
-    viewer.load(SIZE, 1.0)?;
-    ensure_complete(&viewer)?;
+    let mut viewer = workload.open(gpu, scene)?;
     let place =
         viewer.map.data().flat_map(MapSource::features).find_map(|(_, features)| features.densest_place());
     let place = place

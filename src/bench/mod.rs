@@ -1,6 +1,7 @@
 //! Measurements of the product's own passes. Each checks its output against the CPU.
 
 mod cull;
+mod density;
 mod descent;
 mod flight;
 mod index;
@@ -12,6 +13,7 @@ pub use measure::Measurement;
 
 use crate::error::Result;
 use crate::gpu::Gpu;
+use crate::map::{Role, Viewer};
 use crate::primitives::Order;
 use crate::source::demo::{Demo, Pattern};
 use crate::source::{SourceName, SourceOptions};
@@ -36,6 +38,7 @@ pub enum Benchmark {
     Load,
     PointsFlight,
     BuildingsFlight,
+    Density,
 }
 
 /// What the benchmarks work on.
@@ -51,6 +54,15 @@ pub struct Workload {
 impl Workload {
     fn source_or_world(&self) -> SourceName {
         self.source.clone().unwrap_or(SourceName::World)
+    }
+
+    /// Loads the source or, if none was given, `scene`.
+    fn open(&self, gpu: &Gpu, scene: Demo) -> Result<Viewer> {
+        let source = self.source.clone().unwrap_or_else(|| SourceName::Demo(scene.to_string()));
+        let mut viewer = Viewer::new(gpu, || ())?;
+        viewer.map.open(source, self.options.clone(), Role::Data);
+        viewer.load(flight::SIZE, 1.0)?;
+        flight::ensure_complete(&viewer).map(|()| viewer)
     }
 }
 
@@ -73,6 +85,7 @@ impl Benchmark {
             Self::BuildingsFlight => {
                 descent::fly(gpu, workload, Demo { pattern: Pattern::Buildings, count: workload.buildings })
             }
+            Self::Density => density::whole_extent(gpu, workload),
             Self::Crossover => index::crossover(gpu),
         };
         gpu.trim();

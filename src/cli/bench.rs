@@ -61,7 +61,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         chosen = Benchmark::value_variants().into();
         // A source is either tiles or data, so one of its flights would fail.
         chosen.retain(|benchmark| {
-            source.is_none() || !matches!(benchmark, Benchmark::PointsFlight | Benchmark::BuildingsFlight)
+            source.is_none()
+                || !matches!(
+                    benchmark,
+                    Benchmark::PointsFlight | Benchmark::BuildingsFlight | Benchmark::Density
+                )
         });
     }
     chosen.retain(|&benchmark| benchmark != Benchmark::Copy);
