@@ -35,6 +35,17 @@ pub enum Error {
         /// The columns that hold numbers.
         numeric: Vec<String>,
     },
+    /// A filter is wrong.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Filter {
+        /// What is wrong.
+        message: String,
+        /// The part of the filter round the mistake.
+        excerpt: String,
+        /// The character of the excerpt at which it starts.
+        at: usize,
+    },
     /// The user stopped the work.
     #[error("cancelled")]
     Cancelled,
@@ -72,6 +83,12 @@ impl Error {
         Self::Malformed(cause.to_string())
     }
 
+    /// For a wrong filter, a line of it and a line that points at the mistake.
+    pub(crate) fn pointer(&self) -> Option<[String; 2]> {
+        let Self::Filter { excerpt, at, .. } = self else { return None };
+        Some([excerpt.clone(), format!("{}^", " ".repeat(*at))])
+    }
+
     /// Puts the file, tile or URL that the error concerns in front of its message.
     pub(crate) fn about(mut self, subject: impl Display) -> Self {
         let (Self::Usage(text)
@@ -80,6 +97,7 @@ impl Error {
         | Self::Changed(text)
         | Self::NeedsCrs(text)
         | Self::NeedsColumns { message: text, .. }
+        | Self::Filter { message: text, .. }
         | Self::Gpu(text)
         | Self::Verification(text)
         | Self::TooLarge { what: text, .. }) = &mut self

@@ -16,6 +16,8 @@ mod style;
 
 mod source;
 
+mod filter;
+
 mod gpu;
 
 pub mod primitives;
@@ -24,12 +26,16 @@ pub mod spatial;
 
 mod store;
 
+mod analysis;
+
 mod passes;
 
 mod render;
 
 mod map;
 mod query;
+
+mod project;
 
 mod bench;
 mod ui;

@@ -1,6 +1,7 @@
 // Lists the primitives of the flagged parts, in their own order, each with its window.
 // A workgroup takes a chunk at a time. Lanes share the output evenly, however unequal the parts.
 //import shared/lanes
+//import shared/parts
 //import shared/work
 
 @group(0) @binding(0) var<uniform> sieve: SieveSettings;
@@ -10,6 +11,8 @@
 @group(0) @binding(4) var<storage> items: array<WorkItem>;
 @group(0) @binding(5) var<storage> page: array<vec2u>;
 @group(0) @binding(6) var<storage, read_write> survivors: array<vec2u>;
+@group(0) @binding(7) var<storage> paints: array<u32>;
+@group(0) @binding(8) var<storage, read_write> survivor_paints: array<u32>;
 
 var<workgroup> part_offsets: array<u32, LANES>;
 var<workgroup> part_addresses: array<u32, LANES>;
@@ -35,6 +38,9 @@ fn compact_chunk(chunk: u32, lane: Lane) {
         }
         let address = part_addresses[part] + (primitive - part_offsets[part]) * item.stride;
         survivors[start + primitive] = vec2u(address, item.window);
+        if sieve.painted != 0u {
+            survivor_paints[start + primitive] = paint_of(item, part);
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 // A bit for each part of a kept chunk, and the number of primitives in the flagged parts.
 // A workgroup takes a chunk at a time, a lane for each part. `batch/shapes.rs` gives the columns.
 //import shared/lanes
+//import shared/parts
 //import shared/work
 
 @group(0) @binding(0) var<uniform> sieve: SieveSettings;
@@ -8,7 +9,7 @@
 @group(0) @binding(2) var<storage> items: array<WorkItem>;
 @group(0) @binding(3) var<storage> windows: array<CullWindow>;
 @group(0) @binding(4) var<storage> page: array<vec2u>;
-@group(0) @binding(5) var<storage> lasting_mask: array<u32>;
+@group(0) @binding(5) var<storage> paints: array<u32>;
 @group(0) @binding(6) var<storage, read_write> flags: array<u32>;
 @group(0) @binding(7) var<storage, read_write> counts: array<u32>;
 // The tallies, and after them a bit for each feature that has been counted in this frame.
@@ -36,7 +37,7 @@ fn touches_cells(window: CullWindow, low: vec2u, high: vec2u) -> bool {
 
 fn survives(item: WorkItem, window: CullWindow, part: u32, inside: bool) -> bool {
     let address = item.first + part;
-    if part >= item.count || (sieve.masked != 0u && ((lasting_mask[address / 32u] >> (address % 32u)) & 1u) == 0u) {
+    if part >= item.count || (sieve.painted != 0u && paint_of(item, part) == 0u) {
         return false;
     }
     if inside {
@@ -61,8 +62,7 @@ fn flag_chunk(entry: u32, lane: Lane) {
     var found = 0u;
     if survives(item, window, part, (entry & INSIDE) != 0u) {
         atomicOr(&words[part / 32u], 1u << (part % 32u));
-        let rows = page[item.first + 3u * item.count + part / 2u];
-        let feature = item.first_feature + select(rows.x, rows.y, part % 2u == 1u);
+        let feature = item.first_feature + row_of(item, part);
         let bit = 1u << (feature % 32u);
         let is_new = (atomicOr(&tallies[feature / 32u], bit) & bit) == 0u;
         found = page[item.first + 2u * item.count + part].y | (u32(is_new) << 16u);

@@ -9,11 +9,23 @@
 @group(0) @binding(2) var<storage> flags: array<u32>;
 @group(0) @binding(3) var<storage> offsets: array<u32>;
 @group(0) @binding(4) var<storage, read_write> survivors: array<u32>;
+@group(0) @binding(5) var<storage> mask: array<u32>;
 
-fn compact_flagged(place: u32, chunk: u32, lane: Lane) {
+fn compact_flagged(place: u32, entry: u32, lane: Lane) {
+    let chunk = entry & ~INSIDE;
     let own = lane_index(lane);
     let start = offsets[chunk];
-    rank_flags(lane, select(0u, flags[place * TILE_WORDS + own % TILE_WORDS], own < TILE_WORDS));
+    var word = 0u;
+    if own < TILE_WORDS {
+        word = 0xffffffffu;
+        if (entry & INSIDE) == 0u {
+            word = flags[place * TILE_WORDS + own];
+        }
+        if sieve.masked != 0u {
+            word &= mask[chunk * MASK_WORDS + own];
+        }
+    }
+    rank_flags(lane, word);
     for (var round = 0u; round < ROUNDS; round++) {
         let point = round * LANES + own;
         if is_flagged(point) {
@@ -32,18 +44,18 @@ fn compact_whole(chunk: u32, own: u32) {
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, lane: Lane) {
-    if offsets[sieve.chunks] > sieve.marker_limit {
+    if offsets[sieve.chunks] > sieve.marker_limit || sieve.spilled != 0u {
         return;
     }
-    for (var place = group.x; place < listed.read; place += groups.x) {
-        let entry = listed.entries[place].x;
-        if (entry & INSIDE) == 0u {
+    for (var place = group.x; place < listed.read + listed.summed; place += groups.x) {
+        let entry = listed.entries[list_index(place, listed.read, arrayLength(&listed.entries))].x;
+        let chunk = entry & ~INSIDE;
+        if offsets[chunk + 1u] == offsets[chunk] {
+            continue;
+        } else if (entry & INSIDE) == 0u || sieve.masked != 0u {
             compact_flagged(place, entry, lane);
         } else {
-            compact_whole(entry & ~INSIDE, lane_index(lane));
+            compact_whole(chunk, lane_index(lane));
         }
-    }
-    for (var place = group.x; place < listed.summed; place += groups.x) {
-        compact_whole(listed.entries[arrayLength(&listed.entries) - 1u - place].x & ~INSIDE, lane_index(lane));
     }
 }

@@ -12,6 +12,7 @@
 @group(0) @binding(3) var<storage, read_write> counts: array<u32>;
 @group(0) @binding(4) var<storage, read_write> listing: Listing;
 @group(0) @binding(5) var<storage, read_write> tallies: array<atomic<u32>>;
+@group(0) @binding(6) var<storage> mask: array<u32>;
 
 var<workgroup> first_places: vec2u;
 
@@ -25,14 +26,17 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     if index < sieve.chunks {
         let chunk = table[index];
         if chunk.level <= sieve.level && (sieve.skip_chunks == 0u || touches(sieve.origin, sieve.span, chunk.low, chunk.high)) {
-            let inside = sieve.skip_chunks != 0u && sieve.masked == 0u && encloses(sieve.origin, sieve.span, chunk.low, chunk.high);
+            let inside = sieve.skip_chunks != 0u && encloses(sieve.origin, sieve.span, chunk.low, chunk.high);
             entry = vec2u(index | select(0u, INSIDE, inside), slots[index]);
             count = select(0u, chunk.count, inside);
+            if inside && sieve.masked != 0u {
+                count = mask[index * MASK_WORDS + MASK_WORDS - 1u];
+            }
             let sums = inside && chunk.leaf_size < sieve.pixel_units;
             list = select(1u, 1u << 16u, sums || entry.y == ABSENT);
             if sieve.spilled != 0u && entry.y == ABSENT && !sums {
                 count = 0u;
-                list = 0u;
+                entry.x |= SPILLED;
             }
         }
     }

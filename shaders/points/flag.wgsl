@@ -1,5 +1,5 @@
-// A bit for each point of a straddling chunk of one page, and their number. The bits are filed under the
-// chunk's place in the list. A workgroup takes a chunk at a time.
+// A bit for each point of a straddling chunk of one page, and how many of them the mask keeps. The bits are
+// filed under the chunk's place in the list. A workgroup takes a chunk at a time.
 //import shared/bit_tile
 //import shared/listed
 //import shared/work
@@ -9,7 +9,7 @@
 @group(0) @binding(2) var<storage> listed: Listed;
 @group(0) @binding(3) var<storage> table: array<ChunkEntry>;
 @group(0) @binding(4) var<storage> positions: array<vec2u>;
-@group(0) @binding(5) var<storage> lasting_mask: array<u32>;
+@group(0) @binding(5) var<storage> mask: array<u32>;
 @group(0) @binding(6) var<storage, read_write> flags: array<u32>;
 @group(0) @binding(7) var<storage, read_write> counts: array<u32>;
 @group(0) @binding(8) var<storage, read_write> tallies: array<atomic<u32>>;
@@ -22,10 +22,10 @@ fn flag_chunk(place: u32, chunk: u32, first: u32, lane: Lane) {
     }
     var word = pack_flags(own, rounds) & present_bits(own, table[chunk].count);
     if own < TILE_WORDS {
-        if sieve.masked != 0u {
-            word &= lasting_mask[chunk * TILE_WORDS + own];
-        }
         flags[place * TILE_WORDS + own] = word;
+        if sieve.masked != 0u {
+            word &= mask[chunk * MASK_WORDS + own];
+        }
     }
     let count = scan_lanes(lane, countOneBits(word)).total;
     if own == 0u {

@@ -1,5 +1,6 @@
 // Makes a mark of the first point of each occupied cell, and the arguments that draw them. A lane for each cell.
 //import shared/bins
+//import shared/blend
 //import shared/grid
 //import shared/listed
 //import shared/marks
@@ -9,9 +10,10 @@
 @group(0) @binding(1) var<storage> counters: array<u32>;
 @group(0) @binding(2) var<storage> occupied: array<u32>;
 @group(0) @binding(3) var<storage> arguments: array<u32>;
-@group(0) @binding(4) var<storage, read_write> marks: array<vec2f>;
+@group(0) @binding(4) var<storage, read_write> marks: array<Mark>;
 @group(0) @binding(5) var<storage, read_write> verdict: Verdict;
 @group(0) @binding(6) var<storage, read_write> tallies: array<u32>;
+@group(0) @binding(7) var<uniform> palette: Palette;
 
 fn gather_bits(spread: vec2u) -> vec2u {
     var bits = spread & vec2u(0x55555555u);
@@ -34,6 +36,6 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         let cell = vec2u(occupied[index] % view.grid.x, occupied[index] / view.grid.x);
         let key = ~counters[occupied[index]];
         let within = (gather_bits(vec2u(key, key >> 1u)) << vec2u(16u)) >> vec2u(32u - view.cell_shift);
-        marks[index] = mark_of(first_cell() + (cell << vec2u(view.cell_shift)) + within);
+        marks[index] = mark_of(first_cell() + (cell << vec2u(view.cell_shift)) + within, paint_of_counter(occupied[index]));
     }
 }

@@ -1,4 +1,5 @@
 // Turns the counters into the premultiplied colour of each pixel of the picture. A lane for each pixel.
+//import shared/blend
 //import shared/grid
 //import shared/histogram
 //import shared/listed
@@ -12,6 +13,7 @@
 // The scan of the histogram: how many counters lie below each class.
 @group(0) @binding(4) var<storage> below: array<u32>;
 @group(0) @binding(5) var<storage, read_write> colors: array<u32>;
+@group(0) @binding(6) var<uniform> palette: Palette;
 
 // From 0 for a single point to 1. Small peaks do not reach the top, or two points would glare.
 fn heat_of(count: u32) -> f32 {
@@ -31,11 +33,21 @@ fn heat_of(count: u32) -> f32 {
     return select(by_rank, mix(by_log, by_rank, 0.4), view.shade == SHADE_BLEND);
 }
 
-// From a deeper, darker hue through the layer's colour to white. Dots start as the shapes that they stand for.
+// From a faint hue through the layer's colour to white, or on a light map to nearly black. Dots start as
+// the shapes that they stand for.
 fn ramp(heat: f32) -> vec3f {
     let plain = view.color.rgb / max(view.color.a, 1e-6);
-    let deep = select(plain * plain * plain * 0.62, plain * 0.8, view.mode == MODE_DOTS);
-    return mix(mix(deep, plain, saturate(heat / 0.55)), vec3f(1.0), saturate((heat - 0.55) / 0.45));
+    let is_light = view.is_light != 0u;
+    let faint = select(select(plain * plain * plain * 0.62, mix(plain, vec3f(1.0), 0.4), is_light), plain * 0.8, view.mode == MODE_DOTS);
+    let peak = select(vec3f(1.0), plain * plain * plain * 0.25, is_light);
+    return mix(mix(faint, plain, saturate(heat / 0.55)), peak, saturate((heat - 0.55) / 0.45));
+}
+
+// Premultiplied. Where colour stands for a value, only opacity is left to show the count.
+fn counter_color(bin: vec2i, heat: f32, plainness: f32) -> vec4f {
+    let own = mix(ramp(heat), view.color.rgb / max(view.color.a, 1e-6), plainness);
+    let opacity = select(1.0, mix(mix(0.7, 1.0, heat), 1.0, plainness), view.coloring > COLORING_PLAIN);
+    return painted_color(paint_of_counter(u32(bin.y) * view.grid.x + u32(bin.x)), vec4f(own, 1.0) * opacity, view.coloring);
 }
 
 fn count_at(bin: vec2i) -> u32 {
@@ -45,11 +57,12 @@ fn count_at(bin: vec2i) -> u32 {
 fn shade_cell(place: vec2f) -> vec4f {
     let side = f32(1u << view.cell_shift) * view.pixels_per_unit;
     let cell = (place - view.cell_corner) / side;
-    let count = count_at(vec2i(floor(cell)) & vec2i(i32(0xffffffffu >> view.cell_shift), -1));
+    let bin = vec2i(floor(cell)) & vec2i(i32(0xffffffffu >> view.cell_shift), -1);
+    let count = count_at(bin);
     if count == 0u || any(fract(cell) * side < vec2f(1.0)) {
         return vec4f();
     }
-    return vec4f(ramp(heat_of(count)), 1.0) * view.color.a;
+    return counter_color(bin, heat_of(count), 0.0) * view.color.a;
 }
 
 // As points thin out, each spreads to its neighbours and takes the plain colour, until it is the disc that follows.
@@ -57,6 +70,8 @@ fn shade_pixel(pixel: vec2i) -> vec4f {
     let own = count_at(pixel);
     let radius = mark_radius(tallies[view.tally + SURVIVORS]);
     var clear = 1.0 - select(0.0, view.color.a, own > 0u);
+    // The counter that gives the colour: its own, or else a neighbour's.
+    var giver = pixel;
     if radius > 0.5 {
         clear = 1.0;
         for (var step = 0; step < 9; step++) {
@@ -64,6 +79,7 @@ fn shade_pixel(pixel: vec2i) -> vec4f {
             let count = count_at(pixel + offset);
             if count > 0u {
                 let cover = view.color.a * saturate(radius + 0.5 - length(vec2f(offset)));
+                giver = select(giver, pixel + offset, own == 0u && cover > 0.0 && (step % 2 == 1 || all(giver == pixel)));
                 clear *= pow(max(1.0 - cover, 1e-6), mix(1.0, f32(min(count, 8u)), saturate(radius - 0.5)));
             }
         }
@@ -71,8 +87,7 @@ fn shade_pixel(pixel: vec2i) -> vec4f {
     if clear == 1.0 {
         return vec4f();
     }
-    let plain = view.color.rgb / max(view.color.a, 1e-6);
-    return vec4f(mix(ramp(heat_of(max(own, 1u))), plain, smoothstep(0.8, HANDOVER_RADIUS, radius)), 1.0) * (1.0 - clear);
+    return counter_color(giver, heat_of(max(own, 1u)), smoothstep(0.8, HANDOVER_RADIUS, radius)) * (1.0 - clear);
 }
 
 @compute @workgroup_size(LANES)

@@ -17,7 +17,7 @@ struct Painted {
 @vertex
 fn vertex(@builtin(vertex_index) index: u32) -> Fill {
     let survivor = survivors[index / 3u];
-    let window = windows[survivor.y];
+    let window = window_of(index / 3u);
     let pixel = to_pixel(survivor.y, page[survivor.x + index % 3u]);
     return Fill(to_clip(pixel, window.size), window.color, window.clip, window.cells, window.cell_pixels);
 }

@@ -19,7 +19,7 @@ const TIE = 0.01;
 @vertex
 fn vertex(@builtin(vertex_index) index: u32) -> Segment {
     let survivor = survivors[index / 6u];
-    let window = windows[survivor.y];
+    let window = window_of(index / 6u);
     let start = to_pixel(survivor.y, page[survivor.x]);
     let end = to_pixel(survivor.y, page[survivor.x + 1u]);
     let neighbours = vec4f(to_pixel(survivor.y, page[survivor.x - 1u]), to_pixel(survivor.y, page[survivor.x + 2u]));

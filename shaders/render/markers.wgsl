@@ -4,7 +4,7 @@
 @vertex
 fn vertex(@builtin(vertex_index) index: u32) -> Disc {
     let survivor = survivors[index / 6u];
-    let window = windows[survivor.y];
+    let window = window_of(index / 6u);
     return disc_vertex(index, to_pixel(survivor.y, page[survivor.x]), window.radius, window.color, window.size);
 }
 

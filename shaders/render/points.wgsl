@@ -1,15 +1,18 @@
 // The marks of a data layer's points, as discs. An instance for each copy of the world.
 //import shared/disc
 //import shared/marks
+//import shared/paint
 
 @group(0) @binding(0) var<uniform> view: PointView;
-@group(0) @binding(1) var<storage> marks: array<vec2f>;
+@group(0) @binding(1) var<storage> marks: array<Mark>;
 @group(0) @binding(2) var<storage> tallies: array<u32>;
 
 @vertex
 fn vertex(@builtin(vertex_index) index: u32, @builtin(instance_index) copy: u32) -> Disc {
-    let center = marks[index / 6u] + vec2f(f32(copy) * view.world_pixels, 0.0);
-    return disc_vertex(index, center, mark_radius(tallies[view.tally + SURVIVORS]), view.color, view.size);
+    let mark = marks[index / 6u];
+    let center = vec2f(mark.x + f32(copy) * view.world_pixels, mark.y);
+    let radius = mark_radius(tallies[view.tally + SURVIVORS]) * growth_of(mark.paint);
+    return disc_vertex(index, center, max(radius, min(view.radius, 1.0)), painted_color(mark.paint, view.color, view.coloring), view.size);
 }
 
 @fragment

@@ -13,6 +13,14 @@ struct Verdict { discs: Draw, shade: Draw, read: u32, summed: u32, listed: u32 }
 
 const ABSENT = 0xffffffffu;
 
+// Set in an entry if the host has counted its points. Only the charts heed such a chunk.
+const SPILLED = 0x40000000u;
+
+// Where the nth entry lies, counting the read ones first.
+fn list_index(place: u32, read: u32, room: u32) -> u32 {
+    return select(room - 1u - (place - read), place, place < read);
+}
+
 fn page_of(slot: u32) -> u32 {
     return slot >> 16u;
 }

@@ -1,8 +1,9 @@
 // Where and how large a data layer's points are drawn. A shader that imports this has a `view`.
 
 // In pixels from the picture's corner, in the first copy of the world.
-fn mark_of(position: vec2u) -> vec2f {
-    return (vec2f(position - view.origin) + view.lead) * view.pixels_per_unit - view.margin;
+fn mark_of(position: vec2u, paint: u32) -> Mark {
+    let pixel = (vec2f(position - view.origin) + view.lead) * view.pixels_per_unit - view.margin;
+    return Mark(pixel.x, pixel.y, paint);
 }
 
 // Points shrink as they crowd. At the marker limit, where discs give way to counters, both have this radius.

@@ -1,10 +1,22 @@
 // What fills, lines and markers share: vertex pulling through the survivor list, and clipping.
 //import shared/disc
+//import shared/paint
 
 // Address of a primitive in the page, and its window.
 @group(0) @binding(0) var<storage> survivors: array<vec2u>;
 @group(0) @binding(1) var<storage> page: array<vec2u>;
 @group(0) @binding(2) var<storage> windows: array<DrawWindow>;
+@group(0) @binding(3) var<storage> survivor_paints: array<u32>;
+
+// A survivor's window, with the colour and the radius of its feature.
+fn window_of(survivor: u32) -> DrawWindow {
+    var window = windows[survivors[survivor].y];
+    if window.coloring != COLORING_NONE {
+        window.color = painted_color(survivor_paints[survivor], window.color, window.coloring);
+        window.radius *= growth_of(survivor_paints[survivor]);
+    }
+    return window;
+}
 
 // The camera is subtracted in integers, in two parts, since the difference may span several worlds.
 fn to_pixel(window: u32, position: vec2u) -> vec2f {

@@ -26,6 +26,7 @@ pub struct Launch {
 pub enum Message {
     Wake,
     Chosen(Vec<PathBuf>),
+    SaveTo(PathBuf),
 }
 
 struct App<'a> {
@@ -71,10 +72,10 @@ impl ApplicationHandler<Message> for App<'_> {
 
     fn user_event(&mut self, _: &ActiveEventLoop, message: Message) {
         let Some(window) = &mut self.window else { return };
-        if let Message::Chosen(paths) = message {
-            for path in &paths {
-                window.open_source(path.into());
-            }
+        match message {
+            Message::Chosen(paths) => paths.iter().for_each(|path| window.open_source(path.into())),
+            Message::SaveTo(path) => window.save_to(&path),
+            Message::Wake => {}
         }
         window.request_redraw();
     }

@@ -12,10 +12,10 @@ use super::display::Display;
 use super::events::{Launch, Message};
 use crate::error::{Error, Result};
 use crate::geo::View;
-use crate::map::{Framing, Map, Notice, Pace, REST, Resolution, Role, Viewer};
+use crate::map::{Map, Notice, Pace, REST, Resolution, Viewer};
 use crate::render::Frame;
-use crate::source::{SourceName, SourceOptions};
-use crate::ui::{Panels, Request, apply_theme};
+use crate::source::SourceName;
+use crate::ui::{Dialog, Panels};
 
 pub struct MapWindow {
     display: Display,
@@ -24,14 +24,11 @@ pub struct MapWindow {
     input: egui_winit::State,
     window: Arc<Window>,
     proxy: EventLoopProxy<Message>,
-    source_options: SourceOptions,
     /// What the map's picture shows.
     drawn: Option<View>,
     resolution: Resolution,
     title: String,
     opened: Instant,
-    /// Files come one event each; they are opened together in the next frame.
-    arriving: Vec<SourceName>,
 }
 
 impl MapWindow {
@@ -51,7 +48,6 @@ impl MapWindow {
         );
         let display = Display::new(window.clone(), &launch.gpu)?;
         let context = egui::Context::default();
-        apply_theme(&context);
         context.set_zoom_factor(launch.scale.map_or(1.0, |scale| scale / window.scale_factor()) as f32);
         let largest = display.gpu.device().limits().max_texture_dimension_2d as usize;
         let input = egui_winit::State::new(
@@ -65,20 +61,19 @@ impl MapWindow {
         let waker = proxy.clone();
         let mut viewer = Viewer::new(&display.gpu, move || _ = waker.send_event(Message::Wake))?;
         viewer.map.streams_files = true;
-        let source_options = SourceOptions { headers: launch.sources.headers.clone(), ..Default::default() };
+        let mut panels = Panels::default();
+        panels.files().headers.clone_from(&launch.sources.headers);
         Ok(Self {
             display,
             viewer,
-            panels: Panels::default(),
+            panels,
             input,
             window,
             proxy,
-            source_options,
             drawn: None,
             resolution: Resolution::default(),
             title: String::new(),
             opened: Instant::now(),
-            arriving: Vec::new(),
         })
     }
 
@@ -100,23 +95,12 @@ impl MapWindow {
     }
 
     pub fn open_source(&mut self, name: SourceName) {
-        self.arriving.push(name);
+        self.panels.files().arriving.push(name);
         self.request_redraw();
     }
 
-    fn add_to_map(&mut self, name: SourceName) {
-        let map = &mut self.viewer.map;
-        // The world map that greets an empty window becomes the basemap of the first data.
-        if let Some(index) = map
-            .sources
-            .iter()
-            .position(|source| source.name == SourceName::World && source.role == Role::Data)
-        {
-            map.remove(index);
-            map.open(SourceName::World, SourceOptions::default(), Role::DefaultBasemap);
-        }
-        map.open(name, self.source_options.clone(), Role::Data);
-        map.framing = Some(Framing::default());
+    pub fn save_to(&mut self, path: &std::path::Path) {
+        self.panels.files().save_to(path);
     }
 
     /// Returns how long the next frame may wait.
@@ -124,7 +108,7 @@ impl MapWindow {
         let Some(target) = self.display.acquire()? else { return Ok(Duration::MAX) };
         let start = Instant::now();
         let mut encoder = self.viewer.gpu.encoder();
-        match self.viewer.renderer.collect(&mut encoder) {
+        match self.viewer.collect(&mut encoder) {
             Ok(frames) => {
                 for frame in frames {
                     if let Some(gpu_ms) = frame.timings.total {
@@ -136,20 +120,15 @@ impl MapWindow {
             Err(error) => self.panels.failure = Some(Notice::incomplete(error.to_string())),
         }
         let context = self.input.egui_ctx().clone();
-        let (mut area, mut restyled, mut requests) = (egui::Rect::NOTHING, false, Vec::new());
+        let (mut area, mut restyled) = (egui::Rect::NOTHING, false);
         let mut output = context.run_ui(self.input.take_egui_input(&self.window), |ui| {
             let shown = self.panels.show(ui, &mut self.viewer.map, &self.viewer.gpu, self.display.picture());
             area = shown.map_area;
             restyled |= shown.restyled;
-            requests.extend(shown.requests);
         });
         self.input.handle_platform_output(&self.window, std::mem::take(&mut output.platform_output));
-        for request in requests {
-            self.serve(request);
-        }
-
-        for name in crate::source::group(std::mem::take(&mut self.arriving)) {
-            self.add_to_map(name);
+        if let Some(dialog) = self.panels.files().dialog.take() {
+            self.show_dialog(dialog);
         }
 
         let was_loading = self.viewer.map.is_loading();
@@ -210,25 +189,32 @@ impl MapWindow {
         true
     }
 
-    fn serve(&mut self, request: Request) {
+    fn show_dialog(&self, wanted: Dialog) {
         let dialog = rfd::AsyncFileDialog::new().set_parent(&self.window);
-        match request {
-            Request::Open(address) => self.open_source(address.as_str().into()),
-            Request::ChooseFiles => self.await_choice(dialog.pick_files()),
-            Request::ChooseFolder => self.await_choice(dialog.pick_folders()),
+        let chosen = |files: Option<Vec<rfd::FileHandle>>| {
+            Message::Chosen(files.iter().flatten().map(|file| file.path().into()).collect())
+        };
+        match wanted {
+            Dialog::OpenFiles => self.await_answer(dialog.pick_files(), chosen),
+            Dialog::OpenFolder => self.await_answer(dialog.pick_folders(), chosen),
+            Dialog::Save(path) => {
+                let dialog = dialog.set_directory(path.parent().unwrap_or(&path));
+                let answer =
+                    dialog.set_file_name(path.file_name().unwrap_or_default().to_string_lossy()).save_file();
+                self.await_answer(answer, |file| {
+                    file.map_or(Message::Wake, |file| Message::SaveTo(file.path().into()))
+                });
+            }
         }
     }
 
-    fn await_choice(&self, choice: impl Future<Output = Option<Vec<rfd::FileHandle>>> + Send + 'static) {
+    fn await_answer<T: 'static>(
+        &self,
+        answer: impl Future<Output = T> + Send + 'static,
+        message: fn(T) -> Message,
+    ) {
         let proxy = self.proxy.clone();
-        std::thread::spawn(move || {
-            let paths = pollster::block_on(choice)
-                .unwrap_or_default()
-                .iter()
-                .map(|file| file.path().into())
-                .collect();
-            _ = proxy.send_event(Message::Chosen(paths));
-        });
+        std::thread::spawn(move || _ = proxy.send_event(message(pollster::block_on(answer))));
     }
 
     /// Only at rest, since it is a round trip to the window system.

@@ -1,7 +1,7 @@
 //! Features as columns, ready for the GPU. Sources produce batches; the store keeps them.
 
 mod blocks;
-mod clip;
+pub mod clip;
 mod points;
 mod shapes;
 mod simplify;

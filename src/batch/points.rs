@@ -62,6 +62,8 @@ pub struct PointChunk {
 
 pub struct PointRun {
     pub positions: Vec<Position>,
+    /// The row of each point, or the shape of each dot. Without any, that is its place.
+    pub ids: Vec<u32>,
     pub chunks: Vec<PointChunk>,
     /// [`CHUNK_LEAVES`] for each chunk, the empty ones last; or none at all.
     pub leaves: Vec<Leaf>,
@@ -77,7 +79,7 @@ impl PointRun {
             level,
         };
         let chunks = positions.par_chunks(CHUNK_POINTS as usize).map(chunk).collect();
-        Self { positions, chunks, leaves: Vec::new() }
+        Self { positions, ids: Vec::new(), chunks, leaves: Vec::new() }
     }
 
     /// In Morton order, or the leaves are too large to be of use.
@@ -97,6 +99,16 @@ impl PointRun {
             }
         });
         run
+    }
+
+    pub fn with_ids(self, ids: Vec<u32>) -> Self {
+        Self { ids, ..self }
+    }
+
+    /// `None` past the last point.
+    #[inline]
+    pub fn id_of(&self, place: usize) -> Option<u32> {
+        (place < self.positions.len()).then(|| self.ids.get(place).copied().unwrap_or(place as u32))
     }
 
     pub fn positions_of(&self, chunk: usize) -> &[Position] {

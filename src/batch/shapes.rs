@@ -31,7 +31,7 @@ const CHUNK_VERTICES: usize = 8192;
 pub const MAX_CHUNK_WORDS: u32 = CHUNK_VERTICES as u32 + 4 * CHUNK_PARTS;
 
 /// How a part is drawn, in paint order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
     /// Three vertices to a triangle.
     Fill,

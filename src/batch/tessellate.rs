@@ -23,7 +23,7 @@ impl Clip {
     }
 
     /// Half open, so that a point on a border belongs to one tile. No tile lies south of the map.
-    fn owns(self, point: DVec2) -> bool {
+    pub fn owns(self, point: DVec2) -> bool {
         point.cmpge(self.min).all()
             && point.x < self.max.x
             && (point.y < self.max.y || point.y == WORLD && self.max.y == WORLD)

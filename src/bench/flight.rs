@@ -87,7 +87,7 @@ pub fn frame(viewer: &mut Viewer, camera: Camera, finished: &mut Vec<FrameStats>
     let start = Instant::now();
     viewer.map.camera = camera;
     let mut encoder = viewer.gpu.encoder();
-    finished.extend(viewer.renderer.collect(&mut encoder)?);
+    finished.extend(viewer.collect(&mut encoder)?);
     viewer.map.update(SIZE, 1.0, Pace::Interactive);
     viewer.encode(&mut encoder, viewer.map.view(SIZE, 1.0).into())?;
     viewer.gpu.queue.submit([encoder.finish()]);

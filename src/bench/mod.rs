@@ -3,6 +3,7 @@
 mod cull;
 mod density;
 mod descent;
+mod explore;
 mod flight;
 mod index;
 mod load;
@@ -39,6 +40,10 @@ pub enum Benchmark {
     PointsFlight,
     BuildingsFlight,
     Density,
+    Filter,
+    FilterColored,
+    Lasso,
+    Hover,
 }
 
 /// What the benchmarks work on.
@@ -67,6 +72,20 @@ impl Workload {
 }
 
 impl Benchmark {
+    /// Whether its source must be a file or a scene, and not tiles.
+    pub fn needs_data(self) -> bool {
+        matches!(
+            self,
+            Self::PointsFlight
+                | Self::BuildingsFlight
+                | Self::Density
+                | Self::Filter
+                | Self::FilterColored
+                | Self::Lasso
+                | Self::Hover
+        )
+    }
+
     pub fn run(self, gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
         let measured = match self {
             Self::Copy => cull::copy(gpu, workload.n),
@@ -86,6 +105,10 @@ impl Benchmark {
                 descent::fly(gpu, workload, Demo { pattern: Pattern::Buildings, count: workload.buildings })
             }
             Self::Density => density::whole_extent(gpu, workload),
+            Self::Filter => explore::filter(gpu, workload, false),
+            Self::FilterColored => explore::filter(gpu, workload, true),
+            Self::Lasso => explore::lasso(gpu, workload),
+            Self::Hover => explore::hover(gpu, workload),
             Self::Crossover => index::crossover(gpu),
         };
         gpu.trim();

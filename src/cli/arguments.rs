@@ -1,141 +1,25 @@
 //! Options that several commands share.
 
 use std::ffi::OsString;
-use std::path::Path;
-use std::str::FromStr;
 
 use glam::UVec2;
 
+use super::sources::SourceArguments;
+use crate::analysis::{Encoding, Inquiry, Ramp, Scale, Timeline};
 use crate::error::Error;
-use crate::geo::{Bounds, Camera, Crs, LonLat, MAX_ZOOM};
+use crate::filter::Filter;
+use crate::geo::{Bounds, Camera, LonLat, MAX_ZOOM};
 use crate::gpu::GpuOptions;
 use crate::map::{Framing, Map, Role};
 use crate::passes::points::{PointMode, Shade};
-use crate::source::tiles::Scheme;
-use crate::source::{self, Header, SourceName, SourceOptions};
-use crate::style::Color;
+use crate::project::Listed;
+use crate::source::{SourceName, SourceOptions};
+use crate::style::{Color, Theme};
 
 /// Logical pixels from which a marker outside the picture can still show.
 const MARKER_REACH: f64 = 8.0;
 
 const MAX_SIDE: u32 = 32_768;
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Reading")]
-pub struct SourceArguments {
-    /// Only this source layer; repeatable
-    #[arg(long, value_name = "NAME")]
-    layer: Vec<String>,
-    /// An HTTP header for the sources' own servers; repeatable
-    #[arg(long, value_name = "'NAME: VALUE'")]
-    header: Vec<Header>,
-    /// Where tile rows count from, if the source says it wrongly
-    #[arg(long, ignore_case = true)]
-    scheme: Option<Scheme>,
-    /// The CRS of files: an EPSG code, WKT, PROJJSON or a PROJ string. SOURCE= aims it at one of them
-    #[arg(long, value_name = "[SOURCE=]CODE")]
-    crs: Vec<Aimed<Crs>>,
-    /// The column of longitudes or eastings, by name or by number from 1
-    #[arg(long, value_name = "[SOURCE=]FIELD", requires = "y")]
-    x: Vec<Aimed<String>>,
-    /// The column of latitudes or northings
-    #[arg(long, value_name = "[SOURCE=]FIELD", requires = "x")]
-    y: Vec<Aimed<String>>,
-    /// The geometry column, if a table has several
-    #[arg(long, value_name = "[SOURCE=]FIELD")]
-    geometry: Vec<Aimed<String>>,
-}
-
-impl SourceArguments {
-    /// Those that are aimed at no source in particular.
-    pub fn options(&self) -> SourceOptions {
-        self.options_for(&SourceName::World)
-    }
-
-    pub fn options_for(&self, name: &SourceName) -> SourceOptions {
-        SourceOptions {
-            headers: self.header.clone(),
-            scheme: self.scheme,
-            layers: self.layer.clone(),
-            crs: Aimed::pick(&self.crs, name),
-            x: Aimed::pick(&self.x, name),
-            y: Aimed::pick(&self.y, name),
-            geometry: Aimed::pick(&self.geometry, name),
-            bbox: None,
-        }
-    }
-
-    /// The sources that `arguments` name, each with its options. Similar files are joined, unless different
-    /// options are aimed at them.
-    pub fn sources(&self, arguments: &[OsString]) -> Result<Vec<(SourceName, SourceOptions)>, Error> {
-        let names: Vec<_> = arguments.iter().map(SourceName::from).collect();
-        let columns = [&self.x, &self.y, &self.geometry].into_iter().flatten().map(|aimed| &aimed.target);
-        let targets: Vec<_> = self.crs.iter().map(|aimed| &aimed.target).chain(columns).flatten().collect();
-        if let Some(stray) = targets.iter().find(|target| !names.iter().any(|name| is_named(name, target))) {
-            return Err(Error::Usage(format!(
-                "an option is aimed at '{stray}', which is none of the sources"
-            )));
-        }
-        let aims =
-            |name: &SourceName| targets.iter().map(|target| is_named(name, target)).collect::<Vec<_>>();
-        let alike = names.chunk_by(|a, b| aims(a) == aims(b));
-        let with_options = |names: &[SourceName]| {
-            let options = self.options_for(&names[0]);
-            source::group(names.to_vec()).into_iter().map(move |name| (name, options.clone()))
-        };
-        Ok(alike.flat_map(with_options).collect())
-    }
-
-    /// For a command that takes one source, which may be many similar files.
-    pub fn one_source(&self, arguments: &[OsString]) -> Result<(SourceName, SourceOptions), Error> {
-        let several =
-            |_| Error::Usage("pass one source, or files of one format with the same options".into());
-        <[_; 1]>::try_from(self.sources(arguments)?).map(|[source]| source).map_err(several)
-    }
-}
-
-/// A value for every source, or as `SOURCE=VALUE` for one.
-#[derive(Clone)]
-struct Aimed<T> {
-    target: Option<String>,
-    value: T,
-}
-
-impl<T: FromStr> FromStr for Aimed<T> {
-    type Err = T::Err;
-
-    fn from_str(text: &str) -> Result<Self, T::Err> {
-        // Both a path and a definition of a CRS may have equals signs of their own.
-        let definition = text.find("+proj=").or(text.find(['[', '{']).filter(|_| text.ends_with([']', '}'])));
-        Ok(match text[..definition.unwrap_or(text.len())].rfind('=') {
-            Some(at) => Self { target: Some(text[..at].into()), value: text[at + 1..].parse()? },
-            None => Self { target: None, value: text.parse()? },
-        })
-    }
-}
-
-impl<T: Clone> Aimed<T> {
-    /// The last that is aimed at the source, or else the last that is aimed at none.
-    fn pick(all: &[Self], name: &SourceName) -> Option<T> {
-        let applying =
-            all.iter().filter(|aimed| aimed.target.as_ref().is_none_or(|target| is_named(name, target)));
-        applying.max_by_key(|aimed| aimed.target.is_some()).map(|aimed| aimed.value.clone())
-    }
-}
-
-/// A source answers to what was typed, and a file also to its name with or without the extension.
-fn is_named(name: &SourceName, target: &str) -> bool {
-    let is_file = |path: &Path| {
-        path.ends_with(target) || [path.file_stem(), path.file_prefix()].contains(&Some(target.as_ref()))
-    };
-    match name {
-        SourceName::Path(path) => is_file(path),
-        SourceName::Group(paths) => paths.iter().any(|path| is_file(path)),
-        SourceName::Url(url) => url == target || is_file(Path::new(&name.to_string())),
-        SourceName::Stdin => target == "-" || target == "stdin",
-        SourceName::World | SourceName::Demo(_) => false,
-    }
-}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "GPU")]
@@ -167,7 +51,7 @@ impl GpuArguments {
 
 #[derive(clap::Args)]
 pub struct ViewArguments {
-    /// Files, folders, URLs, or a synthetic scene such as demo:points:10M [default: the built-in world map]
+    /// Files, folders, URLs, a project, or a synthetic scene such as demo:points:10M [default: the built-in world map]
     #[arg(value_name = "SOURCE")]
     sources: Vec<OsString>,
     /// The middle of the picture [default: that of the data]
@@ -191,44 +75,133 @@ pub struct ViewArguments {
     /// A CSS colour, or 'transparent'
     #[arg(long, value_name = "COLOR", help_heading = "View")]
     background: Option<Color>,
-    /// How the points of data layers are shown
-    #[arg(long, ignore_case = true, default_value = "auto", help_heading = "View")]
-    mode: PointMode,
-    /// How counts become colours in density and grid mode
-    #[arg(long, ignore_case = true, default_value = "equalised", help_heading = "View")]
-    shade: Shade,
+    /// [default: dark]
+    #[arg(long, ignore_case = true, help_heading = "View")]
+    theme: Option<Theme>,
+    /// How the points of data layers are shown [default: auto]
+    #[arg(long, ignore_case = true, help_heading = "View")]
+    mode: Option<PointMode>,
+    /// How counts become colours in density and grid mode [default: equalised]
+    #[arg(long, ignore_case = true, help_heading = "View")]
+    shade: Option<Shade>,
+    #[command(flatten)]
+    attributes: AttributeArguments,
     #[command(flatten)]
     pub source: SourceArguments,
     #[command(flatten)]
     pub gpu: GpuArguments,
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "Attributes, for each layer that has the fields")]
+struct AttributeArguments {
+    /// An SQL predicate, such as "mag >= 4 AND net IN ('us', 'ak')"
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    filter: Option<String>,
+    /// Colour features by a number, a time or a category
+    #[arg(long, value_name = "FIELD")]
+    color_by: Option<String>,
+    /// How its values become colours
+    #[arg(long, value_name = "SCALE", ignore_case = true, default_value = "auto", requires = "color_by")]
+    color_scale: Scale,
+    /// The colours of numbers
+    #[arg(long, ignore_case = true, default_value = "plasma", requires = "color_by")]
+    ramp: Ramp,
+    /// The values at which the colour changes, in place of a scale
+    #[arg(
+        long,
+        value_name = "A,B,...",
+        value_delimiter = ',',
+        allow_hyphen_values = true,
+        requires = "color_by",
+        conflicts_with = "color_scale"
+    )]
+    breaks: Vec<f64>,
+    /// Colour points by their fields red, green and blue, as LAS has them
+    #[arg(long, conflicts_with_all = ["color_by", "size_by"])]
+    true_color: bool,
+    /// Size discs and lines by a number
+    #[arg(long, value_name = "FIELD")]
+    size_by: Option<String>,
+    /// Show a timeline of this field
+    #[arg(long, value_name = "FIELD")]
+    time: Option<String>,
+    /// The field with the time at which each feature ends
+    #[arg(long, value_name = "FIELD", requires = "time")]
+    time_end: Option<String>,
+}
+
+impl AttributeArguments {
+    fn inquiry(&self) -> Result<Inquiry, Error> {
+        let filter = self.filter.as_deref().unwrap_or_default().trim().to_owned();
+        if !filter.is_empty() {
+            Filter::check(&filter).map_err(|error| error.about("--where"))?;
+        }
+        let colored = |field: String| Encoding {
+            field,
+            scale: self.color_scale,
+            ramp: self.ramp,
+            breaks: self.breaks.clone(),
+        };
+        Ok(Inquiry {
+            filter,
+            true_color: self.true_color,
+            color_by: self.color_by.clone().map(colored),
+            size_by: self.size_by.as_deref().map(Encoding::of),
+            time: self.time.clone().map(|start| Timeline { start, end: self.time_end.clone(), window: None }),
+            ..Default::default()
+        })
+    }
+}
+
 impl ViewArguments {
-    /// Checks the arguments, and returns what applies them to a map.
+    /// Checks the arguments, and returns what applies them to a map. They override a project's settings.
     pub fn set_up(&self) -> Result<impl Fn(&mut Map), Error> {
-        let sources = self.source.sources(&self.sources)?;
+        let (project, sources) =
+            (self.source.project(&self.sources)?, self.source.sources(&self.sources, &[])?);
+        let asked = self.attributes.inquiry()?;
         // All that the picture shows, which is more than the box unless their shapes agree.
         let loaded = self.bbox.map(|bbox| {
             Camera::fitting(bbox, self.size.as_dvec2()).bounds(self.size.as_dvec2() + 2.0 * MARKER_REACH)
         });
         Ok(move |map: &mut Map| {
-            map.framing = Some(Framing { center: self.center, zoom: self.zoom, bbox: self.bbox });
-            map.background = self.background.unwrap_or(map.background);
-            (map.point_mode, map.shade) = (self.mode, self.shade);
-            for (name, options) in sources.iter().cloned() {
+            project.iter().for_each(|project| project.apply(map));
+            let saved = map.framing.unwrap_or_default();
+            map.framing = Some(match self.bbox {
+                Some(bbox) => Framing { bbox: Some(bbox), ..Default::default() },
+                None => Framing {
+                    center: self.center.or(saved.center),
+                    zoom: self.zoom.or(saved.zoom),
+                    bbox: None,
+                },
+            });
+            (map.background, map.theme) =
+                (self.background.or(map.background), self.theme.unwrap_or(map.theme));
+            (map.point_mode, map.shade) =
+                (self.mode.unwrap_or(map.point_mode), self.shade.unwrap_or(map.shade));
+            for Listed { name, options, .. } in sources.iter().cloned() {
                 map.open(name, SourceOptions { bbox: loaded, ..options }, Role::Data);
             }
-            let basemap_options =
-                SourceOptions { headers: self.source.options().headers, ..Default::default() };
-            match &self.basemap {
-                Some(name) if !name.eq_ignore_ascii_case("none") => {
-                    map.open(name.into(), basemap_options, Role::Basemap);
-                }
-                None if sources.is_empty() => map.open(SourceName::World, self.source.options(), Role::Data),
-                None => map.open(SourceName::World, basemap_options, Role::DefaultBasemap),
-                Some(_) => {}
+            self.add_basemap(map, project.is_some());
+            for source in map.sources.iter_mut().filter(|source| source.role == Role::Data) {
+                source.asked = asked.clone();
             }
         })
+    }
+
+    fn add_basemap(&self, map: &mut Map, is_project: bool) {
+        while let Some(index) =
+            map.sources.iter().position(|source| source.role != Role::Data && self.basemap.is_some())
+        {
+            map.remove(index);
+        }
+        let options = SourceOptions { headers: self.source.options().headers, ..Default::default() };
+        match &self.basemap {
+            Some(name) if !name.eq_ignore_ascii_case("none") => map.open(name.into(), options, Role::Basemap),
+            None if self.sources.is_empty() => map.open(SourceName::World, self.source.options(), Role::Data),
+            None if !is_project => map.open(SourceName::World, options, Role::DefaultBasemap),
+            _ => return,
+        };
     }
 }
 

@@ -6,8 +6,9 @@ use std::path::Path;
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::arguments::{GpuArguments, SourceArguments};
+use super::arguments::GpuArguments;
 use super::output::{print, warn};
+use super::sources::SourceArguments;
 use crate::bench::{Benchmark, Measurement, Workload};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
@@ -46,7 +47,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let is_source = !matches!(SourceName::from(word), SourceName::Path(_)) || Path::new(word).exists();
         match Benchmark::from_str(&word.to_string_lossy(), true) {
             Ok(benchmark) => chosen.push(benchmark),
-            Err(_) if is_source && source.is_none() => source = Some(SourceName::from(word)),
+            Err(_) if is_source && source.is_none() => {
+                source = Some(arguments.source.one_source(std::slice::from_ref(word), &[])?)
+            }
             Err(_) if is_source => return Err(Error::Usage("bench takes one source".into())),
             Err(_) => {
                 return Err(Error::Usage(format!(
@@ -59,14 +62,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     if chosen.is_empty() {
         chosen = Benchmark::value_variants().into();
-        // A source is either tiles or data, so one of its flights would fail.
-        chosen.retain(|benchmark| {
-            source.is_none()
-                || !matches!(
-                    benchmark,
-                    Benchmark::PointsFlight | Benchmark::BuildingsFlight | Benchmark::Density
-                )
-        });
+        // A source is either tiles or data, so one kind would fail.
+        chosen.retain(|benchmark| source.is_none() || !benchmark.needs_data());
     }
     chosen.retain(|&benchmark| benchmark != Benchmark::Copy);
     chosen.insert(0, Benchmark::Copy);
@@ -83,8 +80,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         n,
         moving: arguments.n.unwrap_or(n.min(4_000_000)),
         buildings: arguments.n.unwrap_or(n / 10),
-        source,
-        options: arguments.source.options(),
+        options: source.as_ref().map_or_else(|| arguments.source.options(), |source| source.options.clone()),
+        source: source.map(|source| source.name),
     };
     let adapter = gpu.adapter_name();
     if !arguments.json {

@@ -4,11 +4,13 @@ use std::ffi::OsString;
 
 use serde_json::json;
 
-use super::arguments::SourceArguments;
 use super::output::{note, print, warn, with_progress};
+use super::sources::SourceArguments;
 use crate::error::{Error, Result};
 use crate::geo::Bounds;
+use crate::project::Listed;
 use crate::source;
+use crate::source::files::attributes::free_name;
 use crate::source::summary::{Scope, Summary, summarize};
 use crate::text::{counted, printable};
 
@@ -31,9 +33,27 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (name, mut options) = arguments.source.one_source(&arguments.names)?;
-    options.bbox = arguments.bbox;
-    let scope = Scope { zoom: arguments.zoom, bbox: arguments.bbox };
+    let sources = arguments.source.data(&arguments.names, &[])?;
+    let is_project =
+        arguments.names.iter().any(|name| crate::project::Project::path_of(&name.into()).is_some());
+    let mut summary = Summary { format: "project", ..Default::default() };
+    for source in sources {
+        match describe(arguments, source) {
+            Ok(own) if is_project => {
+                for (name, layer) in own.layers {
+                    summary.layers.insert(free_name(&name, |name| summary.layers.contains_key(name)), layer);
+                }
+            }
+            Err(error) if is_project => warn(&error.to_string()),
+            own => summary = own?,
+        }
+    }
+    if arguments.json { print(to_json(&summary)) } else { print(to_text(&summary)) }
+}
+
+fn describe(arguments: &Arguments, Listed { name, mut options, .. }: Listed) -> Result<Summary> {
+    options.bbox = arguments.bbox.or(options.bbox);
+    let scope = Scope { zoom: arguments.zoom, bbox: options.bbox };
     let summary = source::open(&name, &options)
         .and_then(|source| {
             with_progress(&name.title(), |progress| summarize(&source, &options, scope, progress))
@@ -60,7 +80,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             warn(&format!("{name}: found no tile at zoom {}; try another --zoom or --bbox", tiles.zoom));
         }
     }
-    if arguments.json { print(to_json(&summary)) } else { print(to_text(&summary)) }
+    Ok(summary)
 }
 
 fn to_json(summary: &Summary) -> serde_json::Value {

@@ -7,6 +7,7 @@ mod output;
 mod query;
 mod render;
 mod sort;
+mod sources;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,7 @@ Examples:
   mapsieve                                    the built-in world map
   mapsieve city.pmtiles                       a tile archive
   mapsieve trips.parquet zones.gpkg           your own files, one over the other
+  mapsieve quakes.csv --color-by mag --time time --where 'depth < 70'
   mapsieve demo:points:10M                    ten million synthetic points
   mapsieve 'http://localhost:8080/{z}/{x}/{y}.mvt' --center 11.25,43.77 --zoom 13
   mapsieve render city.pmtiles -o city.png --size 1920x1080 --report city.json
@@ -42,7 +44,7 @@ enum Command {
     Info(info::Arguments),
     /// Draw a view into a PNG file. Needs no display.
     Render(render::Arguments),
-    /// Count or export the features in a box, or those nearest to a place.
+    /// Count or export features by filter, box, polygon or distance, or count them by area.
     Query(query::Arguments),
     /// Write a source as GeoParquet in Morton order, which opens fastest. Needs no GPU.
     Sort(sort::Arguments),
@@ -64,7 +66,10 @@ pub fn run() -> ExitCode {
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {}", printable(&error.to_string()));
-    ExitCode::from(if let Error::Usage(_) = error { 2 } else { 1 })
+    for line in error.pointer().into_iter().flatten() {
+        eprintln!("  {line}");
+    }
+    ExitCode::from(if let Error::Usage(_) | Error::Filter { .. } = error { 2 } else { 1 })
 }
 
 fn open_window(view: &ViewArguments) -> Result<()> {

@@ -4,34 +4,50 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow_array::{Float64Array, RecordBatch};
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_array::Float64Array;
+use arrow_schema::DataType;
+use rayon::prelude::*;
 
-use super::arguments::{GpuArguments, SourceArguments};
+use super::arguments::GpuArguments;
 use super::output::{note, print, warn, with_progress};
-use crate::error::{Error, Result};
+use super::sources::SourceArguments;
+use crate::analysis::{AreaTally, Inquiry, RowFilter};
+use crate::error::Result;
 use crate::geo::{Bounds, LonLat};
-use crate::query::{Question, RowSource, answer};
+use crate::project::Listed;
+use crate::query::{Polygons, Question, RowSource, answer};
 use crate::source::files::Rows;
-use crate::source::files::attributes::free_name;
+use crate::source::files::attributes::with_field;
 use crate::source::files::write::Writer;
-use crate::source::{self, SourceName, SourceOptions};
+use crate::source::{self, SourceOptions};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("result").required(true))]
 pub struct Arguments {
-    /// A file, a folder, a pattern, a URL, a synthetic scene or - for standard input; or similar files
+    /// A file, a folder, a pattern, a URL, a project, a synthetic scene or - for standard input; or similar files
     #[arg(value_name = "SOURCE", required = true)]
     names: Vec<OsString>,
     /// The features that have any point in this box; W > E crosses the antimeridian
     #[arg(long, value_name = "W,S,E,N", allow_hyphen_values = true)]
     bbox: Option<Bounds>,
+    /// The features that have any point in a polygon of this file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["bbox", "nearest"])]
+    within: Option<OsString>,
     /// The points nearest to this place by great-circle distance
     #[arg(long, value_name = "LON,LAT", allow_hyphen_values = true, conflicts_with = "bbox")]
     nearest: Option<LonLat>,
     /// How many of them [default: 1]
     #[arg(short, value_name = "N", requires = "nearest", value_parser = crate::text::parse_count)]
     k: Option<u32>,
+    /// An SQL predicate, such as "mag >= 4 AND net IN ('us', 'ak')"
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    filter: Option<String>,
+    /// Write the polygons of this file instead, each with the count of the features in it
+    #[arg(long, value_name = "FILE")]
+    by: Option<OsString>,
+    /// Also give each polygon the mean of this field
+    #[arg(long, value_name = "FIELD", requires = "by", conflicts_with = "count")]
+    mean: Option<String>,
     /// Print the number of features
     #[arg(long, group = "result")]
     count: bool,
@@ -44,48 +60,120 @@ pub struct Arguments {
     gpu: GpuArguments,
 }
 
+type Emit<'a> = dyn FnMut(&Rows, Option<Vec<f64>>) -> Result<()> + Send + 'a;
+
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (name, options) = arguments.source.one_source(&arguments.names)?;
-    let count = ask(arguments, &name, &SourceOptions { bbox: arguments.bbox, ..options })
-        .map_err(|error| error.about(&name))?;
+    let others: Vec<_> = [&arguments.within, &arguments.by].into_iter().flatten().cloned().collect();
+    let listed = arguments.source.one_source(&arguments.names, &others)?;
+    let mut source = open(&listed, arguments.filter.as_deref(), arguments.bbox)?;
+    if let Some(within) = &arguments.within {
+        source.filter.regions.push(polygons(arguments, within, false)?.0.region());
+    }
+    let count = match &arguments.by {
+        Some(areas) => count_by(arguments, &listed, source, areas)?,
+        None => list(arguments, &listed, source).map_err(|error| error.about(&listed.name))?,
+    };
     if arguments.count { print(count) } else { Ok(()) }
 }
 
-fn ask(arguments: &Arguments, name: &SourceName, options: &SourceOptions) -> Result<usize> {
-    let source = RowSource::new(source::open(name, options)?, options, arguments.output.is_some())?;
-    source.notes().iter().for_each(|text| note(&format!("{name}: {text}")));
+/// With what a project keeps of it, and `filter`.
+fn open(
+    Listed { name, options, layers, .. }: &Listed,
+    filter: Option<&str>,
+    bbox: Option<Bounds>,
+) -> Result<RowSource> {
+    let attempt = || {
+        let options = SourceOptions { bbox: bbox.or(options.bbox), ..options.clone() };
+        let mut source = RowSource::new(source::open(name, &options)?, &options)?;
+        source.notes().iter().for_each(|text| note(&format!("{name}: {text}")));
+        let settings = layers.get(source.layer()).cloned().unwrap_or_default();
+        // Finding the fields may take a pass through the file.
+        if filter.is_some() || settings.explore != Inquiry::default() {
+            source.filter =
+                RowFilter::new(&settings.explore, filter.unwrap_or_default(), &*source.schema()?)?;
+        }
+        (source.filter.hides_origin, source.filter.loaded) =
+            (settings.hide_origin, options.bbox.filter(|_| bbox.is_none()));
+        Ok(source)
+    };
+    attempt().map_err(|error: crate::Error| error.about(name))
+}
+
+fn polygons(arguments: &Arguments, name: &OsString, with_fields: bool) -> Result<(Polygons, RowSource)> {
+    let listed = arguments.source.other_source(name)?;
+    let mut source = open(&listed, None, None)?;
+    source.columns = (!with_fields).then(Vec::new);
+    let read = with_progress(&listed.name.title(), |progress| Polygons::read(&source, progress));
+    let (polygons, report) = read.map_err(|error| error.about(&listed.name))?;
+    report.warnings().iter().for_each(|text| warn(&format!("{}: {text}", listed.name)));
+    Ok((polygons, source))
+}
+
+fn ask(arguments: &Arguments, listed: &Listed, source: &RowSource, emit: &mut Emit<'_>) -> Result<()> {
     let nearest = arguments.nearest.map(|center| Question::Nearest(center, arguments.k.unwrap_or(1)));
     let question = nearest.or(arguments.bbox.map(Question::Within)).unwrap_or(Question::Everything);
+    let report = with_progress(&listed.name.title(), |progress| {
+        answer(source, question, &arguments.gpu.options(), progress, emit)
+    })?;
+    report.warnings().iter().for_each(|text| warn(&format!("{}: {text}", listed.name)));
+    Ok(())
+}
+
+fn list(arguments: &Arguments, listed: &Listed, mut source: RowSource) -> Result<u64> {
     let mut output = None;
     if let Some(path) = &arguments.output {
-        let schema = if nearest.is_some() { with_distance(&*source.schema()?) } else { source.schema()? };
+        let own = source.schema()?;
+        let schema =
+            if arguments.nearest.is_some() { with_field(&own, "distance_m", DataType::Float64) } else { own };
         output = Some((Writer::create(path, schema.clone())?, schema));
+    } else {
+        source.columns = Some(Vec::new());
     }
     let mut count = 0;
-    let mut emit = |rows: &Rows, metres: Option<Vec<f64>>| {
-        count += rows.len();
+    ask(arguments, listed, &source, &mut |rows, metres| {
+        count += rows.len() as u64;
         match (&mut output, metres) {
             (None, _) => Ok(()),
             (Some((writer, _)), None) => writer.write(rows),
             (Some((writer, schema)), Some(metres)) => {
                 let columns = [rows.attributes.columns(), &[Arc::new(Float64Array::from(metres))]].concat();
-                let attributes = RecordBatch::try_new(schema.clone(), columns).map_err(Error::malformed)?;
-                writer.write(&Rows { attributes, ..rows.clone() })
+                writer.write(&Rows::new(0, rows.geometries.clone(), schema.clone(), columns)?)
             }
         }
-    };
-    let report = with_progress(&name.title(), |progress| {
-        answer(&source, question, &arguments.gpu.options(), progress, &mut emit)
     })?;
-    report.warnings().iter().for_each(|text| warn(&format!("{name}: {text}")));
     output.map_or(Ok(()), |(writer, _)| writer.finish()).map(|()| count)
 }
 
-fn with_distance(schema: &Schema) -> SchemaRef {
-    let name = free_name("distance_m", |name| {
-        schema.fields().iter().any(|field| field.name().eq_ignore_ascii_case(name))
+/// Returns how many features lie in any of the areas.
+fn count_by(arguments: &Arguments, listed: &Listed, mut source: RowSource, areas: &OsString) -> Result<u64> {
+    const PIECE_ROWS: usize = 4096;
+    let find = |field: &String| {
+        let schema = source.schema()?;
+        AreaTally::find_mean(&schema, field).map(|place| (place, schema.field(place).name().clone()))
+    };
+    let (place, mean) =
+        arguments.mean.as_ref().map(find).transpose().map_err(|error| error.about(&listed.name))?.unzip();
+    source.columns = Some(Vec::from_iter(place));
+    let (polygons, own) = polygons(arguments, areas, arguments.output.is_some())?;
+    let mut output = None;
+    if let Some(path) = &arguments.output {
+        let schema = Polygons::schema(&own.schema()?, mean.as_deref());
+        output = Some((Writer::create(path, schema.clone())?, schema));
+    }
+    let region = polygons.region();
+    let tally = AreaTally::new(&region, polygons.len());
+    let asked = ask(arguments, listed, &source, &mut |rows, _| {
+        let values = mean.as_ref().and_then(|field| rows.attributes.column_by_name(field));
+        let pieces = (0..rows.len()).into_par_iter().step_by(PIECE_ROWS);
+        pieces.try_for_each(|first| {
+            tally.add(&rows.geometries, values, first..rows.len().min(first + PIECE_ROWS))
+        })
     });
-    let fields =
-        schema.fields().iter().cloned().chain([Arc::new(Field::new(name, DataType::Float64, false))]);
-    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+    asked.map_err(|error| error.about(&listed.name))?;
+    let (count, sums) = tally.finish();
+    if let Some((mut writer, schema)) = output {
+        polygons.with_sums(&schema, &sums)?.iter().try_for_each(|rows| writer.write(rows))?;
+        writer.finish()?;
+    }
+    Ok(count)
 }

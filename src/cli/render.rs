@@ -46,6 +46,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     })?;
     let stats = viewer.draw_complete(size, scale)?;
 
+    if let Some(problem) = viewer.map.problems().into_iter().next() {
+        return Err(problem);
+    }
     let mut gaps = Vec::new();
     for notice in viewer.map.notices().into_iter().chain(viewer.map.thinning_notices(&stats)) {
         match notice.severity {

@@ -3,10 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::arguments::SourceArguments;
 use super::output::{note, warn, with_progress};
+use super::sources::SourceArguments;
 use crate::error::{Error, Result};
 use crate::geo::Bounds;
+use crate::project::Listed;
 use crate::source::files::write::Writer;
 use crate::source::{self, Source, files};
 
@@ -27,8 +28,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     Writer::extension(&arguments.output, &["parquet"])?;
-    let (name, mut options) = arguments.source.one_source(&arguments.names)?;
-    options.bbox = arguments.bbox;
+    let Listed { name, mut options, .. } = arguments.source.one_source(&arguments.names, &[])?;
+    options.bbox = arguments.bbox.or(options.bbox);
     let attempt = || {
         let Source::Files(datasets) = source::open(&name, &options)? else {
             return Err(Error::Usage(

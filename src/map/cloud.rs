@@ -1,13 +1,14 @@
 //! A set of points on the map, and what it takes for the view to have all of them.
 
 use crate::geo::View;
-use crate::passes::points::{Look, PointView, Spill};
+use crate::passes::points::{Look, PointView, Spill, Treatment};
 use crate::render::Cloud;
 use crate::source::tiles::Waker;
 use crate::store::{Paging, PointSet};
 
 pub struct PagedCloud {
     pub set: PointSet,
+    pub treatment: Treatment,
     spill: Option<Spill>,
     /// Whether a frame has been asked for since the spill was done.
     is_spill_shown: bool,
@@ -16,12 +17,12 @@ pub struct PagedCloud {
 
 impl PagedCloud {
     pub fn new(set: PointSet) -> Self {
-        Self { set, spill: None, is_spill_shown: false, last_view: None }
+        Self { set, treatment: Treatment::default(), spill: None, is_spill_shown: false, last_view: None }
     }
 
     /// Uploads a frame's share of what `sight` needs. Returns how that leaves it, and whether anything came in.
     pub fn page_in(&mut self, sight: Option<(View, Look)>) -> (Paging, bool) {
-        self.last_view = sight.and_then(|(view, look)| PointView::new(view, look));
+        self.last_view = sight.and_then(|(view, look)| PointView::new(view, self.treatment.applied_to(look)));
         let (paging, changed) =
             self.set.page_in(|chunks| self.last_view.map_or(Vec::new(), |view| view.wanted(chunks)));
         self.spill.take_if(|_| changed || paging != Paging::Starved);
@@ -39,11 +40,11 @@ impl PagedCloud {
         missing.retain(|&chunk| {
             !self.set.is_resident(chunk as usize) && !view.sums(&self.set.chunks()[chunk as usize])
         });
-        self.spill.take_if(|spill| !spill.is_of(&view, &missing));
+        self.spill.take_if(|spill| !spill.is_of(&view, &self.treatment, &missing));
         let spill = self.spill.get_or_insert_with(|| {
             let waker = waker.clone();
             self.is_spill_shown = false;
-            Spill::start(view, &self.set, missing, move || waker())
+            Spill::start(view, &self.set, &self.treatment, missing, move || waker())
         });
         match spill.outcome() {
             Some(_) => (Paging::Complete, !std::mem::replace(&mut self.is_spill_shown, true)),
@@ -59,6 +60,7 @@ impl PagedCloud {
     }
 
     pub fn drawn_as(&self, look: Look) -> Cloud<'_> {
-        Cloud { set: &self.set, look, spilled: self.spill.as_ref().and_then(Spill::outcome) }
+        let (look, treatment) = (self.treatment.applied_to(look), &self.treatment);
+        Cloud { set: &self.set, look, treatment, spilled: self.spill.as_ref().and_then(Spill::outcome) }
     }
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use super::cloud::PagedCloud;
 use super::first_view::FirstView;
+use crate::analysis::{MAX_GROWTH, Records, Shared, Subject};
 use crate::batch::{Block, CHUNK_POINTS, Levels, PointRun};
 use crate::error::Result;
 use crate::geo::{Position, Rect, View};
 use crate::gpu::Gpu;
-use crate::passes::points::{Look, PointView, Reach, in_morton_order};
+use crate::passes::points::{Look, PointView, Reach, in_morton_order, joined};
 use crate::source::files::shapes::Drawable;
 use crate::source::tiles::Waker;
 use crate::store::{BlockSet, Paging, PointSet, ShapeStore};
@@ -20,44 +21,53 @@ const ORIGIN: Position = [1 << 31; 2];
 /// Logical pixels from which the paint of a shape outside the picture can still show.
 const PAINT_REACH: f64 = 10.0;
 
-/// A run of rows as it was read, in no spatial order. Clones share its data.
+/// A run of rows as it was read, in no spatial order. Clones share its data. Rows count from its first.
 #[derive(Clone)]
 pub struct Run {
-    pub first_row: u64,
+    first_row: u32,
     points: Arc<PointRun>,
-    at_origin: usize,
+    at_origin: Vec<u32>,
     dots: Vec<Arc<PointRun>>,
     blocks: Vec<Arc<Block>>,
-    shapes: u32,
+    shapes: Arc<[(Rect, u32)]>,
 }
 
 impl Run {
-    pub fn new(first_row: u64, Drawable { mut points, shapes, dots, blocks }: Drawable) -> (Self, FirstView) {
-        let all = points.len();
+    /// If rows were left out before `drawable` was made, `kept` are the others.
+    pub fn new(first_row: u64, drawable: Drawable, kept: Option<&[u32]>) -> (Self, FirstView) {
+        let Drawable { mut points, mut point_rows, shapes, mut shape_rows, dots, blocks } = drawable;
+        if let Some(kept) = kept {
+            point_rows.iter_mut().chain(&mut shape_rows).for_each(|row| *row = kept[*row as usize]);
+        }
+        let mut places = points.iter();
+        let at_origin = point_rows.extract_if(.., |_| places.next() == Some(&ORIGIN)).collect();
         points.retain(|&at| at != ORIGIN);
         let view = FirstView::of(&points, &shapes);
+        let dots = dots.into_iter().map(|(level, own)| {
+            let middles = own.iter().map(|&shape| shapes[shape as usize].middle()).collect();
+            Arc::new(PointRun::plain(middles, level).with_ids(own))
+        });
         let run = Self {
-            first_row,
-            at_origin: all - points.len(),
-            points: Arc::new(PointRun::plain(points, 0)),
-            dots: dots
-                .into_iter()
-                .map(|(level, middles)| Arc::new(PointRun::plain(middles, level)))
-                .collect(),
+            first_row: first_row as u32,
+            at_origin,
+            points: Arc::new(PointRun::plain(points, 0).with_ids(point_rows)),
+            dots: dots.collect(),
             blocks: blocks.into_iter().map(Arc::new).collect(),
-            shapes: shapes.len() as u32,
+            shapes: shapes.into_iter().zip(shape_rows).collect(),
         };
         (run, view)
     }
 
     pub fn features(&self) -> u64 {
-        (self.points.positions.len() + self.at_origin) as u64 + u64::from(self.shapes)
+        (self.points.positions.len() + self.at_origin.len() + self.shapes.len()) as u64
     }
 
     /// In host memory.
     pub fn bytes(&self) -> u64 {
-        let points = self.dots.iter().chain([&self.points]).map(|run| run.positions.len());
-        8 * points.chain(self.blocks.iter().map(|block| block.batch.words.len())).sum::<usize>() as u64
+        let points: usize = self.dots.iter().chain([&self.points]).map(|run| run.positions.len()).sum();
+        (12 * points
+            + size_of_val(&*self.shapes)
+            + 8 * self.blocks.iter().map(|block| block.batch.words.len()).sum::<usize>()) as u64
     }
 }
 
@@ -66,6 +76,8 @@ pub struct Features {
     /// The middles of the shapes, which stand for them once they are under two pixels wide.
     pub dots: PagedCloud,
     pub blocks: BlockSet,
+    /// Absent while it loads, and for moving points.
+    pub subject: Option<Shared<Subject>>,
     shapes: u32,
     /// The points at 0,0 are the last of `points`, so that they can be left out.
     pub at_origin: u64,
@@ -86,6 +98,7 @@ impl Features {
             points: PagedCloud::new(points),
             dots: PagedCloud::new(PointSet::new(gpu, [])?),
             blocks: BlockSet::default(),
+            subject: None,
             shapes: 0,
             at_origin: 0,
             is_indexed: true,
@@ -96,40 +109,48 @@ impl Features {
     pub fn extend_preview(&mut self, runs: &[Run]) -> Result<()> {
         for run in runs {
             run.blocks.iter().for_each(|block| self.blocks.push(block.clone(), self.shapes));
-            self.shapes += run.shapes;
+            self.shapes += run.shapes.len() as u32;
         }
         self.points.set.extend(runs.iter().map(|run| run.points.clone()))?;
         self.dots.set.extend(runs.iter().flat_map(|run| run.dots.clone()))
     }
 
     /// Puts all `runs` in Morton order, unless they `are_ordered`. It blocks, so it belongs on a worker.
-    pub fn indexed(gpu: &Gpu, mut runs: Vec<Run>, are_ordered: bool) -> Result<Self> {
+    pub fn indexed(gpu: &Gpu, mut runs: Vec<Run>, are_ordered: bool, records: Records) -> Result<Self> {
+        let index = |(positions, ids), level| Arc::new(PointRun::indexed(positions, level).with_ids(ids));
         runs.sort_by_key(|run| run.first_row);
-        let points: Vec<_> = runs.iter().map(|run| &run.points.positions[..]).collect();
-        let points = if are_ordered { points.concat() } else { in_morton_order(gpu, &points)? };
-        let at_origin = runs.iter().map(|run| run.at_origin).sum();
-        let points =
-            [points, vec![ORIGIN; at_origin]].map(|positions| Arc::new(PointRun::indexed(positions, 0)));
-        let mut features =
-            Self { at_origin: at_origin as u64, ..Self::of_points(gpu, PointSet::new(gpu, points)?)? };
+        let points: Vec<_> = runs.iter().map(|run| (run.first_row, &*run.points)).collect();
+        let points = if are_ordered { joined(&points) } else { in_morton_order(gpu, &points)? };
+        let at_origin: Vec<_> =
+            runs.iter().flat_map(|run| run.at_origin.iter().map(|row| run.first_row + row)).collect();
+        let count_at_origin = at_origin.len();
+        let points = vec![index(points, 0), index((vec![ORIGIN; count_at_origin], at_origin), 0)];
+        let mut features = Self {
+            at_origin: count_at_origin as u64,
+            ..Self::of_points(gpu, PointSet::new(gpu, points.clone())?)?
+        };
 
         let (mut dots, mut blocks) = (BTreeMap::<u8, Vec<_>>::new(), BTreeMap::<Levels, Vec<_>>::new());
+        let mut shapes = Vec::new();
         for run in &runs {
+            let first = shapes.len() as u32;
             run.dots
                 .iter()
-                .for_each(|run| dots.entry(run.chunks[0].level).or_default().push(&run.positions[..]));
+                .for_each(|run| dots.entry(run.chunks[0].level).or_default().push((first, &**run)));
             run.blocks
                 .iter()
-                .for_each(|block| blocks.entry(block.levels).or_default().push((features.shapes, &**block)));
-            features.shapes += run.shapes;
+                .for_each(|block| blocks.entry(block.levels).or_default().push((first, &**block)));
+            shapes.extend(run.shapes.iter().map(|&(bounds, row)| (bounds, run.first_row + row)));
         }
-        let index = |(level, middles): (u8, Vec<_>)| {
-            Ok(Arc::new(PointRun::indexed(in_morton_order(gpu, &middles)?, level)))
-        };
-        features.dots.set = PointSet::new(gpu, dots.into_iter().map(index).collect::<Result<Vec<_>>>()?)?;
+        let dots = dots.into_iter().map(|(level, middles)| Ok(index(in_morton_order(gpu, &middles)?, level)));
+        let dots = dots.collect::<Result<Vec<_>>>()?;
+        features.dots.set = PointSet::new(gpu, dots.clone())?;
         for block in blocks.values().flat_map(|blocks| Block::regroup(blocks)) {
             features.blocks.push(Arc::new(block), 0);
         }
+        drop(runs);
+        features.shapes = shapes.len() as u32;
+        features.subject = Some(Shared::new(Subject::new(records, [points, dots], shapes)));
         features.points.set.preload()?;
         features.dots.set.preload()?;
         Ok(features)
@@ -143,10 +164,6 @@ impl Features {
     /// Those that are shown.
     pub fn count(&self) -> u64 {
         self.points.set.count() + u64::from(self.shapes)
-    }
-
-    pub fn is_origin_hidden(&self) -> bool {
-        self.points.set.hidden > 0
     }
 
     pub fn hide_origin(&mut self, hidden: bool) {
@@ -164,8 +181,11 @@ impl Features {
 
     /// Uploads a frame's share of what `sight` needs, and returns whether anything came in.
     pub fn page_in(&mut self, store: &mut ShapeStore, sight: Option<(View, Look)>) -> bool {
-        let near =
-            sight.and_then(|(view, _)| PointView::covering(view, (PAINT_REACH * view.scale).ceil() as u32));
+        let near = sight.and_then(|(view, look)| {
+            let growth =
+                if self.points.treatment.applied_to(look).is_sized { MAX_GROWTH.into() } else { 1.0 };
+            PointView::covering(view, (PAINT_REACH * growth * view.scale).ceil() as u32)
+        });
         let is_wanted = |&Block { levels, bounds, .. }: &Block| {
             near.is_some_and(|near| {
                 (levels.start..levels.end).contains(&(near.level as u8))
@@ -174,7 +194,7 @@ impl Features {
         };
         let outcomes = [
             self.points.page_in(sight),
-            self.dots.page_in(sight.map(|(view, _)| (view, Look::DOTS))),
+            self.dots.page_in(sight.map(|(view, look)| (view, look.dots()))),
             self.blocks.page_in(store, is_wanted),
         ];
         self.paging = outcomes.map(|outcome| outcome.0);

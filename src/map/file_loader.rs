@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::features::{Features, Run};
 use super::first_view::FirstView;
 use super::room::check_host_room;
+use crate::analysis::Records;
 use crate::error::{Error, Result};
 use crate::geo::{Bounds, Rect};
 use crate::gpu::Gpu;
@@ -16,8 +17,8 @@ use crate::source::files::{Columns, Dataset, Progress, Rows, ScanReport};
 use crate::source::tiles::Waker;
 use crate::store::PointSet;
 
-/// A point as it was read, again in Morton order, and its share of the leaves. No feature takes less.
-const POINT_BYTES: u64 = 17;
+/// A point and its row as they were read, again in Morton order, and its share of the leaves. No feature takes less.
+const POINT_BYTES: u64 = 25;
 
 /// A software adapter reads every point of a preview in every frame, on the cores that read the file.
 const SOFTWARE_PREVIEW: u64 = 2_000_000;
@@ -47,6 +48,8 @@ struct Gathered {
     runs: Vec<Run>,
     view: FirstView,
     features: u64,
+    /// One more than the greatest row.
+    rows: u64,
     bytes: u64,
 }
 
@@ -75,7 +78,7 @@ impl Job {
         receiver
     }
 
-    fn load(&self, dataset: &Dataset, progress: &Progress, outbox: &Outbox<'_>) -> Result<ScanReport> {
+    fn load(&self, dataset: &Arc<Dataset>, progress: &Progress, outbox: &Outbox<'_>) -> Result<ScanReport> {
         let room = self.gpu.host_room();
         if let Some(rows) = dataset.rows().filter(|_| self.bbox.is_none()) {
             check_host_room(rows, rows.saturating_mul(POINT_BYTES), room)?;
@@ -85,9 +88,11 @@ impl Job {
         let report =
             dataset.scan(Columns::None, progress, &|rows| self.gather(rows, &gathered, room, outbox));
         // Whatever was read before a failure or a cancellation is still shown.
-        let Gathered { runs, view, .. } = gathered.into_inner();
+        let Gathered { runs, view, rows, .. } = gathered.into_inner();
         outbox.send(Arrival::FirstView(view.rect()))?;
-        let features = Features::indexed(&self.gpu, runs, dataset.is_morton_ordered())?;
+        let is_whole = report.as_ref().is_ok_and(|report| report.rows == rows);
+        let records = Records::of_file(dataset.clone(), rows.min(u32::MAX.into()) as u32, is_whole);
+        let features = Features::indexed(&self.gpu, runs, dataset.is_morton_ordered(), records)?;
         outbox.send(Arrival::Indexed(Box::new(features)))?;
         report
     }
@@ -99,14 +104,17 @@ impl Job {
         room: u64,
         outbox: &Outbox<'_>,
     ) -> Result<()> {
-        if let Some(bbox) = self.bbox {
-            rows = rows.take(&rows.geometries.touching(bbox))?;
+        let (end, kept) =
+            (rows.first_row + rows.len() as u64, self.bbox.map(|bbox| rows.geometries.touching(bbox)));
+        if let Some(kept) = &kept {
+            rows = rows.take(kept)?;
         }
-        let (run, view) = Run::new(rows.first_row, Drawable::of(&rows.geometries));
+        let (run, view) = Run::new(rows.first_row, Drawable::of(&rows.geometries), kept.as_deref());
         let gathered = &mut *gathered.lock();
+        gathered.rows = gathered.rows.max(end);
         let (before, features, bytes) =
             (gathered.features, gathered.features + run.features(), gathered.bytes + run.bytes());
-        check_host_room(features, bytes / 8 * POINT_BYTES, room)?;
+        check_host_room(features, bytes / 12 * POINT_BYTES, room)?;
         (gathered.features, gathered.bytes) = (features, bytes);
         gathered.view.add(view);
         gathered.runs.push(run.clone());

@@ -15,7 +15,7 @@ use crate::render::FrameStats;
 use crate::source::tiles::{LoadedTile, Waker};
 use crate::source::{SourceName, SourceOptions};
 use crate::store::{Paging, ShapeStore};
-use crate::style::{BACKGROUND, Color};
+use crate::style::{Color, Theme};
 
 /// Once a frame has uploaded this much it leaves further tiles to the next.
 const UPLOAD_WORDS_PER_FRAME: usize = 1 << 16;
@@ -30,20 +30,24 @@ pub enum Pace {
 
 pub struct Map {
     pub camera: Camera,
-    pub background: Color,
+    pub theme: Theme,
+    /// In place of the theme's.
+    pub background: Option<Color>,
     pub point_mode: PointMode,
     pub shade: Shade,
+    /// The file that it was last opened from or saved to.
+    pub project: Option<std::path::PathBuf>,
     /// In paint order.
     pub sources: Vec<MapSource>,
     /// Places the camera once the data is open.
     pub framing: Option<Framing>,
-    /// Show files as they load.
+    /// Show files as they load, and read them again when they change.
     pub streams_files: bool,
     /// The copies of the world in view.
     pub(super) copies: RangeInclusive<i32>,
     pub(super) store: ShapeStore,
     pub(super) gpu: Gpu,
-    pub(super) waker: Waker,
+    pub waker: Waker,
     /// The view that data was last paged in for.
     pub(super) paged_view: Option<View>,
     /// Counts updates, to tell which tile was used longest ago.
@@ -55,9 +59,11 @@ impl Map {
     pub fn new(gpu: &Gpu, waker: Waker) -> Self {
         Self {
             camera: Framing::default().camera(None, glam::DVec2::splat(512.0)),
-            background: BACKGROUND,
+            theme: Theme::default(),
+            background: None,
             point_mode: PointMode::default(),
             shade: Shade::default(),
+            project: None,
             paged_view: None,
             sources: Vec::new(),
             framing: Some(Framing::default()),
@@ -72,9 +78,10 @@ impl Map {
     }
 
     /// Opens a source in the background. Data goes on top, a basemap at the bottom.
-    pub fn open(&mut self, name: SourceName, options: SourceOptions, role: Role) {
+    pub fn open(&mut self, name: SourceName, options: SourceOptions, role: Role) -> &mut MapSource {
         let place = if role == Role::Data { self.sources.len() } else { 0 };
         self.sources.insert(place, MapSource::open(name, options, role, &self.job()));
+        &mut self.sources[place]
     }
 
     pub fn remove(&mut self, index: usize) {
@@ -112,7 +119,7 @@ impl Map {
     }
 
     pub fn notices(&self) -> Vec<Notice> {
-        self.sources.iter().flat_map(MapSource::notices).collect()
+        self.sources.iter().flat_map(MapSource::notices).chain(self.study_notices()).collect()
     }
 
     /// Says so for each layer that `stats` shows with fewer discs than points.
@@ -145,7 +152,9 @@ impl Map {
     }
 
     pub fn is_loading(&self) -> bool {
-        self.is_fetching() || self.features().any(|features| features.is(Paging::UnderWay))
+        self.is_fetching()
+            || self.is_studying()
+            || self.features().any(|features| features.is(Paging::UnderWay))
     }
 
     /// Whether sources are being read.
@@ -159,7 +168,9 @@ impl Map {
         self.clock += 1;
         let mut changed = false;
         let (mut data_index, mut over_points) = (0, false);
+        let job = self.job();
         for source in &mut self.sources {
+            source.follow_disk(&job);
             changed |= source.finish_opening(data_index, &mut self.store);
             changed |= source.receive_features(&mut self.store, over_points);
             over_points |= source.has_data_points();
@@ -179,7 +190,7 @@ impl Map {
             changed |= self.hide_needless_basemap() | self.look(view);
         }
         if pace == Pace::Interactive || !self.is_fetching() {
-            changed |= self.page_in(view);
+            changed |= self.update_studies(view) | self.page_in(view);
         }
         changed
     }
@@ -247,7 +258,7 @@ impl Map {
         }
         let Some(cache) = source.tiles_mut() else { return };
         match stored {
-            Ok(shapes) => cache.insert(id, shapes, tile.skipped, self.clock),
+            Ok(shapes) => cache.insert(id, shapes, tile, self.clock),
             Err(_) if !cache.cover.used.contains(&id) => {}
             Err(_) if cache.fall_back() => _ = cache.look(Some(view), self.clock),
             Err(error) => cache.refuse(id, error),

@@ -4,6 +4,7 @@ use super::Map;
 use super::features::Features;
 use super::source::MapSource;
 use super::tiles::TileCache;
+use crate::batch::Kind;
 use crate::geo::View;
 use crate::passes::points::Look;
 use crate::store::Paging;
@@ -13,14 +14,19 @@ impl Map {
         self.sources.iter().flat_map(MapSource::features).map(|(_, features)| features)
     }
 
+    /// Without a layer's radius and attributes.
+    pub(super) fn look_of_points(&self) -> Look {
+        Look { mode: self.point_mode, shade: self.shade, theme: self.theme, ..Default::default() }
+    }
+
     /// Uploads a frame's share of what the view needs of the data layers. Returns whether anything came in.
     pub(super) fn page_in(&mut self, view: View) -> bool {
-        let mut changed = false;
+        let (mut changed, look) = (false, self.look_of_points());
         loop {
             for source in &mut self.sources {
                 let visible = source.visible;
                 for (layer, features) in source.features_mut() {
-                    let look = Look::of(&layer.style, self.point_mode, self.shade, view.camera.zoom);
+                    let look = Look { radius: layer.style.radius(Kind::Marker, view.camera.zoom), ..look };
                     changed |= features
                         .page_in(&mut self.store, (visible && layer.style.visible).then_some((view, look)));
                 }

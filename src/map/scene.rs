@@ -7,6 +7,7 @@ use super::cloud::PagedCloud;
 use super::features::Features;
 use super::source::{Content, Layer, MapSource};
 use super::tiles::TileCache;
+use crate::analysis::{Coloring, MAX_GROWTH};
 use crate::batch::Kind;
 use crate::geo::{TileId, View};
 use crate::passes::Placement;
@@ -16,10 +17,11 @@ use crate::render::{self, Piece, Scene, StyleLayer};
 impl Map {
     pub fn scene(&self) -> Scene<'_> {
         let mut scene = Scene {
-            background: self.background,
+            background: self.background.unwrap_or(self.theme.background()),
             store: &self.store,
             sources: Vec::new(),
             features: 0,
+            paints: Vec::new(),
             layers: Vec::new(),
         };
         for source in self.sources.iter().filter(|source| source.visible) {
@@ -37,7 +39,7 @@ impl Map {
         let mut layers: Vec<_> = source.layers.iter().filter(|(_, layer)| layer.style.visible).collect();
         layers.sort_by_key(|(_, layer)| layer.style.rank);
         if let Content::Tiles(cache) = &source.content {
-            let pieces = tile_pieces(cache, &layers, &mut scene.features);
+            let pieces = tile_pieces(cache, &layers, scene);
             return self.add_shapes(scene, &layers, pieces);
         }
         let Some(view) = self.paged_view else { return };
@@ -46,20 +48,18 @@ impl Map {
             .filter_map(|&(name, layer)| Some((layer, source.features().find(|own| own.0 == name)?.1)));
         for (layer, features) in shown.clone() {
             if features.dots.set.chunks().iter().any(|chunk| chunk.level <= view.level()) {
-                self.add_points(scene, layer, &features.dots, Look::DOTS);
+                self.add_points(scene, layer, &features.dots, self.look_of_points().dots());
             }
         }
-        let pieces = shown
-            .clone()
-            .map(|(layer, features)| self.block_pieces(layer, features, view, &mut scene.features))
-            .collect();
+        let pieces =
+            shown.clone().map(|(layer, features)| self.block_pieces(layer, features, view, scene)).collect();
         self.add_shapes(scene, &layers, pieces);
         for (layer, features) in shown.filter(|(_, features)| !features.points.set.chunks().is_empty()) {
             self.add_points(
                 scene,
                 layer,
                 &features.points,
-                Look::of(&layer.style, self.point_mode, self.shade, view.camera.zoom),
+                Look { radius: layer.style.radius(Kind::Marker, view.camera.zoom), ..self.look_of_points() },
             );
         }
     }
@@ -100,24 +100,29 @@ impl Map {
         kind: Kind,
         content: render::Content<'a>,
     ) -> StyleLayer<'a> {
+        let tones = layer.study.shapes.as_ref().map(|shapes| &shapes.tones);
         StyleLayer {
             source,
-            color: layer.style.paint(kind),
+            coloring: tones.map_or(Coloring::None, |tones| tones.coloring),
+            growth: if tones.is_some_and(|tones| tones.is_sized) { MAX_GROWTH } else { 1.0 },
+            color: layer.style.paint(kind, self.theme),
             radius: layer.style.radius(kind, self.camera.zoom),
             content,
         }
     }
 
-    /// Each block in view in each copy of the world, by kind. `numbered` counts the scene's features.
+    /// Each block in view in each copy of the world, by kind.
     fn block_pieces<'a>(
         &self,
         layer: &Layer,
         features: &'a Features,
         view: View,
-        numbered: &mut u32,
+        scene: &mut Scene<'_>,
     ) -> [Vec<Piece<'a>>; 3] {
         let mut pieces = <[Vec<_>; 3]>::default();
-        let first = std::mem::replace(numbered, *numbered + features.blocks.rows);
+        let first = scene.features;
+        scene.features += features.blocks.rows;
+        let first_paint = layer.study.shapes.as_ref().map(|shapes| scene.add_paints(&shapes.paints));
         for (entry, stored) in
             features.blocks.wanted().filter_map(|entry| Some((entry, entry.stored.as_ref()?)))
         {
@@ -132,6 +137,7 @@ impl Map {
                         placement,
                         chunks,
                         first_feature: first + entry.first_row,
+                        first_paint: first_paint.map(|first| first + entry.first_row),
                         strength,
                     });
                 }
@@ -141,12 +147,19 @@ impl Map {
     }
 }
 
-/// The placed tiles' pieces, by layer and then by kind. `features` numbers their rows.
+/// The placed tiles' pieces, by layer and then by kind.
 fn tile_pieces<'a>(
     cache: &'a TileCache,
     layers: &[(&String, &Layer)],
-    features: &mut u32,
+    scene: &mut Scene<'_>,
 ) -> Vec<[Vec<Piece<'a>>; 3]> {
+    let paints: Vec<_> = layers
+        .iter()
+        .map(|(_, layer)| {
+            layer.study.shapes.as_ref().map(|shapes| (scene.add_paints(&shapes.paints), shapes))
+        })
+        .collect();
+    let features = &mut scene.features;
     let places: HashMap<_, _> =
         layers.iter().enumerate().map(|(index, (name, _))| (name.as_str(), index)).collect();
     let mut pieces: Vec<[Vec<_>; 3]> = layers.iter().map(|_| Default::default()).collect();
@@ -160,11 +173,18 @@ fn tile_pieces<'a>(
         for (stored_index, stored) in shapes.layers.iter().enumerate() {
             for kind in Kind::ALL {
                 let chunks = shapes.chunks(stored_index, kind);
-                if let Some(&index) = places.get(stored.name.as_str()).filter(|_| !chunks.is_empty()) {
+                let Some(&index) = places.get(stored.name.as_str()).filter(|_| !chunks.is_empty()) else {
+                    continue;
+                };
+                let first_paint =
+                    paints[index].and_then(|(first, shapes)| Some(first + shapes.subject.tiles.get(&id)?));
+                // A tile that has not been filtered yet would flash what the filter hides.
+                if first_paint.is_some() || paints[index].is_none_or(|(_, shapes)| shapes.dots.is_none()) {
                     pieces[index][kind as usize].push(Piece {
                         placement,
                         chunks,
                         first_feature,
+                        first_paint,
                         strength: 1.0,
                     });
                 }

@@ -6,11 +6,12 @@ use rayon::prelude::*;
 
 use super::features::{Features, Run};
 use super::room::check_host_room;
+use crate::analysis::{Records, Shared, Subject};
 use crate::batch::PointRun;
 use crate::error::Result;
 use crate::geo::Rect;
 use crate::gpu::Gpu;
-use crate::source::demo::{Demo, Pattern, Towns};
+use crate::source::demo::{Demo, DemoTable, Pattern, Towns};
 use crate::source::files::shapes::Drawable;
 use crate::store::PointSet;
 
@@ -18,7 +19,7 @@ use crate::store::PointSet;
 const POINT_BYTES: u64 = 10;
 
 /// As they are made, and again in Morton order.
-const BUILDING_BYTES: u64 = 450;
+const BUILDING_BYTES: u64 = 480;
 
 /// It blocks, so it belongs on a worker. Also returns the box that the first view shows.
 pub fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
@@ -26,24 +27,32 @@ pub fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
     let each = if demo.pattern == Pattern::Buildings { BUILDING_BYTES } else { POINT_BYTES };
     check_host_room(count, count * each, gpu.host_room())?;
     PointSet::check_room(gpu, count)?;
-    let set = match demo.pattern {
+    let (set, subject) = match demo.pattern {
         Pattern::Buildings => {
             let towns = Towns::new(demo.count);
-            let run = |town: usize| Run::new(town as u64, Drawable::of(&towns.buildings(town))).0;
-            let features =
-                Features::indexed(gpu, (0..towns.len()).into_par_iter().map(run).collect(), false)?;
+            let run = |town: usize| {
+                Run::new(towns.rows_of(town).start.into(), Drawable::of(&towns.buildings(town)), None).0
+            };
+            let runs = (0..towns.len()).into_par_iter().map(run).collect();
             // The largest town, since the whole world would show only specks.
-            return Ok((features, towns.buildings(0).extent().map_or(Rect::EMPTY, Rect::of)));
+            let first_view = towns.buildings(0).extent().map_or(Rect::EMPTY, Rect::of);
+            return Ok((
+                Features::indexed(gpu, runs, false, Records::of_demo(DemoTable::Towns(towns)))?,
+                first_view,
+            ));
         }
-        Pattern::Moving => PointSet::moving(gpu, demo.in_morton_order())?,
+        Pattern::Moving => (PointSet::moving(gpu, demo.in_morton_order())?, None),
         Pattern::Points | Pattern::Uniform | Pattern::Pixel => {
-            let mut set = PointSet::new(gpu, [Arc::new(PointRun::indexed(demo.in_morton_order(), 0))])?;
+            let run = Arc::new(PointRun::indexed(demo.in_morton_order(), 0));
+            let mut set = PointSet::new(gpu, [run.clone()])?;
             set.preload()?;
-            set
+            let records = Records::of_demo(DemoTable::Points(run.clone()));
+            (set, Some(Shared::new(Subject::new(records, [vec![run], Vec::new()], Vec::new()))))
         }
     };
-    let extent = set.extent();
-    Ok((Features::of_points(gpu, set)?, extent))
+    let (extent, mut features) = (set.extent(), Features::of_points(gpu, set)?);
+    features.subject = subject;
+    Ok((features, extent))
 }
 
 /// The scenes that the window offers, as large as this machine opens in a few seconds.

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, TryRecvError, channel};
 
-use super::Notice;
 use super::features::Features;
 use super::file_loader::Job;
 use super::files::FileSet;
 use super::tiles::TileCache;
+use super::watch::Watch;
+use super::{LayerSettings, Notice, Study};
+use crate::analysis::Inquiry;
 use crate::batch::BatchLayer;
 use crate::error::{Error, Result};
 use crate::geo::{Bounds, Rect, TileId};
@@ -21,8 +23,10 @@ use crate::style::LayerStyle;
 /// A source that changes more often than this is not followed until it is reloaded by hand.
 const MAX_REOPENINGS: u32 = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Role {
+    #[default]
     Data,
     /// Lies under the data, and is left out of its counts.
     Basemap,
@@ -37,20 +41,18 @@ pub struct Layer {
     pub resident: u64,
     /// Whether it has polygons that can be shown without their fill.
     pub has_outlines: bool,
-    was_emptied: bool,
+    /// Whether it has been decided if they are.
+    pub(super) is_fill_settled: bool,
+    /// Its points at 0,0.
+    pub hides_origin: bool,
+    pub study: Study,
+    /// Whether another layer counts it by area.
+    pub(super) is_counted: bool,
 }
 
-impl Layer {
-    fn new(style: LayerStyle, resident: u64) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self {
-            id: LayerId(NEXT.fetch_add(1, Ordering::Relaxed)),
-            style,
-            resident,
-            has_outlines: false,
-            was_emptied: false,
-        }
-    }
+fn serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 pub(super) enum Content {
@@ -63,11 +65,18 @@ pub(super) enum Content {
 }
 
 pub struct MapSource {
+    /// No other source has it.
+    pub serial: u64,
     pub name: SourceName,
     pub role: Role,
     pub visible: bool,
     /// By name. Tile layers appear as their tiles do.
     pub layers: BTreeMap<String, Layer>,
+    /// For layers that have not appeared yet.
+    pub saved: BTreeMap<String, LayerSettings>,
+    /// What is asked of each of them besides, as far as it has the fields.
+    pub asked: Inquiry,
+    watch: Option<Watch>,
     pub(super) content: Content,
     /// A change takes effect when the source is reloaded.
     pub options: SourceOptions,
@@ -79,7 +88,12 @@ pub struct MapSource {
 impl MapSource {
     pub(super) fn open(name: SourceName, options: SourceOptions, role: Role, job: &Job) -> Self {
         let layers = BTreeMap::new();
+        let is_on_disk = matches!(name, SourceName::Path(_) | SourceName::Group(_));
         let mut source = Self {
+            serial: serial(),
+            watch: (job.streams && is_on_disk).then(|| Watch::start(name.clone(), job.waker.clone())),
+            saved: BTreeMap::new(),
+            asked: Inquiry::default(),
             name,
             role,
             visible: true,
@@ -99,6 +113,28 @@ impl MapSource {
             self.reopened = None;
             self.reopen(job);
         }
+    }
+
+    pub(super) fn follow_disk(&mut self, job: &Job) {
+        if self.watch.as_ref().is_some_and(Watch::has_changed) {
+            self.reload(job);
+        }
+    }
+
+    fn add_layer(&mut self, name: &str, style: LayerStyle) {
+        let mut layer = Layer {
+            id: LayerId(serial()),
+            style,
+            resident: 0,
+            has_outlines: false,
+            is_fill_settled: false,
+            hides_origin: false,
+            study: Study::default(),
+            is_counted: false,
+        };
+        layer.apply(self.saved.remove(name).unwrap_or_default());
+        layer.study.is_inherited = layer.study.inquiry.overlay(&self.asked);
+        self.layers.insert(name.into(), layer);
     }
 
     fn reopen(&mut self, job: &Job) {
@@ -146,9 +182,12 @@ impl MapSource {
         // New ids, since the renderer keeps scratch for the pages of the old ones.
         let mut old = std::mem::take(&mut self.layers);
         for (place, name) in (index..).zip(names) {
-            let style = old.remove(&name).map_or_else(|| LayerStyle::for_data(place), |layer| layer.style);
-            self.layers.insert(name, Layer::new(style, 0));
+            match old.remove(&name) {
+                Some(layer) => _ = self.layers.insert(name, Layer { id: LayerId(serial()), ..layer }),
+                None => self.add_layer(&name, LayerStyle::for_data(place)),
+            }
         }
+        self.saved.extend(old.into_iter().map(|(name, layer)| (name, layer.settings())));
         self.count_data(false);
         true
     }
@@ -164,11 +203,12 @@ impl MapSource {
     /// Brings the layers of a scene or a file up to date with what it holds.
     fn count_data(&mut self, over_points: bool) {
         for (layer, features) in self.features_mut() {
+            features.hide_origin(layer.hides_origin);
             layer.resident = features.count();
             layer.style.size_for(layer.resident);
             layer.has_outlines = features.blocks.has_fills;
             // Once, so that the user can fill them again.
-            if layer.has_outlines && over_points && !std::mem::replace(&mut layer.was_emptied, true) {
+            if layer.has_outlines && over_points && !std::mem::replace(&mut layer.is_fill_settled, true) {
                 layer.style.filled = false;
             }
         }
@@ -252,11 +292,13 @@ impl MapSource {
     /// Counts the layers of a tile that has been stored.
     pub(super) fn count_in(&mut self, layers: &[BatchLayer]) {
         for stored in layers {
-            let layer = self.layers.entry(stored.name.clone()).or_insert_with(|| {
+            if !self.layers.contains_key(&stored.name) {
                 let style = LayerStyle::for_name(&stored.name);
-                Layer::new(if self.role == Role::Data { style } else { style.muted() }, 0)
-            });
-            layer.resident += u64::from(stored.features);
+                self.add_layer(&stored.name, if self.role == Role::Data { style } else { style.muted() });
+            }
+            self.layers
+                .entry(stored.name.clone())
+                .and_modify(|layer| layer.resident += u64::from(stored.features));
         }
     }
 

@@ -5,6 +5,9 @@ use std::sync::Arc;
 
 use super::Notice;
 use super::cover::{Cover, Needs, Status};
+use super::studies::TileSubjects;
+use super::task::Task;
+use crate::analysis::Shared;
 use crate::error::Error;
 use crate::geo::{TileId, View, WORLD};
 use crate::source::SourceOptions;
@@ -23,7 +26,7 @@ const MAX_KNOWN_TILES: usize = 2 * MAX_LOCAL_TILES;
 const MARGIN: f64 = 8.0;
 
 enum State {
-    Ready { shapes: StoredShapes, skipped: u32, last_used: u64 },
+    Ready { shapes: StoredShapes, skipped: u32, bytes: Arc<[u8]>, last_used: u64 },
     Missing,
     Failed(Error),
 }
@@ -33,6 +36,8 @@ pub struct TileCache {
     pub cover: Cover,
     /// Loaded, and waiting for the store.
     pub arrived: BTreeMap<TileId, LoadedTile>,
+    /// From the tiles that are placed and the layers that are wanted.
+    pub subjects: Task<(Vec<TileId>, Vec<String>), Shared<TileSubjects>>,
     loader: Loader,
     tiles: HashMap<TileId, State>,
     /// The zoom that the view calls for, and the one that it gets.
@@ -48,6 +53,7 @@ impl TileCache {
             set: source.describe().clone(),
             cover: Cover::default(),
             arrived: BTreeMap::new(),
+            subjects: Task::default(),
             loader: Loader::start(source, options, waker),
             tiles: HashMap::new(),
             zooms: (0, 0),
@@ -148,8 +154,15 @@ impl TileCache {
         self.cover.pending.iter().any(|id| !self.arrived.contains_key(id))
     }
 
-    pub fn insert(&mut self, id: TileId, shapes: StoredShapes, skipped: u32, clock: u64) {
-        self.tiles.insert(id, State::Ready { shapes, skipped, last_used: clock });
+    pub fn insert(&mut self, id: TileId, shapes: StoredShapes, tile: &LoadedTile, clock: u64) {
+        self.tiles.insert(
+            id,
+            State::Ready { shapes, skipped: tile.skipped, bytes: tile.bytes.clone(), last_used: clock },
+        );
+    }
+
+    pub fn bytes(&self, id: TileId) -> Option<Arc<[u8]>> {
+        if let State::Ready { bytes, .. } = self.tiles.get(&id)? { Some(bytes.clone()) } else { None }
     }
 
     pub fn shapes(&self, id: TileId) -> Option<&StoredShapes> {

@@ -43,6 +43,13 @@ impl Viewer {
         }
     }
 
+    /// See [`Renderer::collect`]. The charts go to their layers.
+    pub fn collect(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<Vec<FrameStats>> {
+        let mut frames = self.renderer.collect(encoder)?;
+        frames.iter_mut().for_each(|stats| self.map.take_charts(stats));
+        Ok(frames)
+    }
+
     /// Blocks until the view lacks nothing that can be had.
     pub fn load(&mut self, size: UVec2, scale: f64) -> Result<View> {
         self.load_watched(size, scale, |_| ())
@@ -60,10 +67,15 @@ impl Viewer {
                 return Ok(self.map.view(size, scale));
             }
             watch(&self.map);
-            let mut raised = self.news.0.lock();
-            self.news.1.wait_while_for(&mut raised, |raised| !*raised, Duration::from_millis(100));
-            *raised = false;
+            self.wait();
         }
+    }
+
+    /// Until a worker has finished something, or for a moment.
+    pub fn wait(&self) {
+        let mut raised = self.news.0.lock();
+        self.news.1.wait_while_for(&mut raised, |raised| !*raised, Duration::from_millis(100));
+        *raised = false;
     }
 
     /// Loads and draws the view, and waits for the whole picture and its counts.
@@ -85,7 +97,7 @@ impl Viewer {
         let mut frames = Vec::new();
         while !self.renderer.is_drained() {
             let mut encoder = self.gpu.encoder();
-            let collected = self.renderer.collect(&mut encoder);
+            let collected = self.collect(&mut encoder);
             self.gpu.finish(encoder)?;
             frames.extend(collected?);
         }

@@ -13,13 +13,24 @@ use stage::STRIDING_GROUPS;
 pub use stage::Stage;
 pub use tally::{Tallies, Tally};
 pub use window::{Cells, CullWindow, Placement};
-pub use work::{DrawRange, SieveSettings, WorkItem};
+pub use work::{DrawRange, SieveSettings, UNPAINTED, WorkItem};
 
+use crate::analysis::{BRIGHT, CATEGORIES, Coloring, NO_VALUE, PLAIN_SIZE};
 use crate::gpu::Shader;
 
 /// A shader that knows the structs and constants that the passes share.
 pub fn shader(name: &'static str) -> Shader {
     let shader = crate::primitives::shader(name)
+        .constant("UNPAINTED", UNPAINTED)
+        .constant("BRIGHT", BRIGHT.into())
+        .constant("PLAIN_SIZE", PLAIN_SIZE.into())
+        .constant("NO_VALUE", NO_VALUE.into())
+        .constant("CATEGORIES", CATEGORIES as u32)
+        .constant("COLORING_NONE", Coloring::None as u32)
+        .constant("COLORING_PLAIN", Coloring::Plain as u32)
+        .constant("COLORING_RAMP", Coloring::Ramp as u32)
+        .constant("COLORING_CATEGORY", Coloring::Category as u32)
+        .constant("COLORING_TRUE", Coloring::True as u32)
         .declare::<WorkItem>()
         .declare::<DrawRange>()
         .declare::<SieveSettings>();

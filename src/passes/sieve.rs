@@ -13,6 +13,8 @@ const _: () = assert!(CHUNK_PARTS == LANES);
 pub struct SieveInputs<'a> {
     pub page: &'a Page,
     pub windows: &'a wgpu::Buffer,
+    /// A feature whose paint is 0 is filtered out.
+    pub paints: &'a wgpu::Buffer,
     pub tallies: &'a wgpu::Buffer,
 }
 
@@ -49,6 +51,7 @@ pub struct Sieve {
     ranges: Buffer,
     /// Each is a primitive's address and its window.
     pub survivors: Buffer,
+    pub survivor_paints: Buffer,
     /// The arguments of a `draw_indirect` for each range.
     pub draws: Buffer,
     cull_chunks: Kernel,
@@ -69,6 +72,7 @@ impl Sieve {
             settings: gpu.uniform("sieve settings", &SieveSettings::default())?,
             ranges: gpu.storage::<DrawRange>("draw ranges", 1_u32)?,
             survivors: gpu.storage::<u32>("survivor list", 2_u32)?,
+            survivor_paints: gpu.storage::<u32>("the survivors' paints", 1_u32)?,
             draws: gpu.arguments("draw arguments", 4)?,
             cull_chunks: kernel("passes/cull_chunks"),
             flag: kernel("passes/flag_shapes"),
@@ -91,6 +95,7 @@ impl Sieve {
         let draws = ranges.len() as u32;
         let capacity = settings.capacity.min(Self::max_capacity(gpu));
         gpu.grow::<[u32; 2]>(&mut self.survivors, "the survivor list", capacity)?;
+        gpu.grow::<u32>(&mut self.survivor_paints, "the survivors' paints", capacity * settings.painted)?;
         gpu.grow::<DrawRange>(&mut self.ranges, "draw ranges", draws)?;
         gpu.grow::<[u32; 4]>(&mut self.draws, "draw arguments", draws)?;
         gpu.write(&self.ranges, ranges);
@@ -109,7 +114,7 @@ impl Sieve {
 
     /// A frame records each stage for all its pages before the next stage.
     pub fn record(&mut self, stage: Stage, pass: &mut wgpu::ComputePass<'_>, inputs: SieveInputs<'_>) {
-        let SieveInputs { page, windows, tallies } = inputs;
+        let SieveInputs { page, windows, paints, tallies } = inputs;
         let groups = self.item_count.min(STRIDING_GROUPS);
         let Lists { slots, items, kept, flags, counts, offsets, scan } = &mut self.lists;
         let (settings, words, survivors) = (&self.settings, &page.words, &self.survivors);
@@ -118,11 +123,9 @@ impl Sieve {
                 self.cull_chunks.run(pass, &[settings, items, windows, counts, kept], slots.div_ceil(LANES));
             }
             Stage::Flags => {
-                // Something must be bound even where no mask is read.
-                let mask = page.lasting_mask.as_ref().unwrap_or(words);
                 self.flag.run_row(
                     pass,
-                    &[settings, kept, items, windows, words, mask, flags, counts, tallies],
+                    &[settings, kept, items, windows, words, paints, flags, counts, tallies],
                     groups,
                 );
             }
@@ -130,7 +133,7 @@ impl Sieve {
             Stage::Compact => {
                 self.compact.run_row(
                     pass,
-                    &[settings, kept, flags, offsets, items, words, survivors],
+                    &[settings, kept, flags, offsets, items, words, survivors, paints, &self.survivor_paints],
                     groups,
                 );
             }

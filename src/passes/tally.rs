@@ -1,8 +1,8 @@
 //! The counters that a frame leaves behind.
 //!
-//! One buffer of words holds the frame's own [`Tally`], one for each layer, and then a bit for
-//! each shape feature, so that it counts once however many parts, style layers and world copies
-//! draw it.
+//! One buffer of words holds the frame's own [`Tally`], one for each layer, the charts' counts, and then
+//! a bit for each shape feature, so that it counts once however many parts, style layers and world
+//! copies draw it.
 
 use std::mem::offset_of;
 
@@ -34,11 +34,6 @@ impl Tally {
         (1 + layer as u32) * Self::WORDS
     }
 
-    /// The first bit after the tallies of `layers` layers.
-    pub fn first_feature(layers: usize) -> u32 {
-        Self::of_layer(layers) * 32
-    }
-
     pub fn declare_fields(shader: Shader) -> Shader {
         let fields = [
             ("SURVIVORS", offset_of!(Self, survivors)),
@@ -61,8 +56,9 @@ impl Tallies {
         Ok(Self { buffer: gpu.storage::<Tally>("tallies", 2_u32)?, clear: Clear::new(gpu) })
     }
 
-    pub fn resize(&mut self, gpu: &Gpu, layers: usize, features: u32) -> Result<()> {
-        gpu.grow::<u32>(&mut self.buffer, "tallies", Tally::of_layer(layers) + features.div_ceil(32))
+    /// `counts` are the words before the features' bits.
+    pub fn resize(&mut self, gpu: &Gpu, counts: u32, features: u32) -> Result<()> {
+        gpu.grow::<u32>(&mut self.buffer, "tallies", counts + features.div_ceil(32))
     }
 
     /// Zeroes the tallies at the start of the first stage.

@@ -1,7 +1,8 @@
 //! What the host tells the passes about a page of shapes.
 
 use crate::gpu::gpu_struct;
-use crate::store::Page;
+
+pub const UNPAINTED: u32 = u32::MAX;
 
 gpu_struct! {
     /// A chunk, seen through one window. The order of a page's items is its paint order.
@@ -17,7 +18,8 @@ gpu_struct! {
         stride: u32,
         /// The bit in the tallies buffer that marks row 0 of its layer as counted.
         first_feature: u32,
-        padding: u32,
+        /// The place of that row among the paints, or [`UNPAINTED`].
+        first_paint: u32,
     }
 }
 
@@ -38,14 +40,7 @@ gpu_struct! {
         draws: u32,
         /// Entries that the survivor list holds.
         capacity: u32,
-        /// Whether the page has a lasting mask.
-        masked: u32,
-    }
-}
-
-impl SieveSettings {
-    /// Lists every survivor, as far as `capacity` goes.
-    pub fn for_page(page: &Page, capacity: u32) -> Self {
-        Self { capacity, masked: page.lasting_mask.is_some().into(), ..Default::default() }
+        /// Whether any item has paints. Each survivor's is then listed beside it.
+        painted: u32,
     }
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::overlap::{holds, overlaps};
+use crate::analysis::overlap::{holds, overlaps};
 use crate::batch::place;
 use crate::error::{Error, Result};
 use crate::geo::{Bounds, LonLat};

@@ -1,15 +1,16 @@
-//! Questions to a source: what lies in a box, and what lies nearest.
+//! Questions to a source: what passes its filters, lies in a box or a polygon, or lies nearest.
 //!
 //! Rows stream through in blocks, so a source may be larger than memory. The points of each block
 //! go into a quadtree; the GPU finds candidates, and the source's own coordinates decide.
 
 mod block;
-mod overlap;
+mod by_area;
 mod rows;
 mod tile_rows;
 
 use self::block::{Block, Device};
-pub use self::rows::RowSource;
+pub use self::by_area::Polygons;
+pub use self::rows::{RowSource, only};
 use crate::error::Result;
 use crate::geo::{Bounds, LonLat};
 use crate::gpu::GpuOptions;
@@ -57,7 +58,7 @@ pub fn answer(
     let report = source.scan(progress, &mut |rows| {
         fresh += rows.len();
         block.push(rows);
-        if fresh >= BLOCK_ROWS {
+        if fresh >= BLOCK_ROWS || matches!(question, Question::Everything) {
             fresh = 0;
             settle(&mut block)?;
         }

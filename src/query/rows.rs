@@ -1,23 +1,29 @@
 //! Any source's one layer as rows in order.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use arrow_schema::{Schema, SchemaRef};
+use arrow_schema::SchemaRef;
+use rayon::prelude::*;
 
 use super::tile_rows::TileRows;
+use crate::analysis::RowFilter;
 use crate::error::{Error, Result};
-use crate::geo::LonLat;
-use crate::source::demo::{Demo, Pattern, Towns};
-use crate::source::files::{Columns, Dataset, Geometries, Progress, Rows, ScanReport};
+use crate::source::demo::DemoTable;
+use crate::source::files::{Columns, Dataset, Progress, Rows, ScanReport};
 use crate::source::{Source, SourceOptions};
 
-const DEMO_RUN: usize = 1 << 16;
-
-pub enum RowSource {
-    /// With or without its attributes.
-    File(Arc<Dataset>, bool),
-    Demo(Demo),
+enum Origin {
+    File(Arc<Dataset>),
+    Demo(&'static str, DemoTable),
     Tiles(Box<TileRows>),
+}
+
+pub struct RowSource {
+    origin: Origin,
+    /// The places of the attributes that are needed, besides the filter's; `None` for all.
+    pub columns: Option<Vec<usize>>,
+    pub filter: RowFilter,
 }
 
 /// The one layer among `layers`, or a request to choose.
@@ -33,55 +39,67 @@ pub fn only<T>(layers: impl IntoIterator<Item = (String, T)>) -> Result<(String,
 }
 
 impl RowSource {
-    pub fn new(source: Source, options: &SourceOptions, with_attributes: bool) -> Result<Self> {
-        Ok(match source {
-            Source::Files(datasets) => Self::File(
-                only(datasets.into_iter().map(|dataset| (dataset.name().into(), dataset)))?.1,
-                with_attributes,
-            ),
-            Source::Demo(demo) => Self::Demo(demo),
-            Source::Tiles(tiles) => Self::Tiles(Box::new(TileRows::new(tiles, options)?)),
-        })
+    pub fn new(source: Source, options: &SourceOptions) -> Result<Self> {
+        let origin = match source {
+            Source::Files(datasets) => {
+                Origin::File(only(datasets.into_iter().map(|dataset| (dataset.name().into(), dataset)))?.1)
+            }
+            Source::Demo(demo) => Origin::Demo(demo.layer(), DemoTable::new(demo)),
+            Source::Tiles(tiles) => Origin::Tiles(Box::new(TileRows::new(tiles, options)?)),
+        };
+        Ok(Self { origin, columns: None, filter: RowFilter::default() })
+    }
+
+    pub fn layer(&self) -> &str {
+        match &self.origin {
+            Origin::File(dataset) => dataset.name(),
+            Origin::Demo(layer, _) => layer,
+            Origin::Tiles(tiles) => &tiles.layer,
+        }
     }
 
     pub fn schema(&self) -> Result<SchemaRef> {
-        match self {
-            Self::File(dataset, _) => dataset.schema(),
-            Self::Demo(_) => Ok(Arc::new(Schema::empty())),
-            Self::Tiles(tiles) => Ok(tiles.schema.clone()),
+        match &self.origin {
+            Origin::File(dataset) => dataset.schema(),
+            Origin::Demo(..) => Ok(DemoTable::schema()),
+            Origin::Tiles(tiles) => Ok(tiles.schema.clone()),
         }
     }
 
     pub fn notes(&self) -> &[String] {
-        if let Self::File(dataset, _) = self { dataset.notes() } else { &[] }
+        if let Origin::File(dataset) = &self.origin { dataset.notes() } else { &[] }
     }
 
+    /// The rows that pass the filter.
     pub fn scan(
         &self,
         progress: &Progress,
         sink: &mut (dyn FnMut(Rows) -> Result<()> + Send),
     ) -> Result<ScanReport> {
-        match self {
-            Self::File(dataset, with_attributes) => dataset.scan_in_order(
-                if *with_attributes { Columns::All } else { Columns::None },
-                progress,
-                sink,
-            ),
-            Self::Tiles(tiles) => tiles.scan(sink),
-            Self::Demo(Demo { pattern: Pattern::Buildings, count }) => {
-                let (towns, mut first_row) = (Towns::new(*count), 0);
-                for buildings in (0..towns.len()).map(|town| towns.buildings(town)) {
-                    let next_row = first_row + buildings.len() as u64;
-                    sink(Rows::without_attributes(std::mem::replace(&mut first_row, next_row), buildings)?)?;
-                }
-                Ok(ScanReport::default())
+        let columns = self
+            .columns
+            .as_ref()
+            .map(|own| own.iter().copied().chain(self.filter.columns()).collect::<BTreeSet<_>>());
+        let columns = columns.map(Vec::from_iter);
+        let sink = &mut |rows| sink(self.filter.apply(rows)?);
+        match &self.origin {
+            Origin::File(dataset) => {
+                dataset.scan_in_order(columns.as_deref().map_or(Columns::All, Columns::Only), progress, sink)
             }
-            Self::Demo(demo) => {
-                for (first_row, run) in (0..).step_by(DEMO_RUN).zip(demo.in_morton_order().chunks(DEMO_RUN)) {
-                    sink(Rows::without_attributes(
-                        first_row,
-                        Geometries::from_points(run.iter().copied().map(LonLat::at).collect()),
-                    )?)?;
+            Origin::Tiles(tiles) => tiles.scan(sink),
+            Origin::Demo(_, table) => {
+                let columns = columns.unwrap_or_else(|| (0..DemoTable::schema().fields().len()).collect());
+                let schema = Arc::new(DemoTable::schema().project(&columns).map_err(Error::malformed)?);
+                let read = |&run: &usize| {
+                    let (geometries, values) = table.read(run, &columns, true);
+                    Rows::new(table.rows_of(run).start.into(), geometries, schema.clone(), values)
+                };
+                for runs in Vec::from_iter(0..table.runs()).chunks(4 * rayon::current_num_threads()) {
+                    runs.par_iter()
+                        .map(read)
+                        .collect::<Result<Vec<_>>>()?
+                        .into_iter()
+                        .try_for_each(&mut *sink)?;
                 }
                 Ok(ScanReport::default())
             }

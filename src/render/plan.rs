@@ -3,10 +3,11 @@
 use glam::DVec2;
 
 use super::scene::{Content, Frame, Piece, Scene, StyleLayer};
+use crate::analysis::Coloring;
 use crate::batch::Kind;
 use crate::geo::{TileId, View};
 use crate::gpu::gpu_struct;
-use crate::passes::{CullWindow, DrawRange, Tally, WorkItem};
+use crate::passes::{CullWindow, DrawRange, Tally, UNPAINTED, WorkItem};
 
 gpu_struct! {
     /// Where and how one style layer paints one placement. It pairs with a [`CullWindow`].
@@ -24,12 +25,16 @@ gpu_struct! {
         cell_pixels: f32,
         pixels_per_unit: f32,
         radius: f32,
-        padding: u32,
+        coloring: u32,
     }
 }
 
 impl DrawWindow {
-    fn new(view: View, &Piece { placement, strength, .. }: &Piece<'_>, layer: &StyleLayer<'_>) -> Self {
+    fn new(
+        view: View,
+        &Piece { placement, strength, first_paint, .. }: &Piece<'_>,
+        layer: &StyleLayer<'_>,
+    ) -> Self {
         let corner = view.to_world(0.0).0 - placement.shift();
         let coarse = (corner / 256.0).floor();
         let pixel = |world: DVec2| view.to_pixels(world + placement.shift()).as_vec2();
@@ -50,7 +55,7 @@ impl DrawWindow {
                 .map_or(0.0, |cells| (TileId::side(cells.first.z) / view.resolution()) as f32),
             pixels_per_unit: view.resolution().recip() as f32,
             radius: layer.radius * view.scale as f32,
-            padding: 0,
+            coloring: first_paint.map_or(Coloring::None, |_| layer.coloring) as u32,
         }
     }
 }
@@ -85,10 +90,10 @@ impl ShapePlan {
     fn add_layer(&mut self, scene: &Scene<'_>, frame: Frame, index: usize) {
         let layer = &scene.layers[index];
         let Content::Shapes(kind, pieces) = &layer.content else { return };
-        let tally = Tally::of_layer(layer.source);
+        let (tally, first_feature) = (Tally::of_layer(layer.source), 32 * scene.count_words());
         let (reach, vertices) = match kind {
             Kind::Fill => (0.0, 3),
-            _ => (f64::from(layer.radius) * frame.cull.scale + 1.0, 6),
+            _ => (f64::from(layer.radius * layer.growth) * frame.cull.scale + 1.0, 6),
         };
         for piece in pieces {
             let Some(window) = CullWindow::for_shapes(frame.cull, piece.placement, *kind, reach, tally)
@@ -111,8 +116,8 @@ impl ShapePlan {
                     count: chunk.parts,
                     window: self.cull_windows.len() as u32,
                     stride: kind.stride(),
-                    first_feature: Tally::first_feature(scene.sources.len()) + piece.first_feature,
-                    padding: 0,
+                    first_feature: first_feature + piece.first_feature,
+                    first_paint: piece.first_paint.unwrap_or(UNPAINTED),
                 });
             }
             self.cull_windows.push(window);

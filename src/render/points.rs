@@ -7,7 +7,9 @@ use super::pipeline::{Brush, pipeline};
 use super::scene::{Cloud, Frame, StyleLayer};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu};
-use crate::passes::points::{Marks, PointMode, PointSettings, PointSieve, PointView, Raster, Rebuild};
+use crate::passes::points::{
+    Marks, PointMode, PointSettings, PointSieve, PointView, Raster, Rebuild, Sifter,
+};
 use crate::passes::{Stage, Tally};
 use crate::store::PointSet;
 
@@ -30,6 +32,8 @@ pub struct PointRenderer {
     pub rebuilds: Vec<Rebuild>,
     /// Absent while the whole layer is few enough to be listed.
     pub raster: Option<Raster>,
+    /// Absent without filters and charts.
+    pub sifter: Option<Sifter>,
     marks: Marks,
     uniform: Buffer,
     discs: Brush,
@@ -43,6 +47,7 @@ impl PointRenderer {
             sieve: PointSieve::new(gpu)?,
             rebuilds: Rebuild::of(gpu, set)?,
             raster: None,
+            sifter: None,
             marks: Marks::new(gpu)?,
             uniform: gpu.uniform("point view", &PointView::default())?,
             discs: Brush::new(gpu, &pipelines.discs),
@@ -56,8 +61,9 @@ impl PointRenderer {
         layer: &StyleLayer<'_>,
         cloud: &Cloud<'_>,
         frame: Frame,
+        first_chart: u32,
     ) -> Result<()> {
-        let Cloud { set, look, spilled } = *cloud;
+        let Cloud { set, look, treatment, spilled } = *cloud;
         self.rebuilds.iter().for_each(|rebuild| rebuild.set_time(gpu, frame.seconds));
         let views = PointView::new(frame.cull, look).zip(PointView::new(frame.draw(), look));
         let spilled = spilled.filter(|spilled| views == Some((spilled.view, spilled.view)));
@@ -71,7 +77,16 @@ impl PointRenderer {
         });
         let Some([cull, draw]) = &self.views else { return Ok(()) };
         gpu.write(&self.uniform, &[*draw]);
+        let is_sifted = look.is_masked || !treatment.charts.is_empty();
+        self.sifter.take_if(|sifter| !is_sifted || !sifter.fits(set));
+        if is_sifted && self.sifter.is_none() {
+            self.sifter = Some(Sifter::new(gpu, set)?);
+        }
+        self.sifter.iter_mut().try_for_each(|sifter| sifter.prepare(gpu, treatment, first_chart))?;
+        self.sieve.mask =
+            self.sifter.as_ref().filter(|_| look.is_masked).map(|sifter| wgpu::Buffer::clone(&sifter.mask));
         let settings = PointSettings {
+            marker_limit: if set.is_whole || cull.can_list(set.chunks()) { cull.list_limit() } else { 0 },
             pixel_units: draw.pixel_units,
             copies: draw.copies,
             spilled: spilled.is_some().into(),
@@ -79,17 +94,25 @@ impl PointRenderer {
             ..cull.into()
         };
         self.sieve.prepare(gpu, set, settings)?;
-        self.marks.prepare(gpu, set, &self.sieve, draw)?;
-        if set.count() <= settings.marker_limit.into() && spilled.is_none() {
-            self.raster = None;
-        } else if self.raster.is_none() {
-            self.raster = Some(Raster::new(gpu)?);
+        self.marks.prepare(gpu, set, &self.sieve, draw, treatment)?;
+        let is_listed = set.count() <= settings.marker_limit.into() && spilled.is_none();
+        self.raster.take_if(|raster| is_listed || !raster.suits(treatment));
+        if !is_listed && self.raster.is_none() {
+            self.raster = Some(Raster::new(gpu, treatment)?);
         }
-        self.raster.as_mut().map_or(Ok(()), |raster| raster.prepare(gpu, set, draw, spilled))
+        self.raster.as_mut().map_or(Ok(()), |raster| raster.prepare(gpu, set, draw, treatment, spilled))
     }
 
     pub fn rebuild(&mut self, pass: &mut wgpu::ComputePass<'_>, set: &PointSet) {
         self.rebuilds.iter_mut().for_each(|rebuild| rebuild.record(pass, set));
+    }
+
+    pub fn filter(&mut self, pass: &mut wgpu::ComputePass<'_>, set: &PointSet) {
+        self.sifter.iter_mut().for_each(|sifter| sifter.record_mask(pass, set));
+    }
+
+    pub fn chart(&mut self, pass: &mut wgpu::ComputePass<'_>, tallies: &wgpu::Buffer) {
+        self.sifter.iter_mut().for_each(|sifter| sifter.record_charts(pass, &self.sieve, tallies));
     }
 
     pub fn sift(

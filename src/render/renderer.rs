@@ -10,7 +10,8 @@ use super::scene::{CloudId, Content, Frame, Scene};
 use super::shapes::ShapeRenderer;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, PassTimer};
-use crate::passes::{Sieve, Stage, Tallies};
+use crate::passes::points::Sifter;
+use crate::passes::{Sieve, Stage, Tallies, Tally};
 use crate::store::PointSet;
 
 pub struct Renderer {
@@ -55,7 +56,7 @@ impl Renderer {
         frame: Frame,
     ) -> Result<()> {
         self.prepare(scene, frame)?;
-        let mut slot = self.ring.acquire(&self.gpu, scene.sources.len())?;
+        let mut slot = self.ring.acquire(&self.gpu, scene.count_words())?;
         let mut untimed = PassTimer::untimed();
         let timer = slot.as_mut().map_or(&mut untimed, |slot| &mut slot.timer);
 
@@ -63,7 +64,18 @@ impl Renderer {
             let pass = &mut timer.compute_pass(encoder, "rebuild");
             each_point_layer(&mut self.points, scene, |points, set| points.rebuild(pass, set));
         }
+        if self.sifters().any(Sifter::is_due) {
+            let pass = &mut timer.compute_pass(encoder, "filter");
+            each_point_layer(&mut self.points, scene, |points, set| points.filter(pass, set));
+        }
         for (stage, name) in Stage::ALL {
+            // The last stage empties the list of chunks that the charts go through.
+            if matches!(stage, Stage::Arguments) && self.sifters().any(Sifter::has_charts) {
+                let pass = &mut timer.compute_pass(encoder, "charts");
+                each_point_layer(&mut self.points, scene, |points, _| {
+                    points.chart(pass, &self.tallies.buffer)
+                });
+            }
             let pass = &mut timer.compute_pass(encoder, name);
             self.tallies.record(stage, pass);
             let tallies = &self.tallies.buffer;
@@ -97,22 +109,21 @@ impl Renderer {
         // Unmeasured, the frame could have overflowed unseen.
         self.stale = slot.is_none();
         if let Some(slot) = slot {
-            self.ring.send(
-                slot,
-                encoder,
-                tallies,
-                &scene.sources,
-                (draws, frame.draw().size.element_product()),
-            );
+            self.ring.send(slot, encoder, tallies, scene, (draws, frame.draw().size.element_product()));
         }
         Ok(())
+    }
+
+    fn sifters(&self) -> impl Iterator<Item = &Sifter> {
+        self.points.values().filter_map(|points| points.sifter.as_ref())
     }
 
     fn prepare(&mut self, scene: &Scene<'_>, frame: Frame) -> Result<()> {
         self.points.retain(|known, _| scene.clouds().any(|(id, ..)| id == *known));
         self.resize(frame.draw().size)?;
-        self.tallies.resize(&self.gpu, scene.sources.len(), scene.features)?;
+        self.tallies.resize(&self.gpu, scene.count_words(), scene.features)?;
         self.shapes.prepare(&self.gpu, scene, frame)?;
+        let mut first_chart = Tally::of_layer(scene.sources.len());
         for (id, layer, cloud) in scene.clouds() {
             let points = match self.points.entry(id) {
                 Entry::Occupied(entry) => entry.into_mut(),
@@ -120,7 +131,8 @@ impl Renderer {
                     entry.insert(PointRenderer::new(&self.gpu, &self.point_pipelines, cloud.set)?)
                 }
             };
-            points.prepare(&self.gpu, layer, cloud, frame)?;
+            points.prepare(&self.gpu, layer, cloud, frame, first_chart)?;
+            first_chart += cloud.treatment.chart_words();
         }
         Ok(())
     }

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::LayerId;
+use super::{LayerId, Scene};
+use crate::analysis::{Column, Shared};
 use crate::error::Result;
 use crate::gpu::{Download, Gpu, PassTimer, Timings};
 use crate::passes::Tally;
@@ -10,9 +11,11 @@ use crate::passes::Tally;
 /// Frames whose results may be under way. Further ones are drawn but not measured.
 const DEPTH: usize = 8;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct FrameStats {
     pub layers: Vec<(LayerId, Tally)>,
+    /// The points in view by their code; see [`crate::analysis::Sift::chart`].
+    pub charts: Vec<(Shared<Column>, Vec<u32>)>,
     pub timings: Timings,
     pub draws: u32,
     /// In the picture.
@@ -36,6 +39,7 @@ impl FrameStats {
 pub struct Slot {
     pub timer: PassTimer,
     counts: Download,
+    words: u32,
     stats: FrameStats,
     progress: Progress,
 }
@@ -56,14 +60,14 @@ pub struct Ring {
 
 impl Ring {
     /// `None` if the ring is full.
-    pub fn acquire(&mut self, gpu: &Gpu, layers: usize) -> Result<Option<Slot>> {
-        let bytes = u64::from(Tally::of_layer(layers)) * 4;
+    pub fn acquire(&mut self, gpu: &Gpu, words: u32) -> Result<Option<Slot>> {
+        let bytes = u64::from(words) * 4;
         self.free.retain(|slot| slot.counts.staging().size() >= bytes);
         if self.busy.len() == DEPTH || !self.free.is_empty() {
             return Ok(self.free.pop());
         }
         let (timer, counts) = (PassTimer::new(gpu)?, Download::new(gpu, bytes.next_multiple_of(1024))?);
-        Ok(Some(Slot { timer, counts, stats: FrameStats::default(), progress: Progress::Drawing }))
+        Ok(Some(Slot { timer, counts, words, stats: FrameStats::default(), progress: Progress::Drawing }))
     }
 
     pub fn send(
@@ -71,12 +75,14 @@ impl Ring {
         mut slot: Slot,
         encoder: &mut wgpu::CommandEncoder,
         tallies: &wgpu::Buffer,
-        layers: &[LayerId],
+        scene: &Scene<'_>,
         (draws, pixels): (u32, u32),
     ) {
-        slot.counts.copy(encoder, tallies, 0, u64::from(Tally::of_layer(layers.len())) * 4);
+        slot.words = scene.count_words();
+        slot.counts.copy(encoder, tallies, 0, u64::from(slot.words) * 4);
         slot.stats = FrameStats {
-            layers: layers.iter().map(|&id| (id, Tally::default())).collect(),
+            layers: scene.sources.iter().map(|&id| (id, Tally::default())).collect(),
+            charts: scene.charts().map(|column| (column.clone(), Vec::new())).collect(),
             draws,
             pixels,
             ..Default::default()
@@ -96,8 +102,13 @@ impl Ring {
     /// The frames whose results are all here, oldest first.
     pub fn collect(&mut self) -> Result<Vec<FrameStats>> {
         for slot in self.busy.iter_mut().filter(|slot| slot.progress == Progress::Drawing) {
-            let mut tallies = Vec::<Tally>::new();
-            if slot.counts.take(1 + slot.stats.layers.len(), &mut tallies)? {
+            let mut words = Vec::<u32>::new();
+            if slot.counts.take(slot.words as usize, &mut words)? {
+                let (tallies, mut rest) = words.split_at(Tally::of_layer(slot.stats.layers.len()) as usize);
+                let tallies: &[Tally] = bytemuck::cast_slice(tallies);
+                for (column, counts) in &mut slot.stats.charts {
+                    *counts = rest.split_off(..column.levels.len()).unwrap_or_default().into();
+                }
                 slot.stats.overflow = tallies[0].overflow;
                 slot.stats.layers.iter_mut().zip(&tallies[1..]).for_each(|(entry, &tally)| entry.1 = tally);
                 slot.progress = Progress::Counted;

@@ -2,10 +2,11 @@
 
 use glam::UVec2;
 
+use crate::analysis::{Coloring, Column, Shared};
 use crate::batch::Kind;
 use crate::geo::View;
-use crate::passes::Placement;
-use crate::passes::points::{Look, PointMode, Spilled};
+use crate::passes::points::{Look, PointMode, Spilled, Treatment};
+use crate::passes::{Placement, Tally};
 use crate::store::{PointSet, ShapeStore, StoredChunk};
 use crate::style::Color;
 
@@ -45,6 +46,8 @@ pub struct Scene<'a> {
     pub sources: Vec<LayerId>,
     /// One more than the greatest feature number of any piece.
     pub features: u32,
+    /// The paints of shapes, numbered through.
+    pub paints: Vec<Shared<Vec<u32>>>,
     /// In paint order.
     pub layers: Vec<StyleLayer<'a>>,
 }
@@ -61,6 +64,23 @@ impl<'a> Scene<'a> {
         (self.sources[layer.source], cloud.look.mode == PointMode::Dots)
     }
 
+    /// The columns that the frame counts, in the order of their places in the tallies.
+    pub(super) fn charts(&self) -> impl Iterator<Item = &Shared<Column>> {
+        self.clouds().flat_map(|(.., cloud)| &cloud.treatment.charts)
+    }
+
+    /// The words of the tallies that are read back.
+    pub(super) fn count_words(&self) -> u32 {
+        Tally::of_layer(self.sources.len())
+            + self.clouds().map(|(.., cloud)| cloud.treatment.chart_words()).sum::<u32>()
+    }
+
+    /// Returns the number of the first of them.
+    pub fn add_paints(&mut self, paints: &Shared<Vec<u32>>) -> u32 {
+        self.paints.push(paints.clone());
+        self.paints.iter().rev().skip(1).map(|earlier| earlier.len() as u32).sum()
+    }
+
     pub fn is_moving(&self) -> bool {
         self.clouds().any(|(.., cloud)| cloud.set.is_moving())
     }
@@ -74,6 +94,9 @@ pub struct StyleLayer<'a> {
     pub color: [f32; 4],
     /// Of a marker, or half a line's width, in logical pixels.
     pub radius: f32,
+    /// For shapes that have paints: what those mean, and the most that they multiply the radius by.
+    pub coloring: Coloring,
+    pub growth: f32,
     pub content: Content<'a>,
 }
 
@@ -86,6 +109,7 @@ pub enum Content<'a> {
 pub struct Cloud<'a> {
     pub set: &'a PointSet,
     pub look: Look,
+    pub treatment: &'a Treatment,
     /// The host's count of the chunks that found no room.
     pub spilled: Option<&'a Spilled>,
 }
@@ -99,6 +123,8 @@ pub struct Piece<'a> {
     pub chunks: &'a [StoredChunk],
     /// The number of row 0 among the scene's features. Pieces of the same rows share it.
     pub first_feature: u32,
+    /// The same among its paints.
+    pub first_paint: Option<u32>,
     /// Multiplies the layer's opacity.
     pub strength: f32,
 }

@@ -3,10 +3,11 @@
 use super::pipeline::{Brush, pipeline};
 use super::plan::{DrawWindow, ShapePlan};
 use super::scene::{Frame, Scene};
+use crate::analysis::Shared;
 use crate::batch::Kind;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu};
-use crate::passes::{CullWindow, Sieve, SieveInputs, SieveSettings, Stage};
+use crate::passes::{CullWindow, Sieve, SieveInputs, SieveSettings, Stage, UNPAINTED};
 
 /// Primitives in view that a page starts with room for.
 const FIRST_CAPACITY: u32 = 1 << 20;
@@ -25,6 +26,9 @@ pub struct ShapeRenderer {
     pub capacity: u32,
     cull_windows: Buffer,
     draw_windows: Buffer,
+    paints: Buffer,
+    /// What `paints` holds.
+    uploaded: Vec<Shared<Vec<u32>>>,
 }
 
 impl ShapeRenderer {
@@ -36,6 +40,8 @@ impl ShapeRenderer {
             capacity: FIRST_CAPACITY,
             cull_windows: gpu.storage::<CullWindow>("cull windows", 1_u32)?,
             draw_windows: gpu.storage::<DrawWindow>("draw windows", 1_u32)?,
+            paints: gpu.storage::<u32>("the paints of shapes", 1_u32)?,
+            uploaded: Vec::new(),
         })
     }
 
@@ -45,13 +51,16 @@ impl ShapeRenderer {
         for (state, plan) in self.pages.iter_mut().zip(&self.plan.pages) {
             state.take_if(|_| plan.items.is_empty());
         }
+        self.upload_paints(gpu, scene)?;
         let windows = self.plan.cull_windows.len() as u32;
         gpu.grow::<CullWindow>(&mut self.cull_windows, "cull windows", windows)?;
         gpu.grow::<DrawWindow>(&mut self.draw_windows, "draw windows", windows)?;
         gpu.write(&self.cull_windows, &self.plan.cull_windows);
         gpu.write(&self.draw_windows, &self.plan.draw_windows);
         for ((state, plan), page) in self.pages.iter_mut().zip(&self.plan.pages).zip(scene.store.pages()) {
-            let Some(page) = page.filter(|_| !plan.items.is_empty()) else { continue };
+            if page.is_none() || plan.items.is_empty() {
+                continue;
+            }
             let state = match state {
                 Some(state) => state,
                 None => state.insert(PageState {
@@ -59,10 +68,30 @@ impl ShapeRenderer {
                     brushes: self.pipelines.each_ref().map(|pipeline| Brush::new(gpu, pipeline)),
                 }),
             };
-            let settings = SieveSettings::for_page(page, plan.primitives.min(self.capacity));
+            let painted = plan.items.iter().any(|item| item.first_paint != UNPAINTED).into();
+            let settings =
+                SieveSettings { capacity: plan.primitives.min(self.capacity), painted, ..Default::default() };
             state.sieve.set_items(gpu, &plan.items)?;
             state.sieve.set_draws(gpu, &plan.ranges, settings)?;
         }
+        Ok(())
+    }
+
+    fn upload_paints(&mut self, gpu: &Gpu, scene: &Scene<'_>) -> Result<()> {
+        if self.uploaded == scene.paints {
+            return Ok(());
+        }
+        gpu.grow::<u32>(
+            &mut self.paints,
+            "the paints of shapes",
+            scene.paints.iter().map(|own| own.len() as u32).sum(),
+        )?;
+        let mut offset = 0;
+        for paints in &scene.paints {
+            gpu.queue.write_buffer(&self.paints, offset, bytemuck::cast_slice(paints));
+            offset += 4 * paints.len() as u64;
+        }
+        self.uploaded.clone_from(&scene.paints);
         Ok(())
     }
 
@@ -75,7 +104,11 @@ impl ShapeRenderer {
     ) {
         for (state, page) in self.pages.iter_mut().zip(scene.store.pages()) {
             if let (Some(state), Some(page)) = (state, page) {
-                state.sieve.record(stage, pass, SieveInputs { page, windows: &self.cull_windows, tallies });
+                state.sieve.record(
+                    stage,
+                    pass,
+                    SieveInputs { page, windows: &self.cull_windows, paints: &self.paints, tallies },
+                );
             }
         }
     }
@@ -93,7 +126,8 @@ impl ShapeRenderer {
             if let (Some(PageState { sieve, brushes }), Some(page), Ok(range)) =
                 (state, page, plan.layers.binary_search(&layer))
             {
-                let buffers: [&wgpu::Buffer; 3] = [&sieve.survivors, &page.words, &self.draw_windows];
+                let buffers: [&wgpu::Buffer; 4] =
+                    [&sieve.survivors, &page.words, &self.draw_windows, &sieve.survivor_paints];
                 brushes[kind as usize].draw(pass, &buffers, &sieve.draws, range as u64 * Sieve::DRAW_BYTES);
                 draws += 1;
             }

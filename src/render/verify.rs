@@ -11,28 +11,21 @@ use super::scene::{Cloud, Content, Scene};
 use crate::batch::{CHUNK_POINTS, Word, read_parts};
 use crate::error::Result;
 use crate::geo::Position;
-use crate::gpu::Buffer;
 use crate::passes::points::{self, PointMode};
-use crate::passes::{Sieve, Tally, reference};
+use crate::passes::{Sieve, Tally, UNPAINTED, reference};
 use crate::store::Page;
 
 fn ensure(holds: bool, what: &str) -> Result<()> {
     crate::primitives::ensure(holds, &format!("{what} differs from the CPU's"))
 }
 
-/// A page's lasting mask, as read back.
-struct Mask(Option<Vec<u32>>);
-
-impl Mask {
-    fn keeps(&self, address: u32) -> bool {
-        self.0.as_ref().is_none_or(|words| words[address as usize / 32] >> (address % 32) & 1 == 1)
-    }
-}
-
 impl Renderer {
     /// `scene` is the one last drawn. Slow: it reads every page back.
     pub fn verify(&self, scene: &Scene<'_>) -> Result<()> {
-        let tallies = self.gpu.read::<Tally>(&self.tallies.buffer, 1 + scene.sources.len() as u32)?;
+        let words = self.gpu.read::<u32>(&self.tallies.buffer, scene.count_words())?;
+        let (tallies, mut charts) = words.split_at(Tally::of_layer(scene.sources.len()) as usize);
+        let tallies: &[Tally] = bytemuck::cast_slice(tallies);
+        let paints: Vec<_> = scene.paints.iter().flat_map(|paints| paints.iter().copied()).collect();
         if tallies[0].overflow > 0 {
             // The lists were cut short, and the frame is about to be drawn again.
             return Ok(());
@@ -42,7 +35,7 @@ impl Renderer {
             self.shapes.pages.iter().zip(scene.store.pages()).zip(&self.shapes.plan.pages)
         {
             if let (Some(state), Some(page)) = (state, page) {
-                self.verify_shapes(&state.sieve, page, plan, |layer, feature| {
+                self.verify_shapes(&state.sieve, page, plan, &paints, |layer, feature| {
                     _ = features[scene.layers[layer].source].insert(feature);
                 })?;
             }
@@ -55,15 +48,13 @@ impl Renderer {
                     "the number of surviving shapes",
                 )?,
                 Content::Points(cloud) => {
-                    self.verify_points(&self.points[&scene.cloud_id(layer, &cloud)], cloud, tally)?;
+                    let charts =
+                        charts.split_off(..cloud.treatment.chart_words() as usize).unwrap_or_default();
+                    self.verify_points(&self.points[&scene.cloud_id(layer, &cloud)], cloud, tally, charts)?;
                 }
             }
         }
         Ok(())
-    }
-
-    fn read_mask(&self, mask: Option<&Buffer>) -> Result<Mask> {
-        mask.map(|mask| self.gpu.read(mask, (mask.size() / 4) as u32)).transpose().map(Mask)
     }
 
     fn verify_shapes(
@@ -71,20 +62,20 @@ impl Renderer {
         sieve: &Sieve,
         page: &Page,
         plan: &PagePlan,
+        paints: &[u32],
         mut count: impl FnMut(usize, u32),
     ) -> Result<()> {
         sieve.verify()?;
         let words = self.gpu.read::<Word>(&page.words, (page.words.size() / 8) as u32)?;
-        let mask = self.read_mask(page.lasting_mask.as_ref())?;
         let (mut survivors, mut draws) = (Vec::new(), Vec::new());
         for (range, &layer) in plan.ranges.iter().zip(&plan.layers) {
             let start = survivors.len() as u32;
             for item in &plan.items[range.first_item as usize..range.end_item as usize] {
                 let window = &self.shapes.plan.cull_windows[item.window as usize];
-                for (address, (bounds, primitives, row)) in
-                    (item.first..).zip(read_parts(&words, item.first, item.count, item.stride))
-                {
-                    if mask.keeps(address) && reference::part_survives(window, bounds) {
+                for (bounds, primitives, row) in read_parts(&words, item.first, item.count, item.stride) {
+                    let is_kept = item.first_paint == UNPAINTED
+                        || paints.get((item.first_paint + row) as usize) != Some(&0);
+                    if is_kept && reference::part_survives(window, bounds) {
                         survivors.extend(primitives.into_iter().map(|address| [address, item.window]));
                         count(layer, item.first_feature + row);
                     }
@@ -102,8 +93,9 @@ impl Renderer {
     fn verify_points(
         &self,
         renderer: &PointRenderer,
-        Cloud { set, spilled, .. }: Cloud<'_>,
+        Cloud { set, treatment, spilled, .. }: Cloud<'_>,
         tally: Tally,
+        charts: &[u32],
     ) -> Result<()> {
         let Some([cull, draw]) = &renderer.views else { return Ok(()) };
         renderer.rebuilds.iter().try_for_each(|rebuild| rebuild.tree.verify())?;
@@ -125,23 +117,28 @@ impl Renderer {
                 .filter(|_| set.is_moving())
                 .map_or(homes, |moved| &moved[..homes.len()])
         };
-        let mask = self.read_mask(set.lasting_mask.as_ref())?;
-        let survivors =
-            || points::reference::survivors(cull, set, &positions_of).filter(|&index| mask.keeps(index));
+        let in_view = || points::reference::survivors(cull, set, &positions_of);
+        let chart = |column| treatment.sift.chart(column, in_view().map(|place| place as usize));
+        ensure(treatment.charts.iter().flat_map(chart).eq(charts.iter().copied()), "a chart")?;
+        let survivors = || in_view().filter(|&place| treatment.sift.keeps(place as usize));
         let total = survivors().count() as u32;
         ensure(tally.survivors == total, "the number of surviving points")?;
         let Some(raster) =
-            renderer.raster.as_ref().filter(|_| total > cull.list_limit() || spilled.is_some())
+            renderer.raster.as_ref().filter(|_| total > renderer.sieve.capacity() || spilled.is_some())
         else {
             let listed = self.gpu.read::<u32>(&renderer.sieve.survivors, total)?;
             ensure(listed == survivors().collect::<Vec<_>>(), "the list of surviving points")?;
             return ensure([tally.drawn, tally.plotted] == [total, 0], "the number of points drawn");
         };
-        let counters = self.gpu.read::<u32>(&raster.counters, draw.counters())?;
-        if mask.0.is_none() && cull == draw {
-            ensure(counters == points::reference::counters(draw, set, &positions_of), "a counter of points")?;
+        let counters = self.gpu.read::<u32>(&raster.counters, draw.counters() * draw.planes)?;
+        if cull == draw {
+            ensure(
+                counters == points::reference::counters(draw, set, treatment, &positions_of),
+                "a counter of points",
+            )?;
         }
-        let occupied = counters.iter().filter(|&&counter| counter > 0).count() as u32;
+        let occupied =
+            counters[..draw.counters() as usize].iter().filter(|&&counter| counter > 0).count() as u32;
         let expected = if draw.is(PointMode::Markers) { [occupied, 0] } else { [0, total] };
         ensure([tally.drawn, tally.plotted] == expected, "the number of points drawn or plotted")
     }

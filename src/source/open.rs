@@ -63,6 +63,22 @@ impl fmt::Display for SourceName {
 }
 
 impl SourceName {
+    /// The files on disk that it is read from. A folder of tiles stands for itself.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let paths = match self {
+            Self::Path(path) if path.is_file() => vec![path.clone()],
+            Self::Path(path) if path.is_dir() => {
+                listing::in_folder(path).ok().filter(|paths| !paths.is_empty()).unwrap_or(vec![path.clone()])
+            }
+            Self::Path(pattern) => listing::matching(&pattern.to_string_lossy()).unwrap_or_default(),
+            Self::Group(paths) => paths.clone(),
+            _ => Vec::new(),
+        };
+        let tables =
+            paths.iter().filter(|path| has_extension(path, &["shp"])).map(|path| path.with_extension("dbf"));
+        tables.chain(paths.iter().cloned()).collect()
+    }
+
     /// For a list of layers.
     pub fn title(&self) -> String {
         match self {

@@ -64,13 +64,27 @@ impl FieldType {
         }
     }
 
-    /// The narrowest type that holds the values of both.
-    fn widened(self, other: Self) -> Self {
-        match (self, other) {
-            _ if self == other => self,
+    pub fn of_tile_value(value: &tiles::Value) -> Self {
+        match *value {
+            tiles::Value::Bool(_) => Self::Boolean,
+            tiles::Value::UInt(number) if i64::try_from(number).is_err() => Self::Text,
+            tiles::Value::Int(_) | tiles::Value::UInt(_) | tiles::Value::SInt(_) => Self::Integer,
+            tiles::Value::Float(_) | tiles::Value::Double(_) => Self::Float,
+            tiles::Value::String(_) | tiles::Value::Null => Self::Text,
+        }
+    }
+
+    /// Gives a field the narrowest type that holds this one too.
+    pub fn widen(self, fields: &mut BTreeMap<String, Self>, name: &str) {
+        let Some(known) = fields.get_mut(name) else {
+            fields.insert(name.into(), self);
+            return;
+        };
+        *known = match (*known, self) {
+            _ if *known == self => self,
             (Self::Integer, Self::Float) | (Self::Float, Self::Integer) => Self::Float,
             _ => Self::Text,
-        }
+        };
     }
 }
 
@@ -92,11 +106,6 @@ pub struct LayerSummary {
 impl LayerSummary {
     fn include(&mut self, bounds: Option<Bounds>) {
         self.bounds = self.bounds.into_iter().chain(bounds).reduce(Bounds::union);
-    }
-
-    fn add_field(&mut self, name: &str, found: FieldType) {
-        let known = self.fields.entry(name.into()).or_insert(found);
-        *known = known.widened(found);
     }
 }
 
@@ -145,6 +154,11 @@ pub fn summarize(
             let layer = LayerSummary {
                 features: demo.count.into(),
                 bounds: demo.extent().to_bounds(),
+                fields: super::demo::DemoTable::schema()
+                    .fields()
+                    .iter()
+                    .map(|field| (field.name().clone(), FieldType::of(field)))
+                    .collect(),
                 ..Default::default()
             };
             Ok(Summary { format: "synthetic", layers: [(demo.layer().into(), layer)].into(), tiles: None })
@@ -247,13 +261,9 @@ fn add_tile_layer(summary: &mut LayerSummary, id: TileId, layer: &tiles::TileLay
     summary.include(corners.map(|(min, max)| Bounds::from_world(min, max)));
     let tags = layer.features.iter().flat_map(|feature| &feature.tags);
     for &[key, value] in tags.collect::<BTreeSet<_>>() {
-        let found = match layer.values[value as usize] {
-            tiles::Value::Bool(_) => FieldType::Boolean,
-            tiles::Value::Int(_) | tiles::Value::UInt(_) | tiles::Value::SInt(_) => FieldType::Integer,
-            tiles::Value::Float(_) | tiles::Value::Double(_) => FieldType::Float,
-            tiles::Value::String(_) => FieldType::Text,
-            tiles::Value::Null => continue,
-        };
-        summary.add_field(&layer.keys[key as usize], found);
+        let value = &layer.values[value as usize];
+        if !matches!(value, tiles::Value::Null) {
+            FieldType::of_tile_value(value).widen(&mut summary.fields, &layer.keys[key as usize]);
+        }
     }
 }

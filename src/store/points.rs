@@ -14,6 +14,9 @@ const SUMMARY_BYTES: u64 = CHUNK_LEAVES as u64 * size_of::<Leaf>() as u64;
 /// Chunks to an upload: 16 MB, which a frame copies in a few milliseconds.
 const UPLOAD_CHUNKS: usize = 512;
 
+/// A software adapter would hold a second copy in the same memory, and gain little by it.
+const SOFTWARE_PRELOAD: u64 = 256 << 20;
+
 gpu_struct! {
     /// A [`PointChunk`] as the GPU has it.
     pub struct ChunkEntry {
@@ -48,14 +51,12 @@ pub struct PointSet {
     pub slot_table: Buffer,
     /// The leaves, in pages of [`Self::summary_chunks`] chunks.
     pub summaries: Vec<Buffer>,
-    /// A bit for each place in each chunk. If there is one, a point survives only where its own is set.
-    pub lasting_mask: Option<Buffer>,
     /// For moving points, the places that those of each page circle. Each frame then rewrites the pages.
     pub homes: Vec<Buffer>,
     /// How many chunks the last view wanted.
     wanted: usize,
     /// Whether every chunk is on the GPU.
-    is_whole: bool,
+    pub is_whole: bool,
 }
 
 impl PointSet {
@@ -80,7 +81,6 @@ impl PointSet {
             slots: Slots::default(),
             slot_table: gpu.storage::<u32>("the slot table", 1_u32)?,
             summaries: Vec::new(),
-            lasting_mask: None,
             homes: Vec::new(),
             wanted: 0,
             is_whole: false,
@@ -142,7 +142,9 @@ impl PointSet {
     /// Uploads every position now, if that leaves half of the free memory to others. It blocks.
     pub fn preload(&mut self) -> Result<()> {
         let bytes = self.chunks.len() as u64 * SLOT_BYTES;
-        if 2 * bytes <= self.gpu.free_bytes() && self.load_all().is_err() {
+        let room =
+            (self.gpu.free_bytes() / 2).min(if self.gpu.is_software() { SOFTWARE_PRELOAD } else { u64::MAX });
+        if bytes <= room && self.load_all().is_err() {
             while self.shrink(true) {}
         }
         self.gpu.check()

@@ -19,8 +19,6 @@ const MAX_SLAB_WORDS: u32 = 1 << 17;
 pub struct Page {
     /// The columns of chunks.
     pub words: Buffer,
-    /// A bit for each word. If there is one, a part survives only where its first word's is set.
-    pub lasting_mask: Option<Buffer>,
 }
 
 #[derive(Clone, Debug)]
@@ -68,11 +66,6 @@ impl ShapeStore {
     /// `None` where a page has been released.
     pub fn pages(&self) -> impl ExactSizeIterator<Item = Option<&Page>> {
         self.pages.iter().map(|slot| slot.as_ref().map(|(page, _)| page))
-    }
-
-    #[cfg(test)]
-    pub fn pages_mut(&mut self) -> impl Iterator<Item = &mut Page> {
-        self.pages.iter_mut().flatten().map(|(page, _)| page)
     }
 
     /// Stores all of `batch`, or none of it.
@@ -137,10 +130,7 @@ impl ShapeStore {
             // A page is of no use without room for the scratch that draws it.
             let _scratch =
                 self.gpu.reserve("drawing a page of shapes", u64::from(self.page_words) * WORD_BYTES)?;
-            let page = Page {
-                words: self.gpu.storage::<Word>("a page of shapes", self.page_words)?,
-                lasting_mask: None,
-            };
+            let page = Page { words: self.gpu.storage::<Word>("a page of shapes", self.page_words)? };
             let page = Some((page, RangeAllocator::new(0..self.page_words)));
             match self.pages.iter_mut().skip(first_page).find(|slot| slot.is_none()) {
                 Some(slot) => *slot = page,

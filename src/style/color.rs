@@ -3,7 +3,8 @@
 use std::str::FromStr;
 
 /// sRGB with straight alpha. Blending happens in sRGB too, as in browsers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct Color(pub [u8; 4]);
 
 impl Color {
@@ -32,5 +33,19 @@ impl FromStr for Color {
         csscolorparser::parse(text)
             .map(|color| Self(color.to_rgba8()))
             .map_err(|_| "expected a CSS colour, such as white, '#10151c' or transparent".into())
+    }
+}
+
+impl TryFrom<String> for Color {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Color> for String {
+    fn from(color: Color) -> Self {
+        csscolorparser::Color::from(color.0).to_css_hex().to_string()
     }
 }

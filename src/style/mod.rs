@@ -4,4 +4,4 @@ mod color;
 mod palette;
 
 pub use color::Color;
-pub use palette::{BACKGROUND, LayerStyle};
+pub use palette::{LayerStyle, Theme};

@@ -3,7 +3,21 @@
 use super::Color;
 use crate::batch::{Ending, Kind};
 
-pub const BACKGROUND: Color = Color::hex(0x0e_1620);
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Theme {
+    #[default]
+    Dark,
+    Light,
+}
+
+impl Theme {
+    pub fn background(self) -> Color {
+        Color::hex([0x0e_1620, 0xd5_e0e8][self as usize])
+    }
+}
 
 /// Distinct on the dark background, and from the basemap's greys.
 const ACCENTS: [u32; 8] =
@@ -14,27 +28,35 @@ const DATA_ACCENTS: [u32; 5] = [0xff_9e3d, 0x3d_c9ff, 0xff_5d9e, 0x7b_e36b, 0xb6
 /// The sizes between which a shape gains its outline.
 const OUTLINE_PIXELS: [f32; 2] = [5.0, 14.0];
 
-/// What common schemas call their layers, in paint order: words, colour, line width, marker radius.
-const THEMES: [(&[&str], u32, f32, f32); 12] = [
-    (&["earth", "land"], 0x23_2b35, 0.8, 1.5),
-    (&["landuse", "landcover", "sites"], 0x2c_3a3c, 0.8, 1.5),
-    (&["natural", "park", "hillshade", "contour"], 0x27_4238, 0.8, 1.5),
-    (&["mask"], 0x1a_212a, 0.8, 1.5),
-    (&["water", "ocean", "lakes"], 0x17_3a56, 1.0, 1.5),
-    (&["waterway", "rivers", "physical"], 0x27_5a80, 0.9, 1.5),
-    (&["aeroway", "barrier"], 0x4b_5563, 0.8, 1.5),
-    (&["building", "buildings"], 0x45_4f63, 0.8, 1.5),
-    (&["road", "roads", "transportation", "streets", "highway"], 0xa8_9f8a, 0.8, 1.2),
-    (&["transit", "rail", "railway"], 0xa0_7fc0, 0.9, 2.0),
-    (&["boundary", "boundaries", "admin", "countries", "states"], 0x6b_7689, 0.9, 1.5),
-    (&["poi", "pois", "housenumber", "housenum", "addresses"], 0x5f_b8a5, 0.8, 1.4),
+/// Words, the colour in each theme, line width and marker radius.
+type Known = (&'static [&'static str], [u32; 2], f32, f32);
+
+/// What common schemas call their layers, in paint order.
+const KNOWN: [Known; 12] = [
+    (&["earth", "land"], [0x23_2b35, 0xf7_f6f2], 0.8, 1.5),
+    (&["landuse", "landcover", "sites"], [0x2c_3a3c, 0xe9_ece0], 0.8, 1.5),
+    (&["natural", "park", "hillshade", "contour"], [0x27_4238, 0xd6_e6cf], 0.8, 1.5),
+    (&["mask"], [0x1a_212a, 0xe6_e6e2], 0.8, 1.5),
+    (&["water", "ocean", "lakes"], [0x17_3a56, 0xc3_d7e6], 1.0, 1.5),
+    (&["waterway", "rivers", "physical"], [0x27_5a80, 0xa9_c8e0], 0.9, 1.5),
+    (&["aeroway", "barrier"], [0x4b_5563, 0xc9_ccd1], 0.8, 1.5),
+    (&["building", "buildings"], [0x45_4f63, 0xd3_d0ca], 0.8, 1.5),
+    (&["road", "roads", "transportation", "streets", "highway"], [0xa8_9f8a, 0x9a_958a], 0.8, 1.2),
+    (&["transit", "rail", "railway"], [0xa0_7fc0, 0x9b_7bbd], 0.9, 2.0),
+    (&["boundary", "boundaries", "admin", "countries", "states"], [0x6b_7689, 0xa6_abb5], 0.9, 1.5),
+    (&["poi", "pois", "housenumber", "housenum", "addresses"], [0x5f_b8a5, 0x3f_9483], 0.8, 1.4),
 ];
 
 /// The look of one source layer, whatever kinds of geometry it holds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LayerStyle {
     pub visible: bool,
-    pub color: Color,
+    /// The user's choice.
+    pub custom_color: Option<Color>,
+    /// For each theme.
+    colors: [Color; 2],
+    /// Its colours stand for values, so its fills are stronger.
+    pub is_tinted: bool,
     pub opacity: f32,
     /// Otherwise a file's polygons are outlines.
     pub filled: bool,
@@ -51,12 +73,19 @@ impl LayerStyle {
     pub fn for_name(name: &str) -> Self {
         let name = name.to_lowercase();
         let word = name.split(|character: char| !character.is_alphanumeric()).next().unwrap_or_default();
-        let Some(rank) = THEMES.iter().position(|theme| theme.0.contains(&word)) else {
+        let Some(rank) = KNOWN.iter().position(|known| known.0.contains(&word)) else {
             let hash = name.bytes().fold(0_usize, |hash, byte| (hash * 31 + usize::from(byte)) % 65_521);
             return Self::accent(ACCENTS[hash % ACCENTS.len()]);
         };
-        let (_, color, line_width, marker_radius) = THEMES[rank];
-        Self { rank, fill_opacity: 1.0, line_width, marker_radius, ..Self::accent(color) }
+        let (_, colors, line_width, marker_radius) = KNOWN[rank];
+        Self {
+            rank,
+            fill_opacity: 1.0,
+            line_width,
+            marker_radius,
+            colors: colors.map(Color::hex),
+            ..Self::accent(0)
+        }
     }
 
     /// For the `index`th data layer of a map.
@@ -83,15 +112,27 @@ impl LayerStyle {
 
     /// Quiet enough to lie under data.
     pub fn muted(self) -> Self {
-        if self.rank < THEMES.len() {
-            return Self { color: self.color.mixed(BACKGROUND, 0.3), ..self };
+        if self.rank < KNOWN.len() {
+            return Self {
+                colors: [self.colors[0].mixed(Theme::Dark.background(), 0.3), self.colors[1]],
+                ..self
+            };
         }
-        Self { marker_radius: 1.0, ..Self::accent(0x4b_5563) }
+        Self { marker_radius: 1.0, colors: [0x4b_5563, 0xb9_bec6].map(Color::hex), ..Self::accent(0) }
+    }
+
+    pub fn color(&self, theme: Theme) -> Color {
+        self.custom_color.unwrap_or(self.colors[theme as usize])
     }
 
     /// The colour, premultiplied.
-    pub fn paint(&self, kind: Kind) -> [f32; 4] {
-        self.color.premultiplied(self.opacity * if kind == Kind::Fill { self.fill_opacity } else { 1.0 })
+    pub fn paint(&self, kind: Kind, theme: Theme) -> [f32; 4] {
+        self.color(theme)
+            .premultiplied(self.opacity * if kind == Kind::Fill { self.fill_opacity() } else { 1.0 })
+    }
+
+    fn fill_opacity(&self) -> f32 {
+        self.fill_opacity.max(if self.is_tinted { 0.8 } else { 0.0 })
     }
 
     /// What multiplies the opacity of shapes that are up to `pixels` wide, so that they come to look like
@@ -100,7 +141,7 @@ impl LayerStyle {
         let size = ((pixels - OUTLINE_PIXELS[0]) / (OUTLINE_PIXELS[1] - OUTLINE_PIXELS[0])).clamp(0.0, 1.0);
         let from = |small: f32| small + (1.0 - small) * size;
         match (ending, kind) {
-            (Ending::Solid, Kind::Fill) => from(0.85 / self.fill_opacity),
+            (Ending::Solid, Kind::Fill) => from(0.85 / self.fill_opacity()),
             (Ending::Solid, Kind::Line) if self.filled => from(0.0),
             (Ending::Solid | Ending::Stroke, Kind::Line) => from(0.5),
             _ => 1.0,
@@ -120,10 +161,12 @@ impl LayerStyle {
     fn accent(color: u32) -> Self {
         Self {
             visible: true,
-            color: Color::hex(color),
+            custom_color: None,
+            colors: [Color::hex(color), Color::hex(color).mixed(Color::hex(0), 0.18)],
+            is_tinted: false,
             opacity: 1.0,
             filled: true,
-            rank: THEMES.len(),
+            rank: KNOWN.len(),
             fill_opacity: 0.45,
             line_width: 1.2,
             marker_radius: 2.5,

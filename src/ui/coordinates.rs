@@ -99,11 +99,10 @@ fn ask_for_crs(ui: &mut Ui, source: &mut MapSource, current: Option<&str>) -> bo
 /// A switch for the points at 0,0 of each layer that has any. Returns whether one was used.
 pub fn origin_switches(ui: &mut Ui, source: &mut MapSource) -> bool {
     let mut changed = false;
-    for (_, features) in source.features_mut().into_iter().filter(|(_, features)| features.at_origin > 0) {
-        let mut hidden = features.is_origin_hidden();
-        changed |=
-            ui.checkbox(&mut hidden, format!("Hide {} at 0,0", counted(features.at_origin, "row"))).changed();
-        features.hide_origin(hidden);
+    for (layer, features) in source.features_mut().into_iter().filter(|(_, features)| features.at_origin > 0)
+    {
+        let label = format!("Hide {} at 0,0", counted(features.at_origin, "row"));
+        changed |= ui.checkbox(&mut layer.hides_origin, label).changed();
     }
     changed
 }

@@ -4,6 +4,7 @@ use egui::{Align, Layout, Ui};
 
 use super::coordinates;
 use crate::map::{Framing, Layer, Map, MapSource, Role};
+use crate::style::Theme;
 
 /// Returns whether anything was changed.
 pub fn show(ui: &mut Ui, map: &mut Map) -> bool {
@@ -33,8 +34,11 @@ pub fn show(ui: &mut Ui, map: &mut Map) -> bool {
             });
             header.body_unindented(|ui| {
                 ui.add_enabled_ui(source.visible, |ui| {
-                    changed |= layer_rows(ui, source) | coordinates::origin_switches(ui, source);
+                    changed |= layer_rows(ui, source, map.theme) | coordinates::origin_switches(ui, source);
                 });
+                for note in source.layers.values().flat_map(|layer| &layer.study.notes) {
+                    ui.small(note);
+                }
                 if coordinates::show(ui, source) {
                     reread = Some(index);
                 }
@@ -49,7 +53,7 @@ pub fn show(ui: &mut Ui, map: &mut Map) -> bool {
     removed.inspect(|&index| map.remove(index)).is_some() || changed
 }
 
-fn layer_rows(ui: &mut Ui, source: &mut MapSource) -> bool {
+fn layer_rows(ui: &mut Ui, source: &mut MapSource, theme: Theme) -> bool {
     let mut layers: Vec<_> = source.layers.iter_mut().collect();
     layers.sort_by_key(|(_, layer)| layer.style.rank);
     let mut changed = false;
@@ -57,8 +61,11 @@ fn layer_rows(ui: &mut Ui, source: &mut MapSource) -> bool {
         let before = style.clone();
         ui.horizontal(|ui| {
             ui.spacing_mut().interact_size.x = 18.0;
-            let [rgb @ .., _] = &mut style.color.0;
-            ui.color_edit_button_srgb(rgb);
+            let mut color = style.color(theme);
+            let [rgb @ .., _] = &mut color.0;
+            if ui.color_edit_button_srgb(rgb).changed() {
+                style.custom_color = Some(color);
+            }
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 ui.spacing_mut().slider_width = 52.0;
                 ui.add(egui::Slider::new(&mut style.opacity, 0.0..=1.0).show_value(false))

@@ -1,14 +1,31 @@
-//! The window's panels, in egui. They edit the map's settings, and leave files and the GPU to `app`.
+//! The window's panels, in egui. They edit the map's settings, and leave dialogs and the GPU to `app`.
 
+mod card;
 mod coordinates;
+mod explore;
+mod files;
+mod go_to;
+mod histogram;
 mod history;
+mod hover;
 mod layers;
+mod legend;
 mod modes;
 mod navigation;
 mod overlays;
 mod panels;
 mod profiler;
+mod screen;
+mod scroller;
+mod select;
+mod shortcuts;
+mod table;
 #[cfg(test)]
 mod tests;
+mod theme;
+mod timeline;
+mod toolbar;
+mod widgets;
 
-pub use panels::{Panels, Request, apply_theme};
+pub use files::Dialog;
+pub use panels::Panels;

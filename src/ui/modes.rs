@@ -31,9 +31,13 @@ pub fn selector(ui: &mut Ui, map: &mut Map) -> bool {
     changed | (matches!(map.point_mode, PointMode::Density | PointMode::Grid) && choice(ui, &mut map.shade))
 }
 
-/// Under the names and with the help that the command line has.
 fn choice<T: ValueEnum + PartialEq>(ui: &mut Ui, current: &mut T) -> bool {
     ui.separator();
+    variants(ui, current)
+}
+
+/// Under the names and with the help that the command line has. Returns whether another was chosen.
+pub fn variants<T: ValueEnum + PartialEq>(ui: &mut Ui, current: &mut T) -> bool {
     let mut changed = false;
     for (variant, value) in
         T::value_variants().iter().filter_map(|variant| Some((variant, variant.to_possible_value()?)))

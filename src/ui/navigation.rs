@@ -19,20 +19,21 @@ pub fn pixels(points: egui::Vec2) -> DVec2 {
 }
 
 impl Navigation {
-    pub fn steer(&mut self, ui: &Ui, area: &Response, map: &mut Map) {
+    /// Returns whether the camera is moving.
+    pub fn steer(&mut self, ui: &Ui, area: &Response, map: &mut Map, takes_drags: bool) -> bool {
         let before = map.camera;
         let was_moving = self.motion.is_moving();
         let anchor =
             ui.pointer_latest_pos().map_or(DVec2::ZERO, |pointer| pixels(pointer - area.rect.center()));
-        if area.drag_started() {
+        if area.drag_started() || map.framing.is_some() {
             self.motion = Motion::default();
         }
-        if area.dragged() {
+        if area.dragged() && takes_drags {
             map.camera = map.camera.panned(pixels(area.drag_delta()));
             ui.set_cursor_icon(egui::CursorIcon::Grabbing);
         }
         let (hovered, released, double_clicked) =
-            (area.contains_pointer(), area.drag_stopped(), area.double_clicked());
+            (area.contains_pointer(), area.drag_stopped() && takes_drags, area.double_clicked());
         let has_keys = !ui.egui_wants_keyboard_input();
         ui.input(|input| {
             if released {
@@ -59,6 +60,7 @@ impl Navigation {
         if self.motion.is_moving() {
             ui.request_repaint();
         }
+        self.motion.is_moving() || area.dragged()
     }
 
     /// Notches are eased; trackpads and fingers are smooth already, and are followed directly.

@@ -1,13 +1,12 @@
 //! What lies over the map: scale bar, cursor position, attribution and notices.
 
-use egui::{Align2, Color32, FontId, Pos2, Rect, Response, Stroke, Ui, vec2};
+use egui::{Align2, FontId, Pos2, Rect, Response, Stroke, Ui, vec2};
 
 use super::navigation::pixels;
+use super::theme::plate;
 use crate::geo::{LonLat, WORLD};
 use crate::map::{Map, Notice, Severity};
 
-const INK: Color32 = Color32::from_gray(205);
-const PLATE: Color32 = Color32::from_black_alpha(150);
 const INSET: f32 = 8.0;
 const MAX_BAR_POINTS: f64 = 120.0;
 
@@ -47,11 +46,14 @@ pub fn show(ui: &mut Ui, area: &Response, map: &Map, of_frame: &[Notice]) {
         egui::UiBuilder::new()
             .max_rect(Rect::from_min_size(inner.min, vec2(inner.width().min(560.0), inner.height()))),
         |ui| {
-            for notice in of_frame.iter().chain(&notices).filter(|notice| notice.severity != Severity::Note) {
-                let color = if notice.severity == Severity::Warning {
-                    ui.visuals().warn_fg_color
-                } else {
-                    Color32::from_rgb(255, 130, 120)
+            // The notes of sources are listed under their names.
+            for notice in
+                of_frame.iter().chain(notices.iter().filter(|notice| notice.severity != Severity::Note))
+            {
+                let color = match notice.severity {
+                    Severity::Note => ui.visuals().strong_text_color(),
+                    Severity::Warning => ui.visuals().warn_fg_color,
+                    Severity::Incomplete => ui.visuals().error_fg_color,
                 };
                 egui::Frame::popup(ui.style()).show(ui, |ui| {
                     ui.add(
@@ -64,31 +66,32 @@ pub fn show(ui: &mut Ui, area: &Response, map: &Map, of_frame: &[Notice]) {
         },
     );
     if ui.input(|input| !input.raw.hovered_files.is_empty()) {
-        ui.painter().rect_filled(area.rect, 0.0, PLATE);
+        ui.painter().rect_filled(area.rect, 0.0, plate(ui));
         ui.painter().text(
             area.rect.center(),
             Align2::CENTER_CENTER,
             "Drop to open",
             FontId::proportional(28.0),
-            INK,
+            ui.visuals().text_color(),
         );
     }
 }
 
 fn caption(ui: &Ui, anchor: Align2, at: Pos2, text: String, width: f32) -> Rect {
     let padding = vec2(4.0, 2.0);
-    let galley = ui.painter().layout(text, FontId::proportional(11.5), INK, width);
-    let plate = anchor.anchor_size(at, galley.size() + 2.0 * padding);
-    ui.painter().rect_filled(plate, 3.0, PLATE);
-    ui.painter().galley(plate.min + padding, galley, INK);
-    plate
+    let galley = ui.painter().layout(text, FontId::proportional(11.5), ui.visuals().text_color(), width);
+    let rect = anchor.anchor_size(at, galley.size() + 2.0 * padding);
+    ui.painter().rect_filled(rect, 3.0, plate(ui));
+    ui.painter().galley(rect.min + padding, galley, ui.visuals().text_color());
+    rect
 }
 
 fn scale_bar(ui: &Ui, start: Pos2, map: &Map) {
     let metres_per_point = LonLat::from_world(map.camera.center).metres_per_unit() * map.camera.resolution();
     let (metres, label) = round_distance(metres_per_point * MAX_BAR_POINTS);
     let (end, tick) = (start + vec2((metres / metres_per_point) as f32, 0.0), vec2(0.0, -6.0));
-    ui.painter().line(vec![start + tick, start, end, end + tick], Stroke::new(1.5, INK));
+    ui.painter()
+        .line(vec![start + tick, start, end, end + tick], Stroke::new(1.5, ui.visuals().text_color()));
     caption(ui, Align2::LEFT_BOTTOM, start + vec2(3.0, -3.0), label, f32::INFINITY);
 }
 

@@ -1,20 +1,24 @@
-//! The window's layout: a toolbar, the map, and a panel on either side.
+//! The window's layout: a toolbar, the map, and the panels round it.
 
-use egui::{Color32, Key, Panel, Rect, Sense, Ui};
+use egui::{Color32, Event, Key, Panel, Rect, Response, Sense, Ui};
 
+use super::card::Card;
+use super::explore::Explore;
+use super::files::Files;
 use super::history::History;
+use super::hover::Hover;
 use super::navigation::Navigation;
-use super::{layers, modes, overlays, profiler};
+use super::screen::Screen;
+use super::select::Selector;
+use super::shortcuts::pressed;
+use super::table::{Action, Table};
+use super::timeline::Player;
+use super::toolbar::{Side, Toolbar};
+use super::{layers, legend, overlays, profiler, theme};
+use crate::geo::{Bounds, Camera};
 use crate::gpu::Gpu;
 use crate::map::{Framing, Map, Notice};
-
-/// What the panels cannot do themselves.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Request {
-    ChooseFiles,
-    ChooseFolder,
-    Open(String),
-}
+use crate::style::Theme;
 
 /// What one pass over the panels comes to.
 pub struct Shown {
@@ -22,173 +26,204 @@ pub struct Shown {
     pub map_area: Rect,
     /// Whether a layer's look or presence was changed.
     pub restyled: bool,
-    pub requests: Vec<Request>,
 }
 
+#[derive(Default)]
 pub struct Panels {
     pub history: History,
     /// A failure of the frame itself.
     pub failure: Option<Notice>,
+    toolbar: Toolbar,
     navigation: Navigation,
-    layers_open: bool,
-    profiler_open: bool,
-    address: String,
-}
-
-impl Default for Panels {
-    fn default() -> Self {
-        Self {
-            history: History::default(),
-            failure: None,
-            navigation: Navigation::default(),
-            layers_open: true,
-            profiler_open: true,
-            address: String::new(),
-        }
-    }
-}
-
-const SHORTCUTS: [(&str, &str); 9] = [
-    ("Drag, arrow keys", "Pan"),
-    ("Wheel, pinch, + and -", "Zoom"),
-    ("Double click", "Zoom in; with Shift, out"),
-    ("F", "Fit to the data"),
-    ("R", "Read the sources again"),
-    ("O", "Open files"),
-    ("L", "Show or hide the layers"),
-    ("P", "Show or hide the profiler"),
-    ("Drop files or folders", "Open them"),
-];
-
-pub fn apply_theme(context: &egui::Context) {
-    context.set_theme(egui::Theme::Dark);
-    // Ctrl and + or - would otherwise resize the panels as well as zoom the map.
-    context.options_mut(|options| options.zoom_with_keyboard = false);
-    context.all_styles_mut(|style| {
-        style.visuals.panel_fill = Color32::from_rgb(0x15, 0x1a, 0x21);
-        style.visuals.window_fill = style.visuals.panel_fill;
-        style.visuals.widgets.noninteractive.fg_stroke.color = Color32::from_gray(190);
-        style.interaction.selectable_labels = false;
-    });
+    explore: Explore,
+    player: Player,
+    table: Table,
+    hover: Hover,
+    card: Option<Card>,
+    /// The one that the panels have.
+    theme: Option<Theme>,
+    /// Whether there has been input since the last step of the undo.
+    is_touched: bool,
 }
 
 impl Panels {
+    pub fn files(&mut self) -> &mut Files {
+        &mut self.toolbar.files
+    }
+
     /// `picture` is the map as last drawn.
     pub fn show(&mut self, ui: &mut Ui, map: &mut Map, gpu: &Gpu, picture: Option<egui::TextureId>) -> Shown {
-        let mut shown = Shown { map_area: Rect::NOTHING, restyled: false, requests: Vec::new() };
-        Panel::top("toolbar").show(ui, |ui| ui.horizontal(|ui| self.toolbar(ui, map, gpu, &mut shown)));
-        if self.layers_open {
-            Panel::left("layers").default_size(230.0).show(ui, |ui| shown.restyled |= layers::show(ui, map));
+        if self.theme.replace(map.theme) != Some(map.theme) {
+            theme::apply(ui, map.theme);
+            ui.request_discard("the theme has changed");
         }
-        if self.profiler_open {
-            Panel::right("profiler")
-                .exact_size(310.0)
-                .resizable(false)
-                .show(ui, |ui| profiler::show(ui, &self.history, map, gpu));
+        self.take_input(ui, map);
+        let mut restyled = Panel::top("toolbar")
+            .show(ui, |ui| ui.horizontal(|ui| self.toolbar.show(ui, map, gpu)).inner)
+            .inner;
+        if self.files().open_arrivals(map) {
+            (self.explore, self.table, self.card, restyled) =
+                (Explore::default(), Table::default(), None, true);
         }
-        egui::CentralPanel::no_frame().show(ui, |ui| {
-            // On whole pixels, so that the picture is not resampled.
-            let area = egui::emath::GuiRounding::round_to_pixels(ui.max_rect(), ui.pixels_per_point());
-            let response = ui.allocate_rect(area, Sense::click_and_drag());
-            self.navigation.steer(ui, &response, map);
-            ui.painter().rect_filled(area, 0.0, Color32::BLACK);
+        if !self.toolbar.hides_layers {
+            Panel::left("layers").default_size(230.0).show(ui, |ui| restyled |= layers::show(ui, map));
+        }
+        let (side, panel) = (self.toolbar.side(map), Panel::right("side").exact_size(310.0).resizable(false));
+        match side {
+            Side::Explore => restyled |= panel.show(ui, |ui| self.explore.show(ui, map, &self.history)).inner,
+            Side::Profiler => _ = panel.show(ui, |ui| profiler::show(ui, &self.history, map, gpu)),
+            Side::Nothing => {}
+        }
+        let led_to = self.lower_panels(ui, map);
+        // On whole pixels, so that the picture is not resampled.
+        let map_area =
+            egui::emath::GuiRounding::round_to_pixels(ui.available_rect_before_wrap(), ui.pixels_per_point());
+        map.framing = led_to.map(|bounds| lead_to(bounds, map.camera, map_area)).or(map.framing);
+        let is_probing = egui::CentralPanel::no_frame().show(ui, |ui| {
+            let response = ui.allocate_rect(map_area, Sense::click_and_drag());
+            ui.painter().rect_filled(map_area, 0.0, Color32::BLACK);
             if let Some(picture) = picture {
                 ui.painter().image(
                     picture,
-                    area,
+                    map_area,
                     Rect::from_min_max(egui::Pos2::ZERO, egui::pos2(1.0, 1.0)),
                     Color32::WHITE,
                 );
             }
-            let thinned =
-                self.history.frames.back().into_iter().flat_map(|stats| map.thinning_notices(stats));
-            overlays::show(
-                ui,
-                &response,
-                map,
-                &self.failure.clone().into_iter().chain(thinned).collect::<Vec<_>>(),
-            );
-            shown.map_area = area;
+            self.over_map(ui, &response, map)
         });
-        shown
+        self.files().show_prompt(ui, map);
+        let explored = self
+            .explore
+            .layer(map)
+            .map(|own| own.layer.id)
+            .filter(|_| side == Side::Explore || self.toolbar.shows_table);
+        map.watch(|layer| Some(layer.id) == explored || (is_probing.inner && layer.style.visible));
+        self.end_step(ui, map);
+        Shown { map_area, restyled }
     }
 
-    fn toolbar(
-        &mut self,
-        ui: &mut Ui,
-        map: &mut Map,
-        gpu: &Gpu,
-        Shown { requests, restyled, .. }: &mut Shown,
-    ) {
-        let pressed =
-            |ui: &Ui, key| !ui.egui_wants_keyboard_input() && ui.input(|input| input.key_pressed(key));
-        let stay_open = egui::containers::menu::MenuConfig::new()
-            .close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);
-        egui::containers::menu::MenuButton::new("Open").config(stay_open).ui(ui, |ui| {
-            if let Some(request) = self.open_menu(ui) {
-                requests.push(request);
-                ui.close();
+    fn take_input(&mut self, ui: &Ui, map: &mut Map) {
+        let is_deed = |event: &Event| {
+            matches!(
+                event,
+                Event::Key { pressed: true, .. }
+                    | Event::PointerButton { pressed: true, .. }
+                    | Event::AccessKitActionRequest(_)
+            )
+        };
+        if ui.input(|input| input.events.iter().any(is_deed)) {
+            (self.is_touched, self.files().outcome) = (true, None);
+        }
+        if !pressed(ui, Key::Escape) || egui::Popup::is_any_open(ui) || self.files().is_asking() {
+            return;
+        }
+        if self.toolbar.selector.is_active() {
+            self.toolbar.selector = Selector::default();
+        } else if self.card.take().is_none()
+            && self.explore.layer(map).and_then(|own| own.layer.study.inquiry.selection.take()).is_some()
+        {
+            self.toolbar.shows_table = false;
+        }
+    }
+
+    /// A drag, a run of typing and a stretch of playing are one step each.
+    fn end_step(&mut self, ui: &Ui, map: &Map) {
+        if !ui.input(|input| input.pointer.any_down())
+            && !ui.egui_wants_keyboard_input()
+            && !self.player.is_playing()
+        {
+            self.toolbar.undo.commit(map, std::mem::take(&mut self.is_touched));
+        }
+    }
+
+    /// Returns the bounds of a row that was clicked.
+    fn lower_panels(&mut self, ui: &mut Ui, map: &mut Map) -> Option<Bounds> {
+        let (waker, mut led_to) = (map.waker.clone(), None);
+        let explored = self.explore.layer(map)?;
+        if self.toolbar.shows_table {
+            let panel = Panel::bottom("table")
+                .resizable(true)
+                .default_size(210.0)
+                .size_range(90.0..=(ui.available_height() * 0.7).max(90.0));
+            match panel.show(ui, |ui| self.table.show(ui, explored.layer, explored.are_tiles, &waker)).inner {
+                Some(Action::Close) => self.toolbar.shows_table = false,
+                Some(Action::Export(rows)) => self.files().ask("selection.csv".as_ref(), Some(rows)),
+                Some(Action::Show(bounds)) => led_to = Some(bounds),
+                None => {}
             }
-        });
-        requests.extend(modes::demo_menu(ui, gpu).map(|demo| Request::Open(demo.to_string())));
-        requests.extend(pressed(ui, Key::O).then_some(Request::ChooseFiles));
-        if ui.button("Fit").on_hover_text("Show all the data (F)").clicked() || pressed(ui, Key::F) {
-            self.navigation = Navigation::default();
-            map.framing = Some(Framing::default());
+        } else {
+            self.table = Table::default();
         }
-        if ui.button("Reload").on_hover_text("Read the sources again (R)").clicked() || pressed(ui, Key::R) {
-            map.reload();
+        if explored.layer.study.inquiry.time.is_some() {
+            Panel::bottom("timeline")
+                .exact_size(90.0)
+                .show(ui, |ui| self.player.show(ui, &mut explored.layer.study));
+        } else {
+            self.player.stop();
         }
-        ui.separator();
-        self.layers_open ^= pressed(ui, Key::L);
-        self.profiler_open ^= pressed(ui, Key::P);
-        ui.toggle_value(&mut self.layers_open, "Layers");
-        ui.toggle_value(&mut self.profiler_open, "Profiler");
-        ui.menu_button("Keys", |ui| {
-            egui::Grid::new("keys").show(ui, |ui| {
-                for (keys, effect) in SHORTCUTS {
-                    ui.strong(keys);
-                    ui.label(effect);
-                    ui.end_row();
-                }
-            });
-        });
-        *restyled |= modes::selector(ui, map);
-        progress(ui, map);
+        led_to
     }
 
-    fn open_menu(&mut self, ui: &mut Ui) -> Option<Request> {
-        let files = ui.button("Files…").clicked().then_some(Request::ChooseFiles);
-        let folder = ui.button("Folder…").clicked().then_some(Request::ChooseFolder);
-        ui.separator();
-        let field = ui.add(
-            egui::TextEdit::singleline(&mut self.address)
-                .hint_text("URL, path or demo:points:1M")
-                .desired_width(260.0),
+    /// Returns whether what lies under the cursor is wanted.
+    fn over_map(&mut self, ui: &mut Ui, area: &Response, map: &mut Map) -> bool {
+        let selector = &mut self.toolbar.selector;
+        let is_moving = self.navigation.steer(ui, area, map, !selector.takes_drags());
+        let screen = Screen::new(ui, area.rect, map.camera);
+        if area.double_clicked() {
+            self.card = None;
+        } else if area.clicked() && !selector.is_active() {
+            self.card = area.interact_pointer_pos().map(|at| Card::new(map, screen.world_at(at)));
+        }
+        let (outline, hint) = (selector.follow(ui, area, &screen, map), selector.hint());
+        let pointer =
+            area.hover_pos().filter(|_| !is_moving && !selector.takes_drags() && !self.player.is_playing());
+        if let Some((explored, outline)) = self.explore.layer(map).zip(outline) {
+            explored.layer.study.inquiry.selection = Some(outline);
+            (self.toolbar.shows_table, self.is_touched) = (true, true);
+            ui.request_repaint();
+        }
+        for (_, layer) in map.data_layers().filter(|(_, layer)| layer.style.visible) {
+            layer.study.inquiry.selection.iter().for_each(|outline| screen.outline(outline));
+        }
+        self.table.highlight(&screen);
+        self.hover.show(ui, area, &screen, pointer, map);
+        self.card.take_if(|card| !card.show(ui, &screen, &map.waker));
+        legend::show(ui, area.rect, map);
+
+        let thinned = self.history.frames.back().into_iter().flat_map(|stats| map.thinning_notices(stats));
+        let mut notices: Vec<_> = self.failure.clone().into_iter().chain(thinned).collect();
+        notices.extend(hint.map(|hint| Notice::note(hint.into())));
+        let outcome = self.toolbar.files.outcome.clone();
+        notices.extend(
+            outcome.map(|outcome| {
+                outcome.map_or_else(|error| Notice::incomplete(error.to_string()), Notice::note)
+            }),
         );
-        let entered = field.lost_focus()
-            && ui.input(|input| input.key_pressed(Key::Enter))
-            && !self.address.trim().is_empty();
-        files
-            .or(folder)
-            .or_else(|| entered.then(|| Request::Open(std::mem::take(&mut self.address).trim().into())))
+        overlays::show(ui, area, map, &notices);
+        pointer.is_some()
+    }
+
+    /// Whether a worker of the panels' own is running.
+    #[cfg(test)]
+    pub fn is_busy(&self) -> bool {
+        let Toolbar { files, selector, go_to, .. } = &self.toolbar;
+        [
+            files.is_busy(),
+            selector.is_busy(),
+            go_to.is_busy(),
+            self.table.is_busy(),
+            self.hover.is_busy(),
+            self.card.as_ref().is_some_and(Card::is_busy),
+        ]
+        .contains(&true)
     }
 }
 
-fn progress(ui: &mut Ui, map: &Map) {
-    if !map.is_fetching() {
-        return;
-    }
-    ui.add(egui::ProgressBar::new(map.progress()).desired_width(120.0).desired_height(6.0));
-    if let Some(source) = map.sources.iter().find(|source| source.is_opening()) {
-        ui.spinner();
-        ui.label(format!("Opening {}", source.name.title()));
-        if let Some(files) = source.files()
-            && ui.button("Stop").on_hover_text("Keep what has been read").clicked()
-        {
-            files.cancel();
-        }
-    } else {
-        ui.label(format!("{} to load", crate::text::counted(map.tile_progress().0 as u64, "tile")));
-    }
+/// Centres a feature. The zoom stays for a point, and for a shape that has a fair size at it.
+fn lead_to(bounds: Bounds, camera: Camera, area: Rect) -> Framing {
+    let fitted = Camera::fitting(bounds, super::navigation::pixels(area.size()) * 0.8);
+    let is_point = (bounds.west, bounds.south) == (bounds.east, bounds.north);
+    let zoom = if is_point { camera.zoom } else { camera.zoom.clamp(fitted.zoom - 4.0, fitted.zoom) };
+    Framing { center: Some(crate::geo::LonLat::from_world(fitted.center)), zoom: Some(zoom), bbox: None }
 }

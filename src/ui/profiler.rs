@@ -9,7 +9,7 @@ use crate::passes::Tally;
 use crate::stats::Spread;
 use crate::text::{bytes, grouped};
 
-const PASS_COLORS: [Color32; 8] = [
+const PASS_COLORS: [Color32; 10] = [
     Color32::from_rgb(0xff, 0x8a, 0x65),
     Color32::from_rgb(0xba, 0x9c, 0xf5),
     Color32::from_rgb(0xff, 0xb7, 0x4d),
@@ -18,6 +18,8 @@ const PASS_COLORS: [Color32; 8] = [
     Color32::from_rgb(0xdc, 0xe7, 0x75),
     Color32::from_rgb(0x4f, 0xa3, 0xd7),
     Color32::from_rgb(0x4d, 0xd0, 0xc4),
+    Color32::from_rgb(0xbc, 0xaa, 0xa4),
+    Color32::from_rgb(0x9f, 0xa8, 0xda),
 ];
 
 const NUMBER_WIDTH: f32 = 68.0;
@@ -77,6 +79,7 @@ fn times(ui: &mut Ui, history: &History) {
     }
     row(ui, RichText::new("Milliseconds").weak(), ["median", "p99"].map(|title| RichText::new(title).weak()));
     for (&(name, spread), &color) in passes.iter().zip(PASS_COLORS.iter().cycle()) {
+        let color = if ui.visuals().dark_mode { color } else { color.lerp_to_gamma(Color32::BLACK, 0.35) };
         row(ui, RichText::new(name).color(color), cells(spread));
     }
     row(ui, RichText::new("GPU frame").strong(), cells(total));
@@ -111,7 +114,7 @@ fn graph(ui: &mut Ui, history: &History, passes: &[(&str, Option<Spread>)], top_
         egui::Align2::LEFT_TOP,
         format!("{top_ms:.2} ms"),
         egui::FontId::proportional(10.0),
-        Color32::WHITE,
+        ui.visuals().strong_text_color(),
     );
     ui.add_space(4.0);
 }

@@ -1,8 +1,10 @@
 //! The built program, run as users run it.
 #![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
+mod analysis;
 mod commands;
 mod files;
+mod projects;
 mod queries;
 mod support;
 mod tile_samples;

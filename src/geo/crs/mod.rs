@@ -15,6 +15,8 @@ use super::{Bounds, LonLat};
 #[derive(Clone, Debug)]
 pub struct Crs {
     name: String,
+    /// As it was given.
+    text: Arc<str>,
     /// This system and WGS84, unless they are the same.
     systems: Option<Arc<[Proj; 2]>>,
     caveat: Option<&'static str>,
@@ -22,11 +24,15 @@ pub struct Crs {
 
 impl Crs {
     pub fn wgs84() -> Self {
-        Self { name: "WGS84".into(), systems: None, caveat: None }
+        Self { name: "WGS84".into(), text: "EPSG:4326".into(), systems: None, caveat: None }
     }
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     /// What limits the accuracy of [`Self::to_degrees`], if anything does.
@@ -92,7 +98,7 @@ impl FromStr for Crs {
         if systems.as_deref().is_some_and(|[own, _]| own.is_geocent() || !own.has_inverse()) {
             return Err(format!("{} is not a map projection that can be inverted", definition.name));
         }
-        Ok(Self { name: definition.name, systems, caveat })
+        Ok(Self { name: definition.name, text: text.into(), systems, caveat })
     }
 }
 

@@ -1,9 +1,11 @@
 //! Whole frames, from sources that the tests build.
 
+mod exploring;
 mod files;
 mod loading;
 mod pictures;
 mod scale;
+mod selecting;
 mod survivors;
 
 use std::ffi::OsStr;
@@ -23,7 +25,7 @@ const SIZE: UVec2 = UVec2::new(256, 192);
 /// One source on a transparent background.
 fn viewer(gpu: &Gpu, source: impl AsRef<OsStr>) -> Viewer {
     let mut viewer = Viewer::new(gpu, || ()).unwrap();
-    viewer.map.background = Color([0; 4]);
+    viewer.map.background = Some(Color([0; 4]));
     viewer.map.framing = None;
     viewer.map.open(source.as_ref().into(), SourceOptions::default(), Role::Data);
     viewer
@@ -46,6 +48,10 @@ impl Viewer {
             .filter(|entry| entry.0 == layer)
             .map(|entry| stats.of(entry.1.id).survivors)
             .sum()
+    }
+
+    fn study(&mut self, layer: &str) -> &mut super::Study {
+        &mut self.map.data_layers_mut().find(|entry| entry.0 == layer).unwrap().1.study
     }
 
     fn notice_text(&self) -> String {
@@ -73,11 +79,16 @@ fn town(id: TileId, count: usize) -> (TileId, Vec<u8>) {
             .map(|_| [at(), at()])
             .map(|[x, y]| feature(tiles::POLYGON, &[&[[x, y], [x + 60, y], [x + 70, y + 50], [x, y + 40]]])),
     );
-    let path = |index: usize| {
+    let mut path = |index: usize| {
         let ([x, y], steps) = ([at(), at()], if index.is_multiple_of(40) { 150 } else { 3 });
         feature(LINE, &[&(0..steps).map(|step| [x + 9 * step, y + step % 2 * 30]).collect::<Vec<_>>()])
     };
-    let paths = (0..count).map(path).collect();
+    let paths = (0..count)
+        .map(|index| tiles::Feature {
+            id: Some((index + 1000 * (id.x * 8 + id.y) as usize) as u64),
+            ..path(index)
+        })
+        .collect();
     let trees = (0..count).map(|_| point(at(), at())).collect();
     (id, tiles::tile(vec![layer("trees", trees), layer("paths", paths), layer("houses", houses)]))
 }

@@ -7,7 +7,7 @@ use crate::geo::{Camera, WORLD};
 use crate::gpu::testing;
 use crate::render::Image;
 use crate::source::tiles::testing::{LINE, POLYGON, feature, folder, id, layer, point, ring, square, tile};
-use crate::style::LayerStyle;
+use crate::style::{LayerStyle, Theme};
 
 fn alphas(picture: &Image) -> BTreeSet<u8> {
     picture.pixels.iter().map(|pixel| pixel[3]).collect()
@@ -46,7 +46,7 @@ fn a_parent_shows_only_where_its_children_are_missing() {
     let mut viewer = viewer(&testing::gpu(), folder.path());
     viewer.look_at([0.5, 0.5], 1.0);
     let picture = viewer.picture();
-    let [land, water] = ["land", "water"].map(|name| LayerStyle::for_name(name).color.0);
+    let [land, water] = ["land", "water"].map(|name| LayerStyle::for_name(name).color(Theme::Dark).0);
     assert_eq!(
         [picture.at(127, 95), picture.at(128, 95), picture.at(127, 96), picture.at(128, 96)],
         [land, water, water, [0; 4]]
@@ -66,7 +66,8 @@ fn points_lie_over_lines_over_fills_with_holes() {
     let mut viewer = viewer(&testing::gpu(), folder.path());
     viewer.look_at([0.5 / 65536.0; 2], 16.0);
     let picture = viewer.picture();
-    let [dots, roads, water] = ["dots", "roads", "water"].map(|name| LayerStyle::for_name(name).color.0);
+    let [dots, roads, water] =
+        ["dots", "roads", "water"].map(|name| LayerStyle::for_name(name).color(Theme::Dark).0);
     assert_eq!(
         [picture.at(128, 96), picture.at(20, 96), picture.at(20, 20), picture.at(97, 65)],
         [dots, roads, water, [0; 4]]

@@ -19,12 +19,12 @@ fn lists_equal_the_cpus_on_random_views_across_pages() {
         let (mut viewer, mut random) = (viewer(&gpu, folder.path()), fastrand::Rng::with_seed(2));
         let mut survivors = 0;
         for round in 0..16 {
-            for page in viewer.map.store.pages_mut().filter(|_| round == 12) {
-                let bits: Vec<_> = (0..=(page.words.size() / 256)).map(|_| random.u32(..)).collect();
-                page.lasting_mask = Some(gpu.upload("mask", &bits).unwrap());
+            if round == 12 {
+                viewer.study("paths").inquiry.filter = "id % 3 > 0".into();
             }
             let stats = viewer.look_at([random.f64(), random.f64()], random.f64() * 3.5);
             viewer.verify().unwrap();
+            assert_eq!(viewer.notice_text(), "");
             survivors += viewer.survivors(&stats, "paths");
         }
         assert!(survivors > 200 && viewer.map.store.pages().len() > 2);

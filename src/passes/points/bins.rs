@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::{PointMode, PointView};
+use super::{PointMode, PointView, Treatment};
+use crate::analysis::{CATEGORIES, Coloring, NO_VALUE};
+use crate::batch::CHUNK_POINTS;
 use crate::geo::{Position, morton};
 
 impl PointView {
@@ -32,32 +34,60 @@ impl PointView {
 /// Counters that many threads fill.
 pub(super) struct Counters<'a> {
     view: &'a PointView,
+    treatment: &'a Treatment,
     values: Vec<AtomicU32>,
 }
 
 impl<'a> Counters<'a> {
-    pub fn new(view: &'a PointView) -> Self {
-        Self { view, values: (0..view.counters()).map(|_| AtomicU32::new(0)).collect() }
+    pub fn new(view: &'a PointView, treatment: &'a Treatment) -> Self {
+        Self {
+            view,
+            treatment,
+            values: (0..view.counters() * view.planes).map(|_| AtomicU32::new(0)).collect(),
+        }
     }
 
-    pub fn add(&self, counter: usize, count: u32) {
-        self.values[counter].fetch_add(count, Relaxed);
-    }
-
-    /// Adds `count` points at `at`, and returns how many of them are in view.
-    pub fn deposit(&self, at: Position, count: u32) -> u32 {
-        let Some(counter) = self.view.counter_of(at) else { return 0 };
-        if self.view.is(PointMode::Markers) {
+    /// Adds points, by their place in the set, as if they were at `at`.
+    pub fn add(&self, counter: usize, at: Position, places: &[usize]) {
+        if !self.view.is(PointMode::Markers) {
+            self.values[counter].fetch_add(places.len() as u32, Relaxed);
+        } else if !places.is_empty() {
             let key = morton::encode(at.map(|at| at << (32 - self.view.cell_shift) >> 16)) as u32;
             self.values[counter].fetch_max((!key).max(1), Relaxed);
-        } else {
-            self.add(counter, count);
         }
-        count
+        if let Some(own) = &self.treatment.tones {
+            places.iter().for_each(|&place| self.add_tone(counter, own.tones.coloring, own.of(place).into()));
+        }
     }
 
-    pub fn deposit_each(&self, positions: &[Position]) -> u32 {
-        positions.iter().map(|&at| self.deposit(at, 1)).sum()
+    fn add_tone(&self, counter: usize, coloring: Coloring, tone: u32) {
+        let plane = |plane: usize| &self.values[plane * self.view.counters() as usize + counter];
+        plane(1).fetch_max(tone >> 8, Relaxed);
+        let sums = match (coloring, tone & 255) {
+            (Coloring::True, _) => [1, tone & 31, tone >> 5 & 31, tone >> 10 & 31],
+            (Coloring::Ramp, index) if index != u32::from(NO_VALUE) => [1, index, 0, 0],
+            (Coloring::Category, index) => {
+                plane(2 + (index as usize).min(CATEGORIES + 1)).fetch_add(1, Relaxed);
+                return;
+            }
+            _ => return,
+        };
+        for (index, sum) in (2..).zip(sums) {
+            if plane(index).fetch_add(sum, Relaxed) > !sum {
+                plane(index + 4).fetch_add(1, Relaxed);
+            }
+        }
+    }
+
+    /// Adds each point of a chunk that survives, and returns how many do.
+    pub fn deposit_each(&self, chunk: usize, positions: &[Position]) -> u32 {
+        let kept = (chunk * CHUNK_POINTS as usize..)
+            .zip(positions)
+            .filter(|&(place, _)| self.treatment.sift.keeps(place));
+        kept.filter_map(|(place, &at)| {
+            self.view.counter_of(at).map(|counter| self.add(counter, at, &[place]))
+        })
+        .count() as u32
     }
 
     pub fn into_values(self) -> Vec<u32> {

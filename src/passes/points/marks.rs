@@ -1,29 +1,49 @@
 //! The places of a layer's discs, gathered from all its pages so that one draw shows them.
 
-use super::{PerPage, PointMode, PointSieve, PointView, shader};
+use super::{PerPage, PointMode, PointSieve, PointView, Treatment, shader};
 use crate::error::Result;
-use crate::gpu::{Buffer, Gpu};
+use crate::gpu::{Buffer, Gpu, gpu_struct};
 use crate::primitives::LANES;
 use crate::store::PointSet;
 
+gpu_struct! {
+    pub struct Mark {
+        /// In pixels.
+        x: f32,
+        y: f32,
+        paint: u32,
+    }
+}
+
 pub struct Marks {
-    /// In pixels, as pairs of `f32`.
     pub places: Buffer,
+    pub(super) palette: Buffer,
     fetch: PerPage,
 }
 
 impl Marks {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         Ok(Self {
-            places: gpu.storage::<[f32; 2]>("marks", 1_u32)?,
+            places: gpu.storage::<Mark>("marks", 1_u32)?,
+            palette: gpu.uniform("palette", &[0_u32; 256])?,
             fetch: PerPage::new(shader("points/fetch_marks")),
         })
     }
 
-    pub fn prepare(&mut self, gpu: &Gpu, set: &PointSet, sieve: &PointSieve, view: &PointView) -> Result<()> {
+    pub fn prepare(
+        &mut self,
+        gpu: &Gpu,
+        set: &PointSet,
+        sieve: &PointSieve,
+        view: &PointView,
+        treatment: &Treatment,
+    ) -> Result<()> {
         let most = if view.is(PointMode::Markers) { view.counters() } else { sieve.capacity() };
-        gpu.grow::<[f32; 2]>(&mut self.places, "marks", most)?;
-        self.fetch.resize(gpu, set.slots.pages.len(), 1)
+        gpu.grow::<Mark>(&mut self.places, "marks", most)?;
+        if let Some(own) = &treatment.tones {
+            gpu.write(&self.palette, &own.tones.palette);
+        }
+        self.fetch.resize(gpu, set.slots.pages.len(), |page| [page, 1], treatment.tone_pages())
     }
 
     /// Places the points that the sieve has listed.
@@ -35,13 +55,22 @@ impl Marks {
         view: &wgpu::Buffer,
     ) {
         let groups = sieve.capacity().div_ceil(LANES);
-        for ((fetch, number), page) in self.fetch.uses.iter_mut().zip(&set.slots.pages).filter(|_| groups > 0)
-        {
-            fetch.run(
-                pass,
-                &[view, number, &sieve.verdict, &sieve.survivors, &set.slot_table, page, &self.places],
-                groups,
-            );
+        for own in self.fetch.uses.iter_mut().filter(|_| groups > 0) {
+            let (slots, page) = (&set.slot_table, &set.slots.pages[own.page]);
+            // Something must be bound even where no tone is read.
+            let tones = own.codes.as_ref().map_or(&**slots, |codes| &codes.0);
+            let buffers = [
+                view,
+                &own.uniform,
+                &sieve.verdict,
+                &sieve.survivors,
+                slots,
+                page,
+                &self.places,
+                &self.palette,
+                tones,
+            ];
+            own.kernel.run(pass, &buffers, groups);
         }
     }
 }

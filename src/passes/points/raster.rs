@@ -1,6 +1,6 @@
 //! Crowded points: added to counters in compute, which then become colours or one disc for each cell.
 
-use super::{Marks, PerPage, PointMode, PointSieve, PointView, Spilled, shader};
+use super::{Marks, PerPage, PointMode, PointSieve, PointView, Spilled, Treatment, shader};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Kernel};
 use crate::primitives::{Clear, LANES, Scan, Selection};
@@ -38,6 +38,7 @@ pub struct Raster {
     view: PointView,
     /// Absent while the counters start from the host's.
     clear: Option<Clear>,
+    has_tones: bool,
     accumulate: PerPage,
     add_leaves: PerPage,
     shading: Shading,
@@ -46,14 +47,17 @@ pub struct Raster {
 }
 
 impl Raster {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
+    pub fn new(gpu: &Gpu, treatment: &Treatment) -> Result<Self> {
+        let has_tones = treatment.tones.is_some();
+        let sink = if has_tones { "points/sink_tones" } else { "points/sink_counts" };
         Ok(Self {
             counters: gpu.storage::<u32>("pixel counters", 1_u32)?,
             colors: gpu.storage::<u32>("shaded counters", 1_u32)?,
             view: PointView::default(),
             clear: None,
-            accumulate: PerPage::new(shader("points/accumulate")),
-            add_leaves: PerPage::new(shader("points/add_leaves").constant("TEAM", TEAM)),
+            has_tones,
+            accumulate: PerPage::new(shader("points/accumulate").with(sink)),
+            add_leaves: PerPage::new(shader("points/add_leaves").with(sink).constant("TEAM", TEAM)),
             shading: Shading {
                 histogram: gpu.storage::<u32>("the histogram of counts", CLASSES)?,
                 below: gpu.storage::<u32>("the ranks of counts", CLASSES)?,
@@ -66,16 +70,26 @@ impl Raster {
         })
     }
 
+    pub fn suits(&self, treatment: &Treatment) -> bool {
+        self.has_tones == treatment.tones.is_some()
+    }
+
     pub fn prepare(
         &mut self,
         gpu: &Gpu,
         set: &PointSet,
         view: &PointView,
+        treatment: &Treatment,
         spilled: Option<&Spilled>,
     ) -> Result<()> {
         self.view = *view;
-        gpu.grow::<u32>(&mut self.counters, "counting points for each pixel", view.counters())?;
-        let cells = (self.counters.size() / 4) as u32;
+        gpu.grow::<u32>(
+            &mut self.counters,
+            "counting points for each pixel",
+            view.counters().saturating_mul(view.planes),
+        )?;
+        let words = self.counters.size() as usize / 4;
+        let cells = words as u32 / view.planes;
         self.thinning.take_if(|thinning| !view.is(PointMode::Markers) || thinning.cells != cells);
         if !view.is(PointMode::Markers) {
             let pixels = self.pixels();
@@ -87,7 +101,7 @@ impl Raster {
                 select: Selection::new(
                     gpu,
                     cells,
-                    |shader| shader.with("primitives/keep_flagged"),
+                    |shader| shader.declare::<PointView>().with("points/keep_occupied"),
                     |shader| shader.with("primitives/value_index"),
                 )?,
                 place: Kernel::new(gpu, &shader("points/place_cells")),
@@ -95,12 +109,13 @@ impl Raster {
         }
         if let Some(Spilled { counters, .. }) = spilled {
             self.clear = None;
-            gpu.write(&self.counters, &[counters, &vec![0; cells as usize - counters.len()][..]].concat());
+            gpu.write(&self.counters, &[counters, &vec![0; words - counters.len()][..]].concat());
         } else {
             self.clear.get_or_insert_with(|| Clear::new(gpu));
         }
-        self.accumulate.resize(gpu, set.slots.pages.len(), 1)?;
-        self.add_leaves.resize(gpu, set.summaries.len(), set.summary_chunks())
+        let (tones, chunks) = (treatment.tone_pages(), set.summary_chunks());
+        self.accumulate.resize(gpu, set.slots.pages.len(), |page| [page, 1], tones)?;
+        self.add_leaves.resize(gpu, set.summaries.len(), |page| [page * chunks, chunks], tones)
     }
 
     fn pixels(&self) -> u32 {
@@ -119,17 +134,21 @@ impl Raster {
         if let Some(clear) = &mut self.clear {
             clear.record(pass, counters);
         }
-        for ((kernel, number), page) in self.accumulate.uses.iter_mut().zip(&set.slots.pages) {
-            let buffers = [view, number, verdict, listed, &set.table, &sieve.flags, page, counters];
-            kernel.run_row(pass, &buffers, sieve.striding_groups());
+        let mask = sieve.bound_mask(set);
+        for own in &mut self.accumulate.uses {
+            let page = &set.slots.pages[own.page];
+            let mut buffers =
+                vec![view, &own.uniform, verdict, listed, &set.table, &sieve.flags, page, counters, mask];
+            buffers.extend(own.codes.as_ref().map(|tones| &tones.0));
+            own.kernel.run_row(pass, &buffers, sieve.striding_groups());
         }
         let groups = sieve.striding_groups().min((set.chunks().len() as u32).div_ceil(LANES / TEAM));
-        for ((kernel, range), leaves) in self.add_leaves.uses.iter_mut().zip(&set.summaries) {
-            kernel.run_row(
-                pass,
-                &[view, range, verdict, listed, &set.table, leaves, counters, tallies],
-                groups,
-            );
+        for own in &mut self.add_leaves.uses {
+            let leaves = &set.summaries[own.page];
+            let mut buffers =
+                vec![view, &own.uniform, verdict, listed, &set.table, leaves, counters, tallies, mask];
+            buffers.extend(own.codes.as_ref().map(|tones| &tones.0));
+            own.kernel.run_row(pass, &buffers, groups);
         }
     }
 
@@ -143,9 +162,17 @@ impl Raster {
     ) {
         let (counters, count, pixels) = (&self.counters, self.view.counters(), self.pixels());
         if let Some(Thinning { occupied, select, place, .. }) = &mut self.thinning {
-            select.record(pass, &[counters], &[], occupied);
-            let buffers =
-                [view, counters, occupied, &select.arguments, &marks.places, &sieve.verdict, tallies];
+            select.record(pass, &[counters, view], &[], occupied);
+            let buffers = [
+                view,
+                counters,
+                occupied,
+                &select.arguments,
+                &marks.places,
+                &sieve.verdict,
+                tallies,
+                &marks.palette,
+            ];
             return place.run(pass, &buffers, count.div_ceil(LANES));
         }
         let Shading { histogram, below, clear, measure, scan, shade } = &mut self.shading;
@@ -154,7 +181,7 @@ impl Raster {
         scan.record(pass, histogram, below);
         shade.run(
             pass,
-            &[view, &sieve.verdict, counters, tallies, below, &self.colors],
+            &[view, &sieve.verdict, counters, tallies, below, &self.colors, &marks.palette],
             pixels.div_ceil(LANES),
         );
     }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::bins::Counters;
-use super::{PointView, Reach};
+use super::{PointView, Reach, Treatment};
 use crate::batch::{CHUNK_LEAVES, CHUNK_POINTS, PointChunk};
 use crate::geo::Position;
 use crate::store::PointSet;
@@ -33,31 +33,47 @@ pub fn survivors<'a>(
 pub fn counters<'a>(
     view: &PointView,
     set: &PointSet,
+    treatment: &Treatment,
     positions_of: &(impl Fn(usize) -> &'a [Position] + Sync),
 ) -> Vec<u32> {
-    let counters = Counters::new(view);
+    let counters = Counters::new(view, treatment);
     set.chunks().par_iter().enumerate().for_each(|(index, chunk)| {
         if view.sums(chunk) {
-            add_leaves(&counters, view, set, index);
+            add_leaves(&counters, view, set, treatment, index);
         } else if set.is_moving() || view.reach_of(chunk) != Reach::Outside {
-            counters.deposit_each(positions_of(index));
+            counters.deposit_each(index, positions_of(index));
         }
     });
     counters.into_values()
 }
 
-fn add_leaves(counters: &Counters<'_>, view: &PointView, set: &PointSet, index: usize) {
+fn add_leaves(
+    counters: &Counters<'_>,
+    view: &PointView,
+    set: &PointSet,
+    treatment: &Treatment,
+    index: usize,
+) {
     let PointChunk { bounds, count, .. } = set.chunks()[index];
-    if bounds.longer_side() < view.pixel_units && view.counter_of(bounds.min) == view.counter_of(bounds.max) {
-        counters.deposit(bounds.min, count);
+    let mut next = index * CHUNK_POINTS as usize;
+    let mut take = |count: u32| {
+        next += count as usize;
+        (next - count as usize..next).filter(|&place| treatment.sift.keeps(place)).collect::<Vec<_>>()
+    };
+    let deposit =
+        |at: Position, places: &[usize]| view.counter_of(at).map(|counter| counters.add(counter, at, places));
+    let is_speck =
+        bounds.longer_side() < view.pixel_units && view.counter_of(bounds.min) == view.counter_of(bounds.max);
+    if is_speck && treatment.tones.is_none() {
+        deposit(bounds.min, &take(count));
         return;
     }
     for (number, leaf) in
         (index as u32 * CHUNK_LEAVES..).zip(set.leaves_of(index)).filter(|(_, leaf)| leaf.count() > 0)
     {
-        let (own, count) = (leaf.bounds(bounds), leaf.count());
+        let (own, places) = (leaf.bounds(bounds), take(leaf.count()));
         if view.cell_shift > 0 {
-            counters.deposit(own.middle(), count);
+            deposit(own.middle(), &places);
             continue;
         }
         let (start, end) = (view.subpixel_of(own.min), view.subpixel_of(own.max));
@@ -67,13 +83,15 @@ fn add_leaves(counters: &Counters<'_>, view: &PointView, set: &PointSet, index: 
             if past == 0 { 0 } else { (count * past + ((u32::from(luck) * width) >> 8)) / width }
         };
         let luck = number.wrapping_mul(0x9e37_79b9).to_be_bytes();
-        let right = beyond(count, 0, luck[0]);
-        for (column, count) in [(0, count - right), (1, right)] {
-            let under = beyond(count, 1, luck[1 + column as usize]);
-            for (row, count) in [(0, count - under), (1, under)].into_iter().filter(|share| share.1 > 0) {
-                counters
-                    .add((((start[1] >> 8) + row) * view.grid[0] + (start[0] >> 8) + column) as usize, count);
-            }
+        let right = beyond(places.len() as u32, 0, luck[0]);
+        let left = places.len() as u32 - right;
+        let under = [beyond(left, 1, luck[1]), beyond(right, 1, luck[2])];
+        let mut rest = &places[..];
+        for (share, count) in
+            (0..).zip([left - under[0], right - under[1], under[0], under[1]]).filter(|share| share.1 > 0)
+        {
+            let counter = ((start[1] >> 8) + share / 2) * view.grid[0] + (start[0] >> 8) + share % 2;
+            counters.add(counter as usize, own.min, rest.split_off(..count as usize).unwrap_or_default());
         }
     }
 }

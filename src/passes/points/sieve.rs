@@ -78,6 +78,8 @@ pub struct PointSieve {
     uniform: Buffer,
     lists: Lists,
     pub(super) flags: Buffer,
+    /// If there is one, a point survives only where its bit is set.
+    pub mask: Option<wgpu::Buffer>,
     /// Each is its chunk times [`CHUNK_POINTS`], plus its place there.
     pub survivors: Buffer,
     /// `Verdict` in `shared/listed.wgsl`.
@@ -100,6 +102,7 @@ impl PointSieve {
             uniform: gpu.uniform("point settings", &settings)?,
             lists: Lists::new(gpu, 1)?,
             flags: gpu.storage::<u32>("flags", 1_u32)?,
+            mask: None,
             survivors: gpu.storage::<u32>("the survivor list", 1_u32)?,
             verdict: gpu.arguments("draw arguments", 11)?,
             cull: Kernel::new(gpu, &shader("points/cull")),
@@ -112,7 +115,7 @@ impl PointSieve {
     /// Fills in what the settings say of `set`.
     pub fn prepare(&mut self, gpu: &Gpu, set: &PointSet, settings: PointSettings) -> Result<()> {
         let chunks = set.chunks().len() as u32;
-        self.settings = PointSettings { chunks, masked: set.lasting_mask.is_some().into(), ..settings };
+        self.settings = PointSettings { chunks, masked: self.mask.is_some().into(), ..settings };
         if !(chunks + 1..=chunks + chunks / 2 + 1).contains(&self.lists.len) {
             // A layer that has grown is still loading.
             let spare = if self.lists.len > 1 { chunks / 4 } else { 0 };
@@ -122,7 +125,7 @@ impl PointSieve {
         let capacity = self.capacity();
         gpu.grow::<u32>(&mut self.survivors, "the survivor list", capacity)?;
         gpu.write(&self.uniform, &[self.settings]);
-        self.flag.resize(gpu, set.slots.pages.len(), 1)
+        self.flag.resize(gpu, set.slots.pages.len(), |page| [page, 1], None)
     }
 
     /// The most survivors that it lists.
@@ -133,6 +136,11 @@ impl PointSieve {
     /// The list of kept chunks, which outlives the chain until the next frame.
     pub(super) fn listed(&self) -> &wgpu::Buffer {
         &self.lists.listed
+    }
+
+    /// Something must be bound even where no mask is read.
+    pub(super) fn bound_mask<'a>(&'a self, set: &'a PointSet) -> &'a wgpu::Buffer {
+        self.mask.as_ref().unwrap_or(&set.slot_table)
     }
 
     pub(super) fn striding_groups(&self) -> u32 {
@@ -151,30 +159,28 @@ impl PointSieve {
         set: &PointSet,
         tallies: &wgpu::Buffer,
     ) {
-        let groups = self.striding_groups();
+        let (groups, mask) = (self.striding_groups(), &self.bound_mask(set).clone());
         let Self { uniform, flags, lists: Lists { len, listed, counts, offsets, scan }, .. } = self;
         match stage {
             Stage::Chunks => {
                 self.cull.run(
                     pass,
-                    &[uniform, &set.table, &set.slot_table, counts, listed, tallies],
+                    &[uniform, &set.table, &set.slot_table, counts, listed, tallies, mask],
                     len.div_ceil(LANES),
                 );
             }
             Stage::Flags => {
-                // Something must be bound even where no mask is read.
-                let mask = set.lasting_mask.as_ref().unwrap_or(&set.slot_table);
-                for ((flag, number), page) in self.flag.uses.iter_mut().zip(&set.slots.pages) {
-                    flag.run_row(
+                for (flag, page) in self.flag.uses.iter_mut().zip(&set.slots.pages) {
+                    flag.kernel.run_row(
                         pass,
-                        &[uniform, number, listed, &set.table, page, mask, flags, counts, tallies],
+                        &[uniform, &flag.uniform, listed, &set.table, page, mask, flags, counts, tallies],
                         groups,
                     );
                 }
             }
             Stage::Scan => scan.record(pass, counts, offsets),
             Stage::Compact => {
-                self.compact.run_row(pass, &[uniform, listed, flags, offsets, &self.survivors], groups);
+                self.compact.run_row(pass, &[uniform, listed, flags, offsets, &self.survivors, mask], groups);
             }
             Stage::Arguments => {
                 self.write_verdict.run(pass, &[uniform, offsets, listed, tallies, &self.verdict], 1);

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::batch::PointRun;
 use crate::geo::{Camera, Position, View, morton};
-use crate::gpu::testing;
+use crate::gpu::{Gpu, testing};
 use crate::passes::{Stage, Tallies, Tally};
 use crate::store::PointSet;
 
@@ -34,8 +34,12 @@ fn scattered(seed: u64, len: u32, sorted: bool) -> Vec<Position> {
 }
 
 /// Runs the chain twice, since each run must leave it ready for the next.
-fn sift(gpu: &Gpu, set: &PointSet, settings: PointSettings) -> (PointSieve, Tallies) {
+fn sift(gpu: &Gpu, set: &PointSet, settings: PointSettings, mask: Option<&[u32]>) -> (PointSieve, Tallies) {
     let (mut sieve, mut tallies) = (PointSieve::new(gpu).unwrap(), Tallies::new(gpu).unwrap());
+    let counted = |words: &[u32]| [words, &[words.iter().map(|word| word.count_ones()).sum()]].concat();
+    let mask =
+        mask.map(|mask| gpu.upload("mask", &mask.chunks(128).flat_map(counted).collect::<Vec<_>>()).unwrap());
+    sieve.mask = mask.as_deref().cloned();
     sieve.prepare(gpu, set, settings).unwrap();
     gpu.run(|pass| {
         for (stage, _) in [Stage::ALL; 2].concat() {
@@ -66,16 +70,17 @@ fn view_of(center: Position, zoom: f64, mode: PointMode, shade: Shade) -> PointV
         size: UVec2::new(301, 200),
         scale: 0.4,
     };
-    let view = PointView::new(view, Look { mode, shade, radius: 6.0 }).unwrap();
+    let view = PointView::new(view, Look { mode, shade, radius: 6.0, ..Default::default() }).unwrap();
     PointView { tally: Tally::of_layer(0), color: [0.8, 0.4, 0.2, 0.8], ..view }
 }
 
 /// All the passes of a frame.
 fn run(gpu: &Gpu, set: &PointSet, view: &PointView) -> (Raster, Vec<Vec2>, Tally) {
-    let ((sieve, tallies), uniform) = (sift(gpu, set, view.into()), gpu.uniform("view", view).unwrap());
-    let (mut raster, mut marks) = (Raster::new(gpu).unwrap(), Marks::new(gpu).unwrap());
-    raster.prepare(gpu, set, view, None).unwrap();
-    marks.prepare(gpu, set, &sieve, view).unwrap();
+    let ((sieve, tallies), uniform) = (sift(gpu, set, view.into(), None), gpu.uniform("view", view).unwrap());
+    let plain = &Treatment::default();
+    let (mut raster, mut marks) = (Raster::new(gpu, plain).unwrap(), Marks::new(gpu).unwrap());
+    raster.prepare(gpu, set, view, plain, None).unwrap();
+    marks.prepare(gpu, set, &sieve, view, plain).unwrap();
     gpu.run(|pass| {
         marks.record(pass, set, &sieve, &uniform);
         raster.accumulate(pass, set, &sieve, [&uniform, &tallies.buffer]);
@@ -85,7 +90,11 @@ fn run(gpu: &Gpu, set: &PointSet, view: &PointView) -> (Raster, Vec<Vec2>, Tally
     let tally = gpu.read::<Tally>(&tallies.buffer, 2).unwrap()[1];
     (
         raster,
-        gpu.read::<[f32; 2]>(&marks.places, tally.drawn).unwrap().into_iter().map(Vec2::from).collect(),
+        gpu.read::<Mark>(&marks.places, tally.drawn)
+            .unwrap()
+            .iter()
+            .map(|mark| Vec2::new(mark.x, mark.y))
+            .collect(),
         tally,
     )
 }
@@ -131,17 +140,19 @@ proptest! {
     ) {
         let positions = scattered(seed, len, sorted);
         let view = PointView { origin, span, tally: Tally::of_layer(0), copies: 1, ..Default::default() };
-        let mask: Vec<_> = scattered(seed + 1, len.div_ceil(CHUNK_POINTS) * 128, false).iter().map(|at| at[0]).collect();
+        let words = scattered(seed + 1, len.div_ceil(CHUNK_POINTS) * 128, false);
+        let is_kept = |index: usize| index < len as usize && words[index / 32][0] >> (index % 32) & 1 == 1;
+        let mask = crate::analysis::Bits::from_fn(32 * words.len(), is_kept).0;
         let mut expected = reference::surviving(&view, &positions);
         expected.retain(|&index| !masked || mask[index as usize / 32] >> (index % 32) & 1 == 1);
         let total = expected.len() as u32;
         for mut gpu in testing::both_paths() {
             gpu.caps.binding_bytes = 3 * 8 * u64::from(CHUNK_POINTS);
-            let mut set = PointSet::resident(&gpu, PointRun::plain(positions.clone(), 0)).unwrap();
-            set.lasting_mask = masked.then(|| gpu.upload("mask", &mask).unwrap());
+            let set = PointSet::resident(&gpu, PointRun::plain(positions.clone(), 0)).unwrap();
             gpu.caps.binding_bytes = 1 << 20;
             let marker_limit = total.saturating_sub(crowded.into());
-            let (sieve, tallies) = sift(&gpu, &set, PointSettings { skip_chunks: skip.into(), marker_limit, ..(&view).into() });
+            let settings = PointSettings { skip_chunks: skip.into(), marker_limit, ..(&view).into() };
+            let (sieve, tallies) = sift(&gpu, &set, settings, masked.then_some(&mask));
 
             let listed = if crowded { 0 } else { total };
             prop_assert_eq!(gpu.read::<u32>(&sieve.survivors, listed).unwrap(), &expected[..listed as usize]);
@@ -161,7 +172,7 @@ proptest! {
         for mut gpu in testing::both_paths() {
             let set = indexed(&mut gpu, &positions);
             let (raster, _, tally) = run(&gpu, &set, &view);
-            let expected = reference::counters(&view, &set, &|chunk| set.positions_of(chunk));
+            let expected = reference::counters(&view, &set, &Treatment::default(), &|chunk| set.positions_of(chunk));
             prop_assert!(gpu.read::<u32>(&raster.counters, view.counters()).unwrap() == expected);
             prop_assert_eq!([tally.survivors, tally.plotted, tally.peak, tally.drawn], [total, total, *expected.iter().max().unwrap(), 0]);
             if !in_cells {
@@ -198,10 +209,13 @@ proptest! {
 
     #[test]
     fn pages_sorted_apart_are_in_one_order(seed: u64, len in 0..30_000_u32, run in 1..9000_usize, equal in 0..20_000_usize) {
-        let mut positions = [scattered(seed, len, false), vec![[7, 1 << 30]; equal]].concat();
-        let (runs, gpu): (Vec<_>, _) = (positions.chunks(run).collect(), testing::gpu());
+        let positions = [scattered(seed, len, false), vec![[7, 1 << 30]; equal]].concat();
+        let runs: Vec<_> = positions.chunks(run).map(|run| PointRun::plain(run.to_vec(), 0)).collect();
+        let (runs, gpu): (Vec<_>, _) = ((0..).step_by(run).zip(&runs).collect(), testing::gpu());
         let sorted = [None, Some(&gpu)].map(|gpu| ordering::sort_in_pages(gpu, &runs, 9000).unwrap());
-        positions.sort_by_key(|&at| morton::encode(at));
-        prop_assert!(sorted[0] == positions && sorted[1] == positions);
+        let mut expected: Vec<_> = positions.into_iter().zip(0..).collect();
+        expected.sort_by_key(|&(at, _)| morton::encode(at));
+        let expected: (Vec<_>, Vec<u32>) = expected.into_iter().unzip();
+        prop_assert!(sorted[0] == expected && sorted[1] == expected);
     }
 }

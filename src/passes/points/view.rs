@@ -2,10 +2,11 @@
 
 use glam::{DVec2, UVec2};
 
-use crate::batch::{Kind, PointChunk};
+use crate::analysis::{CATEGORIES, Coloring, MAX_GROWTH};
+use crate::batch::PointChunk;
 use crate::geo::{Rect, View, WORLD};
 use crate::gpu::{Shader, gpu_struct};
-use crate::style::LayerStyle;
+use crate::style::Theme;
 
 /// With fewer pixels than this for each point in view, discs hide each other.
 const PIXELS_PER_MARKER: u32 = 40;
@@ -20,7 +21,10 @@ const GRID_CELL_PIXELS: f64 = 12.0;
 const THINNING_RADII: f64 = 1.4;
 
 /// How the points of data layers are shown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
 pub enum PointMode {
     /// Discs while few are in view, density once they crowd.
     #[default]
@@ -33,11 +37,15 @@ pub enum PointMode {
     Grid,
     /// For shapes that are too small to have one.
     #[value(skip)]
+    #[serde(skip)]
     Dots,
 }
 
 /// How counts become colours.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
 pub enum Shade {
     /// Every colour covers as many pixels.
     #[default]
@@ -49,24 +57,27 @@ pub enum Shade {
     Linear,
     /// Between the first two: it keeps both the peaks and the outskirts.
     #[value(skip)]
+    #[serde(skip)]
     Blend,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Look {
     pub mode: PointMode,
     /// For density and grid.
     pub shade: Shade,
     /// Of the largest disc, in logical pixels; of a dot, in physical ones.
     pub radius: f32,
+    pub theme: Theme,
+    pub coloring: Coloring,
+    pub is_sized: bool,
+    pub is_masked: bool,
 }
 
 impl Look {
-    /// Never wider than a counter can spread: to its next neighbours.
-    pub const DOTS: Self = Self { mode: PointMode::Dots, shade: Shade::Blend, radius: 1.0 };
-
-    pub fn of(style: &LayerStyle, mode: PointMode, shade: Shade, zoom: f64) -> Self {
-        Self { mode, shade, radius: style.radius(Kind::Marker, zoom) }
+    /// For the layer's dots. They are never wider than a counter can spread: to its next neighbours.
+    pub fn dots(self) -> Self {
+        Self { mode: PointMode::Dots, shade: Shade::Blend, radius: 1.0, ..self }
     }
 }
 
@@ -109,6 +120,11 @@ gpu_struct! {
         marker_limit: u32,
         copies: u32,
         level: u32,
+        coloring: u32,
+        masked: u32,
+        is_light: u32,
+        /// Counters for each pixel or cell; `points/sink_tones.wgsl` says what they hold.
+        planes: u32,
     }
 }
 
@@ -149,7 +165,10 @@ impl PointView {
     }
 
     /// Leaves the colour and the tally unset.
-    pub fn new(view: View, Look { mode, shade, radius }: Look) -> Option<Self> {
+    pub fn new(
+        view: View,
+        Look { mode, shade, radius, theme, coloring, is_sized, is_masked }: Look,
+    ) -> Option<Self> {
         let pixels = view.size.x.saturating_mul(view.size.y);
         let (radius, shade, marker_limit, cell_pixels) = match mode {
             PointMode::Auto => (radius, Shade::Blend, pixels / PIXELS_PER_MARKER, None),
@@ -159,8 +178,23 @@ impl PointView {
             PointMode::Grid => (0.0, shade, 0, Some(GRID_CELL_PIXELS)),
         };
         let radius = if mode == PointMode::Dots { radius } else { radius * view.scale as f32 };
-        let covering = Self::covering(view, radius.ceil() as u32)?;
-        let own = Self { radius, marker_limit, mode: mode as u32, shade: shade as u32, ..covering };
+        let growth = if is_sized && mode != PointMode::Dots { MAX_GROWTH } else { 1.0 };
+        let own = Self {
+            radius,
+            marker_limit,
+            mode: mode as u32,
+            shade: shade as u32,
+            coloring: coloring as u32,
+            masked: is_masked.into(),
+            is_light: (theme == Theme::Light).into(),
+            planes: match coloring {
+                Coloring::None => 1,
+                Coloring::Plain => 2,
+                Coloring::Ramp | Coloring::True => 10,
+                Coloring::Category => 4 + CATEGORIES as u32,
+            },
+            ..Self::covering(view, (radius * growth).ceil() as u32)?
+        };
         Some(cell_pixels.map_or(own, |pixels| own.in_cells(pixels * view.camera.resolution())))
     }
 
@@ -210,6 +244,14 @@ impl PointView {
     /// Whether a chunk's leaves can stand for its points in the counters.
     pub fn sums(&self, chunk: &PointChunk) -> bool {
         chunk.leaf_size < self.pixel_units && self.reach_of(chunk) == Reach::Inside
+    }
+
+    /// Whether [`Self::wanted`] has all that a list of survivors may need. Under a filter, few may
+    /// survive of many chunks.
+    pub fn can_list(&self, chunks: &[PointChunk]) -> bool {
+        let inside = chunks.iter().filter(|chunk| self.reach_of(chunk) == Reach::Inside);
+        self.masked == 0
+            || inside.map(|chunk| u64::from(chunk.count)).sum::<u64>() <= self.list_limit().into()
     }
 
     /// The chunks whose points a frame reads, the most needed first.

@@ -1,6 +1,7 @@
 //! Seeded synthetic scenes.
 
 mod cities;
+mod table;
 mod towns;
 
 use std::f64::consts::TAU;
@@ -10,6 +11,7 @@ use std::str::FromStr;
 use glam::DVec2;
 use rayon::prelude::*;
 
+pub use self::table::DemoTable;
 pub use self::towns::Towns;
 use crate::error::{Error, Result};
 use crate::geo::{Position, Rect, WORLD, morton, position};

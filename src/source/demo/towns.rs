@@ -50,6 +50,11 @@ impl Towns {
         self.0.len()
     }
 
+    pub fn rows_of(&self, town: usize) -> std::ops::Range<u32> {
+        let first = self.0[..town].iter().map(|town| town.1).sum();
+        first..first + self.0[town].1
+    }
+
     pub fn buildings(&self, town: usize) -> Geometries {
         let (center, count) = self.0[town];
         let mut plan = Plan::new(town as u64, count);

@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_json::writer::{EncoderOptions, make_encoder};
-use arrow_schema::{DataType, Field};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use crate::error::{Error, Result};
 
@@ -89,4 +89,14 @@ pub fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
         name = format!("{wanted}_{number}");
     }
     name
+}
+
+/// A name for a further column.
+pub fn added_name(wanted: &str, schema: &Schema) -> String {
+    free_name(wanted, |name| schema.fields().iter().any(|field| field.name().eq_ignore_ascii_case(name)))
+}
+
+pub fn with_field(schema: &Schema, wanted: &str, kind: DataType) -> SchemaRef {
+    let added = Arc::new(Field::new(added_name(wanted, schema), kind, true));
+    Arc::new(Schema::new(schema.fields().iter().cloned().chain([added]).collect::<Vec<_>>()))
 }

@@ -1,9 +1,11 @@
 //! One layer, from one file or many.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::{DataType, Field, SchemaRef};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::format::Format;
@@ -79,6 +81,8 @@ pub struct Dataset {
     notes: Vec<String>,
     is_sorted: bool,
     merged: OnceLock<Merged>,
+    /// The rows of each piece that did not know them until it was decoded.
+    pub(super) piece_rows: Mutex<HashMap<usize, u64>>,
 }
 
 impl Dataset {
@@ -135,7 +139,18 @@ impl Dataset {
         let is_as_written = options.crs.is_none() && options.x.is_none() && options.geometry.is_none();
         let is_sorted = members.len() == 1 && first.is_sorted && is_as_written;
         let (bbox, merged) = (options.bbox, OnceLock::new());
-        Self { name, members, placements, bbox, skipped_files: skipped, choice, notes, is_sorted, merged }
+        Self {
+            name,
+            members,
+            placements,
+            bbox,
+            skipped_files: skipped,
+            choice,
+            notes,
+            is_sorted,
+            merged,
+            piece_rows: Mutex::default(),
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -149,6 +164,10 @@ impl Dataset {
     /// All of them, whatever the box, if the format tells without being read.
     pub fn rows(&self) -> Option<u64> {
         self.members.iter().try_fold(0u64, |sum, member| sum.checked_add(member.facts.rows?))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.members.iter().map(|member| member.bytes).sum()
     }
 
     /// What was guessed or approximated, for the user.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
 use arrow_schema::{Schema, SchemaRef};
 
 use super::geometries::Geometries;
@@ -18,9 +18,29 @@ pub struct Rows {
 }
 
 impl Rows {
+    pub fn new(
+        first_row: u64,
+        geometries: Geometries,
+        schema: SchemaRef,
+        columns: Vec<ArrayRef>,
+    ) -> Result<Self> {
+        Ok(Self { first_row, attributes: batch(schema, columns, geometries.len())?, geometries })
+    }
+
     pub fn without_attributes(first_row: u64, geometries: Geometries) -> Result<Self> {
-        let attributes = batch(Arc::new(Schema::empty()), Vec::new(), geometries.len())?;
-        Ok(Self { first_row, geometries, attributes })
+        Self::new(first_row, geometries, Arc::new(Schema::empty()), Vec::new())
+    }
+
+    /// The rows at `indices` of a run that is given in parts.
+    pub fn picked(
+        geometries: &Geometries,
+        schema: SchemaRef,
+        columns: &[ArrayRef],
+        indices: &[u32],
+    ) -> Result<Self> {
+        let columns = arrow_select::take::take_arrays(columns, &UInt32Array::from(indices.to_vec()), None);
+        let geometries = Geometries::gather(indices.iter().map(|&row| geometries.shape(row as usize)));
+        Self::new(0, geometries, schema, columns.map_err(Error::malformed)?)
     }
 
     pub fn len(&self) -> usize {

@@ -25,7 +25,6 @@ pub enum Columns<'a> {
     None,
     All,
     /// By their places in the dataset's schema.
-    #[cfg_attr(not(test), expect(dead_code, reason = "only tests pick single columns"))]
     Only(&'a [usize]),
 }
 
@@ -110,8 +109,20 @@ impl Dataset {
     /// With a box, what lies outside it is left unread where the format allows. Runs that are read come
     /// whole; [`Geometries::touching`] picks from them.
     pub fn scan(&self, columns: Columns<'_>, progress: &Progress, sink: Sink<'_>) -> Result<ScanReport> {
+        self.scan_rows(columns, None, false, progress, sink)
+    }
+
+    /// With `wanted` rows, which ascend, it leaves out the pieces that it knows to have none of them.
+    pub fn scan_rows(
+        &self,
+        columns: Columns<'_>,
+        wanted: Option<&[u32]>,
+        in_order: bool,
+        progress: &Progress,
+        sink: Sink<'_>,
+    ) -> Result<ScanReport> {
         self.crs()?;
-        Scan::new(self, columns, progress, sink, false)?.run()
+        Scan { wanted, ..Scan::new(self, columns, progress, sink, in_order)? }.run()
     }
 
     /// The same, but one run at a time and in the source's order.
@@ -121,9 +132,8 @@ impl Dataset {
         progress: &Progress,
         sink: &mut (dyn FnMut(Rows) -> Result<()> + Send),
     ) -> Result<ScanReport> {
-        self.crs()?;
         let sink = Mutex::new(sink);
-        Scan::new(self, columns, progress, &|rows| sink.lock()(rows), true)?.run()
+        self.scan_rows(columns, None, true, progress, &|rows| sink.lock()(rows))
     }
 
     /// Counts the rows of a dataset that has no CRS.
@@ -185,6 +195,7 @@ struct Scan<'a> {
     supplies: Vec<Result<Vec<Supply>>>,
     progress: &'a Progress,
     sink: Sink<'a>,
+    wanted: Option<&'a [u32]>,
     cursor: Mutex<Cursor<'a>>,
     numbering: Turnstile,
     delivery: Option<Turnstile>,
@@ -204,7 +215,7 @@ impl<'a> Scan<'a> {
     ) -> Result<Self> {
         let members = dataset.members.len();
         progress.done.store(0, Ordering::Relaxed);
-        progress.total.store(dataset.members.iter().map(|member| member.bytes).sum(), Ordering::Relaxed);
+        progress.total.store(dataset.bytes(), Ordering::Relaxed);
         let wanted = match columns {
             Columns::None => Vec::new(),
             Columns::All => (0..dataset.schema()?.fields().len()).collect(),
@@ -224,6 +235,7 @@ impl<'a> Scan<'a> {
             supplies,
             progress,
             sink,
+            wanted: None,
             cursor: Mutex::default(),
             numbering: Turnstile::default(),
             delivery: is_ordered.then(Turnstile::default),
@@ -283,7 +295,7 @@ impl<'a> Scan<'a> {
 
     fn next_job(&self) -> Option<Job<'a>> {
         let mut cursor = self.cursor.lock();
-        while self.check().is_ok() {
+        while self.check().is_ok() && self.wants(self.numbering.state.lock().1..u64::MAX) {
             let (member, number) = (cursor.member, cursor.issued);
             let length = self.dataset.members.get(member)?.bytes;
             let next = guarded(|| {
@@ -312,6 +324,13 @@ impl<'a> Scan<'a> {
         None
     }
 
+    fn wants(&self, rows: std::ops::Range<u64>) -> bool {
+        self.wanted.is_none_or(|wanted| {
+            let next = wanted.get(wanted.partition_point(|&row| u64::from(row) < rows.start));
+            next.is_some_and(|&row| rows.contains(&row.into()))
+        })
+    }
+
     fn pieces(&self, member: usize) -> Result<Pieces<'a>> {
         let supplies = self.supplies[member].as_ref().map_err(Clone::clone)?.iter();
         let fields = supplies
@@ -328,13 +347,22 @@ impl<'a> Scan<'a> {
 
     /// Passes both turnstiles whatever happens, or the other threads would wait for ever.
     fn work(&self, Job { number, member, bytes, piece }: Job<'a>, report: &mut ScanReport) {
-        let mut next_row = piece.rows.map(|rows| self.numbering.pass(number, rows));
+        let rows =
+            piece.rows.or_else(|| self.wanted.and(self.dataset.piece_rows.lock().get(&number).copied()));
+        let mut next_row = rows.map(|rows| self.numbering.pass(number, rows));
         let mut held = Vec::new();
         let decoded = guarded(|| {
+            if next_row.zip(rows).is_some_and(|(first, rows)| !self.wants(first..first.saturating_add(rows)))
+            {
+                return Ok(());
+            }
             (piece.decode)(&mut |geometries, columns| {
                 self.check()?;
                 let length = geometries.len() as u64;
-                let first_row = next_row.unwrap_or_else(|| self.numbering.pass(number, length));
+                let first_row = next_row.unwrap_or_else(|| {
+                    self.dataset.piece_rows.lock().insert(number, length);
+                    self.numbering.pass(number, length)
+                });
                 next_row = Some(first_row + length);
                 let rows = self.assemble(member, first_row, geometries, columns)?;
                 report.count(&rows);

@@ -19,10 +19,12 @@ const LAST_LEVELS: u8 = 3;
 pub struct Drawable {
     /// The single points, in the rows' order.
     pub points: Vec<Position>,
+    pub point_rows: Vec<u32>,
     /// The bounds of every other geometry. A block's rows count these.
     pub shapes: Vec<Rect>,
-    /// Their middles, by the level from which they are too small to have a shape.
-    pub dots: BTreeMap<u8, Vec<Position>>,
+    pub shape_rows: Vec<u32>,
+    /// The shapes, by the level from which they are too small to have one.
+    pub dots: BTreeMap<u8, Vec<u32>>,
     /// A polygon gives both its fill and its outline.
     pub blocks: Vec<Block>,
 }
@@ -41,17 +43,25 @@ impl Drawable {
         if let Some(points) = geometries.as_points() {
             drawable.points.reserve_exact(points.len());
             drawable.points.extend(points.iter().filter(|at| !at.lon.is_nan()).map(|&at| place(at)));
+            drawable.point_rows.reserve_exact(points.len());
+            drawable
+                .point_rows
+                .extend((0..).zip(points).filter(|(_, at)| !at.lon.is_nan()).map(|(row, _)| row));
             return drawable;
         }
         let (mut versions, mut lifetimes) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-        for shape in (0..geometries.len()).filter_map(|row| geometries.shape(row)) {
+        for (source_row, shape) in
+            (0..geometries.len()).filter_map(|row| Some((row as u32, geometries.shape(row)?)))
+        {
             if shape.vertices().len() == 1 {
                 drawable.points.push(place(shape.vertices()[0]));
+                drawable.point_rows.push(source_row);
                 continue;
             }
             let (row, first) = (drawable.shapes.len() as u32, lifetimes.len());
             let bounds = shape.bounds();
             drawable.shapes.push(Rect::of(bounds));
+            drawable.shape_rows.push(source_row);
             if shape.vertices().len() > 2 * FEW_VERTICES {
                 add_lifetimes(shape, &mut lifetimes);
             }
@@ -60,7 +70,7 @@ impl Drawable {
                 versions.entry(levels).or_default().push(Version { row, shape, lifetimes });
             });
             if end <= MAX_LEVEL {
-                drawable.dots.entry(end).or_default().push(drawable.shapes[row as usize].middle());
+                drawable.dots.entry(end).or_default().push(row);
             }
         }
         let tessellate = |(levels, versions): (Levels, Vec<Version<'_>>)| {

@@ -25,6 +25,8 @@ pub struct LoadedTile {
     pub batch: ShapeBatch,
     /// Broken features that were left out.
     pub skipped: u32,
+    /// As inflated. Attributes are read from it when they are asked for.
+    pub bytes: Arc<[u8]>,
 }
 
 /// `None` if the set has no such tile.
@@ -122,11 +124,12 @@ impl Shared {
     }
 
     fn load(&self, id: TileId) -> Result<Option<Step>> {
-        let Some(bytes) = self.source.read(id)? else { return Ok(None) };
+        let read = self.source.read(id);
         if self.gives_up(id) {
             return Ok(Some(Step::GivenUp));
         }
-        let mut tile = LoadedTile { batch: ShapeBatch::default(), skipped: 0 };
+        let Some(bytes) = read? else { return Ok(None) };
+        let mut tile = LoadedTile { batch: ShapeBatch::default(), skipped: 0, bytes: bytes[..].into() };
         for layer in decode(&bytes)?.iter().filter(|layer| self.options.keeps(&layer.name)) {
             if self.gives_up(id) {
                 return Ok(Some(Step::GivenUp));

@@ -30,6 +30,7 @@ pub struct TileLayer {
 pub struct TileFeature {
     /// Its place among the layer's stored features.
     pub row: u32,
+    pub id: Option<u64>,
     pub kind: Kind,
     /// Groups of points, lines, or rings without their closing vertex, in tile units.
     pub paths: Vec<Vec<I64Vec2>>,
@@ -78,7 +79,10 @@ fn decode_layer(layer: protobuf::Layer) -> Result<TileLayer> {
             && tags.iter().all(|tag| (tag[0] as usize) < tables[0] && (tag[1] as usize) < tables[1]);
         if let Some((kind, paths)) = split_paths(feature).filter(|_| tags_exist) {
             bare_paths.extend(paths.iter().map(|path| path.bare(kind)));
-            checked.push((TileFeature { row, kind, paths: Vec::new(), tags: tags.to_vec() }, paths));
+            checked.push((
+                TileFeature { row, id: feature.id, kind, paths: Vec::new(), tags: tags.to_vec() },
+                paths,
+            ));
         }
     }
     let mut decoded = read_coordinates(bare_paths)?;
@@ -120,6 +124,7 @@ struct Path<'a> {
 impl Path<'_> {
     fn bare(&self, kind: Kind) -> protobuf::Feature {
         protobuf::Feature {
+            id: None,
             tags: Vec::new(),
             geometry_type: if kind == Kind::Marker { POINT } else { LINE },
             geometry: [&[command(MOVE_TO, self.moves), 0, 0], self.rest].concat(),

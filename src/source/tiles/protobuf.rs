@@ -24,6 +24,8 @@ pub struct Layer {
 
 #[derive(Clone, PartialEq, prost::Message)]
 pub struct Feature {
+    #[prost(uint64, optional, tag = "1")]
+    pub id: Option<u64>,
     #[prost(uint32, repeated, tag = "2")]
     pub tags: Vec<u32>,
     #[prost(uint32, tag = "3")]

@@ -10,7 +10,8 @@ use crate::geo::{Bounds, TileId};
 const SURVEY_TILES: usize = 4096;
 
 /// Where rows count from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Scheme {
     /// From the north.
     Xyz,

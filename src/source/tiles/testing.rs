@@ -31,7 +31,7 @@ pub fn feature(geometry_type: u32, paths: &[&[[i32; 2]]]) -> Feature {
         }
         geometry.extend((geometry_type == POLYGON).then_some(command(CLOSE_PATH, 1)));
     }
-    Feature { tags: Vec::new(), geometry_type, geometry }
+    Feature { id: None, tags: Vec::new(), geometry_type, geometry }
 }
 
 pub fn point(x: i32, y: i32) -> Feature {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use arrow_schema::{Schema, SchemaRef};
 
-use super::attributes::free_name;
+use super::attributes::added_name;
 use super::rows::Rows;
 use crate::error::{Error, Result};
 use crate::source::draft::Draft;
@@ -77,9 +77,4 @@ impl Writer {
 
 fn about(error: Error, path: &Path) -> Error {
     error.about(format_args!("cannot write {}", path.display()))
-}
-
-/// A name for a column that a format adds to the attributes.
-fn added_name(wanted: &str, schema: &Schema) -> String {
-    free_name(wanted, |name| schema.fields().iter().any(|field| field.name().eq_ignore_ascii_case(name)))
 }

@@ -1,28 +1,10 @@
 use egui::{Key, pos2};
-use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
-use glam::UVec2;
 
-use super::Panels;
-use super::overlays::round_distance;
-use crate::gpu::{Gpu, testing};
-use crate::map::{Role, Viewer};
+use super::{Driven, Window, window};
+use crate::gpu::testing;
 use crate::passes::points::{PointMode, Shade};
-use crate::source::SourceOptions;
-
-fn window(gpu: &Gpu, source: &(impl AsRef<std::ffi::OsStr> + ?Sized)) -> Harness<'static, (Panels, Viewer)> {
-    let (mut panels, mut viewer) = (Panels::default(), Viewer::new(gpu, || ()).unwrap());
-    viewer.map.open(source.into(), SourceOptions::default(), Role::Data);
-    panels.history.add_frame(viewer.draw_complete(UVec2::splat(300), 1.0).unwrap());
-    let show = |ui: &mut egui::Ui, (panels, viewer): &mut (Panels, Viewer)| {
-        _ = panels.show(ui, &mut viewer.map, &viewer.gpu, None);
-    };
-    Harness::builder()
-        .with_size([1100.0, 700.0])
-        .with_step_dt(0.05)
-        .with_max_steps(100)
-        .build_ui_state(show, (panels, viewer))
-}
+use crate::ui::overlays::round_distance;
 
 #[test]
 fn without_timestamps_the_profiler_says_so_and_still_counts() {
@@ -82,12 +64,9 @@ fn the_scale_bar_shows_round_distances() {
 }
 
 /// Lets the map finish what the panels have set off, and returns the middle of the data in whole degrees.
-fn settle(window: &mut Harness<'static, (Panels, Viewer)>) -> [i32; 2] {
-    window.run_steps(3);
-    let viewer = &mut window.state_mut().1;
-    viewer.draw_complete(UVec2::splat(300), 1.0).unwrap();
-    let center = crate::geo::LonLat::from_world(viewer.map.camera.center);
-    window.run();
+fn settle(window: &mut Window) -> [i32; 2] {
+    window.settle();
+    let center = crate::geo::LonLat::from_world(window.map().camera.center);
     [center.lon, center.lat].map(|degrees| degrees.round() as i32)
 }
 
@@ -141,4 +120,14 @@ fn the_toolbar_changes_the_mode_and_offers_demos() {
     let map = &window.state().1.map;
     assert_eq!((map.point_mode, map.shade), (PointMode::Grid, Shade::Log));
     assert!(window.query_by_label_contains(" buildings").is_some());
+}
+
+#[test]
+fn a_city_or_a_coordinate_is_gone_to() {
+    let mut window = window(&testing::gpu(), "demo:points:100");
+    for (typed, expected) in [("reykjavik", [-22, 64]), ("33.9 S, 151.2 E", [151, -34])] {
+        window.press("Go to");
+        window.enter("City or coordinate", typed);
+        assert_eq!(settle(&mut window), expected);
+    }
 }

@@ -47,7 +47,7 @@ fn overlaps_copy(bbox: Bounds, shape: Shape<'_>) -> bool {
 }
 
 /// A segment misses a box if their bounds do, or if all four corners lie on one side of it.
-fn crosses(bbox: Bounds, a: LonLat, b: LonLat) -> bool {
+pub(super) fn crosses(bbox: Bounds, a: LonLat, b: LonLat) -> bool {
     let Bounds { west, south, east, north } = bbox;
     if a.lon.max(b.lon) < west
         || a.lon.min(b.lon) > east

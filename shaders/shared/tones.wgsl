@@ -1,0 +1,5 @@
+// A shader that imports this has a `page`, and that page of `tones`.
+
+fn tone_of(chunk: u32, place: u32) -> u32 {
+    return (tones[((chunk - page.first_coded) * CHUNK_POINTS + place) / 2u] >> (place % 2u * 16u)) & 0xffffu;
+}

@@ -1,0 +1,100 @@
+//! Which items pass the filters. This is also the CPU twin of the passes that write the mask.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::{Bits, Column, Reading, Shared, Subject};
+use crate::error::Result;
+use crate::filter::Filter;
+use crate::gpu::{Buffer, Gpu};
+use crate::source::files::Progress;
+
+/// A bit for each item, and on the GPU for each point.
+pub struct Mask {
+    pub bits: Bits,
+    pub buffer: Buffer,
+}
+
+impl Mask {
+    pub fn new(gpu: &Gpu, bits: Bits, points: usize) -> Result<Self> {
+        Ok(Self { buffer: gpu.upload("a filter's mask", &bits.0[..points / 32])?, bits })
+    }
+}
+
+impl Subject {
+    /// The items whose rows pass a typed filter.
+    pub fn matching(&self, text: &str, progress: &Progress) -> Result<Bits> {
+        let filter = Filter::new(text, &*self.records.schema()?)?;
+        let by_row: Vec<_> = (0..self.records.rows.div_ceil(32)).map(|_| AtomicU32::new(0)).collect();
+        self.records.scan(
+            Reading { columns: &filter.columns, ..Default::default() },
+            progress,
+            |stretch| {
+                let (keeps, first) = (filter.over(stretch.columns)?, stretch.first_row as usize);
+                let rows = first..first + stretch.len;
+                for (index, word) in by_row.iter().enumerate().take(rows.end.div_ceil(32)).skip(first / 32) {
+                    let bits =
+                        (32 * index..32 * index + 32).map(|row| rows.contains(&row) && keeps(row - first));
+                    word.fetch_or(Bits::pack(bits), Relaxed);
+                }
+                Ok(())
+            },
+        )?;
+        let by_row = Bits(by_row.into_iter().map(AtomicU32::into_inner).collect());
+        Ok(Bits::from_fn(self.items(), |item| self.row_of(item).is_some_and(|row| by_row.get(row as usize))))
+    }
+}
+
+/// The codes of one column that pass.
+#[derive(Clone, PartialEq)]
+pub struct Term {
+    pub column: Shared<Column>,
+    pub keep: Bits,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Sift {
+    /// What the typed filter keeps.
+    pub base: Option<Shared<Mask>>,
+    /// At most one for each column.
+    pub terms: Vec<Term>,
+}
+
+impl Sift {
+    pub fn is_empty(&self) -> bool {
+        self.base.is_none() && self.terms.is_empty()
+    }
+
+    #[inline]
+    pub fn keeps(&self, item: usize) -> bool {
+        self.base.as_ref().is_none_or(|base| base.bits.get(item))
+            && self.terms.iter().all(|term| term.keep.get(term.column.codes[item].into()))
+    }
+
+    /// Of 32 items, those that pass, and those that fail just one term.
+    pub fn word(&self, index: usize) -> [u32; 2] {
+        let start = [self.base.as_ref().map_or(u32::MAX, |base| base.bits.0[index]), 0];
+        self.terms.iter().fold(start, |[all, lone], Term { column, keep }| {
+            let passing =
+                Bits::pack(column.codes[32 * index..].iter().take(32).map(|&code| keep.get(code.into())));
+            [all & passing, (lone & passing) | (all & !passing)]
+        })
+    }
+
+    pub fn keep_of(&self, column: &Shared<Column>) -> Option<&Bits> {
+        self.terms.iter().find(|term| term.column == *column).map(|term| &term.keep)
+    }
+
+    /// For each code of a column, how many of `items` have it and pass all but that column's own term.
+    pub fn chart(&self, column: &Shared<Column>, items: impl ParallelIterator<Item = usize>) -> Vec<u32> {
+        let mut others = self.clone();
+        others.terms.retain(|term| term.column != *column);
+        let empty = || vec![0; column.levels.len()];
+        let counts = items.filter(|&item| others.keeps(item)).fold(empty, |mut counts, item| {
+            counts[usize::from(column.codes[item])] += 1;
+            counts
+        });
+        counts.reduce(empty, |a, b| a.into_iter().zip(b).map(|(a, b)| a + b).collect())
+    }
+}

@@ -1,0 +1,116 @@
+//! From the number of features with each code to what a chart shows.
+
+use super::unit::{multiple, round_step};
+use super::{Bits, Column, Unit};
+
+/// Even bins over a column's usual range. Outliers count in the first and the last.
+#[derive(Clone, Copy, Debug)]
+pub struct Axis {
+    /// In steps.
+    first: f64,
+    pub step: f64,
+    pub bins: usize,
+}
+
+impl Axis {
+    /// With at most about `bins`, of a round width.
+    pub fn new(unit: Unit, [from, to]: [f64; 2], bins: usize) -> Self {
+        let least = to / bins as f64 - from / bins as f64;
+        let step = match unit {
+            Unit::Time { per_second, .. } => {
+                let spans = [
+                    1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400, 172_800,
+                    604_800,
+                ];
+                let round = spans
+                    .map(|seconds| f64::from(seconds) * per_second)
+                    .into_iter()
+                    .find(|&span| span >= least);
+                round.filter(|_| least > per_second / 2.0).unwrap_or(least)
+            }
+            Unit::Whole => round_step(least.max(1.0)),
+            _ => round_step(least),
+        };
+        let step = if step.is_normal() { step } else { 1.0 };
+        let axis = Self { first: (from / step + 1e-6).floor(), step, bins: 2 * bins };
+        Self { bins: axis.bin_of(to) + 1, ..axis }
+    }
+
+    /// Where bin `index` starts.
+    pub fn edge(self, index: usize) -> f64 {
+        multiple(self.first + index as f64, self.step)
+    }
+
+    /// In bins from the start.
+    pub fn place_of(self, value: f64) -> f64 {
+        value / self.step - self.first
+    }
+
+    pub fn value_at(self, place: f64) -> f64 {
+        (self.first + place) * self.step
+    }
+
+    /// The least and the greatest value that a column has in some bins, or their edges if it has none.
+    pub fn range_of(self, column: &Column, bins: std::ops::Range<usize>) -> [f64; 2] {
+        let mut levels = column.levels[1..]
+            .iter()
+            .filter(|level| level.count > 0 && bins.contains(&self.bin_of(level.mean)));
+        let ends = levels.clone().next().zip(levels.next_back());
+        ends.map_or([self.edge(bins.start), self.edge(bins.end) - self.step / 1e3], |(first, last)| {
+            [first.low, last.high]
+        })
+    }
+
+    /// The allowance puts 4.1 in the bin that starts there, even if it was stored in 32 bits.
+    pub fn bin_of(self, value: f64) -> usize {
+        ((self.place_of(value) + 1e-5) as usize).min(self.bins - 1)
+    }
+}
+
+/// Of the features in view that pass every filter.
+#[derive(Clone, Debug, Default)]
+pub struct Statistics {
+    /// Those with a value.
+    pub count: u64,
+    pub nulls: u64,
+    /// The least value, the mean and the greatest.
+    pub spread: Option<[f64; 3]>,
+}
+
+impl Statistics {
+    /// `counts` leave the column's own term out, and `keep` is that term.
+    pub fn new(column: &Column, counts: &[u32], keep: Option<&Bits>) -> Self {
+        let kept =
+            |code: usize| if keep.is_none_or(|keep| keep.get(code)) { u64::from(counts[code]) } else { 0 };
+        let filled =
+            (1..counts.len()).map(|code| (&column.levels[code], kept(code))).filter(|level| level.1 > 0);
+        let count = filled.clone().map(|level| level.1).sum();
+        let sum: f64 = filled.clone().map(|(level, count)| level.mean * count as f64).sum();
+        let ends =
+            filled.clone().next().zip(filled.clone().next_back()).filter(|_| column.unit != Unit::Text);
+        Self {
+            count,
+            nulls: kept(0),
+            spread: ends.map(|(first, last)| [first.0.low, sum / count as f64, last.0.high]),
+        }
+    }
+
+    /// For each bin, all its features and those that pass `keep`.
+    pub fn bins(column: &Column, counts: &[u32], keep: Option<&Bits>, axis: Axis) -> Vec<[u64; 2]> {
+        let mut bins = vec![[0; 2]; axis.bins];
+        for (code, &count) in counts.iter().enumerate().skip(1).filter(|(_, count)| **count > 0) {
+            let bin = &mut bins[axis.bin_of(column.levels[code].mean)];
+            bin[0] += u64::from(count);
+            bin[1] += u64::from(count) * u64::from(keep.is_none_or(|keep| keep.get(code)));
+        }
+        bins
+    }
+
+    /// The codes of the commonest values.
+    pub fn top(counts: &[u32], most: usize) -> Vec<usize> {
+        let mut codes: Vec<_> = (1..counts.len()).filter(|&code| counts[code] > 0).collect();
+        codes.sort_by_key(|&code| !counts[code]);
+        codes.truncate(most);
+        codes
+    }
+}

@@ -1,0 +1,143 @@
+//! The look of each item in 16 bits, its *tone*: a place in the palette, 7 bits of size, and [`BRIGHT`].
+//! In true colour the first two give way to 5 bits of each of red, green and blue.
+//!
+//! What is drawn has a *paint*: red, green and blue in a byte each, then size and brightness in one.
+
+use super::{Bits, Column, Legend, Shared, Subject};
+use crate::error::Result;
+use crate::gpu::Gpu;
+use crate::store::CodePages;
+
+/// Clear in what a selection leaves out.
+pub const BRIGHT: u16 = 1 << 15;
+
+/// Sizes count in 32nds of the layer's own.
+pub const PLAIN_SIZE: u16 = 32;
+pub const MAX_GROWTH: f32 = 3.0;
+const MIN_GROWTH: f32 = 0.5;
+
+/// The palette's place for null.
+pub const NO_VALUE: u8 = 255;
+
+/// So many have a colour of their own.
+pub const CATEGORIES: usize = 10;
+
+/// What the low bits of a tone mean, and so what many in one pixel come to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Coloring {
+    /// There are no tones.
+    #[default]
+    None,
+    /// The layer's own colour.
+    Plain,
+    /// The mean place in the palette.
+    Ramp,
+    /// The commonest place.
+    Category,
+    /// The mean colour.
+    True,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Tones {
+    pub coloring: Coloring,
+    pub is_sized: bool,
+    pub palette: Vec<u32>,
+    /// Each gives some bits of the tone by its code.
+    parts: Vec<(Shared<Column>, Vec<u16>)>,
+    pub selected: Option<Shared<Bits>>,
+}
+
+impl Default for Tones {
+    fn default() -> Self {
+        Self {
+            coloring: Coloring::Plain,
+            is_sized: false,
+            palette: vec![0; 256],
+            parts: Vec::new(),
+            selected: None,
+        }
+    }
+}
+
+impl Tones {
+    pub fn color_by(&mut self, column: &Shared<Column>, legend: &Legend) {
+        self.coloring = if legend.has_categories() { Coloring::Category } else { Coloring::Ramp };
+        self.palette = (0..=255).map(|index| u32::from_le_bytes(legend.color(index).0) & 0xff_ffff).collect();
+        self.parts.push((column.clone(), legend.indices(column).into_iter().map(u16::from).collect()));
+    }
+
+    pub fn size_by(&mut self, column: &Shared<Column>, legend: &Legend) {
+        self.is_sized = true;
+        let size = |index: u8| ((Self::growth(index) * f32::from(PLAIN_SIZE)).round() as u16) << 8;
+        self.parts.push((column.clone(), legend.indices(column).into_iter().map(size).collect()));
+    }
+
+    /// What multiplies the radius at a place in the legend of sizes.
+    pub fn growth(index: u8) -> f32 {
+        MIN_GROWTH + (MAX_GROWTH - MIN_GROWTH) * f32::from(index % NO_VALUE) / f32::from(NO_VALUE - 1)
+    }
+
+    /// LAS prescribes 16 bits a channel, but many files use 8.
+    pub fn true_color(&mut self, channels: [&Shared<Column>; 3]) {
+        let is_wide = channels.iter().any(|column| column.levels[1..].iter().any(|level| level.high > 255.0));
+        let full = if is_wide { 65_535.0 } else { 255.0 };
+        self.coloring = Coloring::True;
+        for (shift, column) in [0, 5, 10].into_iter().zip(channels) {
+            let bits = column
+                .levels
+                .iter()
+                .map(|level| (((level.low / full * 31.0).round() as u16).min(31)) << shift);
+            self.parts.push((column.clone(), bits.collect()));
+        }
+    }
+
+    #[inline]
+    pub fn of(&self, item: usize) -> u16 {
+        let size = if self.is_sized || self.coloring == Coloring::True { 0 } else { PLAIN_SIZE << 8 };
+        let bright =
+            if self.selected.as_ref().is_none_or(|selected| selected.get(item)) { BRIGHT } else { 0 };
+        self.parts
+            .iter()
+            .fold(size | bright, |tone, (column, bits)| tone | bits[usize::from(column.codes[item])])
+    }
+
+    /// Never 0.
+    pub fn paint(&self, tone: u16) -> u32 {
+        if self.coloring == Coloring::True {
+            let channel = |shift: u16| (u32::from(tone >> shift & 31) * 255 / 31) as u8;
+            return u32::from_le_bytes([
+                channel(0),
+                channel(5),
+                channel(10),
+                ((tone & BRIGHT) >> 8 | PLAIN_SIZE) as u8,
+            ]);
+        }
+        self.palette[usize::from(tone & 255)] | u32::from(tone >> 8) << 24
+    }
+}
+
+/// The tones of a set of points.
+pub struct PointTones {
+    pub tones: Shared<Tones>,
+    /// If they are the dots of its shapes.
+    dots_of: Option<Shared<Subject>>,
+    pub pages: CodePages,
+}
+
+impl PointTones {
+    /// Those of a subject's points, and of its dots.
+    pub fn pair(gpu: &Gpu, tones: &Shared<Tones>, subject: &Shared<Subject>) -> Result<[Shared<Self>; 2]> {
+        let upload = |chunks, dots_of| {
+            let own = Self { tones: tones.clone(), dots_of, pages: CodePages::default() };
+            CodePages::new(gpu, chunks, |place| own.of(place)).map(|pages| Shared::new(Self { pages, ..own }))
+        };
+        Ok([upload(subject.chunks(), None)?, upload(subject.dot_chunks(), Some(subject.clone()))?])
+    }
+
+    #[inline]
+    pub fn of(&self, place: usize) -> u16 {
+        let item = self.dots_of.as_ref().map_or(Some(place), |subject| subject.item_of_dot(place));
+        item.map_or(0, |item| self.tones.of(item))
+    }
+}

@@ -1,0 +1,194 @@
+//! The sources of a command, and the options that say how to read them.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::str::FromStr;
+
+use crate::error::Error;
+use crate::geo::Crs;
+use crate::map::Role;
+use crate::project::{Listed, Opened, Project};
+use crate::source::tiles::Scheme;
+use crate::source::{self, Header, SourceName, SourceOptions};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading")]
+pub struct SourceArguments {
+    /// Only this source layer; repeatable
+    #[arg(long, value_name = "NAME")]
+    layer: Vec<String>,
+    /// An HTTP header for the sources' own servers; repeatable
+    #[arg(long, value_name = "'NAME: VALUE'")]
+    header: Vec<Header>,
+    /// Where tile rows count from, if the source says it wrongly
+    #[arg(long, ignore_case = true)]
+    scheme: Option<Scheme>,
+    /// The CRS of files: an EPSG code, WKT, PROJJSON or a PROJ string. SOURCE= aims it at one of them
+    #[arg(long, value_name = "[SOURCE=]CODE")]
+    crs: Vec<Aimed<Crs>>,
+    /// The column of longitudes or eastings, by name or by number from 1
+    #[arg(long, value_name = "[SOURCE=]FIELD", requires = "y")]
+    x: Vec<Aimed<String>>,
+    /// The column of latitudes or northings
+    #[arg(long, value_name = "[SOURCE=]FIELD", requires = "x")]
+    y: Vec<Aimed<String>>,
+    /// The geometry column, if a table has several
+    #[arg(long, value_name = "[SOURCE=]FIELD")]
+    geometry: Vec<Aimed<String>>,
+}
+
+impl SourceArguments {
+    /// Those that are aimed at no source in particular.
+    pub fn options(&self) -> SourceOptions {
+        self.options_for(&SourceName::World)
+    }
+
+    pub fn options_for(&self, name: &SourceName) -> SourceOptions {
+        SourceOptions {
+            headers: self.header.clone(),
+            scheme: self.scheme,
+            layers: self.layer.clone(),
+            crs: Aimed::pick(&self.crs, name),
+            x: Aimed::pick(&self.x, name),
+            y: Aimed::pick(&self.y, name),
+            geometry: Aimed::pick(&self.geometry, name),
+            bbox: None,
+        }
+    }
+
+    /// The sources that `arguments` name, each with its options. Similar files are joined, unless different
+    /// options are aimed at them.
+    /// Options may also be aimed at `others`. Projects are left out.
+    pub fn sources(&self, arguments: &[OsString], others: &[OsString]) -> Result<Vec<Listed>, Error> {
+        let names: Vec<_> =
+            arguments.iter().map(SourceName::from).filter(|name| Project::path_of(name).is_none()).collect();
+        let all: Vec<_> = names.iter().cloned().chain(others.iter().map(SourceName::from)).collect();
+        let columns = [&self.x, &self.y, &self.geometry].into_iter().flatten().map(|aimed| &aimed.target);
+        let targets: Vec<_> = self.crs.iter().map(|aimed| &aimed.target).chain(columns).flatten().collect();
+        if let Some(stray) = targets.iter().find(|target| !all.iter().any(|name| is_named(name, target))) {
+            return Err(Error::Usage(format!(
+                "an option is aimed at '{stray}', which is none of the sources"
+            )));
+        }
+        let aims =
+            |name: &SourceName| targets.iter().map(|target| is_named(name, target)).collect::<Vec<_>>();
+        let alike = names.chunk_by(|a, b| aims(a) == aims(b));
+        let with_options = |names: &[SourceName]| {
+            let options = self.options_for(&names[0]);
+            source::group(names.to_vec()).into_iter().map(move |name| Listed::data(name, options.clone()))
+        };
+        Ok(alike.flat_map(with_options).collect())
+    }
+
+    /// The project among `arguments`.
+    pub fn project(&self, arguments: &[OsString]) -> Result<Option<Opened>, Error> {
+        let names: Vec<_> = arguments.iter().map(SourceName::from).collect();
+        match names.iter().filter_map(Project::path_of).collect::<Vec<_>>()[..] {
+            [] => Ok(None),
+            [path] => Project::open(path, &self.header).map(Some),
+            _ => Err(Error::Usage("pass one project at most".into())),
+        }
+    }
+
+    /// The data sources of a project, or else the one source, which may be many similar files.
+    pub fn data(&self, arguments: &[OsString], others: &[OsString]) -> Result<Vec<Listed>, Error> {
+        match (self.project(arguments)?, self.sources(arguments, others)?) {
+            (None, sources) if sources.len() == 1 => Ok(sources),
+            (Some(project), sources) if sources.is_empty() => Ok(data_of(project, &self.layer)),
+            _ => Err(Error::Usage("pass one source, or files of one format with the same options".into())),
+        }
+    }
+
+    /// For a command that takes one source.
+    pub fn one_source(&self, arguments: &[OsString], others: &[OsString]) -> Result<Listed, Error> {
+        only(self.data(arguments, others)?)
+    }
+
+    /// A source beside a command's own, which gets only the options that are aimed at it.
+    pub fn other_source(&self, argument: &OsString) -> Result<Listed, Error> {
+        if let Some(project) = self.project(std::slice::from_ref(argument))? {
+            return only(data_of(project, &[]));
+        }
+        let name = SourceName::from(argument);
+        let options = SourceOptions {
+            crs: Aimed::at(&self.crs, &name),
+            x: Aimed::at(&self.x, &name),
+            y: Aimed::at(&self.y, &name),
+            geometry: Aimed::at(&self.geometry, &name),
+            ..Default::default()
+        };
+        Ok(Listed::data(name, options))
+    }
+}
+
+/// Those that may have one of `layers`, which become theirs.
+fn data_of(project: Opened, layers: &[String]) -> Vec<Listed> {
+    let mut sources = project.sources;
+    sources.retain(|source| source.role == Role::Data);
+    let has = |source: &Listed| {
+        layers.iter().any(|layer| source.layers.contains_key(layer) || is_named(&source.name, layer))
+    };
+    if sources.iter().any(has) {
+        sources.retain(has);
+    }
+    for source in sources.iter_mut().filter(|_| !layers.is_empty()) {
+        source.options.layers = layers.into();
+    }
+    sources
+}
+
+fn only(sources: Vec<Listed>) -> Result<Listed, Error> {
+    let named = |source: Listed| {
+        (source.layers.keys().next().cloned().unwrap_or_else(|| source.name.title()), source)
+    };
+    crate::query::only(sources.into_iter().map(named)).map(|(_, source)| source)
+}
+
+/// A value for every source, or as `SOURCE=VALUE` for one.
+#[derive(Clone)]
+struct Aimed<T> {
+    target: Option<String>,
+    value: T,
+}
+
+impl<T: FromStr> FromStr for Aimed<T> {
+    type Err = T::Err;
+
+    fn from_str(text: &str) -> Result<Self, T::Err> {
+        // Both a path and a definition of a CRS may have equals signs of their own.
+        let definition = text.find("+proj=").or(text.find(['[', '{']).filter(|_| text.ends_with([']', '}'])));
+        Ok(match text[..definition.unwrap_or(text.len())].rfind('=') {
+            Some(at) => Self { target: Some(text[..at].into()), value: text[at + 1..].parse()? },
+            None => Self { target: None, value: text.parse()? },
+        })
+    }
+}
+
+impl<T: Clone> Aimed<T> {
+    /// The last that is aimed at the source.
+    fn at(all: &[Self], name: &SourceName) -> Option<T> {
+        let aimed =
+            all.iter().rfind(|aimed| aimed.target.as_ref().is_some_and(|target| is_named(name, target)));
+        aimed.map(|aimed| aimed.value.clone())
+    }
+
+    /// That, or else the last that is aimed at none.
+    fn pick(all: &[Self], name: &SourceName) -> Option<T> {
+        Self::at(all, name)
+            .or_else(|| all.iter().rfind(|aimed| aimed.target.is_none()).map(|aimed| aimed.value.clone()))
+    }
+}
+
+/// A source answers to what was typed, and a file also to its name with or without the extension.
+fn is_named(name: &SourceName, target: &str) -> bool {
+    let is_file = |path: &Path| {
+        path.ends_with(target) || [path.file_stem(), path.file_prefix()].contains(&Some(target.as_ref()))
+    };
+    match name {
+        SourceName::Path(path) => is_file(path),
+        SourceName::Group(paths) => paths.iter().any(|path| is_file(path)),
+        SourceName::Url(url) => url == target || is_file(Path::new(&name.to_string())),
+        SourceName::Stdin => target == "-" || target == "stdin",
+        SourceName::World | SourceName::Demo(_) => false,
+    }
+}

@@ -1,0 +1,89 @@
+//! Rows for a table or a card. Only those on the screen are read.
+
+use std::ops::Range;
+
+use arrow_array::{Array, StringArray};
+
+use super::task::Task;
+use crate::analysis::{Shared, Subject};
+use crate::error::Error;
+use crate::source::files::Rows;
+use crate::source::files::attributes::as_text;
+use crate::source::tiles::Waker;
+
+/// Pages start and end at multiples of this.
+const PAGE_ROWS: usize = 128;
+
+/// A column, and whether the greatest values come first.
+pub type Order = (usize, bool);
+
+type Listed = (Shared<Subject>, Shared<Vec<u32>>);
+
+pub struct Page {
+    pub subject: Shared<Subject>,
+    /// Places in the listing.
+    pub places: Range<usize>,
+    pub source_rows: Vec<u32>,
+    pub rows: Rows,
+    texts: Vec<StringArray>,
+}
+
+impl Page {
+    /// `None` for null.
+    pub fn text(&self, row: usize, column: usize) -> Option<&str> {
+        self.texts[column].is_valid(row).then(|| self.texts[column].value(row))
+    }
+
+    /// Each field's name and value.
+    pub fn fields(&self, row: usize) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let fields = self.rows.attributes.schema_ref().fields().iter().enumerate();
+        fields.map(move |(column, field)| (field.name().as_str(), self.text(row, column)))
+    }
+}
+
+#[derive(Default)]
+pub struct Listing {
+    sorted: Task<(Listed, Order), Shared<Vec<u32>>>,
+    page: Task<(Listed, Range<usize>), Page>,
+}
+
+impl Listing {
+    /// Asks for the `places` of the listed rows, which ascend, in `order`. Returns the latest page of them.
+    pub fn page(
+        &mut self,
+        listed: Listed,
+        order: Option<Order>,
+        places: Range<usize>,
+        waker: &Waker,
+    ) -> Option<&Page> {
+        self.sorted.want(
+            order.map(|order| (listed.clone(), order)),
+            waker,
+            |((subject, rows), (column, descending)), progress| {
+                subject.records.sorted(&rows, column, descending, progress).map(Shared::new)
+            },
+        );
+        let (subject, rows) =
+            self.sorted.latest().map_or(listed, |(inputs, sorted)| (inputs.0.0.clone(), sorted.clone()));
+        let end = places.end.next_multiple_of(PAGE_ROWS).min(rows.len());
+        let places = (places.start / PAGE_ROWS * PAGE_ROWS).min(end)..end;
+        self.page.want(Some(((subject, rows), places)), waker, |((subject, rows), places), progress| {
+            let source_rows = rows[places.clone()].to_vec();
+            let rows = subject.records.fetch(&source_rows, progress)?;
+            let texts = rows.attributes.columns().iter().map(as_text).collect::<Result<_, _>>()?;
+            Ok(Page { subject, places, source_rows, rows, texts })
+        })
+    }
+
+    pub fn latest(&self) -> Option<&Page> {
+        self.page.value()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.sorted.is_busy() || self.page.is_busy()
+    }
+
+    pub fn error(&self) -> Option<&Error> {
+        self.sorted.error().or(self.page.error())
+    }
+}

@@ -1,0 +1,226 @@
+//! The studies of all data layers together.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::source::{Content, Layer, MapSource, Role};
+use super::study::Context;
+use super::tiles::TileCache;
+use super::{Map, Notice};
+use crate::analysis::{Inquiry, Shared, Sift, Subject, TileTable};
+use crate::error::Error;
+use crate::geo::View;
+use crate::passes::points::PointView;
+use crate::render::FrameStats;
+use crate::source::summary::FieldType;
+use crate::source::tiles::{Waker, decode};
+
+/// By layer. Fields stay known once they have been seen.
+pub(super) type TileSubjects = BTreeMap<String, (Shared<Subject>, BTreeMap<String, FieldType>)>;
+
+/// What the command line asks of every layer, by the field that it names: `None` for the typed filter.
+type Part = (fn(&Inquiry) -> Option<Option<&str>>, fn(&mut Inquiry));
+
+const PARTS: [Part; 4] = [
+    (|own| (!own.filter.is_empty()).then_some(None), |own| own.filter.clear()),
+    (|own| own.color_by.as_ref().map(|by| Some(&*by.field)), |own| own.color_by = None),
+    (|own| own.size_by.as_ref().map(|by| Some(&*by.field)), |own| own.size_by = None),
+    (|own| own.time.as_ref().map(|time| Some(&*time.start)), |own| own.time = None),
+];
+
+impl TileCache {
+    /// Has the `layers` of the tiles in view made into subjects.
+    fn update_subjects(&mut self, layers: Vec<String>, waker: &Waker) {
+        let mut ids: Vec<_> = self.cover.placed.iter().map(|placed| placed.0).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        let tiles: Vec<_> = ids
+            .iter()
+            .take_while(|_| !layers.is_empty())
+            .filter_map(|&id| Some((id, self.bytes(id)?)))
+            .collect();
+        let earlier = self.subjects.value().cloned().unwrap_or_default();
+        self.subjects.want((!layers.is_empty()).then_some((ids, layers)), waker, move |(_, layers), _| {
+            let decoded: Vec<_> =
+                tiles.par_iter().map(|(id, bytes)| (*id, decode(bytes).unwrap_or_default())).collect();
+            let subject = |name: String| {
+                let mut table = TileTable::default();
+                table.fields = earlier.get(&name).map(|earlier| earlier.1.clone()).unwrap_or_default();
+                for (id, layers) in &decoded {
+                    layers.iter().filter(|layer| layer.name == name).for_each(|layer| table.add(*id, layer));
+                }
+                let fields = table.fields.clone();
+                Ok((name, (Shared::new(table.into_subject()?), fields)))
+            };
+            layers.into_par_iter().map(subject).collect::<Result<_, _>>().map(Shared::new)
+        });
+    }
+}
+
+impl MapSource {
+    /// Those of its layers that count by area, or the others. Returns whether the picture changes.
+    fn update_studies(
+        &mut self,
+        by_area: bool,
+        counted: &BTreeMap<String, (Shared<Subject>, Sift)>,
+        context: &Context<'_>,
+    ) -> bool {
+        let update = |layer: &mut Layer, subject: Option<&Shared<Subject>>, are_tiles, hidden_chunks| {
+            let study = &mut layer.study;
+            let counted = study.inquiry.areas.as_ref().and_then(|areas| counted.get(&areas.layer).cloned());
+            let changed = study.inquiry.areas.is_some() == by_area
+                && study.update(subject, are_tiles, &Context { hidden_chunks, counted, ..*context });
+            layer.style.is_tinted = study.looks.as_ref().is_some_and(|looks| looks.color.is_some());
+            changed
+        };
+        let mut changed = false;
+        if let Content::Tiles(cache) = &mut self.content {
+            let wanted =
+                self.layers.iter().filter(|(_, layer)| layer.study.needs_subject() || layer.is_counted);
+            cache.update_subjects(wanted.map(|(name, _)| name.clone()).collect(), context.waker);
+            for (name, layer) in &mut self.layers {
+                changed |= update(
+                    layer,
+                    cache.subjects.value().and_then(|all| all.get(name)).map(|own| &own.0),
+                    true,
+                    0,
+                );
+            }
+        }
+        for (layer, features) in self.features_mut() {
+            changed |= update(layer, features.subject.as_ref(), false, features.points.set.hidden);
+            [features.points.treatment, features.dots.treatment] = layer.study.treatments.clone();
+        }
+        changed
+    }
+}
+
+impl Map {
+    pub fn data_layers_mut(&mut self) -> impl Iterator<Item = (&String, &mut Layer)> {
+        self.sources
+            .iter_mut()
+            .filter(|source| source.role == Role::Data)
+            .flat_map(|source| &mut source.layers)
+    }
+
+    /// Has the fields and features of some data layers kept at hand. Those of tiles cost work as the
+    /// camera moves, so they are given up again.
+    pub fn watch(&mut self, is_wanted: impl Fn(&Layer) -> bool) {
+        for source in self.sources.iter_mut().filter(|source| source.role == Role::Data) {
+            let (is_lasting, visible) = (source.tiles().is_none(), source.visible);
+            for layer in source.layers.values_mut() {
+                layer.study.is_watched = (visible && is_wanted(layer))
+                    || (layer.study.is_watched && (is_lasting || layer.is_counted));
+            }
+        }
+    }
+
+    /// Whether attributes are being read or worked through.
+    pub fn is_studying(&self) -> bool {
+        self.data_layers().any(|(_, layer)| layer.study.is_busy())
+            || self.data().filter_map(MapSource::tiles).any(|cache| cache.subjects.is_busy())
+    }
+
+    /// Returns whether the picture changes.
+    pub(super) fn update_studies(&mut self, view: View) -> bool {
+        let (gpu, waker) = (self.gpu.clone(), self.waker.clone());
+        let context = Context {
+            gpu: &gpu,
+            waker: &waker,
+            view: PointView::covering(view, 0),
+            hidden_chunks: 0,
+            counted: None,
+        };
+        let names: Vec<_> = self
+            .data_layers()
+            .filter_map(|(_, layer)| Some(layer.study.inquiry.areas.as_ref()?.layer.clone()))
+            .collect();
+        self.data_layers_mut().for_each(|(name, layer)| layer.is_counted = names.contains(name));
+        let (mut counted, mut changed) = (BTreeMap::new(), false);
+        for by_area in [false, true].into_iter().take(1 + usize::from(!names.is_empty())) {
+            for source in self.sources.iter_mut().filter(|source| source.role == Role::Data) {
+                changed |= source.update_studies(by_area, &counted, &context);
+            }
+            let ready = self.data_layers().filter(|(_, layer)| {
+                layer.is_counted && layer.study.inquiry.areas.is_none() && !layer.study.is_sifting()
+            });
+            counted = ready
+                .filter_map(|(name, layer)| {
+                    Some((name.clone(), (layer.study.subject.clone()?, layer.study.sift.clone())))
+                })
+                .collect();
+        }
+        if !self.is_studying() && !self.is_fetching() && self.shed_inherited() {
+            changed |= self.update_studies(view);
+        }
+        changed
+    }
+
+    /// Layers that lack a field give up what was asked of every layer, if another can do it. Returns whether any did.
+    fn shed_inherited(&mut self) -> bool {
+        let mut any = false;
+        for (asked, clear) in PARTS {
+            let objection = |layer: &Layer| {
+                let field = asked(&layer.study.inquiry).filter(|_| layer.study.is_inherited)?;
+                let mut own =
+                    layer.study.problems().filter(|problem| problem.0 == field).map(|problem| problem.1);
+                Some(
+                    own.find(|error| {
+                        matches!((field, error), (None, Error::Filter { .. }) | (Some(_), Error::Usage(_)))
+                    })
+                    .cloned(),
+                )
+            };
+            let is_done = self.data_layers().any(|(_, layer)| matches!(objection(layer), Some(None)));
+            for (_, layer) in self.data_layers_mut().filter(|_| is_done) {
+                if let Some(Some(error)) = objection(layer) {
+                    clear(&mut layer.study.inquiry);
+                    layer.study.notes.push(format!("left as it is, since {error}"));
+                    any = true;
+                }
+            }
+        }
+        any
+    }
+
+    /// Gives each study its charts.
+    pub(super) fn take_charts(&mut self, stats: &mut FrameStats) {
+        self.data_layers_mut().for_each(|(_, layer)| layer.study.take_charts(&mut stats.charts));
+        stats.charts.clear();
+    }
+
+    /// What was asked of a layer, and could not be done.
+    pub fn problems(&self) -> Vec<Error> {
+        let is_settled = !self.is_studying() && !self.is_fetching();
+        let mut problems = Vec::new();
+        for (name, layer) in self.data_layers().filter(|(_, layer)| is_settled || !layer.study.is_inherited) {
+            let study = &layer.study;
+            problems.extend(study.problems().map(|(_, error)| error.clone().about(name)));
+            if let Some(areas) = study
+                .inquiry
+                .areas
+                .as_ref()
+                .filter(|areas| is_settled && self.data_layers().all(|own| *own.0 != areas.layer))
+            {
+                problems.push(Error::Usage(format!("{name}: there is no layer '{}' to count", areas.layer)));
+            }
+        }
+        let moving = self.data().flat_map(|source| {
+            source
+                .features()
+                .filter_map(|(name, own)| source.layers.get(name).filter(|_| own.points.set.is_moving()))
+        });
+        let asked = moving.filter(|layer| layer.study.is_asked());
+        problems.extend(asked.map(|_| Error::Usage("moving points have no fields".into())));
+        problems.extend(self.data().filter_map(|source| source.tiles()?.subjects.error().cloned()));
+        problems
+    }
+
+    pub(super) fn study_notices(&self) -> impl Iterator<Item = Notice> {
+        let notes = self.data_layers().flat_map(|(name, layer)| {
+            layer.study.notes.iter().map(move |note| Notice::note(format!("{name}: {note}")))
+        });
+        self.problems().into_iter().map(|error| Notice::incomplete(error.to_string())).chain(notes)
+    }
+}

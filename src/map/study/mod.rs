@@ -1,0 +1,217 @@
+//! Carrying out a layer's inquiry. Each step is a [`Task`] whose inputs are the outcomes of those before it,
+//! so that a change redoes only what follows from it.
+
+mod columns;
+mod looks;
+mod shapes;
+
+use arrow_schema::SchemaRef;
+
+pub use self::columns::CHANNELS;
+use self::columns::Columns;
+pub use self::looks::Looks;
+pub use self::shapes::ShapePaints;
+use super::task::Task;
+use crate::analysis::{Bits, Chosen, Column, Inquiry, Mask, Outline, Region, Shared, Sift, Subject, Term};
+use crate::batch::CHUNK_POINTS;
+use crate::error::Error;
+use crate::gpu::Gpu;
+use crate::passes::points::{PointView, Treatment};
+use crate::source::tiles::Waker;
+
+pub struct Context<'a> {
+    pub gpu: &'a Gpu,
+    pub waker: &'a Waker,
+    /// What is in view.
+    pub view: Option<PointView>,
+    /// So many of the last chunks are left out.
+    pub hidden_chunks: usize,
+    /// The layer that is counted by area, and what it keeps.
+    pub counted: Option<(Shared<Subject>, Sift)>,
+}
+
+#[derive(Default)]
+pub struct Study {
+    pub inquiry: Inquiry,
+    /// The window shows its fields, or looks under the cursor.
+    pub is_watched: bool,
+    /// Its inquiry was meant for whichever layers have the fields.
+    pub is_inherited: bool,
+    /// The parts of that which it has given up.
+    pub notes: Vec<String>,
+    pub subject: Option<Shared<Subject>>,
+    pub sift: Sift,
+    /// For its points, and for its dots.
+    pub treatments: [Treatment; 2],
+    /// These three outlast the subject of a tile layer, until those of the next are ready.
+    pub looks: Option<Shared<Looks>>,
+    pub shapes: Option<Shared<ShapePaints>>,
+    pub schema: Option<SchemaRef>,
+    work: Work,
+}
+
+#[derive(Default)]
+struct Work {
+    schema: Task<(), SchemaRef>,
+    columns: Columns,
+    typed: Task<(String, usize), Shared<Mask>>,
+    enclosed: Task<Shared<Outline>, Shared<Bits>>,
+    selected: Task<(Shared<Bits>, Sift), u64>,
+    looks: Task<looks::Inputs, Shared<Looks>>,
+    shapes: Task<shapes::Inputs, Shared<ShapePaints>>,
+    shape_charts: Task<shapes::ChartInputs, Vec<(Shared<Column>, Vec<u32>)>>,
+    point_charts: Vec<(Shared<Column>, Vec<u32>)>,
+}
+
+impl Study {
+    pub fn needs_subject(&self) -> bool {
+        self.is_watched || self.is_asked()
+    }
+
+    pub fn is_asked(&self) -> bool {
+        self.inquiry != Inquiry::default()
+    }
+
+    /// Whether the picture or the figures are about to change.
+    pub fn is_busy(&self) -> bool {
+        let Work { schema, selected, enclosed, looks, shapes, shape_charts, .. } = &self.work;
+        let tasks = [
+            schema.is_busy(),
+            selected.is_busy(),
+            enclosed.is_busy(),
+            looks.is_busy(),
+            shapes.is_busy(),
+            shape_charts.is_busy(),
+        ];
+        self.is_sifting() || tasks.contains(&true)
+    }
+
+    /// Whether [`Self::sift`] lacks some of the filters.
+    pub fn is_sifting(&self) -> bool {
+        self.work.typed.is_busy() || self.work.columns.is_busy()
+    }
+
+    /// Returns whether the picture changes.
+    pub fn update(
+        &mut self,
+        subject: Option<&Shared<Subject>>,
+        are_tiles: bool,
+        context: &Context<'_>,
+    ) -> bool {
+        let before = (self.treatments.clone(), self.shapes.clone());
+        // Tiles come faster than they are worked through, so the work on some is finished first.
+        if self.subject.as_ref() != subject && !(are_tiles && self.is_busy()) {
+            (self.subject, self.work, self.sift) = (subject.cloned(), Work::default(), Sift::default());
+            if !are_tiles || subject.is_none() {
+                (self.treatments, self.looks, self.shapes, self.schema) = Default::default();
+            }
+        }
+        if let Some(own) = self.subject.clone() {
+            self.work_on(&own, are_tiles, context);
+        }
+        if self.subject.as_ref() != subject && !self.is_busy() {
+            self.update(subject, are_tiles, context);
+        }
+        (&self.treatments, &self.shapes) != (&before.0, &before.1)
+    }
+
+    fn work_on(&mut self, subject: &Shared<Subject>, are_tiles: bool, context: &Context<'_>) {
+        let (own, wanted) = (subject.clone(), self.is_watched.then_some(()));
+        let schema = self.work.schema.want(wanted, context.waker, move |(), _| own.records.schema());
+        self.schema = schema.cloned().or(self.schema.take());
+        self.work.columns.update(&self.inquiry, subject, context);
+        self.update_sift(subject, context);
+
+        let own = subject.clone();
+        let enclosed = self.work.enclosed.want(
+            self.inquiry.selection.clone(),
+            context.waker,
+            move |outline, progress| own.enclosed(&Region::new([&*outline]), progress).map(Shared::new),
+        );
+        let (enclosed, own) = (enclosed.cloned(), subject.clone());
+        let inputs = enclosed.clone().map(|items| (items, self.sift.clone()));
+        self.work.selected.want(inputs, context.waker, move |(items, sift), _| Ok(own.count(&items, &sift)));
+
+        if !self.work.columns.is_busy() && !self.work.enclosed.is_busy() {
+            self.update_looks(subject, enclosed, are_tiles, context);
+        }
+        let charts = self.work.columns.charts(&self.inquiry);
+        if !self.is_sifting() && !self.work.looks.is_busy() {
+            self.update_shapes(subject, &charts, context);
+        }
+        let [points, dots] = self.looks.as_ref().map_or([None, None], |looks| looks.points.clone().map(Some));
+        let dot_sift =
+            Sift { base: self.shapes.as_ref().and_then(|shapes| shapes.dots.clone()), terms: Vec::new() };
+        self.treatments = [
+            Treatment { sift: self.sift.clone(), tones: points, charts },
+            Treatment { sift: dot_sift, tones: dots, charts: Vec::new() },
+        ];
+    }
+
+    fn update_sift(&mut self, subject: &Shared<Subject>, context: &Context<'_>) {
+        let (own, gpu, text) = (subject.clone(), context.gpu.clone(), self.inquiry.filter.trim());
+        let is_needed = !text.is_empty() || (context.hidden_chunks > 0 && self.needs_subject());
+        let inputs = is_needed.then(|| (text.to_owned(), context.hidden_chunks));
+        let base = self.work.typed.want(inputs, context.waker, move |(text, hidden), progress| {
+            let mut bits = if text.is_empty() { own.everything() } else { own.matching(&text, progress)? };
+            let points = own.first_shape();
+            bits.0[(points - hidden * CHUNK_POINTS as usize) / 32..points / 32].fill(0);
+            Mask::new(&gpu, bits, points).map(Shared::new)
+        });
+        let mut sift = Sift { base: base.cloned(), terms: Vec::new() };
+        let restrictions = self.inquiry.restrictions();
+        for (field, column) in self.work.columns.ready() {
+            let own: Vec<_> = restrictions.iter().filter(|own| own.0 == field).map(|own| &own.1).collect();
+            sift.terms
+                .extend((!own.is_empty()).then(|| Term { keep: column.keep(&own), column: column.clone() }));
+        }
+        self.sift = sift;
+    }
+
+    pub fn column(&self, field: &str) -> Option<&Shared<Column>> {
+        self.work.columns.get(field)
+    }
+
+    /// What the count by area gives a row.
+    pub fn area_value(&self, row: u32) -> Option<f64> {
+        self.work.columns.area_value(row)
+    }
+
+    /// The items in the selection's outline, and how many of them pass.
+    pub fn selected(&self) -> Option<(&Shared<Bits>, u64)> {
+        self.work.selected.latest().map(|(inputs, &count)| (&inputs.0, count))
+    }
+
+    /// What passes the filters and, if there is a selection, lies in it. `None` until that is known.
+    pub fn chosen(&self) -> Option<Chosen> {
+        let is_known = !self.is_sifting() && !self.work.enclosed.is_busy();
+        let enclosed = self.work.enclosed.latest().map(|(outline, items)| (outline, items.clone()));
+        let is_current = enclosed.as_ref().map(|own| own.0) == self.inquiry.selection.as_ref();
+        let subject = self.subject.clone().filter(|_| is_known && is_current)?;
+        Some(Chosen { subject, within: enclosed.map(|own| own.1), sift: self.sift.clone() })
+    }
+
+    /// Takes its own from the charts of a frame.
+    pub fn take_charts(&mut self, charts: &mut Vec<(Shared<Column>, Vec<u32>)>) {
+        self.work.point_charts =
+            charts.extract_if(.., |chart| self.treatments[0].charts.contains(&chart.0)).collect();
+    }
+
+    /// The features in view by their code, whether or not they pass the column's own term.
+    pub fn counts(&self, column: &Shared<Column>) -> Option<Vec<u32>> {
+        let all = self.work.point_charts.iter().chain(self.work.shape_charts.value().into_iter().flatten());
+        let own = all.filter(|chart| chart.0 == *column).map(|chart| chart.1.clone());
+        own.reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| a + b).collect())
+    }
+
+    /// What could not be carried out, with the field that it concerns.
+    pub fn problems(&self) -> impl Iterator<Item = (Option<&str>, &Error)> {
+        let Work { schema, columns, typed, enclosed, looks, shapes, .. } = &self.work;
+        let others = [schema.error(), typed.error(), enclosed.error(), looks.error(), shapes.error()];
+        others.into_iter().flatten().map(|error| (None, error)).chain(columns.errors())
+    }
+
+    pub fn filter_problem(&self) -> Option<&Error> {
+        self.work.typed.error()
+    }
+}

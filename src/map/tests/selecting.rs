@@ -1,0 +1,63 @@
+//! Lassos and picks, against the coordinates that the tests wrote.
+
+use std::fmt::Write;
+
+use glam::DVec2;
+
+use super::viewer;
+use crate::analysis::tests::encloses;
+use crate::analysis::{Outline, Shared};
+use crate::geo::LonLat;
+use crate::gpu::testing;
+use crate::source::files::Progress;
+use crate::source::tiles::testing::save;
+
+#[test]
+fn random_lassos_and_picks_find_what_brute_force_finds_even_finer_than_a_position() {
+    let (folder, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(8));
+    // A position is about 1e-7 degrees wide.
+    let scales = [40.0, 0.01, 1e-6];
+    let mut place = |scale: f64| [(); 2].map(|()| 10.0 + random.f64() * scale);
+    let places: Vec<_> = (0..30_000).map(|row| place(scales[row % 3])).collect();
+    let mut text = "lon,lat,id\n".to_owned();
+    places.iter().enumerate().for_each(|(id, [lon, lat])| writeln!(text, "{lon},{lat},{id}").unwrap());
+    let mut viewer = viewer(&testing::gpu(), save(folder.path(), "a.csv", text.as_bytes()));
+    viewer.look_at([0.55, 0.45], 2.0);
+    viewer.study("a").inquiry.filter = "id % 5 > 0".into();
+    let rows_where = |holds: &dyn Fn([f64; 2]) -> bool| {
+        (0..30_000_u32).filter(|&row| row % 5 > 0 && holds(places[row as usize])).collect::<Vec<_>>()
+    };
+    for round in 0..15 {
+        // It crosses itself.
+        let ring: Vec<_> = (0..3 + 2 * round).map(|_| place(scales[round % 3])).collect();
+        viewer.study("a").inquiry.selection = Some(Shared::new(Outline(vec![vec![ring.clone()]])));
+        viewer.look_at([0.55, 0.45], 2.0);
+        let expected = rows_where(&|at| encloses(&ring, at));
+        assert!(!expected.is_empty() && viewer.study("a").chosen().unwrap().rows() == expected);
+        assert_eq!(viewer.study("a").selected().unwrap().1, expected.len() as u64);
+
+        let world = |[lon, lat]: [f64; 2]| LonLat { lon, lat }.to_world();
+        let (center, reach) = (world(ring[0]), 4.5 * viewer.map.camera.resolution());
+        let hits = viewer.map.probe(center, true).run(&Progress::default()).unwrap();
+        assert!(hits[0].found.rows == rows_where(&|at| world(at).distance(center) <= reach));
+    }
+}
+
+#[test]
+fn shapes_are_selected_and_picked_by_their_geometry_and_what_is_left_out_dims() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "wkt\n\"LINESTRING(0 9,9 18)\"\n\"LINESTRING(0 0,20 20)\"\n\"POLYGON((0 0,20 0,20 20,0 20,0 0))\"\n\
+        \"POLYGON((0 0,20 0,20 20,0 20,0 0),(5 5,15 5,15 15,5 15,5 5))\"\n\"MULTIPOINT(0 0,20 20)\"\nPOINT(10 10)\nPOINT(-20 0)\n";
+    let mut viewer = viewer(&testing::gpu(), save(folder.path(), "a.csv", text.as_bytes()));
+    viewer.look_at([0.5, 0.5], 1.0);
+    let outside = viewer.picture().at(71, 96)[3];
+    let world = |lon, lat| -> DVec2 { LonLat { lon, lat }.to_world() };
+    viewer.study("a").inquiry.selection =
+        Some(Shared::new(Outline::rectangle(world(8.0, 8.0), world(11.0, 11.0))));
+    viewer.look_at([0.5, 0.5], 1.0);
+    viewer.verify().unwrap();
+    assert_eq!(viewer.study("a").chosen().unwrap().rows(), [1, 2, 5]);
+    assert!((1..outside / 2).contains(&viewer.picture().at(71, 96)[3]));
+    let hits = viewer.map.probe(world(13.0, 7.0), true).run(&Progress::default()).unwrap();
+    assert_eq!(hits[0].found.rows, [2]);
+}

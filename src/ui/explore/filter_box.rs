@@ -1,0 +1,63 @@
+//! The box for a typed filter. What it holds takes effect whenever it is valid.
+
+use arrow_schema::Schema;
+use egui::{Label, RichText, TextEdit, Ui};
+
+use crate::error::Error;
+use crate::filter::Filter;
+use crate::map::Study;
+use crate::ui::widgets::complain;
+
+#[derive(Default)]
+pub struct FilterBox {
+    typed: String,
+    /// The layer's filter when `typed` was last in step with it.
+    applied: String,
+    mistake: Option<Error>,
+}
+
+impl FilterBox {
+    pub fn show(&mut self, ui: &mut Ui, study: &mut Study, schema: &Schema) {
+        if self.applied != study.inquiry.filter {
+            *self = Self {
+                typed: study.inquiry.filter.clone(),
+                applied: study.inquiry.filter.clone(),
+                mistake: None,
+            };
+        }
+        let number = schema
+            .fields()
+            .iter()
+            .find(|field| field.data_type().is_numeric() && !field.name().contains(' '));
+        let hint =
+            number.map_or("Filter, in SQL".into(), |field| format!("Filter, such as {} > 4", field.name()));
+        let field = TextEdit::multiline(&mut self.typed)
+            .desired_rows(1)
+            .return_key(None)
+            .font(egui::TextStyle::Monospace);
+        let field = ui.add(field.hint_text(hint).desired_width(f32::INFINITY)).accessible_name("Filter");
+        if field.has_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter)) {
+            field.surrender_focus();
+        }
+        if field.changed() {
+            self.mistake = Some(&self.typed)
+                .filter(|typed| !typed.trim().is_empty())
+                .and_then(|typed| Filter::new(typed, schema).err());
+            if self.mistake.is_none() {
+                (self.applied, study.inquiry.filter) = (self.typed.clone(), self.typed.clone());
+            }
+        }
+        if let Some(mistake) = self.mistake.as_ref().or(study.filter_problem()) {
+            complain(ui, mistake);
+            if let Error::Filter { excerpt, at, .. } = mistake {
+                // The part that fits the panel.
+                let skipped = at.saturating_sub(24);
+                let line: String = excerpt.chars().skip(skipped).take(38).collect();
+                ui.add(
+                    Label::new(RichText::new(format!("{line}\n{}^", " ".repeat(at - skipped))).monospace())
+                        .extend(),
+                );
+            }
+        }
+    }
+}

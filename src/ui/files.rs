@@ -1,0 +1,209 @@
+//! The File menu: opening sources and projects, saving a project, and exporting rows.
+
+use std::path::{Path, PathBuf};
+
+use egui::{Key, Modifiers, TextEdit, Ui};
+
+use super::shortcuts::{commanded, pressed};
+use super::widgets::{complain, is_entered, popup};
+use crate::analysis::Chosen;
+use crate::error::{Error, Result};
+use crate::map::{Framing, Map, Role, Task};
+use crate::project::Project;
+use crate::source::files::write::Writer;
+use crate::source::{self, Header, SourceName, SourceOptions};
+use crate::text::counted;
+
+/// One of the system's, which the panels cannot show themselves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Dialog {
+    OpenFiles,
+    OpenFolder,
+    /// With the path that it starts from.
+    Save(PathBuf),
+}
+
+/// Asks where to write. It works where the system has no dialog too.
+struct Prompt {
+    path: String,
+    /// Without them it is the project that is saved.
+    rows: Option<Chosen>,
+    is_confirmed: bool,
+    failure: Option<Error>,
+    export: Task<PathBuf, u64>,
+}
+
+#[derive(Default)]
+pub struct Files {
+    /// For the servers of sources that are opened in the window.
+    pub headers: Vec<Header>,
+    /// Files come one event each; they are opened together in the next frame.
+    pub arriving: Vec<SourceName>,
+    pub dialog: Option<Dialog>,
+    /// Of the last thing that was written or failed.
+    pub outcome: Option<Result<String>>,
+    address: String,
+    prompt: Option<Prompt>,
+}
+
+impl Files {
+    pub fn menu(&mut self, ui: &mut Ui, map: &mut Map) {
+        let (mut saves, mut asks) = (false, commanded(ui, Modifiers::SHIFT, Key::S));
+        saves |= commanded(ui, Modifiers::NONE, Key::S);
+        let mut reloads = pressed(ui, Key::R);
+        self.dialog = pressed(ui, Key::O).then_some(Dialog::OpenFiles).or(self.dialog.take());
+        popup(ui, "File", false, |ui| {
+            let item = |ui: &mut Ui, name: &str, key: &str| {
+                let is_clicked = ui.add(egui::Button::new(name).shortcut_text(key)).clicked();
+                is_clicked.then(|| ui.close()).is_some()
+            };
+            self.dialog = item(ui, "Open files…", "O").then_some(Dialog::OpenFiles).or(self.dialog.take());
+            self.dialog = item(ui, "Open a folder…", "").then_some(Dialog::OpenFolder).or(self.dialog.take());
+            let field = ui.add(
+                TextEdit::singleline(&mut self.address)
+                    .hint_text("URL, path or demo:points:1M")
+                    .desired_width(260.0),
+            );
+            if is_entered(ui, &field.accessible_name("Address")) && !self.address.trim().is_empty() {
+                self.arriving.push(std::mem::take(&mut self.address).trim().into());
+                ui.close();
+            }
+            reloads |= item(ui, "Read the sources again", "R");
+            ui.separator();
+            saves |= item(ui, "Save the project", "Ctrl+S");
+            asks |= item(ui, "Save the project as…", "");
+        });
+        if reloads {
+            map.reload();
+        }
+        match map.project.clone() {
+            Some(path) if saves => self.outcome = Some(save(map, &path)),
+            path if saves || asks => self.ask(path.as_deref().unwrap_or("map.toml".as_ref()), None),
+            _ => {}
+        }
+    }
+
+    pub fn ask(&mut self, path: &Path, rows: Option<Chosen>) {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.into()).display().to_string();
+        self.prompt =
+            Some(Prompt { path, rows, is_confirmed: false, failure: None, export: Task::default() });
+    }
+
+    /// Takes the answer of [`Dialog::Save`], which has asked about replacing the file.
+    pub fn save_to(&mut self, path: &Path) {
+        if let Some(prompt) = &mut self.prompt {
+            (prompt.path, prompt.is_confirmed) = (path.display().to_string(), true);
+        }
+    }
+
+    /// Returns whether anything was opened.
+    pub fn open_arrivals(&mut self, map: &mut Map) -> bool {
+        let (projects, sources): (Vec<_>, _) =
+            std::mem::take(&mut self.arriving).into_iter().partition(|name| Project::path_of(name).is_some());
+        let any = !projects.is_empty() || !sources.is_empty();
+        if let Some(path) = projects.last().and_then(Project::path_of) {
+            self.outcome =
+                Project::open(path, &self.headers).map(|project| project.apply(map)).err().map(Err);
+        }
+        for name in source::group(sources) {
+            // The world map that greets an empty window becomes the basemap of the first data.
+            if let Some(index) = map
+                .sources
+                .iter()
+                .position(|source| source.name == SourceName::World && source.role == Role::Data)
+            {
+                map.remove(index);
+                map.open(SourceName::World, SourceOptions::default(), Role::DefaultBasemap);
+            }
+            map.open(name, SourceOptions { headers: self.headers.clone(), ..Default::default() }, Role::Data);
+            map.framing = Some(Framing::default());
+        }
+        any
+    }
+
+    pub fn show_prompt(&mut self, ui: &Ui, map: &mut Map) {
+        let Some(prompt) = &mut self.prompt else { return };
+        let modal =
+            egui::Modal::new(ui.scope_id().with("prompt")).show(ui, |ui| prompt.show(ui, &mut self.dialog));
+        let is_cancelled = modal.inner || (modal.should_close() && !prompt.is_confirmed);
+        match prompt.carry_out(map) {
+            Some(Err(error)) => (prompt.failure, prompt.is_confirmed) = (Some(error), false),
+            Some(done) => (self.outcome, self.prompt) = (Some(done), None),
+            None if is_cancelled => self.prompt = None,
+            None => return,
+        }
+        ui.request_repaint();
+    }
+
+    pub fn is_asking(&self) -> bool {
+        self.prompt.is_some()
+    }
+
+    #[cfg(test)]
+    pub fn is_busy(&self) -> bool {
+        self.prompt.as_ref().is_some_and(|prompt| prompt.is_confirmed)
+    }
+}
+
+fn save(map: &mut Map, path: &Path) -> Result<String> {
+    Writer::extension(path, &["toml"])?;
+    Project::save(map, path)?;
+    map.project = Some(path.into());
+    Ok(format!("Saved {}", path.display()))
+}
+
+impl Prompt {
+    /// Returns whether it was cancelled.
+    fn show(&mut self, ui: &mut Ui, dialog: &mut Option<Dialog>) -> bool {
+        ui.set_width(460.0);
+        let (title, verb) = if self.rows.is_some() {
+            ("Export to .csv, .geojson, .fgb or .parquet", "Export")
+        } else {
+            ("Save the project as .toml", "Save")
+        };
+        ui.strong(title);
+        let field = ui.add_enabled(
+            !self.is_confirmed,
+            TextEdit::singleline(&mut self.path).desired_width(f32::INFINITY),
+        );
+        let (is_typed, exists) = (is_entered(ui, &field), Path::new(self.path.trim()).exists());
+        if ui.memory(egui::Memory::focused).is_none() {
+            field.request_focus();
+        }
+        self.failure.take_if(|_| field.changed());
+        field.accessible_name("Path");
+        self.failure.iter().for_each(|error| complain(ui, error));
+        let buttons = ui.horizontal(|ui| {
+            if self.is_confirmed {
+                ui.spinner();
+            } else {
+                // Enter alone replaces nothing.
+                self.is_confirmed =
+                    ui.button(if exists { "Replace" } else { verb }).clicked() || (is_typed && !exists);
+                *dialog = ui
+                    .button("Browse…")
+                    .clicked()
+                    .then(|| Dialog::Save(self.path.trim().into()))
+                    .or(dialog.take());
+            }
+            let is_cancelled = ui.button("Cancel").clicked();
+            if exists && !self.is_confirmed {
+                ui.colored_label(ui.visuals().warn_fg_color, "That file exists.");
+            }
+            is_cancelled
+        });
+        buttons.inner
+    }
+
+    /// `None` until it is confirmed and done.
+    fn carry_out(&mut self, map: &mut Map) -> Option<Result<String>> {
+        let path = self.is_confirmed.then(|| PathBuf::from(self.path.trim()));
+        let Some(chosen) = self.rows.clone() else { return path.map(|path| save(map, &path)) };
+        let written = self.export.want(path, &map.waker, move |path, progress| {
+            let rows = chosen.rows();
+            chosen.subject.records.export(&rows, &path, progress).map(|()| rows.len() as u64)
+        });
+        let done = written.map(|&rows| Ok(format!("Wrote {} to {}", counted(rows, "row"), self.path.trim())));
+        done.or_else(|| self.export.error().cloned().map(Err))
+    }
+}

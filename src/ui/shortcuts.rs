@@ -1,0 +1,42 @@
+//! Keys, and the sheet that lists them.
+
+use egui::{Key, Modifiers, Ui};
+
+const SHEET: [(&str, &str); 16] = [
+    ("Drag, arrow keys", "Pan"),
+    ("Wheel, pinch, + and -", "Zoom"),
+    ("Double click", "Zoom in; with Shift, out"),
+    ("Click", "List what is under the cursor"),
+    ("F", "Fit to the data"),
+    ("G", "Go to a city or a coordinate"),
+    ("B, S, A", "Select by box, lasso or area"),
+    ("Esc", "Close the list; clear the selection"),
+    ("Space", "Play or pause time"),
+    ("L, E, P, T", "Layers, Explore, Profiler, Table"),
+    ("D", "Dark or light"),
+    ("Ctrl+Z, Ctrl+Shift+Z", "Undo, redo"),
+    ("O, or drop files", "Open files, folders or a project"),
+    ("Ctrl+S", "Save the project"),
+    ("R", "Read the sources again"),
+    ("?", "This sheet"),
+];
+
+/// Not while it is being typed into a field.
+pub fn pressed(ui: &Ui, key: Key) -> bool {
+    !ui.egui_wants_keyboard_input() && ui.input(|input| input.key_pressed(key) && !input.modifiers.command)
+}
+
+/// With Ctrl, or Cmd on a Mac. Ask for the one with Shift first.
+pub fn commanded(ui: &Ui, also: Modifiers, key: Key) -> bool {
+    !ui.egui_wants_keyboard_input() && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND | also, key))
+}
+
+pub fn sheet(ui: &mut Ui) {
+    egui::Grid::new("keys").show(ui, |ui| {
+        for (keys, effect) in SHEET {
+            ui.strong(keys);
+            ui.label(effect);
+            ui.end_row();
+        }
+    });
+}
