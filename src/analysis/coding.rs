@@ -193,7 +193,9 @@ impl Coder<'_> {
         let names: BTreeSet<_> = distinct.map_or_else(
             || {
                 let mut counts = BTreeMap::<_, u32>::new();
-                sample.into_iter().for_each(|name| *counts.entry(name).or_default() += 1);
+                for name in sample {
+                    *counts.entry(name).or_default() += 1;
+                }
                 let mut common: Vec<_> = counts.into_iter().collect();
                 common.sort_by_key(|&(_, count)| !count);
                 let pinned = self.pins.names.iter().take(MAX_PINS).cloned();

@@ -147,7 +147,9 @@ impl Legend {
         let show = !class.is_shown(restriction);
         match (class, &self.mapping) {
             (Class::Null, _) => restriction.hide_null = !show,
-            (Class::Between(range), _) if show => restriction.without.retain(|own| own != range),
+            (Class::Between(_), _) if show => {
+                restriction.without.retain(|own| Class::Between(*own) != *class);
+            }
             (Class::Between(range), _) => restriction.without.push(*range),
             (_, Mapping::Categories(names)) => {
                 let is_shown = |own: Class| own.is_shown(restriction) != (own == *class);

@@ -82,6 +82,17 @@ impl Sift {
         })
     }
 
+    /// The words of `items` that have any, with the bits of those that pass.
+    pub(super) fn passing<'a>(&'a self, items: &'a Bits) -> impl ParallelIterator<Item = (usize, u32)> {
+        let words = items.0.par_iter().with_min_len(1024).enumerate().filter(|&(_, &word)| word != 0);
+        words.map(|(index, word)| (index, word & self.word(index)[0]))
+    }
+
+    /// How many of `items` pass.
+    pub fn count(&self, items: &Bits) -> u64 {
+        self.passing(items).map(|(_, word)| u64::from(word.count_ones())).sum()
+    }
+
     pub fn keep_of(&self, column: &Shared<Column>) -> Option<&Bits> {
         self.terms.iter().find(|term| term.column == *column).map(|term| &term.keep)
     }

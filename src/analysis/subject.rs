@@ -91,14 +91,9 @@ impl Subject {
         self.dots.id_of(place).map(|shape| self.first_shape() + shape as usize)
     }
 
-    /// How many of `items` pass.
-    pub fn count(&self, items: &Bits, sift: &Sift) -> u64 {
-        passing(items, sift).map(|(_, word)| u64::from(word.count_ones())).sum()
-    }
-
     /// The rows of those of `items` that pass, in ascending order.
     pub fn rows(&self, items: &Bits, sift: &Sift) -> Vec<u32> {
-        let items = passing(items, sift).flat_map_iter(|(index, word)| Bits::unpack(index, word));
+        let items = sift.passing(items).flat_map_iter(|(index, word)| Bits::unpack(index, word));
         let mut rows: Vec<_> = items.filter_map(|item| self.row_of(item)).collect();
         rows.par_sort_unstable();
         rows
@@ -124,15 +119,10 @@ impl Chosen {
     }
 
     pub fn count(&self) -> u64 {
-        self.subject.count(&self.items(), &self.sift)
+        self.sift.count(&self.items())
     }
 
     pub fn rows(&self) -> Vec<u32> {
         self.subject.rows(&self.items(), &self.sift)
     }
-}
-
-fn passing<'a>(items: &'a Bits, sift: &'a Sift) -> impl ParallelIterator<Item = (usize, u32)> {
-    let words = items.0.par_iter().with_min_len(1024).enumerate().filter(|&(_, &word)| word != 0);
-    words.map(|(index, word)| (index, word & sift.word(index)[0]))
 }

@@ -165,7 +165,9 @@ impl ViewArguments {
             Camera::fitting(bbox, self.size.as_dvec2()).bounds(self.size.as_dvec2() + 2.0 * MARKER_REACH)
         });
         Ok(move |map: &mut Map| {
-            project.iter().for_each(|project| project.apply(map));
+            if let Some(project) = &project {
+                project.apply(map);
+            }
             let saved = map.framing.unwrap_or_default();
             map.framing = Some(match self.bbox {
                 Some(bbox) => Framing { bbox: Some(bbox), ..Default::default() },

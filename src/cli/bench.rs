@@ -48,7 +48,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         match Benchmark::from_str(&word.to_string_lossy(), true) {
             Ok(benchmark) => chosen.push(benchmark),
             Err(_) if is_source && source.is_none() => {
-                source = Some(arguments.source.one_source(std::slice::from_ref(word), &[])?)
+                source = Some(arguments.source.one_source(std::slice::from_ref(word), &[])?);
             }
             Err(_) if is_source => return Err(Error::Usage("bench takes one source".into())),
             Err(_) => {

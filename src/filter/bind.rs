@@ -244,22 +244,33 @@ impl Binder<'_> {
         let other = self.any(right)?;
         let [first, second, result] = match (own.1, operator, other.1) {
             (Type::Span, Operator::Plus | Operator::Minus, Type::Span) => [Type::Span; 3],
-            (_, Operator::Plus | Operator::Minus, Type::Span) => [Type::Time, Type::Span, Type::Time],
             (Type::Time, Operator::Minus, Type::Time | Type::Text) => [Type::Time, Type::Time, Type::Span],
-            (Type::Time, Operator::Plus | Operator::Minus, _) => [Type::Time, Type::Span, Type::Time],
+            (_, Operator::Plus | Operator::Minus, Type::Span)
+            | (Type::Time, Operator::Plus | Operator::Minus, _) => [Type::Time, Type::Span, Type::Time],
             _ => [Type::Number; 3],
         };
         let sides = [self.convert(own, first, left)?.0, self.convert(other, second, right)?.0];
-        Ok(Typed(Node::Binary(function, Box::new(sides)), result))
+        Ok(Typed(
+            match sides {
+                // So that a date without its quotes is seen to be a number.
+                [Node::Constant(a), Node::Constant(b)] => {
+                    Node::Constant(function(a, b).unwrap_or(Value::Null))
+                }
+                sides => Node::Binary(function, Box::new(sides)),
+            },
+            result,
+        ))
     }
 
     /// Two sides of one type. A constant gives way to a field.
     fn pair(&mut self, own: Typed, left: &Expr, right: &Expr) -> Bound<Box<[Node; 2]>> {
         let other = self.any(right)?;
-        let (lead, led) = if matches!(own.0, Node::Constant(_)) { (&other, &own) } else { (&own, &other) };
-        let is_date = matches!(&led.0, Node::Constant(Value::Text(text)) if Moment::parse(text).is_some());
+        let (lead, follower) =
+            if matches!(own.0, Node::Constant(_)) { (&other, &own) } else { (&own, &other) };
+        let is_date =
+            matches!(&follower.0, Node::Constant(Value::Text(text)) if Moment::parse(text).is_some());
         let kind =
-            if led.1 == Type::Time || (is_date && lead.1 == Type::Number) { Type::Time } else { lead.1 };
+            if follower.1 == Type::Time || (is_date && lead.1 == Type::Number) { Type::Time } else { lead.1 };
         // 4.1 must equal the 4.1 that a column of 32-bit floats holds.
         let is_narrow = matches!(lead.0, Node::Column(column)
             if *value_type(self.schema.field(self.columns[column]).data_type()) == DataType::Float32);

@@ -141,12 +141,11 @@ fn part<'a>(x: &Value<'_>, of: fn(NaiveDateTime) -> i128) -> Option<Value<'a>> {
 
 fn epoch<'a>(x: &Value<'_>, per_second: f64) -> Option<Value<'a>> {
     let step = SECOND / per_second as i128;
-    let wall = match *x {
-        Value::Int(steps) => steps.checked_mul(step)?,
-        _ => {
-            let steps = x.number()?;
-            (steps as i128).checked_mul(step)?.checked_add((steps.fract() * step as f64).round() as i128)?
-        }
+    let wall = if let Value::Int(steps) = *x {
+        steps.checked_mul(step)?
+    } else {
+        let steps = x.number()?;
+        (steps as i128).checked_mul(step)?.checked_add((steps.fract() * step as f64).round() as i128)?
     };
     Some(Value::Time(Moment { wall, offset: Some(0) }))
 }

@@ -17,7 +17,10 @@ const PAGE_ROWS: usize = 128;
 /// A column, and whether the greatest values come first.
 pub type Order = (usize, bool);
 
-type Listed = (Shared<Subject>, Shared<Vec<u32>>);
+/// Rows of a source.
+pub type RowList = Shared<Vec<u32>>;
+
+type Listed = (Shared<Subject>, RowList);
 
 pub struct Page {
     pub subject: Shared<Subject>,
@@ -43,7 +46,7 @@ impl Page {
 
 #[derive(Default)]
 pub struct Listing {
-    sorted: Task<(Listed, Order), Shared<Vec<u32>>>,
+    sorted: Task<(Listed, Order), RowList>,
     page: Task<(Listed, Range<usize>), Page>,
 }
 

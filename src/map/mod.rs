@@ -31,7 +31,7 @@ mod viewer;
 mod watch;
 
 pub use framing::Framing;
-pub use listing::{Listing, Order, Page};
+pub use listing::{Listing, Order, Page, RowList};
 pub use model::{Map, Pace};
 pub use motion::Motion;
 pub use notice::{Notice, Severity};

@@ -46,8 +46,6 @@ pub struct Layer {
     /// Its points at 0,0.
     pub hides_origin: bool,
     pub study: Study,
-    /// Whether another layer counts it by area.
-    pub(super) is_counted: bool,
 }
 
 fn serial() -> u64 {
@@ -130,7 +128,6 @@ impl MapSource {
             is_fill_settled: false,
             hides_origin: false,
             study: Study::default(),
-            is_counted: false,
         };
         layer.apply(self.saved.remove(name).unwrap_or_default());
         layer.study.is_inherited = layer.study.inquiry.overlay(&self.asked);

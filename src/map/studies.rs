@@ -77,7 +77,7 @@ impl MapSource {
         let mut changed = false;
         if let Content::Tiles(cache) = &mut self.content {
             let wanted =
-                self.layers.iter().filter(|(_, layer)| layer.study.needs_subject() || layer.is_counted);
+                self.layers.iter().filter(|(_, layer)| layer.study.needs_subject() || layer.study.is_counted);
             cache.update_subjects(wanted.map(|(name, _)| name.clone()).collect(), context.waker);
             for (name, layer) in &mut self.layers {
                 changed |= update(
@@ -111,7 +111,7 @@ impl Map {
             let (is_lasting, visible) = (source.tiles().is_none(), source.visible);
             for layer in source.layers.values_mut() {
                 layer.study.is_watched = (visible && is_wanted(layer))
-                    || (layer.study.is_watched && (is_lasting || layer.is_counted));
+                    || (layer.study.is_watched && (is_lasting || layer.study.is_counted));
             }
         }
     }
@@ -136,14 +136,14 @@ impl Map {
             .data_layers()
             .filter_map(|(_, layer)| Some(layer.study.inquiry.areas.as_ref()?.layer.clone()))
             .collect();
-        self.data_layers_mut().for_each(|(name, layer)| layer.is_counted = names.contains(name));
+        self.data_layers_mut().for_each(|(name, layer)| layer.study.is_counted = names.contains(name));
         let (mut counted, mut changed) = (BTreeMap::new(), false);
         for by_area in [false, true].into_iter().take(1 + usize::from(!names.is_empty())) {
             for source in self.sources.iter_mut().filter(|source| source.role == Role::Data) {
                 changed |= source.update_studies(by_area, &counted, &context);
             }
             let ready = self.data_layers().filter(|(_, layer)| {
-                layer.is_counted && layer.study.inquiry.areas.is_none() && !layer.study.is_sifting()
+                layer.study.is_counted && layer.study.inquiry.areas.is_none() && !layer.study.is_sifting()
             });
             counted = ready
                 .filter_map(|(name, layer)| {

@@ -46,7 +46,9 @@ impl Viewer {
     /// See [`Renderer::collect`]. The charts go to their layers.
     pub fn collect(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<Vec<FrameStats>> {
         let mut frames = self.renderer.collect(encoder)?;
-        frames.iter_mut().for_each(|stats| self.map.take_charts(stats));
+        for stats in &mut frames {
+            self.map.take_charts(stats);
+        }
         Ok(frames)
     }
 

@@ -94,7 +94,7 @@ impl RowSource {
                     let (geometries, values) = table.read(run, &columns, true);
                     Rows::new(table.rows_of(run).start.into(), geometries, schema.clone(), values)
                 };
-                for runs in Vec::from_iter(0..table.runs()).chunks(4 * rayon::current_num_threads()) {
+                for runs in (0..table.runs()).collect::<Vec<_>>().chunks(4 * rayon::current_num_threads()) {
                     runs.par_iter()
                         .map(read)
                         .collect::<Result<Vec<_>>>()?

@@ -73,7 +73,7 @@ impl Renderer {
             if matches!(stage, Stage::Arguments) && self.sifters().any(Sifter::has_charts) {
                 let pass = &mut timer.compute_pass(encoder, "charts");
                 each_point_layer(&mut self.points, scene, |points, _| {
-                    points.chart(pass, &self.tallies.buffer)
+                    points.chart(pass, &self.tallies.buffer);
                 });
             }
             let pass = &mut timer.compute_pass(encoder, name);

@@ -9,7 +9,7 @@ use super::screen::Screen;
 use super::scroller::{ROW_HEIGHT, Scroller};
 use super::widgets::{cell, closable, complain, value};
 use crate::analysis::Shared;
-use crate::map::{Hit, Listing, Map, Page, Probe, Task};
+use crate::map::{Hit, Listing, Map, Page, Probe, RowList, Task};
 use crate::source::tiles::Waker;
 use crate::text::{counted, grouped};
 
@@ -19,7 +19,7 @@ pub struct Card {
     at: DVec2,
     probe: Probe,
     /// Each with its rows.
-    hits: Task<Probe, Vec<(Hit, Shared<Vec<u32>>)>>,
+    hits: Task<Probe, Vec<(Hit, RowList)>>,
     /// The hit that is shown.
     tab: usize,
     listing: Listing,
@@ -45,12 +45,13 @@ impl Card {
         if hits.is_empty() {
             return false;
         }
-        screen.ring(self.at);
+        let at = self.at;
+        screen.ring(at);
         let (area, total) = (screen.area(), hits.iter().map(|(hit, _)| hit.found.count).sum());
         let content = |ui: &mut Ui| {
             ui.set_width(WIDTH);
             let is_closed = closable(ui, "Close the list", |ui| {
-                _ = ui.strong(format!("{} here", counted(total, "feature")))
+                _ = ui.strong(format!("{} here", counted(total, "feature")));
             });
             ui.horizontal_wrapped(|ui| {
                 for (tab, (hit, _)) in hits.iter().enumerate().filter(|_| hits.len() > 1) {
@@ -70,12 +71,15 @@ impl Card {
             ui.small("Click a value to copy it.");
             !is_closed
         };
-        let place = egui::Area::new(ui.scope_id().with("card")).fixed_pos(area.min + vec2(8.0, 8.0));
+        // Beside the place, if the corner would hide it.
+        let (x, room) = (screen.place_of(at).x, WIDTH + 40.0);
+        let left = if (area.left()..area.left() + room).contains(&x) { x + 20.0 } else { area.left() + 8.0 };
+        let place = egui::Area::new(ui.scope_id().with("card")).fixed_pos([left, area.top() + 8.0]);
         place.show(ui, |ui| egui::Frame::popup(ui.style()).show(ui, content).inner).inner
     }
 
     /// A heading for each feature, and a line for each of its fields.
-    fn list(&mut self, ui: &mut Ui, (hit, rows): &(Hit, Shared<Vec<u32>>), most: f32, waker: &Waker) {
+    fn list(&mut self, ui: &mut Ui, (hit, rows): &(Hit, RowList), most: f32, waker: &Waker) {
         let lines = 1 + self.listing.latest().map_or(0, |page| page.rows.attributes.num_columns());
         let (area, _) = ui.allocate_exact_size(
             vec2(WIDTH, most.min((rows.len() * lines) as f32 * ROW_HEIGHT)),

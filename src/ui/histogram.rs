@@ -69,7 +69,7 @@ impl Histogram<'_> {
                 self.brush = Some([from + shift, to + shift]);
             }
             (Some(place), None) if response.clicked() && !matches!(grip_at(place), Grip::Whole(..)) => {
-                self.brush = None
+                self.brush = None;
             }
             _ => {}
         }

@@ -6,7 +6,7 @@ use glam::UVec2;
 use super::screen::Screen;
 use super::widgets::value;
 use crate::analysis::Shared;
-use crate::map::{Hit, Layer, Listing, Map, Page, Probe, Task};
+use crate::map::{Hit, Layer, Listing, Map, Page, Probe, RowList, Task};
 use crate::text::grouped;
 
 const FIELDS: usize = 6;
@@ -15,7 +15,7 @@ const FIELDS: usize = 6;
 pub struct Hover {
     hits: Task<Probe, Vec<Hit>>,
     /// The same list stands for the same row, so that it is read once.
-    row: Shared<Vec<u32>>,
+    row: RowList,
     listing: Listing,
 }
 

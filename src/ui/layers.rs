@@ -2,18 +2,18 @@
 
 use egui::{Align, Layout, Ui};
 
-use super::coordinates;
+use super::{coordinates, modes};
 use crate::map::{Framing, Layer, Map, MapSource, Role};
 use crate::style::Theme;
 
 /// Returns whether anything was changed.
 pub fn show(ui: &mut Ui, map: &mut Map) -> bool {
-    let mut changed = false;
+    let mut changed = ui.scope(|ui| modes::selector(ui, map)).inner;
     let (mut removed, mut reread) = (None, None);
     egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         // What is painted last is listed first.
         for (index, source) in map.sources.iter_mut().enumerate().rev() {
-            let id = ui.make_persistent_id((source.name.to_string(), index));
+            let id = ui.make_persistent_id(source.serial);
             let state = egui::collapsing_header::CollapsingState::load_with_default_open(
                 ui,
                 id,
@@ -39,7 +39,7 @@ pub fn show(ui: &mut Ui, map: &mut Map) -> bool {
                 for note in source.layers.values().flat_map(|layer| &layer.study.notes) {
                     ui.small(note);
                 }
-                if coordinates::show(ui, source) {
+                if ui.push_id(id, |ui| coordinates::show(ui, source)).inner {
                     reread = Some(index);
                 }
             });

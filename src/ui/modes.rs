@@ -1,4 +1,4 @@
-//! The toolbar's demo scenes, and its choice of how points are shown.
+//! The menu of demo scenes, and the choice of how points are shown.
 
 use clap::ValueEnum;
 use egui::Ui;
@@ -27,13 +27,14 @@ pub fn selector(ui: &mut Ui, map: &mut Map) -> bool {
     if !map.sources.iter().any(MapSource::has_data_points) {
         return false;
     }
-    let changed = choice(ui, &mut map.point_mode);
-    changed | (matches!(map.point_mode, PointMode::Density | PointMode::Grid) && choice(ui, &mut map.shade))
-}
-
-fn choice<T: ValueEnum + PartialEq>(ui: &mut Ui, current: &mut T) -> bool {
+    ui.add_space(4.0);
+    ui.spacing_mut().item_spacing.x = 2.0;
+    let mut changed = ui.horizontal_wrapped(|ui| variants(ui, &mut map.point_mode)).inner;
+    if matches!(map.point_mode, PointMode::Density | PointMode::Grid) {
+        changed |= ui.horizontal_wrapped(|ui| variants(ui, &mut map.shade)).inner;
+    }
     ui.separator();
-    variants(ui, current)
+    changed
 }
 
 /// Under the names and with the help that the command line has. Returns whether another was chosen.

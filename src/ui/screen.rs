@@ -37,7 +37,7 @@ impl Screen {
         self.camera.world_at(pixels(at - self.area().center()))
     }
 
-    fn place_of(&self, world: DVec2) -> Pos2 {
+    pub fn place_of(&self, world: DVec2) -> Pos2 {
         let offset = (world - self.camera.center) / self.camera.resolution();
         self.area().center() + vec2(offset.x as f32, offset.y as f32)
     }

@@ -8,7 +8,7 @@ use super::widgets::{cell, closable, complain, value};
 use crate::analysis::{Chosen, Shared};
 use crate::error::Error;
 use crate::geo::Bounds;
-use crate::map::{Layer, Listing, Order, Page, Task};
+use crate::map::{Layer, Listing, Order, Page, RowList, Task};
 use crate::source::files::Rows;
 use crate::source::tiles::Waker;
 use crate::text::{counted, grouped};
@@ -28,7 +28,7 @@ pub enum Action {
 #[derive(Default)]
 pub struct Table {
     /// How many there are, and which, unless they are too many.
-    rows: Task<Chosen, (u64, Option<Shared<Vec<u32>>>)>,
+    rows: Task<Chosen, (u64, Option<RowList>)>,
     listing: Listing,
     /// By the field's name, since tiles bring new fields.
     order: Option<(String, bool)>,
@@ -96,7 +96,7 @@ impl Table {
                 _ = ui.label(format!(
                     "The table lists up to {} rows. Select or filter, or export them.",
                     grouped(MAX_ROWS)
-                ))
+                ));
             }
             None => {}
         }
@@ -177,8 +177,17 @@ impl Table {
             0.0,
             ui.style().interact(&response).weak_bg_fill,
         );
-        let arrow = descending.map_or("", |descending| if descending { " ⏷" } else { " ⏶" });
-        cell(ui, rect, align, RichText::new(format!("{name}{arrow}")).strong());
+        let (title, corner) = rect.split_left_right_at_x(rect.right() - descending.map_or(0.0, |_| 12.0));
+        cell(ui, title, align, RichText::new(name).strong());
+        if let Some(down) = descending.map(|descending| if descending { 1.0 } else { -1.0 }) {
+            let arrow = [vec2(-4.0, -2.5), vec2(4.0, -2.5), vec2(0.0, 3.0)]
+                .map(|own| corner.center() + own * down - vec2(2.0, 0.0));
+            ui.painter().add(egui::Shape::convex_polygon(
+                arrow.into(),
+                ui.visuals().strong_text_color(),
+                egui::Stroke::NONE,
+            ));
+        }
         if response.clicked() {
             self.order = (descending != Some(true)).then(|| (name.into(), descending.is_some()));
             self.scroller = Scroller::default();

@@ -59,6 +59,7 @@ impl Player {
         let extent = [axis.edge(0), axis.edge(axis.bins)];
         let is_closed = closable(ui, "Close the timeline", |ui| {
             self.controls(ui, time.window, extent);
+            ui.separator();
             ui.strong(&time.start);
             ui.label(time.window.map_or("Drag to choose a window".into(), |window| {
                 window.map(|end| unit.label(end, axis.step)).join(" to ")

@@ -70,7 +70,6 @@ impl Toolbar {
             (map.theme, restyled) = (other, true);
         }
         popup(ui, "Keys", pressed(ui, Key::Questionmark), shortcuts::sheet);
-        restyled |= modes::selector(ui, map);
         progress(ui, map);
         restyled
     }

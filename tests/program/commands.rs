@@ -29,7 +29,7 @@ fn the_report_counts_the_data_and_leaves_the_basemap_out() {
     );
     let passes: Vec<_> =
         report["passes"].as_array().unwrap().iter().map(|pass| pass["name"].as_str().unwrap()).collect();
-    assert_eq!(passes, ["chunk cull", "flag", "scan", "compact", "arguments", "accumulate", "draw"]);
+    assert_eq!(passes, ["chunk cull", "flag", "scan", "compact", "arguments", "accumulate", "shade", "draw"]);
 }
 
 #[test]
@@ -62,7 +62,8 @@ fn a_failed_render_leaves_the_old_picture() {
     std::fs::write(&picture, "old").unwrap();
     let output = format!("-o {}", picture.display());
     run("render", "absent.pmtiles", &output).failed(1, &["absent.pmtiles", "cannot open"]);
-    run("render", "demo:points:1B", &output).failed(1, &["needs 8.0 GB", "--gpu-budget"]);
+    run("render", "demo:points:100M", &format!("{output} --gpu-budget 40MB"))
+        .failed(1, &["needs 50.0 MB", "--gpu-budget"]);
     run("render", "builtin:world", &format!("{output} --adapter abacus"))
         .failed(1, &["abacus", "choose from"]);
     assert_eq!(

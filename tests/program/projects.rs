@@ -29,12 +29,12 @@ x = "lon"
 y = "lat"
 bbox = [-10.0, -10.0, 10.0, 10.0]
 
-[source.layer.shops]
+[source.layer."shops+1"]
 color = "#ff0000"
 opacity = 0.8
 hide_origin = true
 
-[source.layer.shops.explore]
+[source.layer."shops+1".explore]
 where = "staff <> 3"
 charts = ["staff"]
 true_color = false
@@ -52,7 +52,7 @@ geometry = "wkt"
 [source.layer.zones]
 hidden = true
 filled = true
-explore.areas = { layer = "shops", mean = "staff" }
+explore.areas = { layer = "shops+1", mean = "staff" }
 "##;
 
 fn project(folder: &Path, text: &str) -> PathBuf {
@@ -79,7 +79,7 @@ fn version_1_opens_whole_in_every_command() {
     let path = project(folder.path(), VERSION_1);
     let rendered = render(&path, "--size 300x200");
     assert_eq!((&rendered.report["survivors"], rendered.pixels[0]), (&2.into(), [255; 4]));
-    assert_eq!(run("query", &path, "--layer shops --count").json(), 1);
+    assert_eq!(run("query", &path, "--layer shops+1 --count").json(), 1);
     assert_eq!(run("info", &path, "--json").json()["layers"].as_array().unwrap().len(), 2);
     run("query", &path, "--count").failed(2, &["--layer", "shops", "zones"]);
 }

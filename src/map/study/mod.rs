@@ -19,6 +19,9 @@ use crate::gpu::Gpu;
 use crate::passes::points::{PointView, Treatment};
 use crate::source::tiles::Waker;
 
+/// A column, and how many features have each of its codes.
+type Chart = (Shared<Column>, Vec<u32>);
+
 pub struct Context<'a> {
     pub gpu: &'a Gpu,
     pub waker: &'a Waker,
@@ -35,6 +38,8 @@ pub struct Study {
     pub inquiry: Inquiry,
     /// The window shows its fields, or looks under the cursor.
     pub is_watched: bool,
+    /// Another layer counts it by area.
+    pub is_counted: bool,
     /// Its inquiry was meant for whichever layers have the fields.
     pub is_inherited: bool,
     /// The parts of that which it has given up.
@@ -59,8 +64,8 @@ struct Work {
     selected: Task<(Shared<Bits>, Sift), u64>,
     looks: Task<looks::Inputs, Shared<Looks>>,
     shapes: Task<shapes::Inputs, Shared<ShapePaints>>,
-    shape_charts: Task<shapes::ChartInputs, Vec<(Shared<Column>, Vec<u32>)>>,
-    point_charts: Vec<(Shared<Column>, Vec<u32>)>,
+    shape_charts: Task<shapes::ChartInputs, Vec<Chart>>,
+    point_charts: Vec<Chart>,
 }
 
 impl Study {
@@ -128,9 +133,9 @@ impl Study {
             context.waker,
             move |outline, progress| own.enclosed(&Region::new([&*outline]), progress).map(Shared::new),
         );
-        let (enclosed, own) = (enclosed.cloned(), subject.clone());
+        let enclosed = enclosed.cloned();
         let inputs = enclosed.clone().map(|items| (items, self.sift.clone()));
-        self.work.selected.want(inputs, context.waker, move |(items, sift), _| Ok(own.count(&items, &sift)));
+        self.work.selected.want(inputs, context.waker, move |(items, sift), _| Ok(sift.count(&items)));
 
         if !self.work.columns.is_busy() && !self.work.enclosed.is_busy() {
             self.update_looks(subject, enclosed, are_tiles, context);
@@ -192,7 +197,7 @@ impl Study {
     }
 
     /// Takes its own from the charts of a frame.
-    pub fn take_charts(&mut self, charts: &mut Vec<(Shared<Column>, Vec<u32>)>) {
+    pub fn take_charts(&mut self, charts: &mut Vec<Chart>) {
         self.work.point_charts =
             charts.extract_if(.., |chart| self.treatments[0].charts.contains(&chart.0)).collect();
     }

@@ -11,7 +11,7 @@ use crate::gpu::testing;
 use crate::map::{Role, Viewer};
 use crate::passes::points::PointMode;
 use crate::source::SourceOptions;
-use crate::source::tiles::testing::{self as tiles, Feature, save};
+use crate::source::tiles::testing::{self as tiles, save};
 
 const MIDDLE: [f64; 2] = [0.5, 0.5];
 const MODES: [PointMode; 4] = [PointMode::Auto, PointMode::Density, PointMode::Markers, PointMode::Grid];
@@ -83,7 +83,7 @@ fn counts_and_charts_equal_the_rows_own_under_random_filters_in_every_mode() {
             };
             let stats = viewer.look_at(MIDDLE, 0.0);
             viewer.verify().unwrap();
-            assert_eq!(viewer.notice_text(), "");
+            assert!(viewer.map.problems().is_empty());
 
             let others = rows.iter().filter(|row| {
                 row.start * 2.0 >= typed
@@ -167,17 +167,17 @@ fn a_dense_pixel_shows_the_mean_or_the_commonest_and_colours_stay_put_under_a_fi
 
 #[test]
 fn tiles_are_filtered_and_picked_and_a_feature_in_two_is_one_row() {
-    let line = |id, path: &[[i32; 2]]| Feature { id: Some(id), ..tiles::feature(tiles::LINE, &[path]) };
-    let left = tiles::tile(vec![tiles::layer(
+    let line = |number, path: &[[i32; 2]]| (number, tiles::feature(tiles::LINE, &[path]));
+    let left = tiles::tile(vec![tiles::numbered(
         "ways",
-        vec![line(1, &[[3800, 3900], [4160, 3900]]), line(2, &[[3800, 3700], [3900, 3700]])],
+        [line(1, &[[3800, 3900], [4160, 3900]]), line(2, &[[3800, 3700], [3900, 3700]])],
     )]);
-    let right = tiles::tile(vec![tiles::layer("ways", vec![line(1, &[[-64, 3900], [300, 3900]])])]);
+    let right = tiles::tile(vec![tiles::numbered("ways", [line(1, &[[-64, 3900], [300, 3900]])])]);
     let folder = tiles::folder([(tiles::id(1, 0, 0), left), (tiles::id(1, 1, 0), right)]);
     let mut viewer = viewer(&testing::gpu(), folder.path());
     viewer.look_at(MIDDLE, 1.0);
     let on_first = viewer.map.camera.world_at(DVec2::new(20.0, -24.5));
-    for (filter, rows, hits) in [("id > 0", 2, 1), ("id = 2", 1, 0)] {
+    for (filter, rows, hits) in [("number > 0", 2, 1), ("number = 2", 1, 0)] {
         viewer.study("ways").inquiry.filter = filter.into();
         viewer.look_at(MIDDLE, 1.0);
         viewer.verify().unwrap();

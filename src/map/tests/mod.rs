@@ -79,16 +79,11 @@ fn town(id: TileId, count: usize) -> (TileId, Vec<u8>) {
             .map(|_| [at(), at()])
             .map(|[x, y]| feature(tiles::POLYGON, &[&[[x, y], [x + 60, y], [x + 70, y + 50], [x, y + 40]]])),
     );
-    let mut path = |index: usize| {
+    let path = |index: usize| {
         let ([x, y], steps) = ([at(), at()], if index.is_multiple_of(40) { 150 } else { 3 });
         feature(LINE, &[&(0..steps).map(|step| [x + 9 * step, y + step % 2 * 30]).collect::<Vec<_>>()])
     };
-    let paths = (0..count)
-        .map(|index| tiles::Feature {
-            id: Some((index + 1000 * (id.x * 8 + id.y) as usize) as u64),
-            ..path(index)
-        })
-        .collect();
+    let paths = tiles::numbered("paths", (1000 * (id.x * 8 + id.y)..).zip((0..count).map(path)));
     let trees = (0..count).map(|_| point(at(), at())).collect();
-    (id, tiles::tile(vec![layer("trees", trees), layer("paths", paths), layer("houses", houses)]))
+    (id, tiles::tile(vec![layer("trees", trees), paths, layer("houses", houses)]))
 }

@@ -20,7 +20,7 @@ fn lists_equal_the_cpus_on_random_views_across_pages() {
         let mut survivors = 0;
         for round in 0..16 {
             if round == 12 {
-                viewer.study("paths").inquiry.filter = "id % 3 > 0".into();
+                viewer.study("paths").inquiry.filter = "number % 3 > 0".into();
             }
             let stats = viewer.look_at([random.f64(), random.f64()], random.f64() * 3.5);
             viewer.verify().unwrap();

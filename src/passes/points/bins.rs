@@ -56,7 +56,9 @@ impl<'a> Counters<'a> {
             self.values[counter].fetch_max((!key).max(1), Relaxed);
         }
         if let Some(own) = &self.treatment.tones {
-            places.iter().for_each(|&place| self.add_tone(counter, own.tones.coloring, own.of(place).into()));
+            for &place in places {
+                self.add_tone(counter, own.tones.coloring, own.of(place).into());
+            }
         }
     }
 

@@ -43,7 +43,7 @@ impl PerPage {
         own: impl Fn(u32) -> [u32; 2],
         codes: Option<&CodePages>,
     ) -> Result<()> {
-        let coded: Vec<_> = match codes {
+        let spans: Vec<_> = match codes {
             Some(codes) => codes
                 .pages
                 .iter()
@@ -52,12 +52,12 @@ impl PerPage {
             None => vec![(None, [0, u32::MAX])],
         };
         // Bind groups would keep the pages that were given up alive.
-        if pages * coded.len() < self.uses.len() {
+        if pages * spans.len() < self.uses.len() {
             self.uses.clear();
         }
-        for index in 0..pages * coded.len() {
+        for index in 0..pages * spans.len() {
             let (page, (codes, [first_coded, chunks])) =
-                (index / coded.len(), coded[index % coded.len()].clone());
+                (index / spans.len(), spans[index % spans.len()].clone());
             let [first, count] = own(page as u32);
             let settings = PointPage { first, count, first_coded, coded: chunks };
             if let Some(known) = self.uses.get_mut(index) {

@@ -210,7 +210,7 @@ proptest! {
     #[test]
     fn pages_sorted_apart_are_in_one_order(seed: u64, len in 0..30_000_u32, run in 1..9000_usize, equal in 0..20_000_usize) {
         let positions = [scattered(seed, len, false), vec![[7, 1 << 30]; equal]].concat();
-        let runs: Vec<_> = positions.chunks(run).map(|run| PointRun::plain(run.to_vec(), 0)).collect();
+        let runs: Vec<_> = positions.chunks(run).map(|run| PointRun::plain(run.to_vec(), 0).with_ids((0..run.len() as u32).collect())).collect();
         let (runs, gpu): (Vec<_>, _) = ((0..).step_by(run).zip(&runs).collect(), testing::gpu());
         let sorted = [None, Some(&gpu)].map(|gpu| ordering::sort_in_pages(gpu, &runs, 9000).unwrap());
         let mut expected: Vec<_> = positions.into_iter().zip(0..).collect();

@@ -50,6 +50,16 @@ pub fn layer(name: &str, features: Vec<Feature>) -> Layer {
     Layer { name: Some(name.into()), features, version: Some(2), ..Default::default() }
 }
 
+/// Each feature has the id and the field `number` that it comes with.
+pub fn numbered(name: &str, features: impl IntoIterator<Item = (u32, Feature)>) -> Layer {
+    let mut layer = Layer { keys: vec!["number".into()], ..layer(name, Vec::new()) };
+    for (place, (number, feature)) in (0..).zip(features) {
+        layer.values.push(protobuf::Value { uint: Some(number.into()), ..Default::default() });
+        layer.features.push(Feature { id: Some(number.into()), tags: vec![0, place], ..feature });
+    }
+    layer
+}
+
 pub fn tile(layers: Vec<Layer>) -> Vec<u8> {
     protobuf::Tile { layers }.encode_to_vec()
 }

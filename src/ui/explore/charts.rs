@@ -17,16 +17,16 @@ pub fn show(ui: &mut Ui, study: &mut Study, fields: &Fields) {
     for field in study.inquiry.charts.clone() {
         let column = study.column(&field).cloned();
         let is_closed = closable(ui, &format!("Remove the chart of {field}"), |ui| {
-            _ = ui.add(Label::new(RichText::new(&field).strong()).truncate())
+            _ = ui.add(Label::new(RichText::new(&field).strong()).truncate());
         });
         if let Some(column) = column {
             let counts = study.counts(&column).unwrap_or_else(|| vec![0; column.levels.len()]);
             let chart = Chart { column: &column, counts: &counts, keep: study.sift.keep_of(&column) };
             ui.push_id(&field, |ui| {
                 if column.unit == Unit::Text {
-                    chart.categories(ui, &mut study.inquiry)
+                    chart.categories(ui, &mut study.inquiry);
                 } else {
-                    chart.numbers(ui, &mut study.inquiry)
+                    chart.numbers(ui, &mut study.inquiry);
                 }
             });
         } else if study.is_busy() {

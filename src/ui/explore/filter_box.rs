@@ -59,5 +59,8 @@ impl FilterBox {
                 );
             }
         }
+        if self.mistake.is_some() && !self.applied.trim().is_empty() {
+            ui.add(Label::new(RichText::new(format!("In effect: {}", self.applied)).weak()).truncate());
+        }
     }
 }

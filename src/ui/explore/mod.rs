@@ -120,18 +120,15 @@ fn heading(ui: &mut Ui, layer: &mut Layer, history: &History, are_tiles: bool) {
     let survivors = history.frames.back().map_or(0, |frame| frame.of(layer.id).survivors);
     ui.horizontal(|ui| {
         ui.label(RichText::new(grouped(survivors.into())).size(26.0).strong());
+        if layer.study.inquiry.is_filtered() && ui.small_button("Clear filters").clicked() {
+            layer.study.inquiry.clear_filters();
+        }
         if layer.study.is_sifting() {
             ui.spinner();
         }
     });
-    let inquiry = &mut layer.study.inquiry;
-    ui.horizontal(|ui| {
-        let kept = if inquiry.is_filtered() { "in view pass" } else { "in view" };
-        ui.label(if are_tiles { kept.into() } else { format!("{kept}, of {}", grouped(layer.resident)) });
-        if inquiry.is_filtered() && ui.small_button("Clear filters").clicked() {
-            inquiry.clear_filters();
-        }
-    });
+    let kept = if layer.study.inquiry.is_filtered() { "in view and passing" } else { "in view" };
+    ui.label(if are_tiles { kept.into() } else { format!("{kept}, of {}", grouped(layer.resident)) });
     if are_tiles {
         ui.weak(TILES_ONLY);
     }

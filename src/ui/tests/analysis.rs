@@ -161,9 +161,11 @@ fn hovering_names_a_feature_and_a_click_lists_and_copies_all_that_lie_there() {
     window.settle();
     assert_shows(&window, "Cora");
     click_on(&mut window, [1.0, 1.0]);
-    ["2 features here", "Alba", "Bruno", "staff"].iter().for_each(|text| assert_shows(&window, text));
+    for text in ["2 features here", "Alba", "Bruno", "staff"] {
+        assert_shows(&window, text);
+    }
 
-    let value = window.get_by_label("Bruno").rect().center();
+    let value = window.query_all_by_label("Bruno").next().unwrap().rect().center();
     window.hover_at(value);
     window.drag_at(value);
     window.event(egui::Event::PointerButton {

@@ -111,7 +111,7 @@ fn rows_at_the_origin_are_counted_left_out_of_the_first_view_and_hidden_in_a_cli
 }
 
 #[test]
-fn the_toolbar_changes_the_mode_and_offers_demos() {
+fn the_mode_is_changed_and_demos_are_offered() {
     let mut window = window(&testing::gpu(), "demo:points:100");
     for label in ["grid", "log", "Demos"] {
         window.get_by_label(label).click();

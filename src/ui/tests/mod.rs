@@ -84,7 +84,9 @@ impl Driven for Window {
     fn drag(&mut self, path: &[Pos2]) {
         self.hover_at(path[0]);
         self.drag_at(path[0]);
-        path.iter().for_each(|&at| self.hover_at(at));
+        for &at in path {
+            self.hover_at(at);
+        }
         self.drop_at(path[path.len() - 1]);
         self.settle();
     }
