@@ -14,7 +14,9 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import dask.dataframe
 import datashader
@@ -41,7 +43,8 @@ def datashader_ms(points: pd.DataFrame) -> float:
     ranges = [(float(points[axis].min()), float(points[axis].max())) for axis in "xy"]
     canvas = datashader.Canvas(1920, 1080, *ranges)
     medians = []
-    for frame in points, dask.dataframe.from_pandas(points, os.cpu_count(), sort=False).persist():
+    split: Callable[..., Any] = dask.dataframe.from_pandas
+    for frame in points, split(points, os.cpu_count(), sort=False).persist():
         times = []
         for _ in range(1 + RUNS):
             start = time.perf_counter()

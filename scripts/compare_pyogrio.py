@@ -4,7 +4,8 @@
 
 Needs geopandas, pyogrio and pyarrow. mapsieve is timed as a whole process, which finds the type of
 every column and decodes every geometry. pyogrio is timed after its import, on its Arrow path, reading
-the geometry alone. Its wheels lack GDAL's Parquet and Arrow drivers; GeoPandas stands in for those.
+the geometry alone: once decoding it, as mapsieve does, and once handing over the bytes as they are. Its
+wheels lack GDAL's Parquet and Arrow drivers; GeoPandas stands in for those.
 """
 
 import argparse
@@ -50,7 +51,7 @@ def read_with_mapsieve(program: Path, path: Path) -> int:
     return int(json.loads(printed)["layers"][0]["features"])
 
 
-def read_with_python(path: Path) -> int:
+def read_with_python(path: Path, decodes: bool) -> int:
     if path.suffix == ".parquet":
         return len(geopandas.read_parquet(path, columns=["geometry"]))
     if path.suffix == ".arrow":
@@ -58,6 +59,8 @@ def read_with_python(path: Path) -> int:
     options = (
         {"X_POSSIBLE_NAMES": "lon", "Y_POSSIBLE_NAMES": "lat"} if path.suffix == ".csv" else {}
     )
+    if decodes:
+        return len(pyogrio.read_dataframe(path, columns=[], use_arrow=True, **options))
     return len(pyogrio.read_arrow(path, columns=[], **options)[1])
 
 
@@ -81,17 +84,16 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=500_000)
     parser.add_argument("--folder", type=Path, help="keep the files here for the next run")
     arguments = parser.parse_args()
-    print("| Format | mapsieve, rows/s | pyogrio, rows/s | Ratio |\n| --- | --- | --- | --- |")
+    print("| Format | mapsieve | pyogrio | pyogrio, undecoded |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
         for suffix in SUFFIXES:
             path = (arguments.folder or Path(scratch)) / f"points-{arguments.rows}.{suffix}"
             if not path.exists():
                 write_points(path, arguments.rows)
-            ours = rows_per_second(
-                partial(read_with_mapsieve, arguments.program, path), arguments.rows
-            )
-            theirs = rows_per_second(partial(read_with_python, path), arguments.rows)
-            print(f"| {suffix} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f} |", flush=True)
+            readers = [partial(read_with_mapsieve, arguments.program, path)]
+            readers += [partial(read_with_python, path, decodes) for decodes in (True, False)]
+            rates = [f"{rows_per_second(read, arguments.rows) / 1e6:.2f}M" for read in readers]
+            print(f"| {suffix} | {' | '.join(rates)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@
 mod error;
 mod stats;
 mod text;
+mod trace;
 
 mod geo;
 
@@ -33,11 +34,12 @@ mod passes;
 mod render;
 
 mod map;
-mod query;
 
 mod project;
+mod query;
 
 mod bench;
+
 mod ui;
 
 mod app;

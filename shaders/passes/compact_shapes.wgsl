@@ -2,12 +2,14 @@
 // A workgroup takes a chunk at a time. Lanes share the output evenly, however unequal the parts.
 //import shared/lanes
 //import shared/parts
+//import shared/slots
 //import shared/work
 
 @group(0) @binding(0) var<uniform> sieve: SieveSettings;
 @group(0) @binding(1) var<storage> kept: Kept;
 @group(0) @binding(2) var<storage> flags: array<u32>;
-@group(0) @binding(3) var<storage> offsets: array<u32>;
+// For each chunk, its first place in the list; or if ATOMIC, for each draw, its next one.
+@group(0) @binding(3) var<storage, read_write> offsets: array<atomic<u32>>;
 @group(0) @binding(4) var<storage> items: array<WorkItem>;
 @group(0) @binding(5) var<storage> page: array<vec2u>;
 @group(0) @binding(6) var<storage, read_write> survivors: array<vec2u>;
@@ -17,19 +19,31 @@
 var<workgroup> part_offsets: array<u32, LANES>;
 var<workgroup> part_addresses: array<u32, LANES>;
 
-fn compact_chunk(chunk: u32, lane: Lane) {
+fn is_flagged(chunk: u32, part: u32) -> bool {
+    let flag = chunk * CHUNK_PARTS + part;
+    if WORD_FLAGS != 0u {
+        return flags[flag] != 0u;
+    }
+    return ((flags[flag / 32u] >> (flag % 32u)) & 1u) != 0u;
+}
+
+// A lane for each part from `first_part` on. Returns the place after their primitives.
+fn compact_parts(chunk: u32, first_part: u32, next: u32, lane: Lane) -> u32 {
     let item = items[chunk];
     let own = lane_index(lane);
     var range = vec2u();
-    if ((flags[chunk * (LANES / 32u) + own / 32u] >> (own % 32u)) & 1u) != 0u {
-        range = page[item.first + 2u * item.count + own];
+    if own < CHUNK_PARTS && is_flagged(chunk, first_part + own) {
+        range = page[item.first + 2u * item.count + first_part + own];
     }
     let sums = scan_lanes(lane, range.y);
     part_offsets[own] = sums.before;
     part_addresses[own] = item.first + range.x;
     workgroupBarrier();
 
-    let start = offsets[chunk];
+    var start = next;
+    if ATOMIC != 0u {
+        start = reserve(item.draw, sums.total, lane);
+    }
     for (var primitive = own; primitive < sums.total && start + primitive < sieve.capacity; primitive += LANES) {
         // The last part that starts at or before this primitive.
         var part = 0u;
@@ -39,14 +53,19 @@ fn compact_chunk(chunk: u32, lane: Lane) {
         let address = part_addresses[part] + (primitive - part_offsets[part]) * item.stride;
         survivors[start + primitive] = vec2u(address, item.window);
         if sieve.painted != 0u {
-            survivor_paints[start + primitive] = paint_of(item, part);
+            survivor_paints[start + primitive] = paint_of(item, first_part + part);
         }
     }
+    return start + sums.total;
 }
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, lane: Lane) {
     for (var slot = group.x; slot < kept.count; slot += groups.x) {
-        compact_chunk(kept.items[slot] & ~INSIDE, lane);
+        let chunk = kept.items[slot] & ~INSIDE;
+        var next = atomicLoad(&offsets[chunk]);
+        for (var first_part = 0u; first_part < CHUNK_PARTS; first_part += LANES) {
+            next = compact_parts(chunk, first_part, next, lane);
+        }
     }
 }

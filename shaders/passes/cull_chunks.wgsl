@@ -24,8 +24,8 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     if index < sieve.items {
         let item = items[index];
         let window = windows[item.window];
-        keep = touches(window.origin, window.span, item.low, item.high);
-        inside = window.cell_shift == 0u && encloses(window.origin, window.span, item.low, item.high);
+        keep = sieve.skip_chunks == 0u || touches(window.origin, window.span, item.low, item.high);
+        inside = sieve.skip_chunks != 0u && window.cell_shift == 0u && encloses(window.origin, window.span, item.low, item.high);
     }
     let sums = scan_lanes(lane, u32(keep));
     if lane_index(lane) == 0u && sums.total > 0u {

@@ -1,5 +1,5 @@
 // A bit for each part of a kept chunk, and the number of primitives in the flagged parts.
-// A workgroup takes a chunk at a time, a lane for each part. `batch/shapes.rs` gives the columns.
+// A workgroup takes a chunk at a time, its lanes the parts. `batch/shapes.rs` gives the columns.
 //import shared/lanes
 //import shared/parts
 //import shared/work
@@ -15,9 +15,10 @@
 // The tallies, and after them a bit for each feature that has been counted in this frame.
 @group(0) @binding(8) var<storage, read_write> tallies: array<atomic<u32>>;
 
-const WORDS = LANES / 32u;
+const WORDS = CHUNK_PARTS / 32u;
 
 var<workgroup> words: array<atomic<u32>, WORDS>;
+var<workgroup> filtered: atomic<u32>;
 
 // Whether the box, grown by the window's margin, meets a cell that a stand-in has to fill.
 fn touches_cells(window: CullWindow, low: vec2u, high: vec2u) -> bool {
@@ -35,11 +36,8 @@ fn touches_cells(window: CullWindow, low: vec2u, high: vec2u) -> bool {
     return met != 0u;
 }
 
-fn survives(item: WorkItem, window: CullWindow, part: u32, inside: bool) -> bool {
+fn is_in_view(item: WorkItem, window: CullWindow, part: u32, inside: bool) -> bool {
     let address = item.first + part;
-    if part >= item.count || (sieve.painted != 0u && paint_of(item, part) == 0u) {
-        return false;
-    }
     if inside {
         return true;
     }
@@ -52,28 +50,47 @@ fn flag_chunk(entry: u32, lane: Lane) {
     let chunk = entry & ~INSIDE;
     let item = items[chunk];
     let window = windows[item.window];
-    let part = lane_index(lane);
-    if part < WORDS {
-        atomicStore(&words[part], 0u);
+    let own = lane_index(lane);
+    let inside = (entry & INSIDE) != 0u;
+    if own < WORDS {
+        atomicStore(&words[own], 0u);
+    }
+    if own == 0u {
+        atomicStore(&filtered, 0u);
     }
     workgroupBarrier();
 
     // Primitives in the low half, and in the high half the features that are new to this frame.
     var found = 0u;
-    if survives(item, window, part, (entry & INSIDE) != 0u) {
-        atomicOr(&words[part / 32u], 1u << (part % 32u));
-        let feature = item.first_feature + row_of(item, part);
-        let bit = 1u << (feature % 32u);
-        let is_new = (atomicOr(&tallies[feature / 32u], bit) & bit) == 0u;
-        found = page[item.first + 2u * item.count + part].y | (u32(is_new) << 16u);
+    for (var part = own; part < CHUNK_PARTS; part += LANES) {
+        var survives = false;
+        if part < item.count && is_in_view(item, window, part, inside) {
+            let feature = item.first_feature + row_of(item, part);
+            let bit = 1u << (feature % 32u);
+            let is_new = (atomicOr(&tallies[feature / 32u], bit) & bit) == 0u;
+            survives = sieve.painted == 0u || paint_of(item, part) != 0u;
+            if survives {
+                found += page[item.first + 2u * item.count + part].y | (u32(is_new) << 16u);
+            } else if is_new {
+                atomicAdd(&filtered, 1u);
+            }
+        }
+        if WORD_FLAGS != 0u {
+            flags[chunk * CHUNK_PARTS + part] = u32(survives);
+        } else if survives {
+            atomicOr(&words[part / 32u], 1u << (part % 32u));
+        }
     }
     let total = scan_lanes(lane, found).total;
-    if part < WORDS {
-        flags[chunk * WORDS + part] = atomicLoad(&words[part]);
+    if WORD_FLAGS == 0u && own < WORDS {
+        flags[chunk * WORDS + own] = atomicLoad(&words[own]);
     }
-    if part == 0u {
+    if own == 0u {
         counts[chunk] = total & 0xffffu;
         atomicAdd(&tallies[window.tally + SURVIVORS], total >> 16u);
+        atomicAdd(&tallies[window.tally + FILTERED], atomicLoad(&filtered));
+        atomicAdd(&tallies[window.tally + CHUNKS], 1u);
+        atomicAdd(&tallies[window.tally + TESTED], select(item.count, 0u, inside));
     }
 }
 

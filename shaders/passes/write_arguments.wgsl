@@ -13,15 +13,19 @@
 fn main(@builtin(local_invocation_index) lane: u32) {
     for (var index = lane; index < sieve.draws; index += LANES) {
         let range = ranges[index];
-        let start = min(offsets[range.first_item], sieve.capacity);
-        let count = min(offsets[range.end_item], sieve.capacity) - start;
+        var places = vec2u(offsets[range.first_item], offsets[range.end_item]);
+        if ATOMIC != 0u {
+            places = vec2u(range.first_place, offsets[index]);
+        }
+        if places.y > sieve.capacity {
+            atomicMax(&tallies[OVERFLOW], places.y);
+        }
+        let start = min(places.x, sieve.capacity);
+        let count = min(places.y, sieve.capacity) - start;
         draws[index] = Draw(count * range.vertices, 1u, start * range.vertices, 0u);
         atomicAdd(&tallies[range.tally + DRAWN], count);
     }
     if lane == 0u {
-        if offsets[sieve.items] > sieve.capacity {
-            atomicMax(&tallies[OVERFLOW], offsets[sieve.items]);
-        }
         kept.count = 0u;
     }
 }

@@ -2,6 +2,7 @@
 // A lane takes 16 neighbours and hands them to a sink, which merges runs in one counter, since in Morton
 // order neighbouring points contend for it.
 //import shared/bins
+//import shared/flags
 //import shared/listed
 //import shared/masked
 //import shared/work
@@ -42,7 +43,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
         let count = table[chunk].count;
         var bits = (1u << min(count - min(count, lane * RUN), RUN)) - 1u;
         if (entry.x & INSIDE) == 0u {
-            bits &= flags[(place * LANES + lane) / 2u] >> (lane % 2u * RUN);
+            bits &= sixteen_flags(place, lane);
         }
         bits &= mask_word(chunk, lane / 2u) >> (lane % 2u * RUN);
         if bits != 0u {

@@ -50,7 +50,7 @@ fn add_run(chunk: ChunkEntry, index: u32, first: u32) -> u32 {
     var added = 0u;
     // The places of a leaf's points in its chunk.
     var places = vec2u();
-    if view.masked != 0u || SINK_HAS_TONES {
+    if MASKED != 0u || SINK_HAS_TONES {
         for (var own = 0u; own < first; own++) {
             places.y += count_of(leaves[first_leaf + own]);
         }
@@ -62,7 +62,7 @@ fn add_run(chunk: ChunkEntry, index: u32, first: u32) -> u32 {
             break;
         }
         places = vec2u(places.y, places.y + count);
-        if view.masked != 0u {
+        if MASKED != 0u {
             count = kept_between(index, places.x, places.y);
         }
         if count == 0u {
@@ -111,7 +111,7 @@ fn main(@builtin(global_invocation_id) lane: vec3u, @builtin(num_workgroups) gro
             add_run(chunk, index, lane.x % TEAM * RUN);
         } else if lane.x % TEAM == 0u {
             var count = chunk.count;
-            if view.masked != 0u {
+            if MASKED != 0u {
                 count = mask[index * MASK_WORDS + MASK_WORDS - 1u];
             }
             deposit(counter, offer(chunk.low, count));

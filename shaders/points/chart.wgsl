@@ -1,5 +1,6 @@
 // Counts the points in view by their code in one page of a column, leaving out those that fail any term but
 // the column's own. A workgroup takes a chunk at a time, and a lane 16 neighbours.
+//import shared/flags
 //import shared/listed
 //import shared/work
 
@@ -60,10 +61,10 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
         }
         var seen = 0xffffffffu;
         if (entry & INSIDE) == 0u {
-            seen = flags[(place * LANES + lane) / 2u];
+            seen = sixteen_flags(place, lane);
         }
         let words = vec2u(mask[chunk * MASK_WORDS + lane / 2u], lone[(chunk * LANES + lane) / 2u] * page.count);
-        let halves = ((words & vec2u(seen)) >> vec2u(lane % 2u * 16u)) & vec2u(0xffffu);
+        let halves = (words >> vec2u(lane % 2u * 16u)) & vec2u(seen & 0xffffu);
         let bits = halves.x | (halves.y << 16u);
         if bits != 0u {
             let first = ((chunk - page.first_coded) * LANES + lane) * 2u;

@@ -2,19 +2,22 @@
 // A layer too crowded for markers lists nothing: it is accumulated from its flags.
 //import shared/bit_tile
 //import shared/listed
+//import shared/slots
 //import shared/work
 
 @group(0) @binding(0) var<uniform> sieve: PointSettings;
 @group(0) @binding(1) var<storage> listed: Listed;
 @group(0) @binding(2) var<storage> flags: array<u32>;
-@group(0) @binding(3) var<storage> offsets: array<u32>;
+// For each chunk, its first place in the list; or if ATOMIC, the next one for any.
+@group(0) @binding(3) var<storage, read_write> offsets: array<atomic<u32>>;
 @group(0) @binding(4) var<storage, read_write> survivors: array<u32>;
 @group(0) @binding(5) var<storage> mask: array<u32>;
+@group(0) @binding(6) var<storage> counts: array<u32>;
+@group(0) @binding(7) var<storage> tallies: array<u32>;
 
-fn compact_flagged(place: u32, entry: u32, lane: Lane) {
+fn compact_bits(place: u32, entry: u32, start: u32, lane: Lane) {
     let chunk = entry & ~INSIDE;
     let own = lane_index(lane);
-    let start = offsets[chunk];
     var word = 0u;
     if own < TILE_WORDS {
         word = 0xffffffffu;
@@ -34,9 +37,28 @@ fn compact_flagged(place: u32, entry: u32, lane: Lane) {
     }
 }
 
-fn compact_whole(chunk: u32, own: u32) {
-    let start = offsets[chunk];
-    let count = offsets[chunk + 1u] - start;
+// The textbook's way: a scan over every flag.
+fn compact_words(place: u32, entry: u32, start: u32, lane: Lane) {
+    let chunk = entry & ~INSIDE;
+    var next = start;
+    for (var round = 0u; round < ROUNDS; round++) {
+        let point = round * LANES + lane_index(lane);
+        var flag = 1u;
+        if (entry & INSIDE) == 0u {
+            flag = flags[place * TILE + point];
+        }
+        if sieve.masked != 0u {
+            flag &= mask[chunk * MASK_WORDS + point / 32u] >> (point % 32u);
+        }
+        let sums = scan_lanes(lane, flag);
+        if flag != 0u {
+            survivors[next + sums.before] = chunk * TILE + point;
+        }
+        next += sums.total;
+    }
+}
+
+fn compact_whole(chunk: u32, start: u32, count: u32, own: u32) {
     for (var point = own; point < count; point += LANES) {
         survivors[start + point] = chunk * TILE + point;
     }
@@ -44,18 +66,26 @@ fn compact_whole(chunk: u32, own: u32) {
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, lane: Lane) {
-    if offsets[sieve.chunks] > sieve.marker_limit || sieve.spilled != 0u {
+    if tallies[sieve.tally + SURVIVORS] > sieve.marker_limit || sieve.spilled != 0u {
         return;
     }
     for (var place = group.x; place < listed.read + listed.summed; place += groups.x) {
         let entry = listed.entries[list_index(place, listed.read, arrayLength(&listed.entries))].x;
         let chunk = entry & ~INSIDE;
-        if offsets[chunk + 1u] == offsets[chunk] {
+        let count = counts[chunk];
+        if count == 0u {
             continue;
-        } else if (entry & INSIDE) == 0u || sieve.masked != 0u {
-            compact_flagged(place, entry, lane);
+        }
+        var start = atomicLoad(&offsets[chunk]);
+        if ATOMIC != 0u {
+            start = reserve(0u, count, lane);
+        }
+        if (entry & INSIDE) != 0u && sieve.masked == 0u {
+            compact_whole(chunk, start, count, lane_index(lane));
+        } else if WORD_FLAGS == 0u {
+            compact_bits(place, entry, start, lane);
         } else {
-            compact_whole(chunk, lane_index(lane));
+            compact_words(place, entry, start, lane);
         }
     }
 }

@@ -21,6 +21,7 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     let index = group_index(group) * LANES + lane_index(lane);
     var entry = vec2u();
     var count = 0u;
+    var filtered = 0u;
     // 1 for the list of chunks to read, and 1 << 16 for that of chunks to sum.
     var list = 0u;
     if index < sieve.chunks {
@@ -31,6 +32,7 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
             count = select(0u, chunk.count, inside);
             if inside && sieve.masked != 0u {
                 count = mask[index * MASK_WORDS + MASK_WORDS - 1u];
+                filtered = chunk.count - count;
             }
             let sums = inside && chunk.leaf_size < sieve.pixel_units;
             list = select(1u, 1u << 16u, sums || entry.y == ABSENT);
@@ -45,9 +47,13 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     }
     let survivors = scan_lanes(lane, count + select(0u, sieve.spilled_survivors, index == 0u)).total;
     let places = scan_lanes(lane, list);
+    if sieve.masked != 0u {
+        filtered = scan_lanes(lane, filtered).total;
+    }
     if lane_index(lane) == 0u && (places.total | survivors) > 0u {
         first_places = vec2u(atomicAdd(&listing.read, places.total & 0xffffu), atomicAdd(&listing.summed, places.total >> 16u));
         atomicAdd(&tallies[sieve.tally + SURVIVORS], survivors);
+        atomicAdd(&tallies[sieve.tally + FILTERED], filtered);
     }
     workgroupBarrier();
     if list == 1u {

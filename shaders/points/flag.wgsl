@@ -14,23 +14,57 @@
 @group(0) @binding(7) var<storage, read_write> counts: array<u32>;
 @group(0) @binding(8) var<storage, read_write> tallies: array<atomic<u32>>;
 
-fn flag_chunk(place: u32, chunk: u32, first: u32, lane: Lane) {
-    let own = lane_index(lane);
+fn is_in_view(position: u32) -> u32 {
+    return u32(all(positions[position] - sieve.origin <= sieve.span));
+}
+
+fn mask_word(chunk: u32, word: u32) -> u32 {
+    if sieve.masked == 0u {
+        return 0xffffffffu;
+    }
+    return mask[chunk * MASK_WORDS + word];
+}
+
+// Both return this lane's share of the points that pass, and in the high half of those that are flagged.
+fn flag_in_bits(place: u32, chunk: u32, first: u32, own: u32) -> u32 {
     var rounds = 0u;
     for (var round = 0u; round < ROUNDS; round++) {
-        rounds |= u32(all(positions[first + round * LANES + own] - sieve.origin <= sieve.span)) << round;
+        rounds |= is_in_view(first + round * LANES + own) << round;
     }
-    var word = pack_flags(own, rounds) & present_bits(own, table[chunk].count);
-    if own < TILE_WORDS {
-        flags[place * TILE_WORDS + own] = word;
-        if sieve.masked != 0u {
-            word &= mask[chunk * MASK_WORDS + own];
-        }
+    let word = pack_flags(own, rounds) & present_bits(own, table[chunk].count);
+    if own >= TILE_WORDS {
+        return 0u;
     }
-    let count = scan_lanes(lane, countOneBits(word)).total;
-    if own == 0u {
+    flags[place * TILE_WORDS + own] = word;
+    return countOneBits(word & mask_word(chunk, own)) | (countOneBits(word) << 16u);
+}
+
+fn flag_in_words(place: u32, chunk: u32, first: u32, own: u32) -> u32 {
+    var found = 0u;
+    for (var point = own; point < TILE; point += LANES) {
+        let flag = is_in_view(first + point) & u32(point < table[chunk].count);
+        flags[place * TILE + point] = flag;
+        found += (flag & (mask_word(chunk, point / 32u) >> (point % 32u))) | (flag << 16u);
+    }
+    return found;
+}
+
+fn flag_chunk(place: u32, chunk: u32, first: u32, lane: Lane) {
+    var found: u32;
+    if WORD_FLAGS == 0u {
+        found = flag_in_bits(place, chunk, first, lane_index(lane));
+    } else {
+        found = flag_in_words(place, chunk, first, lane_index(lane));
+    }
+    let total = scan_lanes(lane, found).total;
+    if lane_index(lane) == 0u {
+        let count = total & 0xffffu;
         counts[chunk] = count;
         atomicAdd(&tallies[sieve.tally + SURVIVORS], count);
+        atomicAdd(&tallies[sieve.tally + TESTED], table[chunk].count);
+        if total >> 16u > count {
+            atomicAdd(&tallies[sieve.tally + FILTERED], (total >> 16u) - count);
+        }
     }
 }
 

@@ -72,7 +72,7 @@ fn shade_pixel(pixel: vec2i) -> vec4f {
     var clear = 1.0 - select(0.0, view.color.a, own > 0u);
     // The counter that gives the colour: its own, or else a neighbour's.
     var giver = pixel;
-    if radius > 0.5 {
+    if MODE != MODE_DENSITY && radius > 0.5 {
         clear = 1.0;
         for (var step = 0; step < 9; step++) {
             let offset = vec2i(step % 3, step / 3) - 1;
@@ -98,7 +98,10 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         return;
     }
     let place = vec2f(vec2u(index % size.x, index / size.x)) + 0.5 + view.margin;
-    if view.mode == MODE_GRID {
+    if view.color.a == 0.0 {
+        // To show overdraw: the triangle covers every pixel.
+        colors[index] = pack4x8unorm(view.color);
+    } else if MODE == MODE_GRID {
         colors[index] = pack4x8unorm(shade_cell(place));
     } else {
         // The counters hold one world; further copies repeat it.

@@ -4,18 +4,22 @@
 //import shared/work
 
 @group(0) @binding(0) var<uniform> sieve: PointSettings;
-@group(0) @binding(1) var<storage> offsets: array<u32>;
+@group(0) @binding(1) var<storage, read_write> offsets: array<u32>;
 @group(0) @binding(2) var<storage, read_write> listed: Listed;
 @group(0) @binding(3) var<storage, read_write> tallies: array<u32>;
 @group(0) @binding(4) var<storage, read_write> verdict: Verdict;
 
 @compute @workgroup_size(1)
 fn main() {
-    let survivors = offsets[sieve.chunks];
+    let survivors = tallies[sieve.tally + SURVIVORS];
     let crowded = u32(survivors > sieve.marker_limit || sieve.spilled != 0u);
     let discs = survivors * (1u - crowded);
     verdict = Verdict(Draw(6u * discs, sieve.copies, 0u, 0u), Draw(3u * crowded, 1u, 0u, 0u), listed.read * crowded, listed.summed * crowded, discs);
     tallies[sieve.tally + DRAWN] = discs;
+    tallies[sieve.tally + CHUNKS] = listed.read + listed.summed;
+    tallies[sieve.tally + SUMMED] = verdict.summed;
+    // The counter of atomic compaction. A scan leaves 0 there anyway.
+    offsets[0] = 0u;
     listed.read = 0u;
     listed.summed = 0u;
 }

@@ -1,7 +1,7 @@
-// What the filters keep of a chunk. A shader that imports this has a `view` and a `mask`.
+// What the filters keep of a chunk. A shader that imports this has a `mask`.
 
 fn mask_word(chunk: u32, word: u32) -> u32 {
-    if view.masked == 0u {
+    if MASKED == 0u {
         return 0xffffffffu;
     }
     return mask[chunk * MASK_WORDS + word];

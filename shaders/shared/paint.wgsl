@@ -8,6 +8,10 @@ fn growth_of(paint: u32) -> f32 {
 
 // `plain` is the layer's colour. Both are premultiplied.
 fn painted_color(paint: u32, plain: vec4f, coloring: u32) -> vec4f {
+    // Paint without alpha adds up, to show overdraw.
+    if plain.a == 0.0 {
+        return plain;
+    }
     let color = select(plain, vec4f(unpack4x8unorm(paint).rgb, 1.0) * plain.a, coloring > COLORING_PLAIN);
     let faded = mix(color, vec4f(0.5, 0.52, 0.56, 1.0) * color.a, 0.65) * 0.35;
     return select(faded, color, (paint & (BRIGHT << 16u)) != 0u);

@@ -23,7 +23,7 @@ pub const NO_VALUE: u8 = 255;
 pub const CATEGORIES: usize = 10;
 
 /// What the low bits of a tone mean, and so what many in one pixel come to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Coloring {
     /// There are no tones.
     #[default]

@@ -99,6 +99,7 @@ impl Display {
         context: &egui::Context,
         output: &mut egui::FullOutput,
     ) {
+        let _span = crate::trace::span("submit");
         let (device, queue) = (self.gpu.device(), self.gpu.queue());
         for (id, deltas) in output.textures_delta.set.drain() {
             deltas.iter().for_each(|delta| self.painter.update_texture(device, queue, id, delta));

@@ -15,6 +15,7 @@ use crate::geo::View;
 use crate::map::{Map, Notice, Pace, REST, Resolution, Viewer};
 use crate::render::Frame;
 use crate::source::SourceName;
+use crate::trace::span;
 use crate::ui::{Dialog, Panels};
 
 pub struct MapWindow {
@@ -106,7 +107,7 @@ impl MapWindow {
     /// Returns how long the next frame may wait.
     pub fn redraw(&mut self) -> Result<Duration> {
         let Some(target) = self.display.acquire()? else { return Ok(Duration::MAX) };
-        let start = Instant::now();
+        let (start, _span) = (Instant::now(), span("frame"));
         let mut encoder = self.viewer.gpu.encoder();
         match self.viewer.collect(&mut encoder) {
             Ok(frames) => {
@@ -122,6 +123,7 @@ impl MapWindow {
         let context = self.input.egui_ctx().clone();
         let (mut area, mut restyled) = (egui::Rect::NOTHING, false);
         let mut output = context.run_ui(self.input.take_egui_input(&self.window), |ui| {
+            let _span = span("panels");
             let shown = self.panels.show(ui, &mut self.viewer.map, &self.viewer.gpu, self.display.picture());
             area = shown.map_area;
             restyled |= shown.restyled;
@@ -140,8 +142,8 @@ impl MapWindow {
         self.window.pre_present_notify();
         self.viewer.gpu.queue().present(target);
         self.viewer.gpu.check()?;
-        if drew && self.viewer.gpu.verifies && self.panels.failure.is_none() {
-            self.viewer.verify()?;
+        if drew && self.viewer.map.lab.verifies && self.panels.failure.is_none() {
+            self.panels.history.add_check(self.viewer.verify());
         }
 
         // The panels are a frame behind the map, and several behind its counts.

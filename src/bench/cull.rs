@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::geo::{LonLat, Position};
 use crate::gpu::Gpu;
 use crate::passes::points::{PointSettings, PointSieve, PointView, reference};
-use crate::passes::{Stage, Tallies, Tally};
+use crate::passes::{Cull, Stage, Strategy, Tallies, Tally};
 use crate::primitives::Copy;
 use crate::source::demo::Demo;
 use crate::store::PointSet;
@@ -38,14 +38,22 @@ pub fn copy(gpu: &Gpu, n: u32) -> Result<Measurement> {
     Ok(Measurement::new(n, &samples, verified))
 }
 
-pub fn flat(gpu: &Gpu, n: u32) -> Result<Measurement> {
-    check_room(gpu, n)?;
-    chain(gpu, &Demo::points(n).shuffled(), 0.5, false)
+/// The bytes that a copy reads and writes in a second. `None` without timestamps.
+pub fn copy_rate(gpu: &Gpu) -> Result<Option<f64>> {
+    // More than any cache holds.
+    let n = if gpu.is_software() { 1 << 20 } else { 1 << 25 };
+    let measured = copy(&Gpu::from_device(gpu.device.clone(), gpu.queue.clone(), u64::MAX), n)?;
+    Ok(measured.time.map(|time| 16e3 * f64::from(n) / time.median))
 }
 
-pub fn one_percent(gpu: &Gpu, n: u32) -> Result<Measurement> {
+pub fn flat(gpu: &Gpu, n: u32, cull: Cull) -> Result<Measurement> {
     check_room(gpu, n)?;
-    chain(gpu, &Demo::points(n).in_morton_order(), 0.01, true)
+    chain(gpu, &Demo::points(n).shuffled(), 0.5, Strategy { cull, skips_chunks: false, ..Default::default() })
+}
+
+pub fn one_percent(gpu: &Gpu, n: u32, cull: Cull) -> Result<Measurement> {
+    check_room(gpu, n)?;
+    chain(gpu, &Demo::points(n).in_morton_order(), 0.01, Strategy { cull, ..Default::default() })
 }
 
 fn check_room(gpu: &Gpu, n: u32) -> Result<()> {
@@ -64,15 +72,17 @@ fn view_holding(positions: &[Position], share: f64) -> PointView {
 }
 
 /// Lists every survivor, however many there are.
-fn chain(gpu: &Gpu, positions: &[Position], share: f64, skip_chunks: bool) -> Result<Measurement> {
+fn chain(gpu: &Gpu, positions: &[Position], share: f64, strategy: Strategy) -> Result<Measurement> {
     let set = PointSet::resident(gpu, PointRun::plain(positions.to_vec(), 0))?;
     let view = view_holding(positions, share);
+    let view = if strategy.cull == Cull::Off { view.unbounded() } else { view };
     let expected = reference::surviving(&view, positions);
-    let (mut tallies, mut sieve, count) = (Tallies::new(gpu)?, PointSieve::new(gpu)?, expected.len() as u32);
+    let (mut tallies, mut sieve, count) =
+        (Tallies::new(gpu)?, PointSieve::new(gpu, strategy)?, expected.len() as u32);
     sieve.prepare(
         gpu,
         &set,
-        PointSettings { skip_chunks: skip_chunks.into(), marker_limit: count, ..(&view).into() },
+        PointSettings { skip_chunks: strategy.skips_chunks.into(), marker_limit: count, ..(&view).into() },
     )?;
     let samples = sample(gpu, |encoder, timer| {
         for (stage, name) in Stage::ALL {
@@ -81,7 +91,11 @@ fn chain(gpu: &Gpu, positions: &[Position], share: f64, skip_chunks: bool) -> Re
             sieve.record(stage, pass, &set, &tallies.buffer);
         }
     })?;
-    let verified = gpu.read::<u32>(&sieve.verdict, 4)? == [count.wrapping_mul(6), 1, 0, 0]
-        && gpu.read::<u32>(&sieve.survivors, count)? == expected;
+    let mut listed = gpu.read::<u32>(&sieve.survivors, count)?;
+    if strategy.cull == Cull::Atomic {
+        listed.par_sort_unstable();
+    }
+    let verified =
+        gpu.read::<u32>(&sieve.verdict, 4)? == [count.wrapping_mul(6), 1, 0, 0] && listed == expected;
     Ok(Measurement::new(set.count(), &samples, verified))
 }

@@ -29,6 +29,6 @@ pub fn whole_extent(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     };
     let samples = (0..FRAMES).map(|_| frame(&mut viewer)).collect::<Result<Vec<_>>>()?;
     ensure_complete(&viewer)?;
-    let features: u64 = viewer.map.data_layers().map(|(_, layer)| layer.resident).sum();
+    let features: u64 = viewer.map.resident();
     Ok(Measurement::new(features, &samples, viewer.verify().is_ok()))
 }

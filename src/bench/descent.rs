@@ -39,8 +39,7 @@ pub fn fly(gpu: &Gpu, workload: &Workload, scene: Demo) -> Result<Measurement> {
     viewer.map.camera = camera(0);
     viewer.draw_complete(SIZE, 1.0)?;
 
-    // Outside the budget that is being tested.
-    Ballast::new(&Gpu::from_device(gpu.device.clone(), gpu.queue.clone(), u64::MAX))?.warm_up(gpu)?;
+    Ballast::warm_up_beside(gpu)?;
     let (mut frames, mut wall, mut waiting, mut peak) = (Vec::new(), Vec::new(), 0, 0);
     for index in 0..FRAMES {
         let start = Instant::now();
@@ -62,7 +61,7 @@ pub fn fly(gpu: &Gpu, workload: &Workload, scene: Demo) -> Result<Measurement> {
     }
 
     let timings: Vec<_> = frames.into_iter().map(|frame| frame.timings).collect();
-    let features: u64 = viewer.map.data_layers().map(|(_, layer)| layer.resident).sum();
+    let features: u64 = viewer.map.resident();
     let mut measurement = Measurement::new(features, &timings, verified);
     let worst = (0..)
         .zip(&timings)

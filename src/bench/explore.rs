@@ -50,11 +50,7 @@ impl Bench {
     }
 
     fn measurement(&self, samples: &[Timings], verified: bool) -> Measurement {
-        Measurement::new(
-            self.viewer.map.data_layers().map(|(_, layer)| layer.resident).sum::<u64>(),
-            samples,
-            verified,
-        )
+        Measurement::new(self.viewer.map.resident(), samples, verified)
     }
 }
 
@@ -82,7 +78,7 @@ pub fn filter(gpu: &Gpu, workload: &Workload, is_colored: bool) -> Result<Measur
         bench.study().map(|study| study.inquiry.restrict(field, |own| own.range = Some(range)))
     };
 
-    Ballast::new(gpu)?.warm_up(gpu)?;
+    Ballast::warm_up_beside(gpu)?;
     let (mut frames, mut wall) = (Vec::new(), Vec::new());
     for index in 0..FRAMES {
         let (start, camera) = (Instant::now(), bench.viewer.map.camera);

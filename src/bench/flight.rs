@@ -8,10 +8,10 @@ use glam::{DVec2, UVec2};
 use super::Workload;
 use super::measure::{Ballast, Measurement};
 use crate::error::{Error, Result};
-use crate::geo::Camera;
-use crate::gpu::Gpu;
+use crate::geo::{Camera, View};
+use crate::gpu::{Gpu, Timings};
 use crate::map::{MapSource, Pace, Role, Severity, Viewer};
-use crate::render::FrameStats;
+use crate::render::{Detail, FrameStats};
 use crate::stats::Spread;
 
 pub const SIZE: UVec2 = UVec2::new(1920, 1080);
@@ -39,7 +39,7 @@ impl Path {
 /// Flies twice: from a cold cache for the main thread's time while tiles arrive, and then with
 /// every frame complete for the GPU's time.
 pub fn tiles(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
-    let mut viewer = Viewer::new(gpu, || ())?;
+    let mut viewer = workload.viewer(gpu)?;
     viewer.map.open(workload.source_or_world(), workload.options.clone(), Role::Data);
     viewer.draw_complete(SIZE, 1.0)?;
     ensure_complete(&viewer)?;
@@ -66,6 +66,12 @@ pub fn tiles(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     };
     measurement.extras.extend(most(|tally| tally.survivors).map(|most| ("most_survivors", most.into())));
     measurement.extras.extend(most(|tally| tally.drawn).map(|most| ("most_primitives", most.into())));
+    let share =
+        |own: &Timings| Some(100.0 * own.passes.iter().map(|pass| pass.1).sum::<Option<f64>>()? / own.total?);
+    measurement.extras.extend(
+        Spread::of(timings.iter().filter_map(share)).map(|share| ("passes_percent_of_frame", share.median)),
+    );
+    measurement.extras.insert("profiling_adds_percent", profiling_cost(&mut viewer, &path)?);
     measurement.extras.insert("frames_with_arrivals", arrivals.len() as f64);
     if let Some(Spread { median, p99 }) = Spread::of(arrivals) {
         measurement.extras.extend([("main_thread_median_ms", median), ("main_thread_p99_ms", p99)]);
@@ -84,12 +90,20 @@ pub fn ensure_complete(viewer: &Viewer) -> Result<()> {
 
 /// Does what the window does for a frame, and returns the main thread's milliseconds.
 pub fn frame(viewer: &mut Viewer, camera: Camera, finished: &mut Vec<FrameStats>) -> Result<f64> {
-    let start = Instant::now();
+    frame_of(viewer, View { camera, size: SIZE, scale: 1.0 }, finished)
+}
+
+pub fn frame_of(
+    viewer: &mut Viewer,
+    View { camera, size, scale }: View,
+    finished: &mut Vec<FrameStats>,
+) -> Result<f64> {
+    let (start, _span) = (Instant::now(), crate::trace::span("frame"));
     viewer.map.camera = camera;
     let mut encoder = viewer.gpu.encoder();
     finished.extend(viewer.collect(&mut encoder)?);
-    viewer.map.update(SIZE, 1.0, Pace::Interactive);
-    viewer.encode(&mut encoder, viewer.map.view(SIZE, 1.0).into())?;
+    viewer.map.update(size, scale, Pace::Interactive);
+    viewer.encode(&mut encoder, viewer.map.view(size, scale).into())?;
     viewer.gpu.queue.submit([encoder.finish()]);
     let milliseconds = start.elapsed().as_secs_f64() * 1e3;
     viewer.gpu.finish(viewer.gpu.encoder())?;
@@ -113,7 +127,7 @@ fn fly_cold(viewer: &mut Viewer, path: &Path) -> Result<Vec<f64>> {
 }
 
 fn fly_complete(viewer: &mut Viewer, path: &Path) -> Result<Vec<FrameStats>> {
-    Ballast::new(&viewer.gpu)?.warm_up(&viewer.gpu)?;
+    Ballast::warm_up_beside(&viewer.gpu)?;
     let mut frames = Vec::new();
     for index in 0..FRAMES {
         viewer.map.camera = path.camera(index);
@@ -123,4 +137,24 @@ fn fly_complete(viewer: &mut Viewer, path: &Path) -> Result<Vec<FrameStats>> {
     }
     frames.extend(viewer.drain()?);
     Ok(frames)
+}
+
+/// The wall time that timestamps and reading the arguments back add to a frame: the median over pairs of short stretches.
+fn profiling_cost(viewer: &mut Viewer, path: &Path) -> Result<f64> {
+    const STRETCH: u32 = 20;
+    let mut ratios = Vec::new();
+    for first in (0..FRAMES).step_by(STRETCH as usize) {
+        let (mut details, mut seconds) = ([Detail::Counts, Detail::Arguments], [0.0; 2]);
+        details.rotate_left((first / STRETCH % 2) as usize);
+        for detail in details {
+            viewer.map.lab.detail = detail;
+            let start = Instant::now();
+            (first..first + STRETCH)
+                .try_for_each(|index| frame(viewer, path.camera(index), &mut Vec::new()).map(drop))?;
+            viewer.drain()?;
+            seconds[usize::from(detail == Detail::Arguments)] = start.elapsed().as_secs_f64();
+        }
+        ratios.push(seconds[1] / seconds[0]);
+    }
+    Ok(Spread::of(ratios).map_or(0.0, |ratio| 100.0 * (ratio.median - 1.0)))
 }

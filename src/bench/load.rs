@@ -7,7 +7,7 @@ use super::flight::{SIZE, ensure_complete, frame};
 use super::measure::Measurement;
 use crate::error::Result;
 use crate::gpu::{Gpu, Timings};
-use crate::map::{Role, Viewer};
+use crate::map::Role;
 
 const RUNS: usize = 3;
 
@@ -17,7 +17,7 @@ const FRAME_INTERVAL: Duration = Duration::from_micros(16_667);
 pub fn load(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     let (mut samples, mut first_picture, mut features, mut verified) = (Vec::new(), 0.0, 0, true);
     for run in 0..RUNS {
-        let mut viewer = Viewer::new(gpu, || ())?;
+        let mut viewer = workload.viewer(gpu)?;
         viewer.map.streams_files = true;
         let start = Instant::now();
         let milliseconds = || start.elapsed().as_secs_f64() * 1e3;
@@ -27,7 +27,7 @@ pub fn load(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
             let began = Instant::now();
             let camera = viewer.map.camera;
             frame(&mut viewer, camera, &mut Vec::new())?;
-            features = viewer.map.data_layers().map(|(_, layer)| layer.resident).sum();
+            features = viewer.map.resident();
             shown = shown.or((features > 0).then(milliseconds));
             std::thread::sleep(FRAME_INTERVAL.saturating_sub(began.elapsed()));
         }

@@ -15,10 +15,14 @@ const WARM_UP: Duration = Duration::from_millis(700);
 const SAMPLING: Duration = Duration::from_secs(1);
 const SAMPLES: std::ops::RangeInclusive<u32> = 5..=300;
 
+const NOISE_PARTS: usize = 5;
+
 pub struct Measurement {
     pub n: u64,
     /// `None` without timestamps.
     pub time: Option<Spread>,
+    /// How far the median moves between parts of the samples.
+    pub noise_ms: f64,
     pub verified: bool,
     /// The median of each pass.
     pub passes: Vec<(&'static str, Option<f64>)>,
@@ -33,7 +37,17 @@ impl Measurement {
             .into_iter()
             .map(|(name, spread)| (name, spread.map(|spread| spread.median)))
             .collect();
-        Self { n: n.into(), time, verified, passes, extras: BTreeMap::new() }
+        // Dealt out in turn, since the stretches of a flight differ by design.
+        let part = |first| {
+            Spread::of(samples.iter().skip(first).step_by(NOISE_PARTS).filter_map(|sample| sample.total))
+        };
+        let medians = (0..NOISE_PARTS).filter_map(part).map(|part| part.median);
+        let noise_ms = medians
+            .clone()
+            .reduce(f64::max)
+            .zip(medians.reduce(f64::min))
+            .map_or(0.0, |(most, least)| most - least);
+        Self { n: n.into(), time, noise_ms, verified, passes, extras: BTreeMap::new() }
     }
 }
 
@@ -59,7 +73,12 @@ impl Ballast {
         }
     }
 
-    pub fn warm_up(&mut self, gpu: &Gpu) -> Result<()> {
+    /// Outside the device's budget, which may be what is tested.
+    pub fn warm_up_beside(gpu: &Gpu) -> Result<()> {
+        Self::new(&Gpu::from_device(gpu.device.clone(), gpu.queue.clone(), u64::MAX))?.warm_up(gpu)
+    }
+
+    fn warm_up(&mut self, gpu: &Gpu) -> Result<()> {
         let start = Instant::now();
         while start.elapsed() < WARM_UP && !gpu.is_software() {
             let mut encoder = gpu.encoder();

@@ -1,5 +1,6 @@
 //! Measurements of the product's own passes. Each checks its output against the CPU.
 
+mod baseline;
 mod cull;
 mod density;
 mod descent;
@@ -9,16 +10,25 @@ mod index;
 mod load;
 mod measure;
 mod primitives;
+mod route;
+mod trials;
 
+pub use baseline::Baseline;
+pub use cull::copy_rate;
 pub use measure::Measurement;
+pub use route::Route;
+pub use trials::Trials;
 
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::map::{Role, Viewer};
 use crate::primitives::Order;
 use crate::source::demo::{Demo, Pattern};
+use crate::source::draft::write_atomically;
+use crate::source::files::write::Writer;
 use crate::source::{SourceName, SourceOptions};
 use crate::spatial::KeyBits;
+use crate::trace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Benchmark {
@@ -44,6 +54,8 @@ pub enum Benchmark {
     FilterColored,
     Lasso,
     Hover,
+    Strategies,
+    Replay,
 }
 
 /// What the benchmarks work on.
@@ -54,6 +66,8 @@ pub struct Workload {
     pub buildings: u32,
     pub source: Option<SourceName>,
     pub options: SourceOptions,
+    pub cull: crate::passes::Cull,
+    pub route: Option<Route>,
 }
 
 impl Workload {
@@ -61,10 +75,16 @@ impl Workload {
         self.source.clone().unwrap_or(SourceName::World)
     }
 
+    fn viewer(&self, gpu: &Gpu) -> Result<Viewer> {
+        let mut viewer = Viewer::new(gpu, || ())?;
+        viewer.map.lab.strategy.cull = self.cull;
+        Ok(viewer)
+    }
+
     /// Loads the source or, if none was given, `scene`.
     fn open(&self, gpu: &Gpu, scene: Demo) -> Result<Viewer> {
         let source = self.source.clone().unwrap_or_else(|| SourceName::Demo(scene.to_string()));
-        let mut viewer = Viewer::new(gpu, || ())?;
+        let mut viewer = self.viewer(gpu)?;
         viewer.map.open(source, self.options.clone(), Role::Data);
         viewer.load(flight::SIZE, 1.0)?;
         flight::ensure_complete(&viewer).map(|()| viewer)
@@ -89,8 +109,8 @@ impl Benchmark {
     pub fn run(self, gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
         let measured = match self {
             Self::Copy => cull::copy(gpu, workload.n),
-            Self::CullFlat => cull::flat(gpu, workload.n),
-            Self::CullOnePercent => cull::one_percent(gpu, workload.n),
+            Self::CullFlat => cull::flat(gpu, workload.n, workload.cull),
+            Self::CullOnePercent => cull::one_percent(gpu, workload.n, workload.cull),
             Self::TilesFlight => flight::tiles(gpu, workload),
             Self::Scan => primitives::scan(gpu, workload.n),
             Self::Compact => primitives::compact(gpu, workload.n, Order::Stable),
@@ -109,9 +129,17 @@ impl Benchmark {
             Self::FilterColored => explore::filter(gpu, workload, true),
             Self::Lasso => explore::lasso(gpu, workload),
             Self::Hover => explore::hover(gpu, workload),
+            Self::Strategies => trials::compare(gpu, workload),
+            Self::Replay => route::replay(gpu, workload),
             Self::Crossover => index::crossover(gpu),
         };
         gpu.trim();
         measured
     }
+}
+
+/// A Chrome trace, or a table of frames, as the path's extension says.
+pub fn save_trace(path: &std::path::Path) -> Result<()> {
+    let is_table = Writer::extension(path, &["json", "csv"])? == "csv";
+    write_atomically(path, |file| if is_table { trace::write_frames(file) } else { trace::write_spans(file) })
 }

@@ -1,6 +1,7 @@
 //! Options that several commands share.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use glam::UVec2;
 
@@ -11,6 +12,7 @@ use crate::filter::Filter;
 use crate::geo::{Bounds, Camera, LonLat, MAX_ZOOM};
 use crate::gpu::GpuOptions;
 use crate::map::{Framing, Map, Role};
+use crate::passes::Cull;
 use crate::passes::points::{PointMode, Shade};
 use crate::project::Listed;
 use crate::source::{SourceName, SourceOptions};
@@ -36,6 +38,30 @@ pub struct GpuArguments {
     /// Read every scan, sort and survivor list back, and check it; slow
     #[arg(long)]
     verify: bool,
+    /// How frames compact their survivors. The answers of 'query' do not depend on it
+    #[arg(long, ignore_case = true, default_value = "scan")]
+    pub cull: Cull,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Profiling")]
+pub struct LabArguments {
+    /// At the end, write a Chrome trace of CPU and GPU spans (.json) or a row for each frame (.csv); repeatable
+    #[arg(long, value_name = "FILE", value_parser = parse_trace)]
+    trace: Vec<PathBuf>,
+    /// Take WGSL files from this folder, and in the window again whenever they change
+    #[arg(long, value_name = "DIR")]
+    pub shaders: Option<PathBuf>,
+}
+
+impl LabArguments {
+    pub fn write_traces(&self) -> Result<(), Error> {
+        self.trace.iter().try_for_each(|path| crate::bench::save_trace(path))
+    }
+}
+
+fn parse_trace(text: &str) -> Result<PathBuf, Error> {
+    crate::source::files::write::Writer::extension(text.as_ref(), &["json", "csv"]).map(|_| text.into())
 }
 
 impl GpuArguments {
@@ -90,6 +116,11 @@ pub struct ViewArguments {
     pub source: SourceArguments,
     #[command(flatten)]
     pub gpu: GpuArguments,
+    #[command(flatten)]
+    pub lab: LabArguments,
+    /// Show the data's tiles of this zoom, wherever the camera is
+    #[arg(long, value_name = "Z", help_heading = "Profiling")]
+    tile_zoom: Option<u8>,
 }
 
 #[derive(clap::Args)]
@@ -167,6 +198,10 @@ impl ViewArguments {
         Ok(move |map: &mut Map| {
             if let Some(project) = &project {
                 project.apply(map);
+            }
+            (map.lab.strategy.cull, map.lab.tile_zoom) = (self.gpu.cull, self.tile_zoom);
+            if let Some(folder) = &self.lab.shaders {
+                map.follow_shaders(folder);
             }
             let saved = map.framing.unwrap_or_default();
             map.framing = Some(match self.bbox {

@@ -1,15 +1,15 @@
 //! `mapsieve bench`.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::arguments::GpuArguments;
-use super::output::{print, warn};
+use super::arguments::{GpuArguments, LabArguments};
+use super::output::{note, print, warn};
 use super::sources::SourceArguments;
-use crate::bench::{Benchmark, Measurement, Workload};
+use crate::bench::{Baseline, Benchmark, Measurement, Route, Workload};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::source::SourceName;
@@ -31,6 +31,14 @@ pub struct Arguments {
     source: SourceArguments,
     #[command(flatten)]
     gpu: GpuArguments,
+    #[command(flatten)]
+    lab: LabArguments,
+    /// The camera path for 'replay', as the window's profiler records it
+    #[arg(long, value_name = "FILE.json", help_heading = "Profiling")]
+    path: Option<PathBuf>,
+    /// The output of an earlier run with --json; fail if anything has slowed beyond the noise
+    #[arg(long, value_name = "FILE", help_heading = "Profiling")]
+    baseline: Option<PathBuf>,
 }
 
 fn name_of(benchmark: Benchmark) -> String {
@@ -41,7 +49,8 @@ fn names() -> String {
     Benchmark::value_variants().iter().copied().map(name_of).collect::<Vec<_>>().join(", ")
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
+/// The benchmarks, `copy` first, and their source.
+fn choose(arguments: &Arguments) -> Result<(Vec<Benchmark>, Option<crate::project::Listed>)> {
     let (mut chosen, mut source) = (Vec::new(), None);
     for word in &arguments.words {
         let is_source = !matches!(SourceName::from(word), SourceName::Path(_)) || Path::new(word).exists();
@@ -60,17 +69,27 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             }
         }
     }
-    if chosen.is_empty() {
+    if chosen.is_empty() && arguments.path.is_some() {
+        chosen.push(Benchmark::Replay);
+    } else if chosen.is_empty() {
         chosen = Benchmark::value_variants().into();
         // A source is either tiles or data, so one kind would fail.
-        chosen.retain(|benchmark| source.is_none() || !benchmark.needs_data());
+        chosen.retain(|&benchmark| {
+            benchmark != Benchmark::Replay && (source.is_none() || !benchmark.needs_data())
+        });
     }
     chosen.retain(|&benchmark| benchmark != Benchmark::Copy);
     chosen.insert(0, Benchmark::Copy);
+    Ok((chosen, source))
+}
 
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let (chosen, source) = choose(arguments)?;
+    let route = arguments.path.as_deref().map(Route::open).transpose()?;
     let mut options = arguments.gpu.options();
     options.budget = options.budget.or(Some(u64::MAX));
     let gpu = Gpu::new(&options)?;
+    arguments.lab.shaders.as_deref().map_or(Ok(()), |folder| gpu.read_shaders(folder))?;
     let in_software = gpu.is_software();
     if in_software {
         warn("this adapter runs on the CPU; its times say nothing of a GPU");
@@ -78,29 +97,50 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let n = arguments.n.unwrap_or(if in_software { 2_000_000 } else { 100_000_000 });
     let workload = Workload {
         n,
+        route,
+        cull: arguments.gpu.cull,
         moving: arguments.n.unwrap_or(n.min(4_000_000)),
         buildings: arguments.n.unwrap_or(n / 10),
         options: source.as_ref().map_or_else(|| arguments.source.options(), |source| source.options.clone()),
         source: source.map(|source| source.name),
     };
     let adapter = gpu.adapter_name();
+    let baseline = arguments.baseline.as_deref().map(|path| Baseline::open(path, &adapter)).transpose()?;
     if !arguments.json {
         print(format_args!(
             "{adapter}\n{:<16}{:>14}{:>12}{:>12}  verified",
             "name", "n", "median ms", "p99 ms"
         ))?;
     }
-    let mut wrong = Vec::new();
+    let (mut wrong, mut slower, mut compared) = (Vec::new(), Vec::new(), 0);
     for benchmark in chosen {
         let name = name_of(benchmark);
         let measured = benchmark.run(&gpu, &workload).map_err(|error| error.about(&name))?;
+        gpu.shader_problems().into_iter().next().map_or(Ok(()), |problem| Err(Error::Gpu(problem)))?;
         print(if arguments.json { to_json(&name, &measured, &adapter) } else { to_text(&name, &measured) })?;
+        match baseline.as_ref().map(|baseline| baseline.compare(&name, &measured)) {
+            Some(Some(own)) => {
+                note(&format!(
+                    "{name}: the baseline has {:.4} ms, and the noise allows {:.4}",
+                    own.earlier_ms, own.limit_ms
+                ));
+                slower.extend(own.has_regressed.then(|| name.clone()));
+                compared += 1;
+            }
+            Some(None) => warn(&format!("{name}: the baseline has no time for this work")),
+            None => {}
+        }
         wrong.extend((!measured.verified).then_some(name));
     }
-    if wrong.is_empty() {
-        Ok(())
-    } else {
+    arguments.lab.write_traces()?;
+    if !wrong.is_empty() {
         Err(Error::Verification(format!("the output of {} differs from the CPU's", wrong.join(", "))))
+    } else if !slower.is_empty() {
+        Err(Error::Io(format!("slower than the baseline: {}", slower.join(", "))))
+    } else if baseline.is_some() && compared == 0 {
+        Err(Error::Usage("the baseline has none of these benchmarks at this size".into()))
+    } else {
+        Ok(())
     }
 }
 
@@ -110,6 +150,7 @@ fn to_json(name: &str, measured: &Measurement, adapter: &str) -> String {
         "n": measured.n,
         "median_ms": measured.time.map(|time| time.median),
         "p99_ms": measured.time.map(|time| time.p99),
+        "noise_ms": measured.noise_ms,
         "verified": measured.verified,
         "adapter": adapter,
         "passes": measured.passes.iter().map(|(name, gpu_ms)| json!({"name": name, "gpu_ms": gpu_ms})).collect::<Vec<_>>(),

@@ -6,8 +6,9 @@ use serde_json::json;
 
 use super::output::{note, print, warn, with_progress};
 use super::sources::SourceArguments;
+use super::tile_info;
 use crate::error::{Error, Result};
-use crate::geo::Bounds;
+use crate::geo::{Bounds, TileId};
 use crate::project::Listed;
 use crate::source;
 use crate::source::files::attributes::free_name;
@@ -25,6 +26,12 @@ pub struct Arguments {
     /// Count only the tiles or rows that this box touches; needed for a tile server
     #[arg(long, value_name = "W,S,E,N", allow_hyphen_values = true)]
     bbox: Option<Bounds>,
+    /// List the weight of each tile: state, latency, bytes, and features and vertices by layer
+    #[arg(long)]
+    tiles: bool,
+    /// List the layers and features of one tile
+    #[arg(long, value_name = "Z/X/Y", value_parser = tile_info::parse_tile, conflicts_with_all = ["tiles", "zoom", "bbox"])]
+    tile: Option<TileId>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -33,6 +40,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    if arguments.tiles || arguments.tile.is_some() {
+        let Listed { name, options, .. } = arguments.source.one_source(&arguments.names, &[])?;
+        let scope = Scope { zoom: arguments.zoom, bbox: arguments.bbox };
+        let outcome = source::open(&name, &options).and_then(|source| match (source, arguments.tile) {
+            (source::Source::Tiles(tiles), Some(id)) => {
+                tile_info::open(&*tiles, &options, id, arguments.json)
+            }
+            (source::Source::Tiles(tiles), None) => tile_info::list(&*tiles, &options, scope, arguments.json),
+            _ => Err(Error::Usage("it is no tile set; leave --tiles and --tile out".into())),
+        });
+        return outcome.map_err(|error| error.about(name));
+    }
     let sources = arguments.source.data(&arguments.names, &[])?;
     let is_project =
         arguments.names.iter().any(|name| crate::project::Project::path_of(&name.into()).is_some());

@@ -8,6 +8,7 @@ mod query;
 mod render;
 mod sort;
 mod sources;
+mod tile_info;
 
 use std::process::ExitCode;
 
@@ -80,5 +81,5 @@ fn open_window(view: &ViewArguments) -> Result<()> {
         scale: view.scale,
     };
     let set_up = view.set_up()?;
-    crate::app::run(launch, &set_up)
+    crate::app::run(launch, &set_up).and(view.lab.write_traces())
 }

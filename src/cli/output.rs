@@ -1,8 +1,6 @@
 //! Results to standard output and to files, warnings to standard error.
 
-use std::fs::File;
-use std::io::{BufWriter, ErrorKind, Write};
-use std::path::Path;
+use std::io::{ErrorKind, Write};
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -10,7 +8,6 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::error::{Error, Result};
-use crate::source::draft::Draft;
 use crate::source::files::Progress;
 use crate::text::printable;
 
@@ -49,16 +46,4 @@ pub fn with_progress<T>(label: &str, work: impl FnOnce(&Progress) -> T) -> T {
         let _running = running;
         work(progress)
     })
-}
-
-/// Writes beside `path` and then renames, so that a failure leaves any existing file whole.
-pub fn write_atomically(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
-    let attempt = || {
-        let draft = Draft::beside(path)?;
-        let mut writer = BufWriter::new(draft.file());
-        write(&mut writer)?;
-        writer.into_inner().map_err(Error::io)?;
-        draft.publish()
-    };
-    attempt().map_err(|error| error.about(format_args!("cannot write {}", path.display())))
 }

@@ -8,12 +8,13 @@ use glam::UVec2;
 use serde_json::json;
 
 use super::arguments::ViewArguments;
-use super::output::{note, warn, with_progress, write_atomically};
+use super::output::{note, warn, with_progress};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::map::{Severity, Viewer};
 use crate::passes::Tally;
 use crate::render::{FrameStats, Image};
+use crate::source::draft::write_atomically;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -76,6 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let report = report(&viewer, &stats);
     let image = viewer.renderer.read_picture()?;
     write_atomically(&arguments.output, |file| write_png(file, &image).map_err(Error::io))?;
+    view.lab.write_traces()?;
     arguments
         .report
         .as_ref()
@@ -100,11 +102,12 @@ fn report(viewer: &Viewer, stats: &FrameStats) -> serde_json::Value {
     });
     json!({
         "adapter": viewer.gpu.adapter_name(),
-        "resident": viewer.map.data_layers().map(|(_, layer)| layer.resident).sum::<u64>(),
+        "resident": viewer.map.resident(),
         "survivors": total(|tally| tally.survivors),
         "drawn": total(|tally| tally.drawn),
         "plotted": total(|tally| tally.plotted),
         "draws": stats.draws,
+        "load_passes": crate::trace::load_times().iter().map(|(name, gpu_ms)| json!({"name": name, "gpu_ms": gpu_ms})).collect::<Vec<_>>(),
         "gpu_bytes": viewer.gpu.used_bytes(),
         "layers": layers.collect::<Vec<_>>(),
         "passes": stats.timings.passes.iter().map(|(name, gpu_ms)| json!({"name": name, "gpu_ms": gpu_ms})).collect::<Vec<_>>(),

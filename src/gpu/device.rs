@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::edits::{Compiled, Edits};
 use super::memory::Memory;
 use crate::error::{Error, Result};
 
@@ -36,6 +37,8 @@ pub struct Caps {
     pub binding_bytes: u64,
     /// Workgroups to a row of a dispatch.
     pub grid_width: u32,
+    /// Workgroups that share a list of work: about two for each that a large GPU runs at once.
+    pub striding_groups: u32,
     pub subgroups: bool,
     /// The fewest and the most lanes that a subgroup may have.
     pub subgroup_lanes: [u32; 2],
@@ -57,7 +60,8 @@ pub struct Gpu {
     pub(crate) verifies: bool,
     pub(super) memory: Arc<Memory>,
     /// By shader source.
-    pub(super) pipelines: Arc<Mutex<HashMap<String, wgpu::ComputePipeline>>>,
+    pub(super) pipelines: Arc<Mutex<HashMap<String, Compiled<wgpu::ComputePipeline>>>>,
+    pub(super) edits: Arc<Mutex<Edits>>,
     failure: Arc<Mutex<Option<String>>>,
 }
 
@@ -81,6 +85,7 @@ impl Gpu {
                 .min(u32::MAX.into())
                 & !15,
             grid_width: GRID_WIDTH,
+            striding_groups: if info.device_type == wgpu::DeviceType::Cpu { 64 } else { 2048 },
             subgroups: device.features().contains(wgpu::Features::SUBGROUP),
             subgroup_lanes: [info.subgroup_min_size.max(4), info.subgroup_max_size.clamp(4, 128)],
             workgroup_lanes: limits
@@ -97,6 +102,7 @@ impl Gpu {
             verifies: false,
             memory: Memory::new(budget),
             pipelines: Arc::default(),
+            edits: Arc::default(),
             failure: Arc::default(),
         }
     }

@@ -6,13 +6,23 @@ use super::{Gpu, Shader};
 pub struct Bindings {
     device: wgpu::Device,
     layout: wgpu::BindGroupLayout,
+    label: &'static str,
+    /// A bit for each binding that the layout has.
+    used: u32,
     binding_bytes: u64,
     current: Option<(Vec<wgpu::Buffer>, wgpu::BindGroup)>,
 }
 
 impl Bindings {
-    pub fn new(gpu: &Gpu, layout: wgpu::BindGroupLayout) -> Self {
-        Self { device: gpu.device.clone(), layout, binding_bytes: gpu.caps.binding_bytes, current: None }
+    pub fn new(gpu: &Gpu, label: &'static str, layout: wgpu::BindGroupLayout, used: u32) -> Self {
+        Self {
+            device: gpu.device.clone(),
+            layout,
+            label,
+            used,
+            binding_bytes: gpu.caps.binding_bytes,
+            current: None,
+        }
     }
 
     pub fn of(&mut self, buffers: &[&wgpu::Buffer]) -> &wgpu::BindGroup {
@@ -25,9 +35,13 @@ impl Bindings {
                     resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size }),
                 }
             };
-            let entries: Vec<_> = (0..).zip(buffers).map(entry).collect();
-            let descriptor =
-                wgpu::BindGroupDescriptor { label: None, layout: &self.layout, entries: &entries };
+            let entries: Vec<_> =
+                (0..).zip(buffers).filter(|(binding, _)| self.used >> binding & 1 == 1).map(entry).collect();
+            let descriptor = wgpu::BindGroupDescriptor {
+                label: Some(self.label),
+                layout: &self.layout,
+                entries: &entries,
+            };
             (buffers.iter().copied().cloned().collect(), self.device.create_bind_group(&descriptor))
         };
         &self.current.get_or_insert_with(create).1
@@ -43,11 +57,11 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn new(gpu: &Gpu, shader: &Shader) -> Self {
-        let compile = || {
+        let create = |module: &wgpu::ShaderModule| {
             gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(shader.name),
                 layout: None,
-                module: &gpu.shader_module(shader),
+                module,
                 entry_point: None,
                 // Every kernel writes its workgroup memory before it reads it.
                 compilation_options: wgpu::PipelineCompilationOptions {
@@ -57,10 +71,18 @@ impl Kernel {
                 cache: None,
             })
         };
-        let pipeline = gpu.pipelines.lock().entry(shader.source(gpu.caps)).or_insert_with(compile).clone();
+        let source = gpu.source_of(shader).text;
+        let compiled =
+            gpu.pipelines.lock().entry(source).or_insert_with(|| gpu.compile(shader, create)).clone();
+        gpu.report(&compiled);
         Self {
-            bindings: Bindings::new(gpu, pipeline.get_bind_group_layout(0)),
-            pipeline,
+            bindings: Bindings::new(
+                gpu,
+                shader.name,
+                compiled.pipeline.get_bind_group_layout(0),
+                compiled.bindings,
+            ),
+            pipeline: compiled.pipeline,
             grid_width: gpu.caps.grid_width,
         }
     }

@@ -2,6 +2,7 @@
 
 mod capacity;
 mod device;
+mod edits;
 mod kernel;
 mod layout;
 mod memory;
@@ -12,6 +13,7 @@ pub mod testing;
 mod timer;
 
 pub use device::{GRID_WIDTH, Gpu, GpuOptions};
+pub use edits::{Compiled, shader_files};
 pub use kernel::{Bindings, Kernel};
 pub(crate) use layout::gpu_struct;
 pub use layout::{Field, GpuStruct};

@@ -3,6 +3,7 @@
 //! A line `//import shared/name` imports a file. Where there are `name_subgroup` and
 //! `name_portable` instead, it imports the one that suits the device.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::device::Caps;
@@ -12,7 +13,7 @@ macro_rules! embed {
     ($($name:literal,)*) => { &[$(($name, include_str!(concat!("../../shaders/", $name, ".wgsl")))),*] };
 }
 
-const FILES: &[(&str, &str)] = embed![
+pub(super) const FILES: &[(&str, &str)] = embed![
     "passes/compact_shapes",
     "passes/cull_chunks",
     "passes/flag_shapes",
@@ -66,6 +67,7 @@ const FILES: &[(&str, &str)] = embed![
     "shared/blend",
     "shared/deposit",
     "shared/disc",
+    "shared/flags",
     "shared/grid",
     "shared/histogram",
     "shared/lanes_portable",
@@ -77,6 +79,7 @@ const FILES: &[(&str, &str)] = embed![
     "shared/palette",
     "shared/parts",
     "shared/shape_draw",
+    "shared/slots",
     "shared/tones",
     "shared/work",
     "spatial/bound_nearest",
@@ -96,6 +99,7 @@ const FILES: &[(&str, &str)] = embed![
 #[derive(Clone)]
 pub struct Shader {
     pub(super) name: &'static str,
+    constants: BTreeMap<String, u32>,
     prelude: String,
     parts: Vec<&'static str>,
 }
@@ -103,11 +107,12 @@ pub struct Shader {
 impl Shader {
     /// `name` is a path under `shaders/`, without its suffix.
     pub fn new(name: &'static str) -> Self {
-        Self { name, prelude: String::new(), parts: Vec::new() }
+        Self { name, constants: BTreeMap::new(), prelude: String::new(), parts: Vec::new() }
     }
 
+    /// It takes the place of an earlier one of that name.
     pub fn constant(mut self, name: &str, value: u32) -> Self {
-        _ = writeln!(self.prelude, "const {name} = {value}u;");
+        self.constants.insert(name.into(), value);
         self
     }
 
@@ -127,34 +132,57 @@ impl Shader {
         self
     }
 
-    pub(super) fn source(&self, caps: Caps) -> String {
-        let mut source = self.clone().constant("GRID_WIDTH", caps.grid_width).prelude;
-        let mut done = Vec::new();
+    /// `edited` files take the place of the embedded ones.
+    pub(super) fn source(&self, caps: Caps, edited: &BTreeMap<&str, String>) -> Source {
+        let mut source = Source { text: self.prelude.clone(), files: Vec::new(), imported: Vec::new() };
+        for (name, value) in self.clone().constant("GRID_WIDTH", caps.grid_width).constants {
+            _ = writeln!(source.text, "const {name} = {value}u;");
+        }
         for name in self.parts.iter().chain([&self.name]) {
-            append(name, caps, &mut done, &mut source);
+            source.append(name, caps, edited);
         }
         source
     }
 }
 
-fn append(name: &'static str, caps: Caps, done: &mut Vec<&'static str>, source: &mut String) {
-    if done.contains(&name) {
-        return;
+pub(super) struct Source {
+    pub text: String,
+    /// Each with the byte at which it starts.
+    files: Vec<(&'static str, usize)>,
+    imported: Vec<&'static str>,
+}
+
+impl Source {
+    /// An import of a file that does not exist is left to fail where it is used.
+    fn append(&mut self, name: &str, caps: Caps, edited: &BTreeMap<&str, String>) {
+        let variant = if caps.subgroups { "_subgroup" } else { "_portable" };
+        let file = FILES.iter().find(|file| file.0 == name || file.0.strip_suffix(variant) == Some(name));
+        let Some(&(name, embedded)) = file.filter(|file| !self.imported.contains(&file.0)) else { return };
+        self.imported.push(name);
+        let text = edited.get(name).map_or(embedded, String::as_str);
+        for import in text.lines().filter_map(|line| line.strip_prefix("//import ")) {
+            self.append(import.trim(), caps, edited);
+        }
+        self.files.push((name, self.text.len()));
+        self.text.push_str(text);
     }
-    done.push(name);
-    let variant = if caps.subgroups { "_subgroup" } else { "_portable" };
-    let file = FILES.iter().find(|file| file.0 == name || file.0.strip_suffix(variant) == Some(name));
-    let (_, text) = file.unwrap_or_else(|| panic!("shader {name} is not embedded"));
-    for import in text.lines().filter_map(|line| line.strip_prefix("//import ")) {
-        append(import, caps, done, source);
+
+    /// The file and its line for a line of the whole, both counted from 1.
+    pub fn place_of(&self, line: u32) -> Option<String> {
+        let mut starts =
+            self.files.iter().map(|&(name, start)| (name, self.text[..start].lines().count() as u32));
+        starts
+            .rfind(|&(_, before)| before < line)
+            .map(|(name, before)| format!("{name}.wgsl:{}", line - before))
     }
-    source.push_str(text);
 }
 
 impl Gpu {
-    pub(crate) fn shader_module(&self, shader: &Shader) -> wgpu::ShaderModule {
-        let source = wgpu::ShaderSource::Wgsl(shader.source(self.caps).into());
-        let descriptor = wgpu::ShaderModuleDescriptor { label: Some(shader.name), source };
+    pub(super) fn embedded_module(&self, name: &str, source: String) -> wgpu::ShaderModule {
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label: Some(name),
+            source: wgpu::ShaderSource::Wgsl(source.into()),
+        };
         // A counter on every loop keeps drivers from unrolling it. Tests keep the counters.
         let checks = wgpu::ShaderRuntimeChecks {
             force_loop_bounding: cfg!(debug_assertions),

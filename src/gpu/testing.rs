@@ -14,8 +14,10 @@ static DEVICES: LazyLock<[Gpu; 2]> = LazyLock::new(|| {
 fn fresh(device: &Gpu, budget: u64) -> Gpu {
     let mut gpu = device.clone();
     gpu.memory = Memory::new(budget);
+    gpu.edits = std::sync::Arc::default();
     // So narrow that small dispatches fold into rows.
     gpu.caps.grid_width = 3;
+    gpu.caps.striding_groups = 5;
     gpu
 }
 

@@ -10,6 +10,8 @@ const MAX_PASSES: u32 = 32;
 #[derive(Clone, Debug, Default)]
 pub struct Timings {
     pub passes: Vec<(&'static str, Option<f64>)>,
+    /// Those that were measured, with their starts.
+    pub spans: Vec<crate::trace::Pass>,
     /// From the start of the first pass to the end of the last, gaps included.
     pub total: Option<f64>,
 }
@@ -36,7 +38,12 @@ impl Timings {
         let span = |&[start, end]: &[u64; 2]| {
             (start > 0 && end > start).then(|| (end - start) as f64 * f64::from(nanoseconds_per_tick) / 1e6)
         };
+        let origin = ticks.first().map_or(0, |first| first[0]);
+        let placed = |(&name, ticks): (&&'static str, &[u64; 2])| {
+            Some((name, span(&[origin, ticks[0]]).unwrap_or(0.0), span(ticks)?))
+        };
         Self {
+            spans: names.iter().zip(ticks).filter_map(placed).collect(),
             passes: names
                 .iter()
                 .enumerate()
@@ -115,7 +122,8 @@ impl PassTimer {
 
     /// Call once the timed submission is complete: resolving earlier gives zeros on some devices.
     pub fn resolve(&mut self, encoder: &mut wgpu::CommandEncoder) {
-        if let Some((queries, resolved, download)) = &mut self.queries {
+        if let Some((queries, resolved, download)) = self.queries.as_mut().filter(|_| !self.names.is_empty())
+        {
             encoder.resolve_query_set(queries, 0..2 * self.names.len() as u32, resolved, 0);
             download.copy(encoder, resolved, 0, 16 * self.names.len() as u64);
         }
@@ -125,11 +133,21 @@ impl PassTimer {
     pub fn take(&mut self) -> Result<Option<Timings>> {
         let mut ticks = Vec::new();
         if let Some((.., download)) = &mut self.queries
+            && !self.names.is_empty()
             && !download.take(self.names.len(), &mut ticks)?
         {
             return Ok(None);
         }
         Ok(Some(Timings::from_ticks(&std::mem::take(&mut self.names), &ticks, self.period)))
+    }
+
+    /// Submits the timed work, and waits for its times.
+    pub fn finish(mut self, gpu: &Gpu, encoder: wgpu::CommandEncoder) -> Result<Timings> {
+        gpu.finish(encoder)?;
+        let mut encoder = gpu.encoder();
+        self.resolve(&mut encoder);
+        gpu.finish(encoder)?;
+        Ok(self.take()?.unwrap_or_default())
     }
 
     fn next(&mut self, name: &'static str) -> Option<(&wgpu::QuerySet, u32)> {

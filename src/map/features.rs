@@ -117,6 +117,7 @@ impl Features {
 
     /// Puts all `runs` in Morton order, unless they `are_ordered`. It blocks, so it belongs on a worker.
     pub fn indexed(gpu: &Gpu, mut runs: Vec<Run>, are_ordered: bool, records: Records) -> Result<Self> {
+        let _span = crate::trace::span("index a layer");
         let index = |(positions, ids), level| Arc::new(PointRun::indexed(positions, level).with_ids(ids));
         runs.sort_by_key(|run| run.first_row);
         let points: Vec<_> = runs.iter().map(|run| (run.first_row, &*run.points)).collect();

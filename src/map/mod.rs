@@ -8,6 +8,7 @@ mod file_loader;
 mod files;
 mod first_view;
 mod framing;
+mod lab;
 mod listing;
 mod model;
 mod motion;
@@ -31,6 +32,7 @@ mod viewer;
 mod watch;
 
 pub use framing::Framing;
+pub use lab::{Lab, TileReport};
 pub use listing::{Listing, Order, Page, RowList};
 pub use model::{Map, Pace};
 pub use motion::Motion;

@@ -7,7 +7,7 @@ use glam::UVec2;
 use super::file_loader::Job;
 use super::source::{Layer, MapSource, Role};
 use super::tiles::TileCache;
-use super::{Framing, Notice};
+use super::{Framing, Lab, Notice};
 use crate::geo::{Bounds, Camera, TileId, View, WORLD};
 use crate::gpu::Gpu;
 use crate::passes::points::{PointMode, Shade};
@@ -43,6 +43,8 @@ pub struct Map {
     pub framing: Option<Framing>,
     /// Show files as they load, and read them again when they change.
     pub streams_files: bool,
+    pub lab: Lab,
+    pub(super) shaders: Option<super::lab::ShaderFolder>,
     /// The copies of the world in view.
     pub(super) copies: RangeInclusive<i32>,
     pub(super) store: ShapeStore,
@@ -68,6 +70,8 @@ impl Map {
             sources: Vec::new(),
             framing: Some(Framing::default()),
             streams_files: false,
+            lab: Lab::new(gpu),
+            shaders: None,
             copies: 0..=0,
             store: ShapeStore::new(gpu),
             gpu: gpu.clone(),
@@ -110,6 +114,11 @@ impl Map {
         self.data().flat_map(|source| &source.layers)
     }
 
+    /// The data's features that are loaded.
+    pub fn resident(&self) -> u64 {
+        self.data_layers().map(|(_, layer)| layer.resident).sum()
+    }
+
     pub fn data_bounds(&self) -> Option<Bounds> {
         self.data().filter(|source| source.visible).filter_map(MapSource::bounds).reduce(Bounds::union)
     }
@@ -119,7 +128,12 @@ impl Map {
     }
 
     pub fn notices(&self) -> Vec<Notice> {
-        self.sources.iter().flat_map(MapSource::notices).chain(self.study_notices()).collect()
+        self.sources
+            .iter()
+            .flat_map(MapSource::notices)
+            .chain(self.study_notices())
+            .chain(self.lab_notices())
+            .collect()
     }
 
     /// Says so for each layer that `stats` shows with fewer discs than points.
@@ -165,8 +179,9 @@ impl Map {
     /// Takes in what the workers have finished, and asks them for what the view lacks.
     /// Returns whether the scene has changed.
     pub fn update(&mut self, size: UVec2, scale: f64, pace: Pace) -> bool {
+        let _span = crate::trace::span("update");
         self.clock += 1;
-        let mut changed = false;
+        let mut changed = self.update_shaders();
         let (mut data_index, mut over_points) = (0, false);
         let job = self.job();
         for source in &mut self.sources {
@@ -190,17 +205,25 @@ impl Map {
             changed |= self.hide_needless_basemap() | self.look(view);
         }
         if pace == Pace::Interactive || !self.is_fetching() {
+            let view = self.lab.frozen.unwrap_or(view);
             changed |= self.update_studies(view) | self.page_in(view);
         }
         changed
     }
 
     pub(super) fn look(&mut self, view: View) -> bool {
-        let (min, max) = view.to_world(0.0);
-        self.copies = (min.x / WORLD).floor() as i32..=(max.x / WORLD).floor() as i32;
+        let of_data = self.lab.frozen.unwrap_or(view);
+        let [(min, max), (other_min, other_max)] = [view, of_data].map(|view| view.to_world(0.0));
+        self.copies =
+            (min.x.min(other_min.x) / WORLD).floor() as i32..=(max.x.max(other_max.x) / WORLD).floor() as i32;
         let look = |source: &mut MapSource| {
+            let (view, zoom) =
+                if source.role == Role::Data { (of_data, self.lab.tile_zoom) } else { (view, None) };
             let view = source.visible.then_some(view);
-            source.tiles_mut().is_some_and(|cache| cache.look(view, self.clock))
+            source.tiles_mut().is_some_and(|cache| {
+                cache.pinned_zoom = zoom;
+                cache.look(view, self.clock)
+            })
         };
         self.sources.iter_mut().map(look).fold(false, |any, changed| any | changed)
     }

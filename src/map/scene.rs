@@ -15,7 +15,8 @@ use crate::passes::points::Look;
 use crate::render::{self, Piece, Scene, StyleLayer};
 
 impl Map {
-    pub fn scene(&self) -> Scene<'_> {
+    /// Of the layers that are visible and wanted.
+    pub fn scene_of(&self, is_wanted: impl Fn(&MapSource, &Layer) -> bool) -> Scene<'_> {
         let mut scene = Scene {
             background: self.background.unwrap_or(self.theme.background()),
             store: &self.store,
@@ -25,7 +26,9 @@ impl Map {
             layers: Vec::new(),
         };
         for source in self.sources.iter().filter(|source| source.visible) {
-            self.add_source(&mut scene, source);
+            let layers =
+                source.layers.iter().filter(|(_, layer)| layer.style.visible && is_wanted(source, layer));
+            self.add_source(&mut scene, source, layers.collect());
         }
         scene
     }
@@ -35,8 +38,12 @@ impl Map {
         shown.flat_map(MapSource::features).any(|(_, features)| features.points.set.is_moving())
     }
 
-    fn add_source<'a>(&self, scene: &mut Scene<'a>, source: &'a MapSource) {
-        let mut layers: Vec<_> = source.layers.iter().filter(|(_, layer)| layer.style.visible).collect();
+    fn add_source<'a>(
+        &self,
+        scene: &mut Scene<'a>,
+        source: &'a MapSource,
+        mut layers: Vec<(&'a String, &'a Layer)>,
+    ) {
         layers.sort_by_key(|(_, layer)| layer.style.rank);
         if let Content::Tiles(cache) = &source.content {
             let pieces = tile_pieces(cache, &layers, scene);

@@ -20,6 +20,8 @@ use crate::source::{self, Source, SourceName, SourceOptions};
 use crate::store::ShapeStore;
 use crate::style::LayerStyle;
 
+const WATCH_INTERVAL: std::time::Duration = std::time::Duration::from_millis(500);
+
 /// A source that changes more often than this is not followed until it is reloaded by hand.
 const MAX_REOPENINGS: u32 = 3;
 
@@ -86,10 +88,12 @@ pub struct MapSource {
 impl MapSource {
     pub(super) fn open(name: SourceName, options: SourceOptions, role: Role, job: &Job) -> Self {
         let layers = BTreeMap::new();
+        let watched = name.clone();
         let is_on_disk = matches!(name, SourceName::Path(_) | SourceName::Group(_));
         let mut source = Self {
             serial: serial(),
-            watch: (job.streams && is_on_disk).then(|| Watch::start(name.clone(), job.waker.clone())),
+            watch: (job.streams && is_on_disk)
+                .then(|| Watch::start(move || watched.files(), WATCH_INTERVAL, job.waker.clone())),
             saved: BTreeMap::new(),
             asked: Inquiry::default(),
             name,
@@ -140,6 +144,7 @@ impl MapSource {
         self.opening = Some(receiver);
         self.files().inspect(|files| files.cancel());
         std::thread::spawn(move || {
+            let _span = crate::trace::span("open a source");
             _ = sender.send(source::open(&name, &options).and_then(|source| {
                 match source {
                     Source::Tiles(tiles) => {

@@ -185,9 +185,11 @@ impl Map {
     }
 
     /// Gives each study its charts.
-    pub(super) fn take_charts(&mut self, stats: &mut FrameStats) {
-        self.data_layers_mut().for_each(|(_, layer)| layer.study.take_charts(&mut stats.charts));
-        stats.charts.clear();
+    pub(super) fn take_charts(&mut self, mut frames: Vec<FrameStats>) -> Vec<FrameStats> {
+        for mut charts in frames.iter_mut().map(|stats| std::mem::take(&mut stats.charts)) {
+            self.data_layers_mut().for_each(|(_, layer)| layer.study.take_charts(&mut charts));
+        }
+        frames
     }
 
     /// What was asked of a layer, and could not be done.

@@ -53,6 +53,7 @@ impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Task<K, T> {
                     (channel(), Arc::<Progress>::default(), waker.clone());
                 self.running = Some(Running { inputs: inputs.clone(), outcome, progress: progress.clone() });
                 std::thread::spawn(move || {
+                    let _span = crate::trace::span("work on attributes");
                     let outcome =
                         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(inputs, &progress)));
                     _ = sender

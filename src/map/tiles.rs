@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::Notice;
 use super::cover::{Cover, Needs, Status};
 use super::studies::TileSubjects;
 use super::task::Task;
+use super::{Notice, TileReport};
 use crate::analysis::Shared;
 use crate::error::Error;
 use crate::geo::{TileId, View, WORLD};
 use crate::source::SourceOptions;
-use crate::source::tiles::{LoadedTile, Loader, TileSet, TileSource, Waker};
+use crate::source::tiles::{LoadedTile, Loader, TileSet, TileSource, Waker, Weight};
 use crate::store::{ShapeStore, StoredShapes};
 use crate::text::counted;
 
@@ -26,7 +26,7 @@ const MAX_KNOWN_TILES: usize = 2 * MAX_LOCAL_TILES;
 const MARGIN: f64 = 8.0;
 
 enum State {
-    Ready { shapes: StoredShapes, skipped: u32, bytes: Arc<[u8]>, last_used: u64 },
+    Ready { shapes: StoredShapes, skipped: u32, bytes: Arc<[u8]>, weight: Arc<Weight>, last_used: u64 },
     Missing,
     Failed(Error),
 }
@@ -34,6 +34,8 @@ enum State {
 pub struct TileCache {
     pub set: TileSet,
     pub cover: Cover,
+    /// In place of the camera's.
+    pub pinned_zoom: Option<u8>,
     /// Loaded, and waiting for the store.
     pub arrived: BTreeMap<TileId, LoadedTile>,
     /// From the tiles that are placed and the layers that are wanted.
@@ -52,6 +54,7 @@ impl TileCache {
         Self {
             set: source.describe().clone(),
             cover: Cover::default(),
+            pinned_zoom: None,
             arrived: BTreeMap::new(),
             subjects: Task::default(),
             loader: Loader::start(source, options, waker),
@@ -95,7 +98,10 @@ impl TileCache {
         };
         // A zoom gets another try once half of what overflowed has left the view.
         self.overflowed.retain(|_, tiles| 2 * tiles.iter().filter(in_view).count() > tiles.len());
-        let called_for = ((view.camera.zoom + 1e-9) as u8).clamp(self.set.min_zoom, self.set.max_zoom);
+        let called_for = self
+            .pinned_zoom
+            .unwrap_or((view.camera.zoom + 1e-9) as u8)
+            .clamp(self.set.min_zoom, self.set.max_zoom);
         let zoom = (self.set.min_zoom..=called_for)
             .rfind(|zoom| !self.overflowed.contains_key(zoom))
             .unwrap_or(called_for);
@@ -157,7 +163,13 @@ impl TileCache {
     pub fn insert(&mut self, id: TileId, shapes: StoredShapes, tile: &LoadedTile, clock: u64) {
         self.tiles.insert(
             id,
-            State::Ready { shapes, skipped: tile.skipped, bytes: tile.bytes.clone(), last_used: clock },
+            State::Ready {
+                shapes,
+                skipped: tile.skipped,
+                bytes: tile.bytes.clone(),
+                weight: tile.weight.clone().into(),
+                last_used: clock,
+            },
         );
     }
 
@@ -207,6 +219,21 @@ impl TileCache {
         self.tiles.insert(id, State::Failed(error));
     }
 
+    pub fn reports(&self) -> impl Iterator<Item = TileReport> {
+        self.cover.used.iter().map(|&id| {
+            let (state, weight) = match self.tiles.get(&id) {
+                Some(State::Ready { weight, .. }) => {
+                    (if id.z == self.zooms.1 { "ready" } else { "stand-in" }, Some(weight.clone()))
+                }
+                Some(State::Missing) => ("missing", None),
+                Some(State::Failed(Error::Malformed(_))) => ("broken", None),
+                Some(State::Failed(_)) => ("failed", None),
+                None => ("loading", None),
+            };
+            TileReport { id, state, weight }
+        })
+    }
+
     /// About the tiles in view.
     pub fn notices(&self) -> Vec<Notice> {
         let in_view: BTreeMap<_, _> =
@@ -242,9 +269,10 @@ impl TileCache {
             notices.push(Notice::warning(format!("zoom {called_for} does not fit the GPU budget, so zoom {shown} is shown; raise --gpu-budget for full detail")));
         }
         if self.too_far_out {
+            let cause = if self.zooms.0 > self.set.min_zoom { "are pinned to" } else { "start at" };
             notices.push(Notice::incomplete(format!(
-                "too many tiles are in view, since they start at zoom {}; zoom in",
-                self.set.min_zoom
+                "too many tiles are in view, since they {cause} zoom {}; zoom in",
+                self.zooms.0
             )));
         }
         notices

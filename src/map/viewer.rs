@@ -30,13 +30,18 @@ impl Viewer {
             raised.1.notify_all();
             wake();
         });
-        Ok(Self { gpu: gpu.clone(), map: Map::new(gpu, waker), renderer: Renderer::new(gpu)?, news })
+        let map = Map::new(gpu, waker);
+        Ok(Self { gpu: gpu.clone(), renderer: Renderer::new(gpu, map.lab.strategy)?, map, news })
     }
 
     /// Records a frame, giving up tiles where the budget has no room for its scratch.
     pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, frame: Frame) -> Result<()> {
+        (self.renderer.strategy, self.renderer.detail) = (self.map.lab.strategy, self.map.lab.detail);
+        let frame = Frame { cull: self.map.lab.frozen.unwrap_or(frame.cull), ..frame };
         loop {
-            match self.renderer.encode(encoder, &self.map.scene(), frame) {
+            let outcome =
+                self.renderer.encode(encoder, &self.map.scene(), self.map.backdrop().as_ref(), frame);
+            match outcome {
                 Err(Error::TooLarge { .. }) if self.map.shed(frame.cull) => {}
                 outcome => return outcome,
             }
@@ -45,11 +50,7 @@ impl Viewer {
 
     /// See [`Renderer::collect`]. The charts go to their layers.
     pub fn collect(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<Vec<FrameStats>> {
-        let mut frames = self.renderer.collect(encoder)?;
-        for stats in &mut frames {
-            self.map.take_charts(stats);
-        }
-        Ok(frames)
+        self.renderer.collect(encoder).map(|frames| self.map.take_charts(frames))
     }
 
     /// Blocks until the view lacks nothing that can be had.
@@ -96,14 +97,7 @@ impl Viewer {
 
     /// Waits for the results of every frame so far.
     pub fn drain(&mut self) -> Result<Vec<FrameStats>> {
-        let mut frames = Vec::new();
-        while !self.renderer.is_drained() {
-            let mut encoder = self.gpu.encoder();
-            let collected = self.collect(&mut encoder);
-            self.gpu.finish(encoder)?;
-            frames.extend(collected?);
-        }
-        Ok(frames)
+        self.renderer.drain().map(|frames| self.map.take_charts(frames))
     }
 
     /// Checks the last complete frame against the CPU.

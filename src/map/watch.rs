@@ -1,39 +1,40 @@
-//! Noticing that a source has changed on disk.
+//! Noticing that files have changed on disk.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::source::SourceName;
 use crate::source::tiles::Waker;
-
-const INTERVAL: Duration = Duration::from_millis(500);
 
 /// It stops when it is dropped.
 pub struct Watch(Arc<AtomicBool>);
 
 type Stamps = Vec<(PathBuf, u64, Option<SystemTime>)>;
 
-fn stamps(name: &SourceName) -> Stamps {
+fn stamps(files: &[PathBuf]) -> Stamps {
     let stamp =
         |path: &Path| path.metadata().ok().map(|about| (path.into(), about.len(), about.modified().ok()));
-    name.files().iter().filter_map(|path| stamp(path)).collect()
+    files.iter().filter_map(|path| stamp(path)).collect()
 }
 
 impl Watch {
-    pub fn start(name: SourceName, waker: Waker) -> Self {
+    pub fn start(
+        files: impl Fn() -> Vec<PathBuf> + Send + 'static,
+        interval: Duration,
+        waker: Waker,
+    ) -> Self {
         let changed = Arc::<AtomicBool>::default();
         let watched = Arc::downgrade(&changed);
         std::thread::spawn(move || {
-            let mut loaded = stamps(&name);
-            let (mut last, mut pause) = (loaded.clone(), INTERVAL);
+            let mut loaded = stamps(&files());
+            let (mut last, mut pause) = (loaded.clone(), interval);
             loop {
                 std::thread::sleep(pause);
                 let Some(changed) = watched.upgrade() else { return };
-                let (start, now) = (Instant::now(), stamps(&name));
+                let (start, now) = (Instant::now(), stamps(&files()));
                 // A folder of many files is looked at less often.
-                pause = INTERVAL.max(20 * start.elapsed());
+                pause = interval.max(20 * start.elapsed());
                 // Not while it is still being written, nor once it is gone.
                 if now == last && now != loaded && !now.is_empty() {
                     loaded.clone_from(&now);

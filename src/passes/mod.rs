@@ -4,13 +4,14 @@ pub mod points;
 pub mod reference;
 mod sieve;
 mod stage;
+mod strategy;
 mod tally;
 mod window;
 mod work;
 
 pub use sieve::{Sieve, SieveInputs};
-use stage::STRIDING_GROUPS;
 pub use stage::Stage;
+pub use strategy::{Cull, Strategy};
 pub use tally::{Tallies, Tally};
 pub use window::{Cells, CullWindow, Placement};
 pub use work::{DrawRange, SieveSettings, UNPAINTED, WorkItem};
@@ -21,6 +22,7 @@ use crate::gpu::Shader;
 /// A shader that knows the structs and constants that the passes share.
 pub fn shader(name: &'static str) -> Shader {
     let shader = crate::primitives::shader(name)
+        .constant("CHUNK_PARTS", crate::batch::CHUNK_PARTS)
         .constant("UNPAINTED", UNPAINTED)
         .constant("BRIGHT", BRIGHT.into())
         .constant("PLAIN_SIZE", PLAIN_SIZE.into())

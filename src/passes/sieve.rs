@@ -1,13 +1,11 @@
 //! The chain that sifts one page of shapes: chunk cull, flags, block scan, compaction, draw arguments.
 
-use super::{DrawRange, STRIDING_GROUPS, SieveSettings, Stage, WorkItem, shader};
+use super::{Cull, DrawRange, SieveSettings, Stage, Strategy, WorkItem, shader};
 use crate::batch::CHUNK_PARTS;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Kernel};
-use crate::primitives::{LANES, Scan};
+use crate::primitives::Scan;
 use crate::store::Page;
-
-const _: () = assert!(CHUNK_PARTS == LANES);
 
 #[derive(Clone, Copy)]
 pub struct SieveInputs<'a> {
@@ -31,12 +29,12 @@ struct Lists {
 }
 
 impl Lists {
-    fn new(gpu: &Gpu, slots: u32) -> Result<Self> {
+    fn new(gpu: &Gpu, slots: u32, strategy: Strategy) -> Result<Self> {
         Ok(Self {
             slots,
             items: gpu.storage::<WorkItem>("work items", slots)?,
             kept: gpu.storage::<u32>("kept chunks", 1 + slots)?,
-            flags: gpu.storage::<u32>("flags", slots * (CHUNK_PARTS / 32))?,
+            flags: gpu.storage::<u32>("flags", strategy.flag_words(u64::from(slots * CHUNK_PARTS)))?,
             counts: gpu.storage::<u32>("block counts", slots)?,
             offsets: gpu.storage::<u32>("block offsets", slots)?,
             scan: Scan::new(gpu, slots)?,
@@ -45,6 +43,8 @@ impl Lists {
 }
 
 pub struct Sieve {
+    strategy: Strategy,
+    most_groups: u32,
     item_count: u32,
     lists: Lists,
     settings: Buffer,
@@ -64,11 +64,13 @@ impl Sieve {
     /// Bytes of one draw's arguments.
     pub const DRAW_BYTES: u64 = 16;
 
-    pub fn new(gpu: &Gpu) -> Result<Self> {
-        let kernel = |name| Kernel::new(gpu, &shader(name));
+    pub fn new(gpu: &Gpu, strategy: Strategy) -> Result<Self> {
+        let kernel = |name| Kernel::new(gpu, &strategy.applied_to(shader(name)));
         Ok(Self {
+            strategy,
+            most_groups: gpu.caps.striding_groups,
             item_count: 0,
-            lists: Lists::new(gpu, 1)?,
+            lists: Lists::new(gpu, 1, strategy)?,
             settings: gpu.uniform("sieve settings", &SieveSettings::default())?,
             ranges: gpu.storage::<DrawRange>("draw ranges", 1_u32)?,
             survivors: gpu.storage::<u32>("survivor list", 2_u32)?,
@@ -84,7 +86,7 @@ impl Sieve {
     pub fn set_items(&mut self, gpu: &Gpu, items: &[WorkItem]) -> Result<()> {
         self.item_count = items.len() as u32;
         if self.item_count >= self.lists.slots {
-            self.lists = Lists::new(gpu, self.item_count + self.item_count / 2 + 1)?;
+            self.lists = Lists::new(gpu, self.item_count + self.item_count / 2 + 1, self.strategy)?;
         }
         gpu.write(&self.lists.items, items);
         Ok(())
@@ -99,7 +101,14 @@ impl Sieve {
         gpu.grow::<DrawRange>(&mut self.ranges, "draw ranges", draws)?;
         gpu.grow::<[u32; 4]>(&mut self.draws, "draw arguments", draws)?;
         gpu.write(&self.ranges, ranges);
-        gpu.write(&self.settings, &[SieveSettings { items: self.item_count, draws, capacity, ..settings }]);
+        if self.strategy.cull == Cull::Atomic {
+            gpu.write(&self.lists.offsets, &ranges.iter().map(|range| range.first_place).collect::<Vec<_>>());
+        }
+        let skip_chunks = self.strategy.skips_chunks.into();
+        gpu.write(
+            &self.settings,
+            &[SieveSettings { items: self.item_count, skip_chunks, draws, capacity, ..settings }],
+        );
         Ok(())
     }
 
@@ -109,18 +118,25 @@ impl Sieve {
 
     /// Checks the last frame's scan.
     pub fn verify(&self) -> Result<()> {
+        if self.strategy.cull == Cull::Atomic {
+            return Ok(());
+        }
         self.lists.scan.verify(&self.lists.counts, &self.lists.offsets)
     }
 
     /// A frame records each stage for all its pages before the next stage.
     pub fn record(&mut self, stage: Stage, pass: &mut wgpu::ComputePass<'_>, inputs: SieveInputs<'_>) {
         let SieveInputs { page, windows, paints, tallies } = inputs;
-        let groups = self.item_count.min(STRIDING_GROUPS);
+        let groups = self.item_count.min(self.most_groups);
         let Lists { slots, items, kept, flags, counts, offsets, scan } = &mut self.lists;
         let (settings, words, survivors) = (&self.settings, &page.words, &self.survivors);
         match stage {
             Stage::Chunks => {
-                self.cull_chunks.run(pass, &[settings, items, windows, counts, kept], slots.div_ceil(LANES));
+                self.cull_chunks.run(
+                    pass,
+                    &[settings, items, windows, counts, kept],
+                    slots.div_ceil(self.strategy.lanes),
+                );
             }
             Stage::Flags => {
                 self.flag.run_row(
@@ -129,6 +145,7 @@ impl Sieve {
                     groups,
                 );
             }
+            Stage::Scan if self.strategy.cull == Cull::Atomic => {}
             Stage::Scan => scan.record(pass, counts, offsets),
             Stage::Compact => {
                 self.compact.run_row(

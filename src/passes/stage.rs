@@ -1,8 +1,5 @@
 //! What the chains over shapes and over points share.
 
-/// Workgroups that share the kept chunks: about two for each that a large GPU runs at once.
-pub const STRIDING_GROUPS: u32 = 2048;
-
 #[derive(Clone, Copy)]
 pub enum Stage {
     Chunks,

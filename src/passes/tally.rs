@@ -21,6 +21,14 @@ gpu_struct! {
         plotted: u32,
         /// The greatest of them.
         peak: u32,
+        /// Distinct features in view that a filter left out.
+        filtered: u32,
+        /// Those that the chunk cull kept.
+        chunks: u32,
+        /// Those of them whose leaves stood for their points.
+        summed: u32,
+        /// The points and parts of straddling chunks.
+        tested: u32,
         /// In the frame's tally: the longest survivor list that did not fit, or 0.
         overflow: u32,
     }
@@ -40,6 +48,10 @@ impl Tally {
             ("DRAWN", offset_of!(Self, drawn)),
             ("PLOTTED", offset_of!(Self, plotted)),
             ("PEAK", offset_of!(Self, peak)),
+            ("FILTERED", offset_of!(Self, filtered)),
+            ("CHUNKS", offset_of!(Self, chunks)),
+            ("SUMMED", offset_of!(Self, summed)),
+            ("TESTED", offset_of!(Self, tested)),
             ("OVERFLOW", offset_of!(Self, overflow)),
         ];
         fields.into_iter().fold(shader, |shader, (name, offset)| shader.constant(name, offset as u32 / 4))

@@ -2,8 +2,9 @@
 
 use glam::DVec2;
 
+use super::points::{PointView, Reach};
 use crate::batch::Kind;
-use crate::geo::{TileId, View, WORLD};
+use crate::geo::{Rect, TileId, View, WORLD};
 use crate::gpu::gpu_struct;
 
 /// Where a batch of shapes appears.
@@ -60,11 +61,27 @@ gpu_struct! {
 }
 
 impl CullWindow {
+    /// What the chunk cull makes of a chunk.
+    pub fn reach(&self, bounds: Rect) -> Reach {
+        match (PointView { origin: self.origin, span: self.span, ..Default::default() }).reach(bounds) {
+            Reach::Inside if self.cell_shift > 0 => Reach::Straddling,
+            reach => reach,
+        }
+    }
+
     /// `reach` is how far paint extends from the geometry, in pixels. `None` if nothing can show.
-    pub fn for_shapes(view: View, placement: Placement, kind: Kind, reach: f64, tally: u32) -> Option<Self> {
+    /// Unless it `culls`, it is the whole placement.
+    pub fn for_shapes(
+        view: View,
+        placement: Placement,
+        kind: Kind,
+        reach: f64,
+        tally: u32,
+        culls: bool,
+    ) -> Option<Self> {
         // A marker belongs to the tile that holds its centre; a line may lie next door and reach in.
         let margin = if kind == Kind::Line { reach * view.resolution() } else { 0.0 };
-        let (seen_min, seen_max) = view.to_world(reach);
+        let (seen_min, seen_max) = view.to_world(if culls { reach } else { f64::INFINITY });
         let min = (seen_min - placement.shift()).max(placement.min - margin).max(DVec2::ZERO);
         let max = (seen_max - placement.shift()).min(placement.max + margin).min(DVec2::splat(WORLD));
         let (origin, end) = (min.floor().as_uvec2(), max.ceil().as_uvec2());

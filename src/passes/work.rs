@@ -20,6 +20,9 @@ gpu_struct! {
         first_feature: u32,
         /// The place of that row among the paints, or [`UNPAINTED`].
         first_paint: u32,
+        /// Its place among the page's ranges.
+        draw: u32,
+        padding: u32,
     }
 }
 
@@ -31,6 +34,8 @@ gpu_struct! {
         /// To each primitive.
         vertices: u32,
         tally: u32,
+        /// Where its survivors start if all before it survive. Atomic compaction starts there.
+        first_place: u32,
     }
 }
 
@@ -42,5 +47,7 @@ gpu_struct! {
         capacity: u32,
         /// Whether any item has paints. Each survivor's is then listed beside it.
         painted: u32,
+        /// 0 makes every chunk straddle.
+        skip_chunks: u32,
     }
 }

@@ -216,23 +216,37 @@ impl Sort {
         input: &wgpu::Buffer,
         step: usize,
     ) {
+        (0..Self::PHASES.len()).for_each(|phase| self.record_phase(pass, input, step, phase));
+    }
+
+    /// Of each step.
+    pub(crate) const PHASES: [&str; 3] = ["sort: histogram", "sort: scan", "sort: scatter"];
+
+    pub(crate) fn record_phase(
+        &mut self,
+        pass: &mut wgpu::ComputePass<'_>,
+        input: &wgpu::Buffer,
+        step: usize,
+        phase: usize,
+    ) {
         let later = self.steps() - 1 - step;
         let ([keys, indices], [earlier_keys, earlier_indices]) =
             (&self.pairs[later % 2], &self.pairs[1 - later % 2]);
         let Round { settings, count, scatter } = &mut self.rounds[step];
         let counting: [&wgpu::Buffer; 5] = [settings, input, earlier_keys, &self.survey, &self.counts];
-        if step == 0 {
-            self.clear.record(pass, &self.survey);
-            self.take_survey.run(pass, &counting, self.tiles);
-        } else {
-            count.run(pass, &counting, self.tiles);
+        match (phase, step) {
+            (0, 0) => {
+                self.clear.record(pass, &self.survey);
+                self.take_survey.run(pass, &counting, self.tiles);
+            }
+            (0, _) => count.run(pass, &counting, self.tiles),
+            (1, _) => self.scan.record(pass, &self.counts, &self.offsets),
+            _ => scatter.run(
+                pass,
+                &[settings, input, earlier_keys, &self.survey, &self.offsets, earlier_indices, keys, indices],
+                self.tiles,
+            ),
         }
-        self.scan.record(pass, &self.counts, &self.offsets);
-        scatter.run(
-            pass,
-            &[settings, input, earlier_keys, &self.survey, &self.offsets, earlier_indices, keys, indices],
-            self.tiles,
-        );
     }
 
     /// The keys in order, bit for bit as they were.

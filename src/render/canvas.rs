@@ -59,17 +59,28 @@ impl Canvas {
         Ok(Self { size, picture, samples, _reservation: reservation })
     }
 
-    pub fn attachment(&self, background: Color) -> wgpu::RenderPassColorAttachment<'_> {
-        let [r, g, b, a] = background.premultiplied(1.0).map(f64::from);
+    /// Without a background, it draws over what [`Self::first_attachment`] has left.
+    pub fn attachment(&self, background: Option<Color>) -> wgpu::RenderPassColorAttachment<'_> {
+        let clear = |color: Color| {
+            let [r, g, b, a] = color.premultiplied(1.0).map(f64::from);
+            wgpu::LoadOp::Clear(wgpu::Color { r, g, b, a })
+        };
         wgpu::RenderPassColorAttachment {
             view: &self.samples,
             depth_slice: None,
             resolve_target: Some(&self.picture),
             ops: wgpu::Operations {
-                load: wgpu::LoadOp::Clear(wgpu::Color { r, g, b, a }),
+                load: background.map_or(wgpu::LoadOp::Load, clear),
                 store: wgpu::StoreOp::Discard,
             },
         }
+    }
+
+    /// For a pass that another follows.
+    pub fn first_attachment(&self, background: Color) -> wgpu::RenderPassColorAttachment<'_> {
+        let mut attachment = self.attachment(Some(background));
+        (attachment.resolve_target, attachment.ops.store) = (None, wgpu::StoreOp::Store);
+        attachment
     }
 
     /// Reads in bands, which take little of the budget.
@@ -108,6 +119,9 @@ impl Canvas {
 }
 
 fn straight([red, green, blue, alpha]: [u8; 4]) -> [u8; 4] {
+    if alpha == u8::MAX {
+        return [red, green, blue, alpha];
+    }
     let channel = |value: u8| {
         ((u32::from(value) * 255 + u32::from(alpha) / 2) / u32::from(alpha.max(1))).min(255) as u8
     };

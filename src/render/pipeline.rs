@@ -2,10 +2,21 @@
 
 use super::canvas::{FORMAT, SAMPLES};
 use super::plan::DrawWindow;
-use crate::gpu::{Bindings, Gpu};
+use crate::gpu::{Bindings, Compiled, Gpu};
 
-pub fn pipeline(gpu: &Gpu, name: &'static str) -> wgpu::RenderPipeline {
-    let module = &gpu.shader_module(&crate::passes::points::shader(name).declare::<DrawWindow>());
+/// With its name.
+pub type Pipeline = (&'static str, Compiled<wgpu::RenderPipeline>);
+
+pub fn pipeline(gpu: &Gpu, name: &'static str) -> Pipeline {
+    (
+        name,
+        gpu.compile(&crate::passes::points::shader(name).declare::<DrawWindow>(), |module| {
+            create(gpu, name, module)
+        }),
+    )
+}
+
+fn create(gpu: &Gpu, name: &str, module: &wgpu::ShaderModule) -> wgpu::RenderPipeline {
     let target = wgpu::ColorTargetState {
         blend: Some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING),
         ..FORMAT.into()
@@ -36,8 +47,11 @@ pub struct Brush {
 }
 
 impl Brush {
-    pub fn new(gpu: &Gpu, pipeline: &wgpu::RenderPipeline) -> Self {
-        Self { pipeline: pipeline.clone(), bindings: Bindings::new(gpu, pipeline.get_bind_group_layout(0)) }
+    pub fn new(gpu: &Gpu, (name, Compiled { pipeline, bindings, .. }): &Pipeline) -> Self {
+        Self {
+            pipeline: pipeline.clone(),
+            bindings: Bindings::new(gpu, name, pipeline.get_bind_group_layout(0), *bindings),
+        }
     }
 
     pub fn draw(

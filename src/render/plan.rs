@@ -78,25 +78,24 @@ pub struct ShapePlan {
 }
 
 impl ShapePlan {
-    pub fn new(scene: &Scene<'_>, frame: Frame) -> Self {
+    pub fn new(scene: &Scene<'_>, frame: Frame, culls: bool) -> Self {
         let mut plan =
             Self { pages: scene.store.pages().map(|_| PagePlan::default()).collect(), ..Default::default() };
         for index in 0..scene.layers.len() {
-            plan.add_layer(scene, frame, index);
+            plan.add_layer(scene, frame, index, culls);
         }
         plan
     }
 
-    fn add_layer(&mut self, scene: &Scene<'_>, frame: Frame, index: usize) {
+    fn add_layer(&mut self, scene: &Scene<'_>, frame: Frame, index: usize, culls: bool) {
         let layer = &scene.layers[index];
         let Content::Shapes(kind, pieces) = &layer.content else { return };
         let (tally, first_feature) = (Tally::of_layer(layer.source), 32 * scene.count_words());
-        let (reach, vertices) = match kind {
-            Kind::Fill => (0.0, 3),
-            _ => (f64::from(layer.radius * layer.growth) * frame.cull.scale + 1.0, 6),
-        };
+        let (reach, vertices) =
+            (layer.reach(*kind, frame.cull.scale), if *kind == Kind::Fill { 3 } else { 6 });
         for piece in pieces {
-            let Some(window) = CullWindow::for_shapes(frame.cull, piece.placement, *kind, reach, tally)
+            let Some(window) =
+                CullWindow::for_shapes(frame.cull, piece.placement, *kind, reach, tally, culls)
             else {
                 continue;
             };
@@ -105,7 +104,13 @@ impl ShapePlan {
                 let first_item = page.items.len() as u32;
                 if page.layers.last() != Some(&index) {
                     page.layers.push(index);
-                    page.ranges.push(DrawRange { first_item, end_item: first_item, vertices, tally });
+                    page.ranges.push(DrawRange {
+                        first_item,
+                        end_item: first_item,
+                        vertices,
+                        tally,
+                        first_place: page.primitives,
+                    });
                 }
                 page.ranges[page.layers.len() - 1].end_item += 1;
                 page.primitives = page.primitives.saturating_add(chunk.primitives);
@@ -118,6 +123,8 @@ impl ShapePlan {
                     stride: kind.stride(),
                     first_feature: first_feature + piece.first_feature,
                     first_paint: piece.first_paint.unwrap_or(UNPAINTED),
+                    draw: page.ranges.len() as u32 - 1,
+                    padding: 0,
                 });
             }
             self.cull_windows.push(window);

@@ -3,19 +3,19 @@
 //! The GPU chooses between the two from its own count. Both draws are recorded, and the one that is
 //! not chosen has no vertices.
 
-use super::pipeline::{Brush, pipeline};
+use super::pipeline::{Brush, Pipeline, pipeline};
 use super::scene::{Cloud, Frame, StyleLayer};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu};
 use crate::passes::points::{
     Marks, PointMode, PointSettings, PointSieve, PointView, Raster, Rebuild, Sifter,
 };
-use crate::passes::{Stage, Tally};
+use crate::passes::{Cull, Stage, Strategy, Tally};
 use crate::store::PointSet;
 
 pub struct PointPipelines {
-    discs: wgpu::RenderPipeline,
-    density: wgpu::RenderPipeline,
+    discs: Pipeline,
+    density: Pipeline,
 }
 
 impl PointPipelines {
@@ -34,6 +34,7 @@ pub struct PointRenderer {
     pub raster: Option<Raster>,
     /// Absent without filters and charts.
     pub sifter: Option<Sifter>,
+    strategy: Strategy,
     marks: Marks,
     uniform: Buffer,
     discs: Brush,
@@ -41,10 +42,11 @@ pub struct PointRenderer {
 }
 
 impl PointRenderer {
-    pub fn new(gpu: &Gpu, pipelines: &PointPipelines, set: &PointSet) -> Result<Self> {
+    pub fn new(gpu: &Gpu, pipelines: &PointPipelines, set: &PointSet, strategy: Strategy) -> Result<Self> {
         Ok(Self {
             views: None,
-            sieve: PointSieve::new(gpu)?,
+            sieve: PointSieve::new(gpu, strategy)?,
+            strategy,
             rebuilds: Rebuild::of(gpu, set)?,
             raster: None,
             sifter: None,
@@ -68,9 +70,13 @@ impl PointRenderer {
         let views = PointView::new(frame.cull, look).zip(PointView::new(frame.draw(), look));
         let spilled = spilled.filter(|spilled| views == Some((spilled.view, spilled.view)));
         let tally = Tally::of_layer(layer.source);
+        let reads_all = self.strategy.reads_all() && set.is_whole;
         self.views = views.map(|(cull, draw)| {
+            let cull = if reads_all && self.strategy.cull == Cull::Off { cull.unbounded() } else { cull };
             [cull, PointView { marker_limit: cull.marker_limit, ..draw }].map(|view| PointView {
                 color: layer.color,
+                // No leaf is smaller than this, so none stands for its points.
+                pixel_units: if reads_all { 0 } else { view.pixel_units },
                 tally,
                 ..view
             })
@@ -80,7 +86,7 @@ impl PointRenderer {
         let is_sifted = look.is_masked || !treatment.charts.is_empty();
         self.sifter.take_if(|sifter| !is_sifted || !sifter.fits(set));
         if is_sifted && self.sifter.is_none() {
-            self.sifter = Some(Sifter::new(gpu, set)?);
+            self.sifter = Some(Sifter::new(gpu, set, self.strategy)?);
         }
         self.sifter.iter_mut().try_for_each(|sifter| sifter.prepare(gpu, treatment, first_chart))?;
         self.sieve.mask =
@@ -88,6 +94,7 @@ impl PointRenderer {
         let settings = PointSettings {
             marker_limit: if set.is_whole || cull.can_list(set.chunks()) { cull.list_limit() } else { 0 },
             pixel_units: draw.pixel_units,
+            skip_chunks: (self.strategy.skips_chunks || !reads_all).into(),
             copies: draw.copies,
             spilled: spilled.is_some().into(),
             spilled_survivors: spilled.map_or(0, |spilled| spilled.survivors),
@@ -96,9 +103,9 @@ impl PointRenderer {
         self.sieve.prepare(gpu, set, settings)?;
         self.marks.prepare(gpu, set, &self.sieve, draw, treatment)?;
         let is_listed = set.count() <= settings.marker_limit.into() && spilled.is_none();
-        self.raster.take_if(|raster| is_listed || !raster.suits(treatment));
+        self.raster.take_if(|raster| is_listed || !raster.suits(draw));
         if !is_listed && self.raster.is_none() {
-            self.raster = Some(Raster::new(gpu, treatment)?);
+            self.raster = Some(Raster::new(gpu, draw, self.strategy)?);
         }
         self.raster.as_mut().map_or(Ok(()), |raster| raster.prepare(gpu, set, draw, treatment, spilled))
     }

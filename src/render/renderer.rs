@@ -1,140 +1,122 @@
-//! The order of a frame.
+//! A frame: its picture, its passes, and its results on their way back.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use super::canvas::{Canvas, Image};
-use super::points::{PointPipelines, PointRenderer};
+use super::chain::Chain;
 use super::ring::{FrameStats, Ring};
-use super::scene::{CloudId, Content, Frame, Scene};
-use super::shapes::ShapeRenderer;
+use super::scene::{Frame, Scene};
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, PassTimer};
-use crate::passes::points::Sifter;
-use crate::passes::{Sieve, Stage, Tallies, Tally};
-use crate::store::PointSet;
+use crate::passes::{Sieve, Strategy};
+
+/// What is read back of a frame. Each includes those before it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Detail {
+    Counts,
+    #[default]
+    Times,
+    Arguments,
+}
 
 pub struct Renderer {
-    pub(super) gpu: Gpu,
-    pub(super) tallies: Tallies,
-    pub(super) shapes: ShapeRenderer,
-    pub(super) points: HashMap<CloudId, PointRenderer>,
-    point_pipelines: PointPipelines,
-    canvas: Option<Canvas>,
+    pub strategy: Strategy,
+    pub detail: Detail,
+    gpu: Gpu,
+    chain: Chain,
+    /// For a scene that lies under the frame's own.
+    backdrop: Option<Chain>,
+    canvas: Option<Arc<Canvas>>,
     ring: Ring,
     stale: bool,
 }
 
 impl Renderer {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
+    pub fn new(gpu: &Gpu, strategy: Strategy) -> Result<Self> {
         Ok(Self {
+            strategy,
+            detail: Detail::default(),
             gpu: gpu.clone(),
-            tallies: Tallies::new(gpu)?,
-            shapes: ShapeRenderer::new(gpu)?,
-            points: HashMap::new(),
-            point_pipelines: PointPipelines::new(gpu),
+            chain: Chain::new(gpu, strategy)?,
+            backdrop: None,
             canvas: None,
             ring: Ring::default(),
             stale: false,
         })
     }
 
+    /// Another that draws into the same picture.
+    pub fn beside(&self, strategy: Strategy) -> Result<Self> {
+        Ok(Self { canvas: self.canvas.clone(), ..Self::new(&self.gpu, strategy)? })
+    }
+
     /// Takes the picture's share of the budget, before features fill it.
-    pub fn resize(&mut self, size: glam::UVec2) -> Result<()> {
-        self.canvas.take_if(|canvas| canvas.size != size);
-        if self.canvas.is_none() {
-            self.canvas = Some(Canvas::new(&self.gpu, size)?);
-        }
-        Ok(())
+    pub fn resize(&mut self, size: glam::UVec2) -> Result<Arc<Canvas>> {
+        let fitting = self.canvas.take().filter(|canvas| canvas.size == size);
+        let canvas = fitting.map_or_else(|| Canvas::new(&self.gpu, size).map(Arc::new), Ok)?;
+        Ok(self.canvas.insert(canvas).clone())
     }
 
     /// Records a whole frame. If it fails, it has recorded nothing.
+    /// A `backdrop` is culled by the view that is drawn, and is neither counted nor timed.
     pub fn encode(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
         scene: &Scene<'_>,
+        backdrop: Option<&Scene<'_>>,
         frame: Frame,
     ) -> Result<()> {
-        self.prepare(scene, frame)?;
-        let mut slot = self.ring.acquire(&self.gpu, scene.count_words())?;
-        let mut untimed = PassTimer::untimed();
-        let timer = slot.as_mut().map_or(&mut untimed, |slot| &mut slot.timer);
+        let _span = crate::trace::span("encode");
+        if !self.chain.is_current(self.strategy) {
+            (self.chain, self.backdrop) = (Chain::new(&self.gpu, self.strategy)?, None);
+        }
+        let canvas = self.resize(frame.draw().size)?;
+        self.chain.prepare(scene, frame)?;
+        self.prepare_backdrop(backdrop, frame)?;
+        let draws = |chain| {
+            if self.detail == Detail::Arguments { Chain::arguments(chain, scene) } else { Vec::new() }
+        };
+        let argument_words = 4 * draws(&self.chain).iter().map(|own| own.1.len() as u32).sum::<u32>();
+        let mut slot = self.ring.acquire(&self.gpu, scene.count_words() + argument_words)?;
 
-        if scene.is_moving() {
-            let pass = &mut timer.compute_pass(encoder, "rebuild");
-            each_point_layer(&mut self.points, scene, |points, set| points.rebuild(pass, set));
+        if let Some((chain, under)) = self.backdrop.as_mut().zip(backdrop) {
+            chain.record(
+                encoder,
+                &mut PassTimer::untimed(),
+                under,
+                canvas.first_attachment(under.background),
+            );
         }
-        if self.sifters().any(Sifter::is_due) {
-            let pass = &mut timer.compute_pass(encoder, "filter");
-            each_point_layer(&mut self.points, scene, |points, set| points.filter(pass, set));
-        }
-        for (stage, name) in Stage::ALL {
-            // The last stage empties the list of chunks that the charts go through.
-            if matches!(stage, Stage::Arguments) && self.sifters().any(Sifter::has_charts) {
-                let pass = &mut timer.compute_pass(encoder, "charts");
-                each_point_layer(&mut self.points, scene, |points, _| {
-                    points.chart(pass, &self.tallies.buffer);
-                });
-            }
-            let pass = &mut timer.compute_pass(encoder, name);
-            self.tallies.record(stage, pass);
-            let tallies = &self.tallies.buffer;
-            self.shapes.record(stage, pass, scene, tallies);
-            each_point_layer(&mut self.points, scene, |points, set| points.sift(stage, pass, set, tallies));
-        }
-        let tallies = &self.tallies.buffer;
-        if self.points.values().any(|points| points.views.is_some() && points.raster.is_some()) {
-            let mut pass = timer.compute_pass(encoder, "accumulate");
-            each_point_layer(&mut self.points, scene, |points, set| {
-                points.accumulate(&mut pass, set, tallies);
-            });
-            drop(pass);
-            let pass = &mut timer.compute_pass(encoder, "shade");
-            each_point_layer(&mut self.points, scene, |points, _| points.resolve(pass, tallies));
-        }
-        let mut draws = 0;
-        if let Some(canvas) = &self.canvas {
-            let pass = &mut timer.render_pass(encoder, "draw", canvas.attachment(scene.background));
-            for (index, layer) in scene.layers.iter().enumerate() {
-                draws += match layer.content {
-                    Content::Shapes(kind, _) => self.shapes.draw(pass, scene, index, kind),
-                    Content::Points(cloud) => self
-                        .points
-                        .get_mut(&scene.cloud_id(layer, &cloud))
-                        .map_or(0, |points| points.draw(pass, tallies)),
-                };
-            }
-        }
+        let mut untimed = PassTimer::untimed();
+        let timer = slot
+            .as_mut()
+            .filter(|_| self.detail != Detail::Counts)
+            .map_or(&mut untimed, |slot| &mut slot.timer);
+        let count = self.chain.record(
+            encoder,
+            timer,
+            scene,
+            canvas.attachment(backdrop.is_none().then_some(scene.background)),
+        );
 
         // Unmeasured, the frame could have overflowed unseen.
         self.stale = slot.is_none();
         if let Some(slot) = slot {
-            self.ring.send(slot, encoder, tallies, scene, (draws, frame.draw().size.element_product()));
+            let (submitted, pixels) = (self.chain.submitted(scene), canvas.size.element_product());
+            let stats = FrameStats { draws: count, pixels, submitted, ..Default::default() };
+            let arguments = if argument_words > 0 { self.chain.arguments(scene) } else { Vec::new() };
+            self.ring.send(slot, encoder, (&self.chain.tallies.buffer, &arguments), scene, stats);
         }
         Ok(())
     }
 
-    fn sifters(&self) -> impl Iterator<Item = &Sifter> {
-        self.points.values().filter_map(|points| points.sifter.as_ref())
-    }
-
-    fn prepare(&mut self, scene: &Scene<'_>, frame: Frame) -> Result<()> {
-        self.points.retain(|known, _| scene.clouds().any(|(id, ..)| id == *known));
-        self.resize(frame.draw().size)?;
-        self.tallies.resize(&self.gpu, scene.count_words(), scene.features)?;
-        self.shapes.prepare(&self.gpu, scene, frame)?;
-        let mut first_chart = Tally::of_layer(scene.sources.len());
-        for (id, layer, cloud) in scene.clouds() {
-            let points = match self.points.entry(id) {
-                Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => {
-                    entry.insert(PointRenderer::new(&self.gpu, &self.point_pipelines, cloud.set)?)
-                }
-            };
-            points.prepare(&self.gpu, layer, cloud, frame, first_chart)?;
-            first_chart += cloud.treatment.chart_words();
-        }
-        Ok(())
+    fn prepare_backdrop(&mut self, scene: Option<&Scene<'_>>, frame: Frame) -> Result<()> {
+        let (Some(scene), known) = (scene, self.backdrop.take()) else { return Ok(()) };
+        let chain =
+            self.backdrop.insert(known.map_or_else(|| Chain::new(&self.gpu, Strategy::default()), Ok)?);
+        // Nothing of it is read back, so it must not overflow.
+        chain.shapes.capacity = u32::MAX;
+        chain.prepare(scene, Frame { cull: frame.view, ..frame })
     }
 
     /// The results that have come back, oldest first. Others are moved on by `encoder`.
@@ -154,10 +136,22 @@ impl Renderer {
             });
         }
         if needed > 0 {
-            self.shapes.capacity = self.shapes.capacity.max(needed + needed / 4);
+            self.chain.shapes.capacity = self.chain.shapes.capacity.max(needed + needed / 4);
             self.stale = true;
         }
         Ok(finished)
+    }
+
+    /// Waits for the results of every frame so far.
+    pub fn drain(&mut self) -> Result<Vec<FrameStats>> {
+        let mut frames = Vec::new();
+        while !self.is_drained() {
+            let mut encoder = self.gpu.encoder();
+            let collected = self.collect(&mut encoder);
+            self.gpu.finish(encoder)?;
+            frames.extend(collected?);
+        }
+        Ok(frames)
     }
 
     /// Whether the last frame has to be drawn again, though nothing in it has changed.
@@ -179,20 +173,13 @@ impl Renderer {
         self.canvas.as_ref().ok_or_else(|| Error::Gpu("nothing has been drawn".into()))?.read(&self.gpu)
     }
 
+    /// `scene` is the one last drawn. Slow: it reads every page back.
+    pub fn verify(&self, scene: &Scene<'_>) -> Result<()> {
+        self.chain.verify(scene)
+    }
+
     #[cfg(test)]
     pub fn set_capacity(&mut self, survivors: u32) {
-        self.shapes.capacity = survivors;
-    }
-}
-
-fn each_point_layer(
-    renderers: &mut HashMap<CloudId, PointRenderer>,
-    scene: &Scene<'_>,
-    mut visit: impl FnMut(&mut PointRenderer, &PointSet),
-) {
-    for (id, _, cloud) in scene.clouds() {
-        if let Some(points) = renderers.get_mut(&id).filter(|points| points.views.is_some()) {
-            visit(points, cloud.set);
-        }
+        self.chain.shapes.capacity = survivors;
     }
 }

@@ -1,7 +1,10 @@
 //! Counts and timestamps on their way back from the GPU. Nothing here waits.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
+use super::chain::Arguments;
+use super::traffic::Submitted;
 use super::{LayerId, Scene};
 use crate::analysis::{Column, Shared};
 use crate::error::Result;
@@ -14,6 +17,10 @@ const DEPTH: usize = 8;
 #[derive(Clone, Default)]
 pub struct FrameStats {
     pub layers: Vec<(LayerId, Tally)>,
+    /// For each of `layers`.
+    pub submitted: Vec<Submitted>,
+    /// Those of each `draw_indirect`, if they were asked for.
+    pub arguments: Vec<(LayerId, [u32; 4])>,
     /// The points in view by their code; see [`crate::analysis::Sift::chart`].
     pub charts: Vec<(Shared<Column>, Vec<u32>)>,
     pub timings: Timings,
@@ -31,8 +38,32 @@ impl FrameStats {
             survivors: sum.survivors + tally.survivors,
             drawn: sum.drawn + tally.drawn,
             plotted: sum.plotted + tally.plotted,
+            filtered: sum.filtered + tally.filtered,
+            chunks: sum.chunks + tally.chunks,
             ..sum
         })
+    }
+
+    /// Those that went into the chunk cull.
+    pub fn chunks_of(&self, layer: LayerId) -> u32 {
+        self.layers
+            .iter()
+            .zip(&self.submitted)
+            .filter(|(entry, _)| entry.0 == layer)
+            .map(|(_, own)| own.chunks)
+            .sum()
+    }
+
+    fn trace(&self, encoded: Instant) {
+        let total =
+            |count: fn(&Tally) -> u32| self.layers.iter().map(|entry| u64::from(count(&entry.1))).sum();
+        crate::trace::add_frame(crate::trace::Frame {
+            encoded,
+            gpu_ms: self.timings.total,
+            passes: self.timings.spans.clone(),
+            survivors: total(|tally| tally.survivors),
+            drawn: total(|tally| tally.drawn + tally.plotted),
+        });
     }
 }
 
@@ -42,6 +73,7 @@ pub struct Slot {
     words: u32,
     stats: FrameStats,
     progress: Progress,
+    encoded: Instant,
 }
 
 #[derive(PartialEq)]
@@ -67,27 +99,43 @@ impl Ring {
             return Ok(self.free.pop());
         }
         let (timer, counts) = (PassTimer::new(gpu)?, Download::new(gpu, bytes.next_multiple_of(1024))?);
-        Ok(Some(Slot { timer, counts, words, stats: FrameStats::default(), progress: Progress::Drawing }))
+        Ok(Some(Slot {
+            timer,
+            counts,
+            words,
+            stats: FrameStats::default(),
+            progress: Progress::Drawing,
+            encoded: Instant::now(),
+        }))
     }
 
     pub fn send(
         &mut self,
         mut slot: Slot,
         encoder: &mut wgpu::CommandEncoder,
-        tallies: &wgpu::Buffer,
+        (tallies, arguments): (&wgpu::Buffer, &[Arguments<'_>]),
         scene: &Scene<'_>,
-        (draws, pixels): (u32, u32),
+        mut stats: FrameStats,
     ) {
         slot.words = scene.count_words();
-        slot.counts.copy(encoder, tallies, 0, u64::from(slot.words) * 4);
+        for (buffer, sources) in arguments {
+            encoder.copy_buffer_to_buffer(
+                buffer,
+                0,
+                slot.counts.staging(),
+                u64::from(slot.words) * 4,
+                16 * sources.len() as u64,
+            );
+            slot.words += 4 * sources.len() as u32;
+            stats.arguments.extend(sources.iter().map(|&source| (scene.sources[source], [0; 4])));
+        }
+        slot.counts.copy(encoder, tallies, 0, u64::from(scene.count_words()) * 4);
         slot.stats = FrameStats {
             layers: scene.sources.iter().map(|&id| (id, Tally::default())).collect(),
             charts: scene.charts().map(|column| (column.clone(), Vec::new())).collect(),
-            draws,
-            pixels,
-            ..Default::default()
+            ..stats
         };
-        slot.progress = Progress::Drawing;
+        (slot.progress, slot.encoded) = (Progress::Drawing, Instant::now());
         self.busy.push_back(slot);
     }
 
@@ -109,6 +157,11 @@ impl Ring {
                 for (column, counts) in &mut slot.stats.charts {
                     *counts = rest.split_off(..column.levels.len()).unwrap_or_default().into();
                 }
+                slot.stats
+                    .arguments
+                    .iter_mut()
+                    .zip(rest.as_chunks().0)
+                    .for_each(|(entry, &words)| entry.1 = words);
                 slot.stats.overflow = tallies[0].overflow;
                 slot.stats.layers.iter_mut().zip(&tallies[1..]).for_each(|(entry, &tally)| entry.1 = tally);
                 slot.progress = Progress::Counted;
@@ -118,7 +171,9 @@ impl Ring {
         while let Some(slot) = self.busy.front_mut().filter(|slot| slot.progress == Progress::Resolving)
             && let Some(timings) = slot.timer.take()?
         {
-            finished.push(FrameStats { timings, ..std::mem::take(&mut slot.stats) });
+            let stats = FrameStats { timings, ..std::mem::take(&mut slot.stats) };
+            stats.trace(slot.encoded);
+            finished.push(stats);
             self.free.extend(self.busy.pop_front());
         }
         Ok(finished)

@@ -100,6 +100,13 @@ pub struct StyleLayer<'a> {
     pub content: Content<'a>,
 }
 
+impl StyleLayer<'_> {
+    /// How far its paint may extend from a shape, in pixels.
+    pub fn reach(&self, kind: Kind, scale: f64) -> f64 {
+        if kind == Kind::Fill { 0.0 } else { f64::from(self.radius * self.growth) * scale + 1.0 }
+    }
+}
+
 pub enum Content<'a> {
     Shapes(Kind, Vec<Piece<'a>>),
     Points(Cloud<'a>),

@@ -1,13 +1,13 @@
 //! Sifting and drawing the shapes of every page.
 
-use super::pipeline::{Brush, pipeline};
+use super::pipeline::{Brush, Pipeline, pipeline};
 use super::plan::{DrawWindow, ShapePlan};
 use super::scene::{Frame, Scene};
 use crate::analysis::Shared;
 use crate::batch::Kind;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu};
-use crate::passes::{CullWindow, Sieve, SieveInputs, SieveSettings, Stage, UNPAINTED};
+use crate::passes::{Cull, CullWindow, Sieve, SieveInputs, SieveSettings, Stage, Strategy, UNPAINTED};
 
 /// Primitives in view that a page starts with room for.
 const FIRST_CAPACITY: u32 = 1 << 20;
@@ -18,7 +18,8 @@ pub struct PageState {
 }
 
 pub struct ShapeRenderer {
-    pipelines: [wgpu::RenderPipeline; 3],
+    pipelines: [Pipeline; 3],
+    strategy: Strategy,
     pub plan: ShapePlan,
     /// `None` for a page with nothing to show.
     pub pages: Vec<Option<PageState>>,
@@ -32,9 +33,10 @@ pub struct ShapeRenderer {
 }
 
 impl ShapeRenderer {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
+    pub fn new(gpu: &Gpu, strategy: Strategy) -> Result<Self> {
         Ok(Self {
             pipelines: ["render/fills", "render/lines", "render/markers"].map(|name| pipeline(gpu, name)),
+            strategy,
             plan: ShapePlan::default(),
             pages: Vec::new(),
             capacity: FIRST_CAPACITY,
@@ -46,7 +48,7 @@ impl ShapeRenderer {
     }
 
     pub fn prepare(&mut self, gpu: &Gpu, scene: &Scene<'_>, frame: Frame) -> Result<()> {
-        self.plan = ShapePlan::new(scene, frame);
+        self.plan = ShapePlan::new(scene, frame, self.strategy.cull != Cull::Off);
         self.pages.resize_with(self.plan.pages.len(), || None);
         for (state, plan) in self.pages.iter_mut().zip(&self.plan.pages) {
             state.take_if(|_| plan.items.is_empty());
@@ -64,13 +66,15 @@ impl ShapeRenderer {
             let state = match state {
                 Some(state) => state,
                 None => state.insert(PageState {
-                    sieve: Sieve::new(gpu)?,
+                    sieve: Sieve::new(gpu, self.strategy)?,
                     brushes: self.pipelines.each_ref().map(|pipeline| Brush::new(gpu, pipeline)),
                 }),
             };
             let painted = plan.items.iter().any(|item| item.first_paint != UNPAINTED).into();
+            // Without a scan, each draw needs room for all that might survive.
+            let most = if self.strategy.cull == Cull::Atomic { u32::MAX } else { self.capacity };
             let settings =
-                SieveSettings { capacity: plan.primitives.min(self.capacity), painted, ..Default::default() };
+                SieveSettings { capacity: plan.primitives.min(most), painted, ..Default::default() };
             state.sieve.set_items(gpu, &plan.items)?;
             state.sieve.set_draws(gpu, &plan.ranges, settings)?;
         }

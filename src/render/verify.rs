@@ -4,23 +4,22 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
+use super::chain::Chain;
 use super::plan::PagePlan;
 use super::points::PointRenderer;
-use super::renderer::Renderer;
 use super::scene::{Cloud, Content, Scene};
 use crate::batch::{CHUNK_POINTS, Word, read_parts};
 use crate::error::Result;
 use crate::geo::Position;
 use crate::passes::points::{self, PointMode};
-use crate::passes::{Sieve, Tally, UNPAINTED, reference};
+use crate::passes::{Cull, Sieve, Tally, UNPAINTED, reference};
 use crate::store::Page;
 
 fn ensure(holds: bool, what: &str) -> Result<()> {
     crate::primitives::ensure(holds, &format!("{what} differs from the CPU's"))
 }
 
-impl Renderer {
-    /// `scene` is the one last drawn. Slow: it reads every page back.
+impl Chain {
     pub fn verify(&self, scene: &Scene<'_>) -> Result<()> {
         let words = self.gpu.read::<u32>(&self.tallies.buffer, scene.count_words())?;
         let (tallies, mut charts) = words.split_at(Tally::of_layer(scene.sources.len()) as usize);
@@ -67,9 +66,11 @@ impl Renderer {
     ) -> Result<()> {
         sieve.verify()?;
         let words = self.gpu.read::<Word>(&page.words, (page.words.size() / 8) as u32)?;
-        let (mut survivors, mut draws) = (Vec::new(), Vec::new());
-        for (range, &layer) in plan.ranges.iter().zip(&plan.layers) {
-            let start = survivors.len() as u32;
+        let (is_atomic, mut next) = (self.strategy.cull == Cull::Atomic, 0);
+        let draws = self.gpu.read::<[u32; 4]>(&sieve.draws, plan.ranges.len() as u32)?;
+        let mut listed = self.gpu.read::<Word>(&sieve.survivors, (sieve.survivors.size() / 8) as u32)?;
+        for ((range, &layer), draw) in plan.ranges.iter().zip(&plan.layers).zip(draws) {
+            let mut survivors = Vec::new();
             for item in &plan.items[range.first_item as usize..range.end_item as usize] {
                 let window = &self.shapes.plan.cull_windows[item.window as usize];
                 for (bounds, primitives, row) in read_parts(&words, item.first, item.count, item.stride) {
@@ -81,13 +82,17 @@ impl Renderer {
                     }
                 }
             }
-            draws.push([(survivors.len() as u32 - start) * range.vertices, 1, start * range.vertices, 0]);
+            let (start, len) = (if is_atomic { range.first_place } else { next }, survivors.len() as u32);
+            next += len;
+            ensure(draw == [len * range.vertices, 1, start * range.vertices, 0], "a draw's arguments")?;
+            let found = listed.get_mut(start as usize..(start + len) as usize).unwrap_or_default();
+            if is_atomic {
+                found.sort_unstable();
+                survivors.sort_unstable();
+            }
+            ensure(*found == survivors, "the list of surviving shapes")?;
         }
-        ensure(self.gpu.read::<[u32; 4]>(&sieve.draws, draws.len() as u32)? == draws, "a draw's arguments")?;
-        ensure(
-            self.gpu.read::<Word>(&sieve.survivors, survivors.len() as u32)? == survivors,
-            "the list of surviving shapes",
-        )
+        Ok(())
     }
 
     fn verify_points(
@@ -126,7 +131,10 @@ impl Renderer {
         let Some(raster) =
             renderer.raster.as_ref().filter(|_| total > renderer.sieve.capacity() || spilled.is_some())
         else {
-            let listed = self.gpu.read::<u32>(&renderer.sieve.survivors, total)?;
+            let mut listed = self.gpu.read::<u32>(&renderer.sieve.survivors, total)?;
+            if self.strategy.cull == Cull::Atomic {
+                listed.sort_unstable();
+            }
             ensure(listed == survivors().collect::<Vec<_>>(), "the list of surviving points")?;
             return ensure([tally.drawn, tally.plotted] == [total, 0], "the number of points drawn");
         };
@@ -139,7 +147,9 @@ impl Renderer {
         }
         let occupied =
             counters[..draw.counters() as usize].iter().filter(|&&counter| counter > 0).count() as u32;
-        let expected = if draw.is(PointMode::Markers) { [occupied, 0] } else { [0, total] };
+        // Where the two views differ, some survivors lie outside the picture.
+        let plotted = if cull == draw { total } else { tally.plotted.min(total) };
+        let expected = if draw.is(PointMode::Markers) { [occupied, 0] } else { [0, plotted] };
         ensure([tally.drawn, tally.plotted] == expected, "the number of points drawn or plotted")
     }
 }

@@ -1,6 +1,7 @@
 //! Files that appear whole or not at all.
 
 use std::fs::{self, File};
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
@@ -48,4 +49,16 @@ fn remove_drafts_and_exit() {
         _ = fs::remove_file(path);
     }
     std::process::exit(130);
+}
+
+/// Writes beside `path` and then renames, so that a failure leaves any existing file whole.
+pub fn write_atomically(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
+    let attempt = || {
+        let draft = Draft::beside(path)?;
+        let mut writer = BufWriter::new(draft.file());
+        write(&mut writer)?;
+        writer.into_inner().map_err(Error::io)?;
+        draft.publish()
+    };
+    attempt().map_err(|error| error.about(format_args!("cannot write {}", path.display())))
 }

@@ -135,6 +135,15 @@ pub struct Scope {
     pub bbox: Option<Bounds>,
 }
 
+impl Scope {
+    pub fn zoom_of(self, &tiles::TileSet { min_zoom, max_zoom, .. }: &tiles::TileSet) -> Result<u8> {
+        let zoom = self.zoom.unwrap_or(max_zoom);
+        let absent =
+            || Error::Usage(format!("it has no zoom {zoom}; its zooms are {min_zoom} to {max_zoom}"));
+        (min_zoom..=max_zoom).contains(&zoom).then_some(zoom).ok_or_else(absent)
+    }
+}
+
 pub fn summarize(
     source: &Source,
     options: &SourceOptions,
@@ -203,14 +212,10 @@ fn summarize_dataset(dataset: &Dataset, bbox: Option<Bounds>, progress: &Progres
 fn summarize_tiles(source: &dyn TileSource, options: &SourceOptions, scope: Scope) -> Result<Summary> {
     let set = source.describe();
     let (min_zoom, max_zoom) = (set.min_zoom, set.max_zoom);
-    let zoom = scope.zoom.unwrap_or(max_zoom);
-    if !(min_zoom..=max_zoom).contains(&zoom) {
-        return Err(Error::Usage(format!("it has no zoom {zoom}; its zooms are {min_zoom} to {max_zoom}")));
-    }
+    let zoom = scope.zoom_of(set)?;
     let mut counts = TileCounts { min_zoom, max_zoom, zoom, ..Default::default() };
     let mut layers = BTreeMap::<String, LayerSummary>::new();
-    // In small groups: that bounds the memory, and the connections to a server.
-    for group in tiles_in_scope(source, zoom, scope.bbox)?.chunks(if set.remote { 6 } else { 64 }) {
+    for group in tiles_in_scope(source, zoom, scope.bbox)?.chunks(set.reads_at_once()) {
         let read = |&id: &TileId| source.read(id)?.map(|bytes| tiles::decode(&bytes)).transpose();
         for (&id, tile) in group.iter().zip(group.par_iter().map(read).collect::<Vec<_>>()) {
             counts.tiles += u64::from(!matches!(tile, Ok(None)));

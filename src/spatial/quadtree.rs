@@ -188,6 +188,30 @@ impl Quadtree {
         }
     }
 
+    /// Records the whole build, with a timed pass for each kernel.
+    pub(crate) fn encode_timed(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        timer: &mut crate::gpu::PassTimer,
+        input: &wgpu::Buffer,
+    ) {
+        for step in 0..self.steps() {
+            match (self.step_name(step), &mut self.rows) {
+                ("sort", Rows::Sorted(builder)) => {
+                    for (phase, name) in Sort::PHASES.into_iter().enumerate() {
+                        builder.sort.record_phase(
+                            &mut timer.compute_pass(encoder, name),
+                            &builder.keys,
+                            step - 1,
+                            phase,
+                        );
+                    }
+                }
+                (name, _) => self.record_step(&mut timer.compute_pass(encoder, name), input, step),
+            }
+        }
+    }
+
     fn record_nodes(&mut self, pass: &mut wgpu::ComputePass<'_>) {
         self.cells.record(pass, &self.positions);
         let buffers =

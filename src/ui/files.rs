@@ -7,6 +7,7 @@ use egui::{Key, Modifiers, TextEdit, Ui};
 use super::shortcuts::{commanded, pressed};
 use super::widgets::{complain, is_entered, popup};
 use crate::analysis::Chosen;
+use crate::bench::{Route, save_trace};
 use crate::error::{Error, Result};
 use crate::map::{Framing, Map, Role, Task};
 use crate::project::Project;
@@ -23,11 +24,18 @@ pub enum Dialog {
     Save(PathBuf),
 }
 
+#[derive(Clone)]
+pub enum Output {
+    Project,
+    Rows(Chosen),
+    Trace,
+    Route(Route),
+}
+
 /// Asks where to write. It works where the system has no dialog too.
 struct Prompt {
     path: String,
-    /// Without them it is the project that is saved.
-    rows: Option<Chosen>,
+    output: Output,
     is_confirmed: bool,
     failure: Option<Error>,
     export: Task<PathBuf, u64>,
@@ -78,15 +86,17 @@ impl Files {
         }
         match map.project.clone() {
             Some(path) if saves => self.outcome = Some(save(map, &path)),
-            path if saves || asks => self.ask(path.as_deref().unwrap_or("map.toml".as_ref()), None),
+            path if saves || asks => {
+                self.ask(path.as_deref().unwrap_or("map.toml".as_ref()), Output::Project);
+            }
             _ => {}
         }
     }
 
-    pub fn ask(&mut self, path: &Path, rows: Option<Chosen>) {
+    pub fn ask(&mut self, path: &Path, output: Output) {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.into()).display().to_string();
         self.prompt =
-            Some(Prompt { path, rows, is_confirmed: false, failure: None, export: Task::default() });
+            Some(Prompt { path, output, is_confirmed: false, failure: None, export: Task::default() });
     }
 
     /// Takes the answer of [`Dialog::Save`], which has asked about replacing the file.
@@ -156,10 +166,11 @@ impl Prompt {
     /// Returns whether it was cancelled.
     fn show(&mut self, ui: &mut Ui, dialog: &mut Option<Dialog>) -> bool {
         ui.set_width(460.0);
-        let (title, verb) = if self.rows.is_some() {
-            ("Export to .csv, .geojson, .fgb or .parquet", "Export")
-        } else {
-            ("Save the project as .toml", "Save")
+        let (title, verb) = match self.output {
+            Output::Project => ("Save the project as .toml", "Save"),
+            Output::Rows(_) => ("Export to .csv, .geojson, .fgb or .parquet", "Export"),
+            Output::Trace => ("Export the trace to .json, or the frames to .csv", "Export"),
+            Output::Route(_) => ("Save the camera's path as .json", "Save"),
         };
         ui.strong(title);
         let field = ui.add_enabled(
@@ -198,7 +209,13 @@ impl Prompt {
     /// `None` until it is confirmed and done.
     fn carry_out(&mut self, map: &mut Map) -> Option<Result<String>> {
         let path = self.is_confirmed.then(|| PathBuf::from(self.path.trim()));
-        let Some(chosen) = self.rows.clone() else { return path.map(|path| save(map, &path)) };
+        let saved = |path: &Path| format!("Saved {}", path.display());
+        let chosen = match &self.output {
+            Output::Project => return path.map(|path| save(map, &path)),
+            Output::Trace => return path.map(|path| save_trace(&path).map(|()| saved(&path))),
+            Output::Route(route) => return path.map(|path| route.save(&path).map(|()| saved(&path))),
+            Output::Rows(chosen) => chosen.clone(),
+        };
         let written = self.export.want(path, &map.waker, move |path, progress| {
             let rows = chosen.rows();
             chosen.subject.records.export(&rows, &path, progress).map(|()| rows.len() as u64)

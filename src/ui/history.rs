@@ -12,11 +12,19 @@ pub const FRAMES: usize = 240;
 pub struct History {
     pub frames: VecDeque<FrameStats>,
     pub cpu_ms: VecDeque<f64>,
+    /// The frames that were verified, and the first fault.
+    pub checks: u64,
+    pub failed_check: Option<crate::Error>,
 }
 
 impl History {
     pub fn add_frame(&mut self, stats: FrameStats) {
         push(&mut self.frames, stats);
+    }
+
+    pub fn add_check(&mut self, outcome: crate::Result<()>) {
+        self.checks += 1;
+        self.failed_check = self.failed_check.take().or(outcome.err());
     }
 
     pub fn add_cpu_time(&mut self, milliseconds: f64) {

@@ -4,21 +4,24 @@ use egui::{Color32, Event, Key, Panel, Rect, Response, Sense, Ui};
 
 use super::card::Card;
 use super::explore::Explore;
-use super::files::Files;
+use super::files::{Files, Output};
 use super::history::History;
 use super::hover::Hover;
 use super::navigation::Navigation;
+use super::profiler::Profiler;
 use super::screen::Screen;
 use super::select::Selector;
 use super::shortcuts::pressed;
 use super::table::{Action, Table};
 use super::timeline::Player;
 use super::toolbar::{Side, Toolbar};
-use super::{layers, legend, overlays, profiler, theme};
+use super::{layers, legend, overlays, theme};
 use crate::geo::{Bounds, Camera};
 use crate::gpu::Gpu;
 use crate::map::{Framing, Map, Notice};
 use crate::style::Theme;
+
+const TABLE_HEIGHT: f32 = 210.0;
 
 /// What one pass over the panels comes to.
 pub struct Shown {
@@ -36,6 +39,9 @@ pub struct Panels {
     toolbar: Toolbar,
     navigation: Navigation,
     explore: Explore,
+    profiler: Profiler,
+    /// Of the map's place, in physical pixels.
+    size: glam::UVec2,
     player: Player,
     table: Table,
     hover: Hover,
@@ -58,6 +64,10 @@ impl Panels {
             ui.request_discard("the theme has changed");
         }
         self.take_input(ui, map);
+        let (lab, view) = (map.lab, map.view(self.size.max(glam::UVec2::ONE), ui.pixels_per_point().into()));
+        if pressed(ui, Key::C) {
+            map.lab.frozen = map.lab.frozen.xor(Some(view));
+        }
         let mut restyled = Panel::top("toolbar")
             .show(ui, |ui| ui.horizontal(|ui| self.toolbar.show(ui, map, gpu)).inner)
             .inner;
@@ -71,13 +81,21 @@ impl Panels {
         let (side, panel) = (self.toolbar.side(map), Panel::right("side").exact_size(310.0).resizable(false));
         match side {
             Side::Explore => restyled |= panel.show(ui, |ui| self.explore.show(ui, map, &self.history)).inner,
-            Side::Profiler => _ = panel.show(ui, |ui| profiler::show(ui, &self.history, map, gpu)),
+            Side::Profiler => {
+                _ = panel.show(ui, |ui| {
+                    self.profiler.show(ui, &self.history, map, gpu, view, &mut self.toolbar.files);
+                });
+            }
             Side::Nothing => {}
         }
+        self.profiler.advance(ui, map, view);
+        let panel = Panel::bottom("tiles").resizable(true).default_size(190.0).min_size(90.0);
+        self.profiler.overlays.table.take_if(|table| !panel.show(ui, |ui| table.show(ui, map)).inner);
         let led_to = self.lower_panels(ui, map);
         // On whole pixels, so that the picture is not resampled.
         let map_area =
             egui::emath::GuiRounding::round_to_pixels(ui.available_rect_before_wrap(), ui.pixels_per_point());
+        self.size = (super::navigation::pixels(map_area.size()) * view.scale).round().as_uvec2();
         map.framing = led_to.map(|bounds| lead_to(bounds, map.camera, map_area)).or(map.framing);
         let is_probing = egui::CentralPanel::no_frame().show(ui, |ui| {
             let response = ui.allocate_rect(map_area, Sense::click_and_drag());
@@ -100,7 +118,10 @@ impl Panels {
             .filter(|_| side == Side::Explore || self.toolbar.shows_table);
         map.watch(|layer| Some(layer.id) == explored || (is_probing.inner && layer.style.visible));
         self.end_step(ui, map);
-        Shown { map_area, restyled }
+        if !map.lab.verifies {
+            (self.history.checks, self.history.failed_check) = (0, None);
+        }
+        Shown { map_area, restyled: restyled || map.lab != lab }
     }
 
     fn take_input(&mut self, ui: &Ui, map: &mut Map) {
@@ -144,11 +165,11 @@ impl Panels {
         if self.toolbar.shows_table {
             let panel = Panel::bottom("table")
                 .resizable(true)
-                .default_size(210.0)
+                .default_size(TABLE_HEIGHT)
                 .size_range(90.0..=(ui.available_height() * 0.7).max(90.0));
             match panel.show(ui, |ui| self.table.show(ui, explored.layer, explored.are_tiles, &waker)).inner {
                 Some(Action::Close) => self.toolbar.shows_table = false,
-                Some(Action::Export(rows)) => self.files().ask("selection.csv".as_ref(), Some(rows)),
+                Some(Action::Export(rows)) => self.files().ask("selection.csv".as_ref(), Output::Rows(rows)),
                 Some(Action::Show(bounds)) => led_to = Some(bounds),
                 None => {}
             }
@@ -179,13 +200,22 @@ impl Panels {
         let pointer =
             area.hover_pos().filter(|_| !is_moving && !selector.takes_drags() && !self.player.is_playing());
         if let Some((explored, outline)) = self.explore.layer(map).zip(outline) {
+            let south = outline.0.iter().flatten().flatten().map(|at| at[1]).fold(90.0, f64::min);
+            let lowest = screen.place_of(crate::geo::LonLat { lon: 0.0, lat: south }.to_world()).y;
             explored.layer.study.inquiry.selection = Some(outline);
+            if !self.toolbar.shows_table {
+                // So that the table does not hide what has just been selected.
+                let hidden = lowest - area.rect.center().y + 30.0 - (area.rect.height() - TABLE_HEIGHT) / 2.0;
+                map.camera =
+                    map.camera.panned(glam::DVec2::NEG_Y * f64::from(hidden.clamp(0.0, TABLE_HEIGHT / 2.0)));
+            }
             (self.toolbar.shows_table, self.is_touched) = (true, true);
             ui.request_repaint();
         }
         for (_, layer) in map.data_layers().filter(|(_, layer)| layer.style.visible) {
             layer.study.inquiry.selection.iter().for_each(|outline| screen.outline(outline));
         }
+        self.profiler.overlays.paint(ui, &screen, map, map.view(self.size, ui.pixels_per_point().into()));
         self.table.highlight(&screen);
         self.hover.show(ui, area, &screen, pointer, map);
         self.card.take_if(|card| !card.show(ui, &screen, &map.waker));
@@ -193,6 +223,7 @@ impl Panels {
 
         let thinned = self.history.frames.back().into_iter().flat_map(|stats| map.thinning_notices(stats));
         let mut notices: Vec<_> = self.failure.clone().into_iter().chain(thinned).collect();
+        notices.extend(self.history.failed_check.iter().map(|error| Notice::incomplete(error.to_string())));
         notices.extend(hint.map(|hint| Notice::note(hint.into())));
         let outcome = self.toolbar.files.outcome.clone();
         notices.extend(
@@ -213,6 +244,7 @@ impl Panels {
             selector.is_busy(),
             go_to.is_busy(),
             self.table.is_busy(),
+            self.profiler.is_busy(),
             self.hover.is_busy(),
             self.card.as_ref().is_some_and(Card::is_busy),
         ]

@@ -1,6 +1,6 @@
 //! Between the world and the map's place in the window, and marks on top of the map.
 
-use egui::{Painter, Pos2, Rect, Stroke, Ui, vec2};
+use egui::{Color32, Painter, Pos2, Rect, Stroke, Ui, vec2};
 use glam::DVec2;
 
 use super::navigation::pixels;
@@ -45,6 +45,42 @@ impl Screen {
     /// The copy of a world coordinate that is nearest to another.
     fn beside(world: DVec2, other: DVec2) -> DVec2 {
         world + DVec2::X * ((other.x - world.x) / WORLD).round() * WORLD
+    }
+
+    pub fn ink(&self) -> Color32 {
+        self.strokes[1].color
+    }
+
+    /// A world box in each copy of the world where it shows, cut to just beyond the map's place.
+    pub fn rects_of(&self, (min, max): (DVec2, DVec2)) -> impl Iterator<Item = Rect> {
+        let (west, east) = (self.world_at(self.area().min).x, self.world_at(self.area().max).x);
+        let copies = ((west - max.x) / WORLD).ceil() as i32..=((east - min.x) / WORLD).floor() as i32;
+        let rect = move |copy: i32| {
+            Rect::from_points(&[min, max].map(|at| self.place_of(at + DVec2::X * f64::from(copy) * WORLD)))
+        };
+        copies
+            .map(rect)
+            .filter(|rect| rect.intersects(self.area()))
+            .map(|rect| rect.intersect(self.area().expand(4.0)))
+    }
+
+    /// With `text` in its corner, if that fits.
+    pub fn frame(&self, rect: Rect, fill: Color32, stroke: Stroke, text: &str) {
+        self.painter.rect(rect, 0.0, fill, stroke, egui::StrokeKind::Middle);
+        if text.is_empty() || rect.size().min_elem() < 24.0 {
+            return;
+        }
+        let galley = self.painter.layout_no_wrap(text.into(), egui::FontId::proportional(11.0), self.ink());
+        let plate = Rect::from_min_size(rect.min.max(self.area().min) + vec2(3.0, 3.0), galley.size());
+        if rect.contains_rect(plate) {
+            self.painter.rect_filled(plate.expand(1.5), 2.0, self.strokes[0].color);
+            self.painter.galley(plate.min, galley, self.ink());
+        }
+    }
+
+    pub fn segment(&self, [from, to]: [DVec2; 2], stroke: Stroke) {
+        let shift = Self::beside(from, self.camera.center) - from;
+        self.painter.line_segment([from, to].map(|at| self.place_of(at + shift)), stroke);
     }
 
     pub fn ring(&self, world: DVec2) {

@@ -2,7 +2,7 @@
 
 use egui::{Key, Modifiers, Ui};
 
-const SHEET: [(&str, &str); 16] = [
+const SHEET: [(&str, &str); 17] = [
     ("Drag, arrow keys", "Pan"),
     ("Wheel, pinch, + and -", "Zoom"),
     ("Double click", "Zoom in; with Shift, out"),
@@ -13,6 +13,7 @@ const SHEET: [(&str, &str); 16] = [
     ("Esc", "Close the list; clear the selection"),
     ("Space", "Play or pause time"),
     ("L, E, P, T", "Layers, Explore, Profiler, Table"),
+    ("C", "Freeze the cull view"),
     ("D", "Dark or light"),
     ("Ctrl+Z, Ctrl+Shift+Z", "Undo, redo"),
     ("O, or drop files", "Open files, folders or a project"),

@@ -4,6 +4,7 @@
 mod analysis;
 mod commands;
 mod files;
+mod lab;
 mod projects;
 mod queries;
 mod support;

@@ -2,6 +2,7 @@
 
 mod exploring;
 mod files;
+mod lab;
 mod loading;
 mod pictures;
 mod scale;

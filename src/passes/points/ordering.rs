@@ -5,8 +5,9 @@ use rayon::prelude::*;
 use crate::batch::PointRun;
 use crate::error::Result;
 use crate::geo::{Position, Rect, morton};
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, PassTimer};
 use crate::spatial::{CPU_WINS_BELOW, KeyBits, Quadtree};
+use crate::trace;
 
 /// What sorting a page takes of the budget.
 const SORT_BYTES_PER_POINT: u64 = 64;
@@ -26,6 +27,7 @@ type Page<'a> = (&'a mut [Position], &'a mut [u32]);
 
 /// The points of all `runs`, and their ids. It blocks, so it belongs on a worker.
 pub fn in_morton_order(gpu: &Gpu, runs: &[Numbered<'_>]) -> Result<(Vec<Position>, Vec<u32>)> {
+    let _span = trace::span("put points in Morton order");
     let fitting =
         (gpu.free_bytes() / 2 / SORT_BYTES_PER_POINT).min(gpu.caps.binding_bytes / 8).min(MAX_PAGE_POINTS);
     let len: usize = runs.iter().map(|run| run.1.positions.len()).sum();
@@ -80,7 +82,9 @@ fn sort_on_gpu(gpu: &Gpu, (positions, ids): &mut Page<'_>) -> Result<()> {
     let len = positions.len() as u32;
     let (input, mut tree) =
         (gpu.upload("positions", positions)?, Quadtree::new(gpu, len, Rect::WORLD, KeyBits::Wide, 0)?);
-    gpu.run(|pass| (0..tree.steps()).for_each(|step| tree.record_step(pass, &input, step)))?;
+    let (mut encoder, mut timer) = (gpu.encoder(), PassTimer::new(gpu)?);
+    tree.encode_timed(&mut encoder, &mut timer, &input);
+    trace::add_load(std::time::Instant::now(), &timer.finish(gpu, encoder)?.spans);
     if gpu.verifies {
         tree.verify()?;
     }

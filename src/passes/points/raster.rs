@@ -3,6 +3,7 @@
 use super::{Marks, PerPage, PointMode, PointSieve, PointView, Spilled, Treatment, shader};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Kernel};
+use crate::passes::Strategy;
 use crate::primitives::{Clear, LANES, Scan, Selection};
 use crate::store::PointSet;
 
@@ -31,6 +32,20 @@ struct Thinning {
     place: Kernel,
 }
 
+/// What the kernels are compiled for. A software adapter pays for every branch, taken or not.
+#[derive(Clone, Copy, PartialEq)]
+struct Variant {
+    mode: u32,
+    masked: u32,
+    has_tones: bool,
+}
+
+impl Variant {
+    fn of(view: &PointView) -> Self {
+        Self { mode: view.mode, masked: view.masked, has_tones: view.planes > 1 }
+    }
+}
+
 pub struct Raster {
     pub counters: Buffer,
     /// For each pixel of the picture, premultiplied.
@@ -38,7 +53,7 @@ pub struct Raster {
     view: PointView,
     /// Absent while the counters start from the host's.
     clear: Option<Clear>,
-    has_tones: bool,
+    variant: Variant,
     accumulate: PerPage,
     add_leaves: PerPage,
     shading: Shading,
@@ -47,31 +62,35 @@ pub struct Raster {
 }
 
 impl Raster {
-    pub fn new(gpu: &Gpu, treatment: &Treatment) -> Result<Self> {
-        let has_tones = treatment.tones.is_some();
+    pub fn new(gpu: &Gpu, view: &PointView, strategy: Strategy) -> Result<Self> {
+        let variant @ Variant { mode, masked, has_tones } = Variant::of(view);
+        let adding = |name| shader(name).constant("MASKED", masked);
         let sink = if has_tones { "points/sink_tones" } else { "points/sink_counts" };
         Ok(Self {
             counters: gpu.storage::<u32>("pixel counters", 1_u32)?,
             colors: gpu.storage::<u32>("shaded counters", 1_u32)?,
             view: PointView::default(),
             clear: None,
-            has_tones,
-            accumulate: PerPage::new(shader("points/accumulate").with(sink)),
-            add_leaves: PerPage::new(shader("points/add_leaves").with(sink).constant("TEAM", TEAM)),
+            variant,
+            accumulate: PerPage::new(strategy.flags_in(adding("points/accumulate")).with(sink)),
+            add_leaves: PerPage::new(adding("points/add_leaves").with(sink).constant("TEAM", TEAM)),
             shading: Shading {
                 histogram: gpu.storage::<u32>("the histogram of counts", CLASSES)?,
                 below: gpu.storage::<u32>("the ranks of counts", CLASSES)?,
                 clear: Clear::new(gpu),
                 measure: Kernel::new(gpu, &shader("points/measure").constant("ITEMS", ITEMS)),
                 scan: Scan::new(gpu, CLASSES)?,
-                shade: Kernel::new(gpu, &shader("points/shade")),
+                shade: Kernel::new(
+                    gpu,
+                    &shader("points/shade").constant("MODE", mode).constant("HAS_TONES", has_tones.into()),
+                ),
             },
             thinning: None,
         })
     }
 
-    pub fn suits(&self, treatment: &Treatment) -> bool {
-        self.has_tones == treatment.tones.is_some()
+    pub fn suits(&self, view: &PointView) -> bool {
+        self.variant == Variant::of(view)
     }
 
     pub fn prepare(
@@ -104,7 +123,10 @@ impl Raster {
                     |shader| shader.declare::<PointView>().with("points/keep_occupied"),
                     |shader| shader.with("primitives/value_index"),
                 )?,
-                place: Kernel::new(gpu, &shader("points/place_cells")),
+                place: Kernel::new(
+                    gpu,
+                    &shader("points/place_cells").constant("HAS_TONES", self.variant.has_tones.into()),
+                ),
             });
         }
         if let Some(Spilled { counters, .. }) = spilled {

@@ -4,7 +4,7 @@ use super::{PerPage, PointView, shader};
 use crate::batch::CHUNK_POINTS;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Kernel, gpu_struct};
-use crate::passes::{STRIDING_GROUPS, Stage};
+use crate::passes::{Cull, Stage, Strategy};
 use crate::primitives::{LANES, Scan};
 use crate::store::PointSet;
 
@@ -74,6 +74,8 @@ impl Lists {
 }
 
 pub struct PointSieve {
+    strategy: Strategy,
+    most_groups: u32,
     settings: PointSettings,
     uniform: Buffer,
     lists: Lists,
@@ -95,9 +97,12 @@ impl PointSieve {
     pub const DISCS_OFFSET: u64 = 0;
     pub const SHADE_OFFSET: u64 = 16;
 
-    pub fn new(gpu: &Gpu) -> Result<Self> {
+    pub fn new(gpu: &Gpu, strategy: Strategy) -> Result<Self> {
         let settings = PointSettings::default();
+        let shader = |name| strategy.applied_to(shader(name));
         Ok(Self {
+            strategy,
+            most_groups: gpu.caps.striding_groups,
             settings,
             uniform: gpu.uniform("point settings", &settings)?,
             lists: Lists::new(gpu, 1)?,
@@ -121,7 +126,8 @@ impl PointSieve {
             let spare = if self.lists.len > 1 { chunks / 4 } else { 0 };
             self.lists = Lists::new(gpu, chunks + spare + 1)?;
         }
-        gpu.grow::<u32>(&mut self.flags, "flags", set.slots.len() as u32 * (CHUNK_POINTS / 32))?;
+        let words = self.strategy.flag_words(set.slots.len() as u64 * u64::from(CHUNK_POINTS));
+        gpu.grow::<u32>(&mut self.flags, "flags", words.try_into().unwrap_or(u32::MAX))?;
         let capacity = self.capacity();
         gpu.grow::<u32>(&mut self.survivors, "the survivor list", capacity)?;
         gpu.write(&self.uniform, &[self.settings]);
@@ -144,11 +150,14 @@ impl PointSieve {
     }
 
     pub(super) fn striding_groups(&self) -> u32 {
-        self.settings.chunks.min(STRIDING_GROUPS)
+        self.settings.chunks.min(self.most_groups)
     }
 
     /// Checks the last frame's scan.
     pub fn verify(&self) -> Result<()> {
+        if self.strategy.cull == Cull::Atomic {
+            return Ok(());
+        }
         self.lists.scan.verify(&self.lists.counts, &self.lists.offsets)
     }
 
@@ -166,7 +175,7 @@ impl PointSieve {
                 self.cull.run(
                     pass,
                     &[uniform, &set.table, &set.slot_table, counts, listed, tallies, mask],
-                    len.div_ceil(LANES),
+                    len.div_ceil(self.strategy.lanes),
                 );
             }
             Stage::Flags => {
@@ -178,9 +187,14 @@ impl PointSieve {
                     );
                 }
             }
+            Stage::Scan if self.strategy.cull == Cull::Atomic => {}
             Stage::Scan => scan.record(pass, counts, offsets),
             Stage::Compact => {
-                self.compact.run_row(pass, &[uniform, listed, flags, offsets, &self.survivors, mask], groups);
+                self.compact.run_row(
+                    pass,
+                    &[uniform, listed, flags, offsets, &self.survivors, mask, counts, tallies],
+                    groups,
+                );
             }
             Stage::Arguments => {
                 self.write_verdict.run(pass, &[uniform, offsets, listed, tallies, &self.verdict], 1);

@@ -6,6 +6,7 @@ use crate::analysis::Sift;
 use crate::batch::CHUNK_POINTS;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Kernel};
+use crate::passes::Strategy;
 use crate::primitives::LANES;
 use crate::store::PointSet;
 
@@ -18,6 +19,7 @@ pub const MASK_WORDS: u32 = CHUNK_WORDS + 1;
 const CHART_GROUPS: u32 = 1024;
 
 pub struct Sifter {
+    strategy: Strategy,
     chunks: u32,
     pub mask: Buffer,
     lone: Buffer,
@@ -34,9 +36,10 @@ pub struct Sifter {
 }
 
 impl Sifter {
-    pub fn new(gpu: &Gpu, set: &PointSet) -> Result<Self> {
+    pub fn new(gpu: &Gpu, set: &PointSet, strategy: Strategy) -> Result<Self> {
         let chunks = (set.chunks().len() + set.hidden) as u32;
         Ok(Self {
+            strategy,
             chunks,
             mask: gpu.storage::<u32>("the filters' mask", chunks * MASK_WORDS)?,
             lone: gpu.storage::<u32>("the charts' mask", chunks * CHUNK_WORDS)?,
@@ -75,7 +78,9 @@ impl Sifter {
             gpu.write(&self.settings, &[self.chunks, sift.base.is_some().into()]);
             self.sift = sift.clone();
         }
-        self.charts.resize_with(charts.len(), || (None, PerPage::new(shader("points/chart"))));
+        self.charts.resize_with(charts.len(), || {
+            (None, PerPage::new(self.strategy.flags_in(shader("points/chart"))))
+        });
         for ((term, chart), column) in self.charts.iter_mut().zip(charts) {
             *term = sift.terms.iter().position(|term| term.column == *column);
             chart.resize(gpu, 1, |_| [first_chart, term.is_some().into()], Some(&column.pages))?;

@@ -9,7 +9,7 @@ use super::*;
 use crate::batch::PointRun;
 use crate::geo::{Camera, Position, View, morton};
 use crate::gpu::{Gpu, testing};
-use crate::passes::{Stage, Tallies, Tally};
+use crate::passes::{Stage, Strategy, Tallies, Tally};
 use crate::store::PointSet;
 
 /// Everywhere, in a corner, on the map's edge and in a cluster.
@@ -35,7 +35,8 @@ fn scattered(seed: u64, len: u32, sorted: bool) -> Vec<Position> {
 
 /// Runs the chain twice, since each run must leave it ready for the next.
 fn sift(gpu: &Gpu, set: &PointSet, settings: PointSettings, mask: Option<&[u32]>) -> (PointSieve, Tallies) {
-    let (mut sieve, mut tallies) = (PointSieve::new(gpu).unwrap(), Tallies::new(gpu).unwrap());
+    let (mut sieve, mut tallies) =
+        (PointSieve::new(gpu, Strategy::default()).unwrap(), Tallies::new(gpu).unwrap());
     let counted = |words: &[u32]| [words, &[words.iter().map(|word| word.count_ones()).sum()]].concat();
     let mask =
         mask.map(|mask| gpu.upload("mask", &mask.chunks(128).flat_map(counted).collect::<Vec<_>>()).unwrap());
@@ -51,7 +52,7 @@ fn sift(gpu: &Gpu, set: &PointSet, settings: PointSettings, mask: Option<&[u32]>
     (sieve, tallies)
 }
 
-fn lengths() -> impl Strategy<Value = u32> {
+fn lengths() -> impl proptest::strategy::Strategy<Value = u32> {
     let chunk = CHUNK_POINTS;
     prop::sample::select(vec![1, 31, 255, 257, chunk - 1, chunk, chunk + 1, 3 * chunk, 40_000, 150_000])
 }
@@ -78,7 +79,8 @@ fn view_of(center: Position, zoom: f64, mode: PointMode, shade: Shade) -> PointV
 fn run(gpu: &Gpu, set: &PointSet, view: &PointView) -> (Raster, Vec<Vec2>, Tally) {
     let ((sieve, tallies), uniform) = (sift(gpu, set, view.into(), None), gpu.uniform("view", view).unwrap());
     let plain = &Treatment::default();
-    let (mut raster, mut marks) = (Raster::new(gpu, plain).unwrap(), Marks::new(gpu).unwrap());
+    let (mut raster, mut marks) =
+        (Raster::new(gpu, view, Strategy::default()).unwrap(), Marks::new(gpu).unwrap());
     raster.prepare(gpu, set, view, plain, None).unwrap();
     marks.prepare(gpu, set, &sieve, view, plain).unwrap();
     gpu.run(|pass| {
@@ -216,6 +218,8 @@ proptest! {
         let mut expected: Vec<_> = positions.into_iter().zip(0..).collect();
         expected.sort_by_key(|&(at, _)| morton::encode(at));
         let expected: (Vec<_>, Vec<u32>) = expected.into_iter().unzip();
+        let timed: Vec<_> = crate::trace::load_times().iter().map(|pass| pass.0).collect();
+        prop_assert!(len < 2000 || timed == ["keys", "sort: histogram", "sort: scan", "sort: scatter", "gather", "node table"]);
         prop_assert!(sorted[0] == expected && sorted[1] == expected);
     }
 }

@@ -132,6 +132,7 @@ impl PointView {
     pub(super) fn declare(shader: Shader) -> Shader {
         let constants = [
             ("MODE_MARKERS", PointMode::Markers as u32),
+            ("MODE_DENSITY", PointMode::Density as u32),
             ("MODE_GRID", PointMode::Grid as u32),
             ("MODE_DOTS", PointMode::Dots as u32),
             ("SHADE_LINEAR", Shade::Linear as u32),
@@ -208,6 +209,11 @@ impl PointView {
             cell_corner: [0, 1].map(|axis| (self.lead[axis] - within[axis] as f32) * self.pixels_per_unit),
             ..self
         }
+    }
+
+    /// The same over the whole map, so that it culls nothing.
+    pub fn unbounded(self) -> Self {
+        Self { origin: [0; 2], span: [u32::MAX; 2], ..self }
     }
 
     pub fn is(&self, mode: PointMode) -> bool {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::inflate;
 use super::metadata::Metadata;
+use super::set::Fetched;
 use super::set::{Scheme, TileSet, TileSource};
 use crate::error::{Error, Result};
 use crate::geo::TileId;
@@ -70,7 +71,7 @@ impl TileSource for Folder {
         &self.set
     }
 
-    fn read(&self, id: TileId) -> Result<Option<Vec<u8>>> {
+    fn fetch(&self, id: TileId) -> Result<Option<Fetched>> {
         self.files.get(&id).map(|path| inflate::tile(read_file(path)?)).transpose()
     }
 
@@ -84,7 +85,7 @@ impl TileSource for Folder {
 
 pub struct SingleTile {
     id: TileId,
-    bytes: Vec<u8>,
+    bytes: Fetched,
     set: TileSet,
 }
 
@@ -105,7 +106,7 @@ impl TileSource for SingleTile {
         &self.set
     }
 
-    fn read(&self, id: TileId) -> Result<Option<Vec<u8>>> {
+    fn fetch(&self, id: TileId) -> Result<Option<Fetched>> {
         Ok((id == self.id).then(|| self.bytes.clone()))
     }
 

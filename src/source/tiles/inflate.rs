@@ -47,8 +47,9 @@ pub fn check_size(bytes: u64) -> Result<()> {
 }
 
 /// Inflates a tile by its own first bytes, since containers misstate or omit the compression.
-pub fn tile(bytes: Vec<u8>) -> Result<Vec<u8>> {
-    match bytes[..] {
+pub fn tile(bytes: Vec<u8>) -> Result<super::set::Fetched> {
+    let stored = bytes.len() as u64;
+    let raw = match bytes[..] {
         [0x1f, 0x8b, ..] => Compression::Gzip.inflate(bytes),
         [0x78, ..] => Compression::Zlib.inflate(bytes),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Compression::Zstd.inflate(bytes),
@@ -60,5 +61,6 @@ pub fn tile(bytes: Vec<u8>) -> Result<Vec<u8>> {
             .ok()
             .filter(|raw| raw.first() == Some(&0x1a))
             .unwrap_or(bytes)),
-    }
+    };
+    Ok((raw?, stored))
 }

@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{TileSource, decode};
+use super::{TileSource, Weight, decode};
 use crate::batch::ShapeBatch;
 use crate::error::{Error, Result};
 use crate::geo::TileId;
@@ -27,6 +27,7 @@ pub struct LoadedTile {
     pub skipped: u32,
     /// As inflated. Attributes are read from it when they are asked for.
     pub bytes: Arc<[u8]>,
+    pub weight: Weight,
 }
 
 /// `None` if the set has no such tile.
@@ -124,17 +125,20 @@ impl Shared {
     }
 
     fn load(&self, id: TileId) -> Result<Option<Step>> {
-        let read = self.source.read(id);
+        let read = Weight::fetch(&*self.source, id);
         if self.gives_up(id) {
             return Ok(Some(Step::GivenUp));
         }
-        let Some(bytes) = read? else { return Ok(None) };
-        let mut tile = LoadedTile { batch: ShapeBatch::default(), skipped: 0, bytes: bytes[..].into() };
+        let Some((bytes, weight)) = read? else { return Ok(None) };
+        let _span = crate::trace::span("decode and triangulate a tile");
+        let mut tile =
+            LoadedTile { batch: ShapeBatch::default(), skipped: 0, bytes: bytes[..].into(), weight };
         for layer in decode(&bytes)?.iter().filter(|layer| self.options.keeps(&layer.name)) {
             if self.gives_up(id) {
                 return Ok(Some(Step::GivenUp));
             }
             layer.tessellate(id, &mut tile.batch);
+            tile.weight.add(layer);
             tile.skipped += layer.skipped();
         }
         Ok(Some(Step::Loaded(tile)))

@@ -8,6 +8,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
 use super::inflate;
 use super::metadata::Metadata;
+use super::set::Fetched;
 use super::set::{Scheme, TileSet, TileSource, no_tiles};
 use crate::error::{Error, Result};
 use crate::geo::TileId;
@@ -44,7 +45,7 @@ impl TileSource for MbTiles {
         &self.set
     }
 
-    fn read(&self, id: TileId) -> Result<Option<Vec<u8>>> {
+    fn fetch(&self, id: TileId) -> Result<Option<Fetched>> {
         let TileId { z, x, y } = self.scheme.apply(id);
         let query =
             "SELECT tile_data FROM tiles WHERE zoom_level = ?1 AND tile_column = ?2 AND tile_row = ?3";

@@ -14,6 +14,7 @@ mod template;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod weight;
 
 pub use folder::{Folder, SingleTile, is_tile_file, read_file};
 pub use loader::{LoadedTile, Loader, Waker};
@@ -23,3 +24,4 @@ pub use mvt_reader::feature::Value;
 pub use pmtiles::PmTiles;
 pub use set::{Scheme, TileSet, TileSource};
 pub use template::Template;
+pub use weight::Weight;

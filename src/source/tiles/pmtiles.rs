@@ -12,6 +12,7 @@ use prost::bytes::Buf;
 
 use super::inflate::{self, Compression};
 use super::metadata::Metadata;
+use super::set::Fetched;
 use super::set::{TileSet, TileSource, no_tiles};
 use crate::error::{Error, Result};
 use crate::geo::{Bounds, TileId};
@@ -162,14 +163,14 @@ impl TileSource for PmTiles {
         &self.set
     }
 
-    fn read(&self, id: TileId) -> Result<Option<Vec<u8>>> {
+    fn fetch(&self, id: TileId) -> Result<Option<Fetched>> {
         let index = index_of(id);
         let Some(entry) = self.run_before(index)?.filter(|entry| index - entry.index < entry.run) else {
             return Ok(None);
         };
         let stored = self.read_exactly(self.tiles_offset.saturating_add(entry.offset), entry.length)?;
         match self.tile_compression {
-            Compression::Brotli => Compression::Brotli.inflate(stored).map(Some),
+            Compression::Brotli => Compression::Brotli.inflate(stored).map(|raw| Some((raw, entry.length))),
             _ => inflate::tile(stored).map(Some),
         }
     }

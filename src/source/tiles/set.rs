@@ -39,17 +39,28 @@ pub struct TileSet {
     pub listable: bool,
 }
 
+pub type Fetched = (Vec<u8>, u64);
+
 pub trait TileSource: Send + Sync {
     fn describe(&self) -> &TileSet;
 
-    /// A tile's inflated bytes, or `None` if there is no such tile.
-    fn read(&self, id: TileId) -> Result<Option<Vec<u8>>>;
+    /// A tile's inflated bytes and its stored length, or `None` if there is no such tile.
+    fn fetch(&self, id: TileId) -> Result<Option<Fetched>>;
+
+    fn read(&self, id: TileId) -> Result<Option<Vec<u8>>> {
+        Ok(self.fetch(id)?.map(|(raw, _)| raw))
+    }
 
     /// The tiles of one zoom, or `None` if they are more than `limit` or cannot be listed.
     fn list(&self, zoom: u8, limit: usize) -> Result<Option<Vec<TileId>>>;
 }
 
 impl TileSet {
+    /// Few enough to bound the memory, and the connections to a server.
+    pub fn reads_at_once(&self) -> usize {
+        if self.remote { 6 } else { 64 }
+    }
+
     /// Describes a set by its tiles. Metadata is often wrong, so its bounds count only where the
     /// tiles bear them out.
     pub(super) fn survey(source: &dyn TileSource, zooms: [u8; 2], stated: Metadata) -> Result<Self> {

@@ -2,6 +2,7 @@
 
 use super::inflate;
 use super::metadata::Metadata;
+use super::set::Fetched;
 use super::set::{Scheme, TileSet, TileSource};
 use crate::error::{Error, Result};
 use crate::geo::{MAX_ZOOM, TileId};
@@ -65,7 +66,7 @@ impl TileSource for Template {
         &self.set
     }
 
-    fn read(&self, id: TileId) -> Result<Option<Vec<u8>>> {
+    fn fetch(&self, id: TileId) -> Result<Option<Fetched>> {
         let parts =
             [("{z}", id.z.into()), ("{x}", id.x), ("{y}", self.scheme.apply(id).y), ("{-y}", id.flipped().y)];
         let url =

@@ -21,9 +21,12 @@ pub fn show(ui: &mut Ui, study: &mut Study, fields: &Fields) {
         });
         if let Some(column) = column {
             let counts = study.counts(&column).unwrap_or_else(|| vec![0; column.levels.len()]);
+            let legend = study.looks.as_ref().and_then(|looks| looks.color.as_ref());
+            let has_categories = column.unit == Unit::Whole
+                && legend.is_some_and(|own| own.encoding.field == field && own.has_categories());
             let chart = Chart { column: &column, counts: &counts, keep: study.sift.keep_of(&column) };
             ui.push_id(&field, |ui| {
-                if column.unit == Unit::Text {
+                if column.unit == Unit::Text || has_categories {
                     chart.categories(ui, &mut study.inquiry);
                 } else {
                     chart.numbers(ui, &mut study.inquiry);
@@ -88,7 +91,8 @@ impl Chart<'_> {
         let top = Statistics::top(counts, CATEGORIES);
         ui.spacing_mut().item_spacing.y = 1.0;
         for &code in &top {
-            let (name, is_kept) = (column.levels[code].name.as_ref(), keep.is_none_or(|keep| keep.get(code)));
+            let (name, is_kept) =
+                (column.name_of(&column.levels[code]), keep.is_none_or(|keep| keep.get(code)));
             let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 17.0), Sense::click());
             let bar = Rect::from_min_size(
                 rect.min,
@@ -101,11 +105,11 @@ impl Chart<'_> {
                 fill.gamma_multiply(if response.hovered() { 0.45 } else { 0.28 }),
             );
             let (left, right) = rect.split_left_right_at_fraction(0.7);
-            cell(ui, left, Align::Min, value(Some(name.map_or("rarer values", String::as_str))));
+            cell(ui, left, Align::Min, value(Some(name.as_deref().unwrap_or("rarer values"))));
             cell(ui, right, Align::Max, grouped(counts[code].into()).into());
             if let Some(name) = name.filter(|name| response.accessible_name(format!("Keep {name}")).clicked())
             {
-                inquiry.restrict(&column.field, |own| own.pick(name));
+                inquiry.restrict(&column.field, |own| own.pick(&name));
             }
         }
         Self::totals(ui, &Statistics::new(column, counts, keep));

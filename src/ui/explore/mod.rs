@@ -101,7 +101,13 @@ impl Explore {
             let fields = Fields::new(&schema, &layer.study.inquiry);
             self.filter_box.show(ui, &mut layer.study, &schema);
             ui.separator();
-            styling::show(ui, &mut layer.study.inquiry, &fields);
+            let legend = layer.study.looks.as_ref().and_then(|looks| looks.color.as_ref());
+            styling::show(
+                ui,
+                &mut layer.study.inquiry,
+                &fields,
+                legend.is_none_or(|own| !own.has_categories()),
+            );
             if layer.has_outlines || are_tiles {
                 wanted = areas::show(ui, layer, &others);
             }

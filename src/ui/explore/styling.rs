@@ -6,7 +6,7 @@ use super::choices::{Fields, WIDTH, is_number, is_ordered, option};
 use crate::analysis::{Encoding, Inquiry, Timeline};
 use crate::map::CHANNELS;
 
-pub fn show(ui: &mut Ui, inquiry: &mut Inquiry, fields: &Fields) {
+pub fn show(ui: &mut Ui, inquiry: &mut Inquiry, fields: &Fields, has_ramp: bool) {
     egui::Grid::new("styling").num_columns(2).min_col_width(72.0).show(ui, |ui| {
         if inquiry.true_color || CHANNELS.iter().all(|channel| fields.has(channel, is_number)) {
             ui.label("");
@@ -14,7 +14,7 @@ pub fn show(ui: &mut Ui, inquiry: &mut Inquiry, fields: &Fields) {
             ui.end_row();
         }
         if !inquiry.true_color {
-            if encoding(ui, "Colour by", &mut inquiry.color_by, fields) {
+            if encoding(ui, "Colour by", &mut inquiry.color_by, fields, has_ramp) {
                 let field = inquiry
                     .color_by
                     .iter()
@@ -22,14 +22,20 @@ pub fn show(ui: &mut Ui, inquiry: &mut Inquiry, fields: &Fields) {
                     .find(|field| !inquiry.charts.contains(field));
                 inquiry.charts.splice(..0, field);
             }
-            encoding(ui, "Size by", &mut inquiry.size_by, fields);
+            encoding(ui, "Size by", &mut inquiry.size_by, fields, false);
         }
         time(ui, &mut inquiry.time, fields);
     });
 }
 
 /// Returns whether another field was chosen.
-fn encoding(ui: &mut Ui, name: &str, encoding: &mut Option<Encoding>, fields: &Fields) -> bool {
+fn encoding(
+    ui: &mut Ui,
+    name: &str,
+    encoding: &mut Option<Encoding>,
+    fields: &Fields,
+    has_ramp: bool,
+) -> bool {
     let is_color = name == "Colour by";
     ui.label(name);
     let mut field = encoding.as_ref().map(|own| own.field.clone());
@@ -46,7 +52,7 @@ fn encoding(ui: &mut Ui, name: &str, encoding: &mut Option<Encoding>, fields: &F
         ui.label("");
         ui.horizontal(|ui| {
             ui.add_enabled_ui(breaks.is_empty(), |ui| option(ui, &format!("{name}: scale"), scale));
-            if is_color {
+            if has_ramp {
                 option(ui, "Ramp", ramp);
             }
         });

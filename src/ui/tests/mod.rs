@@ -2,6 +2,7 @@
 
 mod analysis;
 mod basics;
+mod lab;
 
 use egui::{Key, Modifiers, Pos2, Rect};
 use egui_kittest::Harness;

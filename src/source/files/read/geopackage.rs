@@ -102,6 +102,9 @@ fn connect(path: &Path, may_run_views: bool) -> Result<Connection> {
             left == 0
         };
         database.progress_handler(STEPS as i32, Some(is_spent)).map_err(unreadable)?;
+    } else {
+        // A scan reads each page once, so a cache would only be fresh memory to fault in.
+        database.pragma_update(None, "cache_size", 16).map_err(unreadable)?;
     }
     Ok(database)
 }

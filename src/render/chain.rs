@@ -1,0 +1,182 @@
+//! The passes of one scene, in their order.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use super::points::{PointPipelines, PointRenderer};
+use super::scene::{CloudId, Content, Frame, Scene};
+use super::shapes::ShapeRenderer;
+use super::traffic::Submitted;
+use crate::error::Result;
+use crate::gpu::{Gpu, PassTimer};
+use crate::passes::points::{PointSieve, Sifter};
+use crate::passes::{Cull, Sieve, Stage, Strategy, Tallies, Tally};
+use crate::store::PointSet;
+
+/// The arguments of some draws in a row, and for each its index among the scene's sources.
+pub type Arguments<'a> = (&'a wgpu::Buffer, Vec<usize>);
+
+pub struct Chain {
+    pub gpu: Gpu,
+    pub strategy: Strategy,
+    shader_version: u64,
+    pub tallies: Tallies,
+    pub shapes: ShapeRenderer,
+    pub points: HashMap<CloudId, PointRenderer>,
+    point_pipelines: PointPipelines,
+}
+
+impl Chain {
+    pub fn new(gpu: &Gpu, strategy: Strategy) -> Result<Self> {
+        let gpu = strategy.device(gpu);
+        Ok(Self {
+            strategy,
+            shader_version: gpu.shader_version(),
+            tallies: Tallies::new(&gpu)?,
+            shapes: ShapeRenderer::new(&gpu, strategy)?,
+            points: HashMap::new(),
+            point_pipelines: PointPipelines::new(&gpu),
+            gpu,
+        })
+    }
+
+    pub fn is_current(&self, strategy: Strategy) -> bool {
+        (self.strategy, self.shader_version) == (strategy, self.gpu.shader_version())
+    }
+
+    pub fn prepare(&mut self, scene: &Scene<'_>, frame: Frame) -> Result<()> {
+        self.points.retain(|known, _| scene.clouds().any(|(id, ..)| id == *known));
+        self.tallies.resize(&self.gpu, scene.count_words(), scene.features)?;
+        self.shapes.prepare(&self.gpu, scene, frame)?;
+        let mut first_chart = Tally::of_layer(scene.sources.len());
+        for (id, layer, cloud) in scene.clouds() {
+            let points = match self.points.entry(id) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry.insert(PointRenderer::new(
+                    &self.gpu,
+                    &self.point_pipelines,
+                    cloud.set,
+                    self.strategy,
+                )?),
+            };
+            points.prepare(&self.gpu, layer, cloud, frame, first_chart)?;
+            first_chart += cloud.treatment.chart_words();
+        }
+        Ok(())
+    }
+
+    /// Returns the number of draws.
+    pub fn record(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        timer: &mut PassTimer,
+        scene: &Scene<'_>,
+        target: wgpu::RenderPassColorAttachment<'_>,
+    ) -> u32 {
+        if scene.is_moving() {
+            let pass = &mut timer.compute_pass(encoder, "rebuild");
+            each_point_layer(&mut self.points, scene, |points, set| points.rebuild(pass, set));
+        }
+        if self.sifters().any(Sifter::is_due) {
+            let pass = &mut timer.compute_pass(encoder, "filter");
+            each_point_layer(&mut self.points, scene, |points, set| points.filter(pass, set));
+        }
+        for (stage, name) in Stage::ALL {
+            if matches!(stage, Stage::Scan) && self.strategy.cull == Cull::Atomic {
+                continue;
+            }
+            // The last stage empties the list of chunks that the charts go through.
+            if matches!(stage, Stage::Arguments) && self.sifters().any(Sifter::has_charts) {
+                let pass = &mut timer.compute_pass(encoder, "charts");
+                each_point_layer(&mut self.points, scene, |points, _| {
+                    points.chart(pass, &self.tallies.buffer);
+                });
+            }
+            let pass = &mut timer.compute_pass(encoder, name);
+            self.tallies.record(stage, pass);
+            let tallies = &self.tallies.buffer;
+            self.shapes.record(stage, pass, scene, tallies);
+            each_point_layer(&mut self.points, scene, |points, set| points.sift(stage, pass, set, tallies));
+        }
+        let tallies = &self.tallies.buffer;
+        if self.points.values().any(|points| points.views.is_some() && points.raster.is_some()) {
+            let mut pass = timer.compute_pass(encoder, "accumulate");
+            each_point_layer(&mut self.points, scene, |points, set| {
+                points.accumulate(&mut pass, set, tallies);
+            });
+            drop(pass);
+            let pass = &mut timer.compute_pass(encoder, "shade");
+            each_point_layer(&mut self.points, scene, |points, _| points.resolve(pass, tallies));
+        }
+        let (pass, mut draws) = (&mut timer.render_pass(encoder, "draw", target), 0);
+        for (index, layer) in scene.layers.iter().enumerate() {
+            draws += match layer.content {
+                Content::Shapes(kind, _) => self.shapes.draw(pass, scene, index, kind),
+                Content::Points(cloud) => self
+                    .points
+                    .get_mut(&scene.cloud_id(layer, &cloud))
+                    .map_or(0, |points| points.draw(pass, tallies)),
+            };
+        }
+        draws
+    }
+
+    fn sifters(&self) -> impl Iterator<Item = &Sifter> {
+        self.points.values().filter_map(|points| points.sifter.as_ref())
+    }
+
+    pub fn arguments(&self, scene: &Scene<'_>) -> Vec<Arguments<'_>> {
+        const _: () = assert!(PointSieve::SHADE_OFFSET == Sieve::DRAW_BYTES);
+        let pages = self.shapes.pages.iter().zip(&self.shapes.plan.pages).filter_map(|(state, plan)| {
+            Some((
+                &*state.as_ref()?.sieve.draws,
+                plan.layers.iter().map(|&layer| scene.layers[layer].source).collect(),
+            ))
+        });
+        let clouds = scene.clouds().filter_map(|(id, layer, _)| {
+            let points = self.points.get(&id).filter(|points| points.views.is_some())?;
+            Some((&*points.sieve.verdict, vec![layer.source; 2]))
+        });
+        pages.chain(clouds).collect()
+    }
+
+    /// For each of the scene's sources.
+    pub fn submitted(&self, scene: &Scene<'_>) -> Vec<Submitted> {
+        let mut all = vec![
+            Submitted { has_word_flags: self.strategy.has_word_flags, ..Default::default() };
+            scene.sources.len()
+        ];
+        for (range, &layer) in
+            self.shapes.plan.pages.iter().flat_map(|plan| plan.ranges.iter().zip(&plan.layers))
+        {
+            all[scene.layers[layer].source].chunks += range.end_item - range.first_item;
+        }
+        for (id, layer, cloud) in scene.clouds() {
+            let accumulating = self.points.get(&id).filter(|points| points.raster.is_some());
+            all[layer.source] = Submitted {
+                chunks: cloud.set.chunks().len() as u32,
+                are_points: true,
+                counters: accumulating
+                    .and_then(|points| points.views)
+                    .map_or(0, |[_, view]| view.counters() * view.planes),
+                terms: cloud.treatment.sift.terms.len() as u32,
+                charts: cloud.treatment.charts.len() as u32,
+                has_tones: cloud.treatment.tones.is_some(),
+                ..all[layer.source]
+            };
+        }
+        all
+    }
+}
+
+fn each_point_layer(
+    renderers: &mut HashMap<CloudId, PointRenderer>,
+    scene: &Scene<'_>,
+    mut visit: impl FnMut(&mut PointRenderer, &PointSet),
+) {
+    for (id, _, cloud) in scene.clouds() {
+        if let Some(points) = renderers.get_mut(&id).filter(|points| points.views.is_some()) {
+            visit(points, cloud.set);
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The bytes that each pass reads and writes, worked out from a frame's counts and the buffers' layouts.
+//! Caches, atomics and blending are left out, so these are the least that a pass can get by with.
+
+use super::FrameStats;
+use crate::batch::{CHUNK_LEAVES, CHUNK_PARTS, CHUNK_POINTS};
+use crate::passes::Tally;
+
+/// What the host gave the passes for one tally.
+#[derive(Clone, Copy, Default)]
+pub struct Submitted {
+    pub chunks: u32,
+    pub are_points: bool,
+    pub has_word_flags: bool,
+    pub has_tones: bool,
+    /// The words that points are accumulated in.
+    pub counters: u32,
+    pub terms: u32,
+    pub charts: u32,
+}
+
+impl FrameStats {
+    /// `None` for a pass that has no such account.
+    pub fn bytes_of(&self, pass: &str) -> Option<u64> {
+        let picture = if pass == "draw" { 4 * u64::from(self.pixels) } else { 0 };
+        let layers = self.layers.iter().zip(&self.submitted);
+        layers
+            .map(|((_, tally), own)| own.bytes(pass, *tally, self.pixels.into()))
+            .sum::<Option<u64>>()
+            .map(|bytes| bytes + picture)
+    }
+}
+
+impl Submitted {
+    fn bytes(self, pass: &str, tally: Tally, pixels: u64) -> Option<u64> {
+        let [all, kept, tested, summed, drawn] =
+            [self.chunks, tally.chunks, tally.tested, tally.summed, tally.drawn].map(u64::from);
+        let [points, counters, terms, charts] =
+            [CHUNK_POINTS, self.counters, self.terms, self.charts].map(u64::from);
+        let flags = |elements: u64| if self.has_word_flags { 4 * elements } else { elements / 8 };
+        let (parts, tone) = (kept * u64::from(CHUNK_PARTS), 2 * u64::from(self.has_tones));
+        let is_crowded = u64::from(tally.plotted > 0 || drawn < tally.survivors.into());
+        Some(match (pass, self.are_points) {
+            ("scan", _) => 12 * all,
+            ("chunk cull", true) => 36 * all + 12 * kept,
+            ("chunk cull", false) => 52 * all + 4 * kept,
+            ("flag", true) => 8 * tested + flags(tested),
+            ("flag", false) => 16 * tested + 12 * u64::from(tally.survivors) + flags(parts),
+            ("compact", true) => (1 - is_crowded) * (flags(tested) + 4 * drawn),
+            ("compact", false) => flags(parts) + 8 * u64::from(tally.survivors) + 8 * drawn,
+            ("arguments", true) => (1 - is_crowded) * (24 + tone) * drawn,
+            ("filter", true) => all * points / 8 * (3 + 20 * terms),
+            ("charts", true) => charts * kept * points * 9 / 4,
+            ("accumulate", true) => {
+                4 * counters
+                    + is_crowded
+                        * (points * (8 * (kept - summed) + tone * kept)
+                            + 8 * u64::from(CHUNK_LEAVES) * summed)
+            }
+            ("shade", true) => 4 * counters + is_crowded * 4 * (counters + pixels),
+            ("draw", true) => 12 * drawn + is_crowded * 4 * pixels,
+            ("draw", false) => 32 * drawn,
+            ("rebuild", _) => return None,
+            _ => 0,
+        })
+    }
+}

@@ -1,0 +1,49 @@
+//! What a tile costs to fetch and to draw.
+
+use std::time::Instant;
+
+use super::{TileLayer, TileSource};
+use crate::error::Result;
+use crate::geo::TileId;
+
+#[derive(Clone, Debug, Default)]
+pub struct Weight {
+    /// To fetch and inflate it.
+    pub latency_ms: f64,
+    pub stored_bytes: u64,
+    pub raw_bytes: u64,
+    pub layers: Vec<LayerWeight>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LayerWeight {
+    pub name: String,
+    pub features: u64,
+    /// Rings count without their closing vertex.
+    pub vertices: u64,
+}
+
+impl Weight {
+    /// A tile's inflated bytes, and its weight so far without layers.
+    pub fn fetch(source: &dyn TileSource, id: TileId) -> Result<Option<(Vec<u8>, Self)>> {
+        let (start, _span) = (Instant::now(), crate::trace::span("fetch a tile"));
+        Ok(source.fetch(id)?.map(|(raw, stored_bytes)| {
+            let (latency_ms, raw_bytes) = (start.elapsed().as_secs_f64() * 1e3, raw.len() as u64);
+            (raw, Self { latency_ms, stored_bytes, raw_bytes, layers: Vec::new() })
+        }))
+    }
+
+    pub fn add(&mut self, layer: &TileLayer) {
+        let vertices =
+            layer.features.iter().flat_map(|feature| &feature.paths).map(|path| path.len() as u64).sum();
+        self.layers.push(LayerWeight { name: layer.name.clone(), features: layer.stored.into(), vertices });
+    }
+
+    pub fn features(&self) -> u64 {
+        self.layers.iter().map(|layer| layer.features).sum()
+    }
+
+    pub fn vertices(&self) -> u64 {
+        self.layers.iter().map(|layer| layer.vertices).sum()
+    }
+}

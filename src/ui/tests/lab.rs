@@ -1,0 +1,63 @@
+//! The profiler's tools.
+
+use egui::{Key, pos2};
+use egui_kittest::kittest::Queryable;
+
+use super::{Driven, window};
+use crate::bench::Route;
+use crate::gpu::testing;
+use crate::passes::Cull;
+use crate::source::tiles::testing::{folder, id, layer, point, tile};
+
+#[test]
+fn only_strategies_that_run_are_offered_and_each_layer_is_timed() {
+    let mut gpu = testing::gpu();
+    gpu.caps.workgroup_lanes = 256;
+    let mut window = window(&gpu, "demo:points:5000");
+    for label in ["Counts by layer", "Compare", "atomic", "512 lanes", "Time each layer"] {
+        window.press(label);
+    }
+    let strategy = window.map().lab.strategy;
+    assert_eq!((strategy.cull, strategy.lanes), (Cull::Atomic, 256));
+    assert!(window.query_by_label("an empty frame").is_some() && window.query_by_label("n/a").is_none());
+}
+
+#[test]
+fn a_failed_check_stays_in_sight_until_verifying_is_turned_off() {
+    let mut window = window(&testing::gpu(), "demo:points:100");
+    window.press("Verify");
+    for outcome in [Err(crate::Error::Verification("a planted fault".into())), Ok(())] {
+        window.state_mut().0.history.add_check(outcome);
+    }
+    window.settle();
+    assert!(window.query_by_label_contains("a planted fault").is_some());
+    window.press("Verify");
+    assert!(window.query_by_label_contains("a planted fault").is_none());
+}
+
+#[test]
+fn tiles_are_sorted_by_weight_and_a_path_is_recorded() {
+    let folder = folder(
+        [(0, 1), (1, 7)].map(|(x, count)| (id(1, x, 0), tile(vec![layer("dots", vec![point(9, 9); count])]))),
+    );
+    let mut window = window(&testing::gpu(), folder.path());
+    for label in ["Counts by layer", "Overlays", "Chunks", "Tile weight", "Table of tiles"] {
+        window.press(label);
+    }
+    let is_heaviest_first = |window: &super::Window| {
+        window.get_by_label("1/1/0").rect().top() < window.get_by_label("1/0/0").rect().top()
+    };
+    assert!(is_heaviest_first(&window));
+    window.press("Sort by vertices");
+    assert!(!is_heaviest_first(&window));
+
+    window.press("Export");
+    window.press("Record a path");
+    window.drag(&[pos2(500.0, 200.0), pos2(480.0, 200.0), pos2(450.0, 210.0)]);
+    window.key_press(Key::C);
+    window.get_by_label_contains(" frames…").click_accesskit();
+    window.settle();
+    let path = folder.path().join("path.json");
+    window.enter("Path", path.to_str().unwrap());
+    assert!(Route::open(&path).unwrap().frames() >= 3 && window.map().lab.frozen.is_some());
+}

@@ -1,0 +1,93 @@
+//! Tile weights, traces, replays, baselines and shader folders.
+
+use serde_json::Value;
+
+use crate::support::{Outcome, render, run};
+
+fn lines(outcome: Outcome) -> Vec<Value> {
+    outcome.succeeded().stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn the_weights_of_tiles_add_up_to_the_summary_and_one_opens() {
+    let summary = run("info", "builtin:world", "--zoom 1 --layer cities --json").json();
+    let tiles = lines(run("info", "builtin:world", "--zoom 1 --layer cities --tiles --json"));
+    let features: u64 = tiles.iter().map(|tile| tile["layers"][0]["features"].as_u64().unwrap()).sum();
+    assert_eq!((tiles.len(), &summary["layers"][0]["features"]), (4, &features.into()));
+    assert!(tiles.iter().all(|tile| tile["stored_bytes"].as_u64() < tile["raw_bytes"].as_u64()));
+    let opened = run("info", "builtin:world", "--tile 1/1/0 --layer cities").succeeded().stdout;
+    assert!(opened.contains(r#""name":"Shanghai""#), "{opened}");
+    run("info", "builtin:world", "--tile 1/2/0").failed(2, &["Z/X/Y"]);
+    run("info", "demo:points:5", "--tiles").failed(2, &["no tile set"]);
+}
+
+#[test]
+fn a_trace_has_spans_of_both_processors_and_a_table_has_the_frames() {
+    let folder = tempfile::tempdir().unwrap();
+    let [trace, table] = ["a.json", "a.csv"].map(|name| folder.path().join(name));
+    let report = render(
+        "builtin:world",
+        &format!("--size 200x200 --cull atomic --trace {} --trace {}", trace.display(), table.display()),
+    )
+    .report;
+    assert!(report["passes"].as_array().unwrap().iter().all(|pass| pass["name"] != "scan"));
+    let trace: Value = serde_json::from_slice(&std::fs::read(trace).unwrap()).unwrap();
+    let spans: Vec<_> =
+        trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X").collect();
+    assert!(
+        spans
+            .iter()
+            .all(|span| ["ts", "dur", "pid", "tid"].iter().all(|key| span[key].as_f64() >= Some(0.0)))
+    );
+    for (kind, name) in [("gpu", "flag"), ("gpu", "draw"), ("cpu", "encode"), ("cpu", "fetch a tile")] {
+        assert!(spans.iter().any(|span| span["cat"] == kind && span["name"] == name), "{name}");
+    }
+    let table = std::fs::read_to_string(table).unwrap();
+    assert!(table.starts_with("start_ms,survivors,drawn,gpu_ms,arguments_ms,chunk_cull_ms"));
+    assert_eq!(table.lines().last().unwrap().split(',').nth(1).unwrap(), report["survivors"].to_string());
+}
+
+#[test]
+fn a_path_is_replayed_and_compared_with_a_baseline() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, baseline] = ["path.json", "base.json"].map(|name| folder.path().join(name));
+    // Version 1 of the format, which every later release has to read.
+    let cameras = [[2.0, 48.0, 3.0]; 15];
+    std::fs::write(&path, format!(r#"{{"version":1,"size":[64,64],"scale":1.0,"cameras":{cameras:?}}}"#))
+        .unwrap();
+    let options = format!("--path {} --n 1000 --json", path.display());
+    let mut replay = lines(run("bench", "demo:points:1000", &options)).remove(1);
+    assert_eq!(
+        [&replay["name"], &replay["n"], &replay["verified"]],
+        [&"replay".into(), &15.into(), &Value::Bool(true)]
+    );
+    // Whether a real time counts as slower is left to a unit test, so that no test depends on the clock.
+    let mut compared = |key: &str, value: Value| {
+        replay[key] = value;
+        std::fs::write(&baseline, replay.to_string()).unwrap();
+        run("bench", "demo:points:1000", &format!("{options} --baseline {}", baseline.display()))
+    };
+    compared("median_ms", 1e9.into()).succeeded();
+    compared("median_ms", (-1e9).into()).failed(1, &["slower than the baseline: replay"]);
+    compared("adapter", "abacus".into()).failed(2, &["measured on abacus"]);
+}
+
+#[test]
+fn a_broken_kernel_is_named_with_its_line_and_a_wrong_one_is_caught() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("points")).unwrap();
+    let options = format!(
+        "--size 64x64 --zoom 2 --basemap none --verify --shaders {0} -o {0}/a.png",
+        folder.path().display()
+    );
+    run("render", "demo:points:1000", &options).failed(1, &["it has no shaders"]);
+    let embedded = include_str!("../../shaders/points/flag.wgsl");
+    // The second also drops a binding.
+    let wrong = embedded.replace("u32(all(positions[position] - sieve.origin <= sieve.span))", "1u");
+    for (text, words) in
+        [(format!("\nfn (\n{embedded}"), "points/flag.wgsl:2: "), (wrong, "verification failed")]
+    {
+        std::fs::write(folder.path().join("points/flag.wgsl"), text).unwrap();
+        run("render", "demo:points:1000", &options).failed(1, &[words]);
+    }
+}
