@@ -8,8 +8,9 @@ use sqlparser::ast::{
     Spanned, UnaryOperator,
 };
 
-use super::functions::{self, BINARY, IS_NULL, IS_SAME, NEGATE, NOT, TO_TIME, Type, UNARY};
+use super::functions::{self, BINARY, IS_NULL, IS_SAME, NEGATE, NOT, TO_NUMBER, TO_TIME, Type, UNARY};
 use super::node::{Binary, Node, Unary};
+use super::reading::Reading;
 use super::syntax::{MAX_DEPTH, offset, too_deep};
 use super::{Filter, Mistake, Moment, Value, find_field, nearest};
 use crate::source::files::attributes::value_type;
@@ -34,14 +35,19 @@ impl Typed {
 }
 
 pub fn bind(text: &str, expression: &Expr, schema: &Schema) -> Bound<Filter> {
-    let mut binder = Binder { text, schema, columns: Vec::new(), depth: 0 };
-    Ok(Filter { root: binder.typed(expression, Type::Bool)?.0, columns: binder.columns })
+    let mut binder = Binder { text, schema, columns: Vec::new(), readings: Vec::new(), depth: 0 };
+    Ok(Filter {
+        root: binder.typed(expression, Type::Bool)?.0,
+        columns: binder.columns,
+        readings: binder.readings,
+    })
 }
 
 struct Binder<'a> {
     text: &'a str,
     schema: &'a Schema,
     columns: Vec<usize>,
+    readings: Vec<Reading>,
     depth: usize,
 }
 
@@ -69,7 +75,7 @@ impl Binder<'_> {
         self.convert(bound, wanted, expression)
     }
 
-    fn convert(&self, bound: Typed, wanted: Type, at: &Expr) -> Bound {
+    fn convert(&mut self, bound: Typed, wanted: Type, at: &Expr) -> Bound {
         let constant = |value| Typed(Node::Constant(value), wanted);
         match (&bound, wanted) {
             (Typed(_, own), _) if *own == wanted || *own == Type::Any || wanted == Type::Any => Ok(bound),
@@ -93,7 +99,19 @@ impl Binder<'_> {
             (Typed(Node::Constant(_), Type::Number), Type::Text | Type::Time) => {
                 self.mistake(at, format!("expected {}, which takes single quotes", wanted.name()))
             }
-            (Typed(_, Type::Number | Type::Text), Type::Time) => Ok(bound.then(TO_TIME, wanted)),
+            (Typed(node, Type::Number | Type::Text), Type::Time)
+            | (Typed(node @ Node::Column(_), Type::Text), Type::Number) => {
+                if let Node::Column(column) = *node
+                    && !self.readings.iter().any(|own| (own.column, own.wanted) == (column, wanted))
+                {
+                    self.readings.push(Reading {
+                        column,
+                        name: self.schema.field(self.columns[column]).name().clone(),
+                        wanted,
+                    });
+                }
+                Ok(bound.then(if wanted == Type::Time { TO_TIME } else { TO_NUMBER }, wanted))
+            }
             (Typed(_, own), _) => self.mistake(at, format!("expected {}, not {}", wanted.name(), own.name())),
         }
     }
@@ -130,13 +148,13 @@ impl Binder<'_> {
             Expr::IsNotFalse(inner) => Ok(self.is(inner, false)?.negated_if(true)),
             Expr::IsDistinctFrom(left, right) | Expr::IsNotDistinctFrom(left, right) => {
                 let own = self.any(left)?;
-                let same = Typed(Node::Binary(IS_SAME, self.pair(own, left, right)?), Type::Bool);
+                let same = Typed(Node::Binary(IS_SAME, self.pair(own, left, right, false)?), Type::Bool);
                 Ok(same.negated_if(matches!(expression, Expr::IsDistinctFrom(..))))
             }
             Expr::Between { expr, negated, low, high } => {
                 let own = self.repeated(expr)?;
-                let above = Node::Compare(Ordering::is_ge, self.pair(own.clone(), expr, low)?);
-                let below = Node::Compare(Ordering::is_le, self.pair(own, expr, high)?);
+                let above = Node::Compare(Ordering::is_ge, self.pair(own.clone(), expr, low, true)?);
+                let below = Node::Compare(Ordering::is_le, self.pair(own, expr, high, true)?);
                 Ok(Typed(Node::Junction(false, vec![above, below]), Type::Bool).negated_if(*negated))
             }
             Expr::In { expr, target: InTarget::List(list), negated, .. } => {
@@ -229,7 +247,8 @@ impl Binder<'_> {
             Operator::GtEq => Ordering::is_ge,
             _ => return self.arithmetic(own, left, operator, right),
         };
-        Ok(Typed(Node::Compare(test, self.pair(own, left, right)?), Type::Bool))
+        let is_ordered = !matches!(operator, Operator::Eq | Operator::NotEq);
+        Ok(Typed(Node::Compare(test, self.pair(own, left, right, is_ordered)?), Type::Bool))
     }
 
     fn arithmetic(&mut self, own: Typed, left: &Expr, operator: &Operator, right: &Expr) -> Bound {
@@ -263,14 +282,21 @@ impl Binder<'_> {
     }
 
     /// Two sides of one type. A constant gives way to a field.
-    fn pair(&mut self, own: Typed, left: &Expr, right: &Expr) -> Bound<Box<[Node; 2]>> {
+    fn pair(&mut self, own: Typed, left: &Expr, right: &Expr, is_ordered: bool) -> Bound<Box<[Node; 2]>> {
         let other = self.any(right)?;
         let (lead, follower) =
             if matches!(own.0, Node::Constant(_)) { (&other, &own) } else { (&own, &other) };
         let is_date =
             matches!(&follower.0, Node::Constant(Value::Text(text)) if Moment::parse(text).is_some());
-        let kind =
-            if follower.1 == Type::Time || (is_date && lead.1 == Type::Number) { Type::Time } else { lead.1 };
+        let kind = match (lead, follower.1) {
+            (_, Type::Time) => Type::Time,
+            // Dates in other spellings would otherwise be ordered by their letters.
+            (Typed(_, own), _) if is_date && (*own == Type::Number || (*own == Type::Text && is_ordered)) => {
+                Type::Time
+            }
+            (Typed(Node::Column(_), Type::Text), Type::Number) => Type::Number,
+            (Typed(_, own), _) => *own,
+        };
         // 4.1 must equal the 4.1 that a column of 32-bit floats holds.
         let is_narrow = matches!(lead.0, Node::Column(column)
             if *value_type(self.schema.field(self.columns[column]).data_type()) == DataType::Float32);
@@ -297,7 +323,7 @@ impl Binder<'_> {
         let own = self.repeated(left)?;
         let (mut values, mut tests) = (Vec::new(), Vec::new());
         for item in list {
-            match *self.pair(own.clone(), left, item)? {
+            match *self.pair(own.clone(), left, item, false)? {
                 [Node::Column(_), Node::Constant(value)]
                     if own.1 != Type::Any && !matches!(value, Value::Null | Value::Time(_)) =>
                 {

@@ -94,6 +94,8 @@ pub const IS_SAME: Binary = |a, b| {
     Some(Value::Bool(are_null || a.compare(&b).is_some_and(std::cmp::Ordering::is_eq)))
 };
 
+pub const TO_NUMBER: Unary = |x| Value::parse_number(x.text()?);
+
 /// Text is read as a date, and a number as time since 1970 in the unit that its size suggests.
 pub const TO_TIME: Unary = |x| match x {
     Value::Text(text) => Moment::parse(&text).map(Value::Time),

@@ -4,6 +4,7 @@ mod bind;
 mod cells;
 mod functions;
 mod node;
+mod reading;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -39,6 +40,7 @@ pub struct Filter {
     root: Node,
     /// The places in the schema of the columns that it reads.
     pub columns: Vec<usize>,
+    readings: Vec<reading::Reading>,
 }
 
 impl Filter {
@@ -55,6 +57,7 @@ impl Filter {
     /// The test of the rows of `columns`, which are those that [`Self::columns`] names.
     pub fn over(&self, columns: &[ArrayRef]) -> Result<impl Fn(usize) -> bool + Sync + use<'_>> {
         let cells = columns.iter().map(Cells::of).collect::<Result<Vec<_>>>()?;
+        self.readings.iter().try_for_each(|own| own.check(&cells[own.column], columns[own.column].len()))?;
         Ok(move |row| matches!(self.root.value(&cells, row), Value::Bool(true)))
     }
 }

@@ -94,6 +94,25 @@ fn a_mistake_is_pointed_at() {
 }
 
 #[test]
+fn text_is_read_as_numbers_or_dates_and_a_value_that_is_none_is_named() {
+    let table = |values: [&str; 2]| {
+        RecordBatch::try_from_iter([("a", Arc::new(StringArray::from(values.to_vec())) as ArrayRef)]).unwrap()
+    };
+    assert_eq!(kept(&table(["9", " 10"]), "a > 9"), [1]);
+    assert_eq!(kept(&table(["2024/01/31", ""]), "a < '2024-02-01'"), [0]);
+    let serials =
+        RecordBatch::try_from_iter([("a", Arc::new(Int64Array::from(vec![45_322])) as ArrayRef)]).unwrap();
+    for (table, text, words) in [
+        (table(["9", "1,200"]), "a > 9", "'1,200'"),
+        (table(["01/02/2024", ""]), "a < '2024-02-01'", "'01/02/2024'"),
+        (serials, "year(a) = 2024", "45322"),
+    ] {
+        let error = Filter::new(text, &table.schema()).unwrap().over(table.columns()).err().unwrap();
+        assert!(error.to_string().contains(words), "{error}");
+    }
+}
+
+#[test]
 fn terms_may_be_many_but_not_deep() {
     let terms: Vec<_> = (0..20_000).map(|number| format!("depth = {number}")).collect();
     assert_eq!(kept(&table(), &terms.join(" OR ")), [2]);

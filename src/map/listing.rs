@@ -37,10 +37,11 @@ impl Page {
         self.texts[column].is_valid(row).then(|| self.texts[column].value(row))
     }
 
-    /// Each field's name and value.
+    /// Each field's name and value, nulls last.
     pub fn fields(&self, row: usize) -> impl Iterator<Item = (&str, Option<&str>)> {
         let fields = self.rows.attributes.schema_ref().fields().iter().enumerate();
-        fields.map(move |(column, field)| (field.name().as_str(), self.text(row, column)))
+        let all = fields.map(move |(column, field)| (field.name().as_str(), self.text(row, column)));
+        all.clone().filter(|field| field.1.is_some()).chain(all.filter(|field| field.1.is_none()))
     }
 }
 

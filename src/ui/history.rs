@@ -22,6 +22,13 @@ impl History {
         push(&mut self.frames, stats);
     }
 
+    /// Forgets the times, which would blur those that follow. The counts stay until new ones come.
+    pub fn restart(&mut self) {
+        self.frames.drain(..self.frames.len().saturating_sub(1));
+        self.frames.iter_mut().for_each(|frame| frame.timings = crate::gpu::Timings::default());
+        self.cpu_ms.clear();
+    }
+
     pub fn add_check(&mut self, outcome: crate::Result<()>) {
         self.checks += 1;
         self.failed_check = self.failed_check.take().or(outcome.err());

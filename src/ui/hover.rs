@@ -61,14 +61,14 @@ impl Hover {
     }
 }
 
-/// Names and the fields in use come first, and nulls last.
+/// Names and the fields in use come first.
 fn summary(ui: &mut Ui, page: &Page, layer: &Layer) {
     let inquiry = &layer.study.inquiry;
     let is_used =
         |name: &str| [&inquiry.color_by, &inquiry.size_by].into_iter().flatten().any(|by| by.field == name);
     let is_name = |name: &str| ["name", "title"].iter().any(|word| name.eq_ignore_ascii_case(word));
-    let mut fields: Vec<_> = page.fields(0).collect();
-    fields.sort_by_key(|&(name, text)| (!is_name(name), !is_used(name), text.is_none()));
+    let mut fields: Vec<_> = page.fields(0).filter(|&(name, text)| text.is_some() || is_used(name)).collect();
+    fields.sort_by_key(|&(name, _)| (!is_name(name), !is_used(name)));
     let by_area = inquiry.areas.as_ref().zip(layer.study.area_value(page.source_rows[0]));
     let by_area = by_area.map(|(areas, number)| {
         (areas.field(), crate::analysis::Unit::Real.label(number, number.abs().min(1.0) / 1e3))

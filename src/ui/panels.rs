@@ -118,6 +118,9 @@ impl Panels {
             .filter(|_| side == Side::Explore || self.toolbar.shows_table);
         map.watch(|layer| Some(layer.id) == explored || (is_probing.inner && layer.style.visible));
         self.end_step(ui, map);
+        if map.lab.strategy != lab.strategy {
+            self.history.restart();
+        }
         if !map.lab.verifies {
             (self.history.checks, self.history.failed_check) = (0, None);
         }

@@ -73,7 +73,11 @@ impl Screen {
         let galley = self.painter.layout_no_wrap(text.into(), egui::FontId::proportional(11.0), self.ink());
         let plate = Rect::from_min_size(rect.min.max(self.area().min) + vec2(3.0, 3.0), galley.size());
         if rect.contains_rect(plate) {
-            self.painter.rect_filled(plate.expand(1.5), 2.0, self.strokes[0].color);
+            self.painter.rect_filled(
+                plate.expand(1.5),
+                2.0,
+                self.strokes[0].color.to_opaque().gamma_multiply(0.85),
+            );
             self.painter.galley(plate.min, galley, self.ink());
         }
     }

@@ -18,6 +18,8 @@ pub fn apply(context: &egui::Context, theme: Theme) {
         style.visuals.selection.bg_fill = color(Color::hex(accent));
         style.visuals.widgets.noninteractive.fg_stroke.color = Color32::from_gray(text);
         style.visuals.error_fg_color = color(Color::hex([0xff_8278, 0xc0_2b1f][theme as usize]));
+        // A floating one would hide the figures beside it.
+        style.spacing.scroll = egui::style::ScrollStyle::solid();
         // It would keep the window drawing.
         style.visuals.text_cursor.blink = false;
         style.interaction.selectable_labels = false;

@@ -19,7 +19,8 @@ fn only_strategies_that_run_are_offered_and_each_layer_is_timed() {
     }
     let strategy = window.map().lab.strategy;
     assert_eq!((strategy.cull, strategy.lanes), (Cull::Atomic, 256));
-    assert!(window.query_by_label("an empty frame").is_some() && window.query_by_label("n/a").is_none());
+    assert!(window.query_by_label("an empty frame").is_some());
+    assert_eq!(window.query_all_by_label("n/a").count(), 2, "only the CPU's times are unknown");
 }
 
 #[test]
