@@ -90,7 +90,7 @@ impl Screen {
     pub fn ring(&self, world: DVec2) {
         let center = self.place_of(Self::beside(world, self.camera.center));
         for stroke in self.strokes {
-            self.painter.circle_stroke(center, 8.0, stroke);
+            self.painter.circle_stroke(center, 11.0, stroke);
         }
     }
 
