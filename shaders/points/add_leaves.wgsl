@@ -42,20 +42,33 @@ fn kept_between(chunk: u32, start: u32, end: u32) -> u32 {
     return kept;
 }
 
-// Returns how many points it added.
-fn add_run(chunk: ChunkEntry, index: u32, first: u32) -> u32 {
+// Adds the `member`th share of a chunk, and returns how many points that is. Counts are shared out by leaves. Tones
+// are read one by one, so they are shared out by points: one leaf may hold nearly all.
+fn add_share(chunk: ChunkEntry, index: u32, member: u32) -> u32 {
     let extent = chunk.high - chunk.low;
     let shift = vec2u(max(32u - countLeadingZeros(max(extent.x, extent.y)), 11u) - 11u);
     let first_leaf = (index - page.first) * CHUNK_LEAVES;
     var added = 0u;
     // The places of a leaf's points in its chunk.
     var places = vec2u();
-    if MASKED != 0u || SINK_HAS_TONES {
-        for (var own = 0u; own < first; own++) {
+    var own_leaves = vec2u(member, member + 1u) * RUN;
+    var own_places = vec2u(0u, CHUNK_POINTS);
+    if SINK_HAS_TONES {
+        own_leaves = vec2u(0u, CHUNK_LEAVES);
+        own_places = vec2u(member, member + 1u) * (CHUNK_POINTS / TEAM);
+        for (; own_leaves.x < CHUNK_LEAVES; own_leaves.x++) {
+            let count = count_of(leaves[first_leaf + own_leaves.x]);
+            if count == 0u || places.y + count > own_places.x {
+                break;
+            }
+            places.y += count;
+        }
+    } else if MASKED != 0u {
+        for (var own = 0u; own < own_leaves.x; own++) {
             places.y += count_of(leaves[first_leaf + own]);
         }
     }
-    for (var own = first; own < first + RUN; own++) {
+    for (var own = own_leaves.x; own < own_leaves.y && places.y < own_places.y; own++) {
         let leaf = leaves[first_leaf + own];
         var count = count_of(leaf);
         if count == 0u {
@@ -87,8 +100,13 @@ fn add_run(chunk: ChunkEntry, index: u32, first: u32) -> u32 {
             counter = counter_of(middle);
             each = offer(middle, 1u);
         }
-        take_leaf(counter, shares, each, index, places);
-        added += select(count, 0u, counter == NOWHERE);
+        let taken = clamp(places, own_places.xx, own_places.yy);
+        var passed = taken.x - places.x;
+        if SINK_HAS_TONES && MASKED != 0u {
+            passed = kept_between(index, places.x, taken.x);
+        }
+        take_leaf(counter, shares, each, index, taken, passed);
+        added += select(count, 0u, counter == NOWHERE || taken.x > places.x);
     }
     end_leaves();
     return added;
@@ -106,9 +124,9 @@ fn main(@builtin(global_invocation_id) lane: vec3u, @builtin(num_workgroups) gro
         let counter = counter_of(chunk.low);
         if (entry & INSIDE) == 0u {
             // A straddling chunk that has not come in yet. Its leaves stand in, and have not been counted.
-            atomicAdd(&tallies[view.tally + SURVIVORS], add_run(chunk, index, lane.x % TEAM * RUN));
+            atomicAdd(&tallies[view.tally + SURVIVORS], add_share(chunk, index, lane.x % TEAM));
         } else if SINK_HAS_TONES || any(chunk.high - chunk.low >= vec2u(view.pixel_units)) || counter != counter_of(chunk.high) {
-            add_run(chunk, index, lane.x % TEAM * RUN);
+            add_share(chunk, index, lane.x % TEAM);
         } else if lane.x % TEAM == 0u {
             var count = chunk.count;
             if MASKED != 0u {

@@ -29,7 +29,7 @@ fn end_leaves() {
 }
 
 // `each` is what one of its points offers.
-fn take_leaf(counter: u32, shares: vec4u, each: u32, chunk: u32, places: vec2u) {
+fn take_leaf(counter: u32, shares: vec4u, each: u32, chunk: u32, places: vec2u, passed: u32) {
     if counter != current {
         end_leaves();
         current = counter;

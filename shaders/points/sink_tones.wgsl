@@ -69,10 +69,10 @@ fn end_leaves() {
     end_points();
 }
 
-// Deals the leaf's kept points out to its shares, in their order.
-fn take_leaf(counter: u32, shares: vec4u, each: u32, chunk: u32, places: vec2u) {
+// Deals the leaf's kept points out to its shares, in their order. Others deal the `passed` ones before `places`.
+fn take_leaf(counter: u32, shares: vec4u, each: u32, chunk: u32, places: vec2u, passed: u32) {
     let ends = vec3u(shares.x, shares.x + shares.y, shares.x + shares.y + shares.z);
-    var dealt = 0u;
+    var dealt = passed;
     for (var word = places.x / 32u; 32u * word < places.y && counter != NOWHERE; word++) {
         for (var bits = kept_bits(chunk, word, places.x, places.y); bits != 0u; bits &= bits - 1u) {
             let share = dot(vec3u(vec3u(dealt) >= ends), vec3u(1u));
