@@ -230,7 +230,11 @@ impl Project {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             Error::Malformed(format!("line {}: {}", 1 + before.matches('\n').count(), error.message()))
         };
-        match text.parse::<toml::Table>().map_err(located)?.get("version").and_then(toml::Value::as_integer) {
+        let table = text.parse::<toml::Table>().map_err(located)?;
+        if let Some(key) = table.iter().find_map(|(key, value)| key_of_nan(key, value)) {
+            return Err(Error::Malformed(format!("its '{key}' holds nan, which is no number")));
+        }
+        match table.get("version").and_then(toml::Value::as_integer) {
             Some(VERSION) => {}
             Some(version @ VERSION..) => {
                 return Err(Error::Malformed(format!(
@@ -242,6 +246,16 @@ impl Project {
         let project: Self = toml::from_str(text).map_err(located)?;
         let is_finite = project.center.iter().flatten().chain(&project.zoom).all(|number| number.is_finite());
         is_finite.then_some(project).ok_or_else(|| Error::malformed("its center or zoom is no number"))
+    }
+}
+
+/// A setting with NaN would never equal itself, and so never be done.
+fn key_of_nan<'a>(key: &'a str, value: &'a toml::Value) -> Option<&'a str> {
+    match value {
+        toml::Value::Float(number) => number.is_nan().then_some(key),
+        toml::Value::Array(values) => values.iter().find_map(|value| key_of_nan(key, value)),
+        toml::Value::Table(table) => table.iter().find_map(|(key, value)| key_of_nan(key, value)),
+        _ => None,
     }
 }
 

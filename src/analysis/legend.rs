@@ -190,6 +190,21 @@ fn category_entries(names: &[String], column: &Column) -> Vec<Entry> {
     entries
 }
 
+/// Each class takes an even share of what those before it have left, so that one very common value takes only one.
+fn quantile_edges(levels: &[&Level]) -> Vec<f64> {
+    const CLASSES: u64 = 7;
+    let (mut edges, mut taken, mut left) =
+        (Vec::new(), 0, levels.iter().map(|level| level.count).sum::<u64>());
+    for level in levels {
+        if taken > 0 && taken * (CLASSES - edges.len() as u64) >= left {
+            edges.push(level.low);
+            left -= std::mem::take(&mut taken);
+        }
+        taken += level.count;
+    }
+    edges
+}
+
 impl Mapping {
     fn new(encoding: &Encoding, column: &Column) -> Self {
         let mut filled: Vec<_> = column.levels[1..].iter().filter(|level| level.count > 0).collect();
@@ -221,11 +236,7 @@ impl Mapping {
             Scale::Log if least_positive < column.percentiles[100] => {
                 Self::Log([least_positive, column.percentiles[100]])
             }
-            Scale::Quantile | Scale::Category => {
-                let edges = (1..7).map(|class| column.percentiles[class * 100 / 7]);
-                let above = |edge: f64| edge > column.percentiles[0];
-                classes(&mut edges.filter(|&edge| above(edge)).map(|edge| column.snap([edge; 2])[0]))
-            }
+            Scale::Quantile | Scale::Category => classes(&mut quantile_edges(&filled).into_iter()),
             _ => Self::Linear(column.range),
         }
     }

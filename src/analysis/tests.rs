@@ -88,7 +88,15 @@ fn scales_spread_values_as_they_say() {
     assert_eq!(indices(Scale::Linear, &[]), [NO_VALUE, 0, 23, 127, 254]);
     assert_eq!(indices(Scale::Log, &[]), [NO_VALUE, 0, 127, 216, 254]);
     assert_eq!(indices(Scale::Linear, &[60.0, 10.0]), [NO_VALUE, 0, 127, 127, 254]);
-    assert_eq!(indices(Scale::Quantile, &[])[1..3], [0, 127]);
+    assert_eq!(indices(Scale::Quantile, &[]), [NO_VALUE, 0, 85, 169, 254]);
+}
+
+#[test]
+fn quantiles_tell_the_rest_apart_where_most_values_are_equal() {
+    let values = (0..1000).map(|row| f64::from((row - 987).max(0)));
+    let column = column(Arc::new(Float64Array::from_iter_values(values)), &Pins::default());
+    let legend = Legend::new(&Encoding { scale: Scale::Quantile, ..Encoding::of("a") }, &column, None);
+    assert_eq!(legend.indices(&column)[1..], [0, 42, 42, 85, 85, 127, 127, 169, 169, 212, 212, 254, 254]);
 }
 
 #[test]

@@ -142,7 +142,7 @@ struct AttributeArguments {
     #[arg(
         long,
         value_name = "A,B,...",
-        value_delimiter = ',',
+        value_delimiter = ',', value_parser = parse_break,
         allow_hyphen_values = true,
         requires = "color_by",
         conflicts_with = "color_scale"
@@ -249,6 +249,10 @@ fn within(least: f64, most: f64) -> impl Fn(&str) -> Result<f64, String> + Clone
             .filter(|number| (least..=most).contains(number))
             .ok_or_else(|| format!("expected a number from {least} to {most}"))
     }
+}
+
+fn parse_break(text: &str) -> Result<f64, &'static str> {
+    text.trim().parse().ok().filter(|number: &f64| number.is_finite()).ok_or("expected a number")
 }
 
 fn parse_size(text: &str) -> Result<UVec2, String> {

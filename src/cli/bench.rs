@@ -69,7 +69,7 @@ fn choose(arguments: &Arguments) -> Result<(Vec<Benchmark>, Option<crate::projec
             }
         }
     }
-    if chosen.is_empty() && arguments.path.is_some() {
+    if arguments.path.is_some() && !chosen.contains(&Benchmark::Replay) {
         chosen.push(Benchmark::Replay);
     } else if chosen.is_empty() {
         chosen = Benchmark::value_variants().into();

@@ -12,7 +12,7 @@ use super::arguments::GpuArguments;
 use super::output::{note, print, warn, with_progress};
 use super::sources::SourceArguments;
 use crate::analysis::{AreaTally, Inquiry, RowFilter};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::geo::{Bounds, LonLat};
 use crate::project::Listed;
 use crate::query::{Polygons, Question, RowSource, answer};
@@ -45,6 +45,9 @@ pub struct Arguments {
     /// Write the polygons of this file instead, each with the count of the features in it
     #[arg(long, value_name = "FILE")]
     by: Option<OsString>,
+    /// The layer of the file of --within or --by, if it has several
+    #[arg(long, value_name = "NAME")]
+    area_layer: Option<String>,
     /// Also give each polygon the mean of this field
     #[arg(long, value_name = "FIELD", requires = "by", conflicts_with = "count")]
     mean: Option<String>,
@@ -86,6 +89,12 @@ fn open(
         let options = SourceOptions { bbox: bbox.or(options.bbox), ..options.clone() };
         let mut source = RowSource::new(source::open(name, &options)?, &options)?;
         source.notes().iter().for_each(|text| note(&format!("{name}: {text}")));
+        for stray in layers.keys().filter(|own| options.layers.is_empty() && *own != source.layer()) {
+            warn(&format!(
+                "{name}: the project has settings for a layer '{stray}', but the layer is '{}'",
+                source.layer()
+            ));
+        }
         let settings = layers.get(source.layer()).cloned().unwrap_or_default();
         // Finding the fields may take a pass through the file.
         if filter.is_some() || settings.explore != Inquiry::default() {
@@ -96,12 +105,16 @@ fn open(
             (settings.hide_origin, options.bbox.filter(|_| bbox.is_none()));
         Ok(source)
     };
-    attempt().map_err(|error: crate::Error| error.about(name))
+    attempt().map_err(|error: Error| error.about(name))
 }
 
 fn polygons(arguments: &Arguments, name: &OsString, with_fields: bool) -> Result<(Polygons, RowSource)> {
-    let listed = arguments.source.other_source(name)?;
-    let mut source = open(&listed, None, None)?;
+    let own_flag = |error| match error {
+        Error::Usage(text) => Error::Usage(text.replace("--layer", "--area-layer")),
+        error => error,
+    };
+    let listed = arguments.source.other_source(name, arguments.area_layer.as_slice()).map_err(own_flag)?;
+    let mut source = open(&listed, None, None).map_err(own_flag)?;
     source.columns = (!with_fields).then(Vec::new);
     let read = with_progress(&listed.name.title(), |progress| Polygons::read(&source, progress));
     let (polygons, report) = read.map_err(|error| error.about(&listed.name))?;

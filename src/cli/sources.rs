@@ -105,12 +105,13 @@ impl SourceArguments {
     }
 
     /// A source beside a command's own, which gets only the options that are aimed at it.
-    pub fn other_source(&self, argument: &OsString) -> Result<Listed, Error> {
+    pub fn other_source(&self, argument: &OsString, layers: &[String]) -> Result<Listed, Error> {
         if let Some(project) = self.project(std::slice::from_ref(argument))? {
-            return only(data_of(project, &[]));
+            return only(data_of(project, layers));
         }
         let name = SourceName::from(argument);
         let options = SourceOptions {
+            layers: layers.into(),
             crs: Aimed::at(&self.crs, &name),
             x: Aimed::at(&self.x, &name),
             y: Aimed::at(&self.y, &name),

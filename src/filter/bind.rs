@@ -173,7 +173,10 @@ impl Binder<'_> {
                 self.call("trim", &[expr], expression)
             }
             Expr::Function(function) => self.function(function, expression),
-            _ => self.mistake(expression, "filters do not have this kind of expression"),
+            _ => self.mistake(
+                expression,
+                "filters do not have this kind of expression; an unusual name takes double quotes",
+            ),
         }
     }
 

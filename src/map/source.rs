@@ -343,6 +343,17 @@ impl MapSource {
             Content::Failed(error) => vec![Notice::incomplete(error.to_string())],
             _ => Vec::new(),
         };
+        if self.features().next().is_some() && self.options.layers.is_empty() {
+            let stray = |name| {
+                Notice::warning(format!("there are settings for a layer '{name}', which it does not have"))
+            };
+            notices.extend(
+                self.saved
+                    .iter()
+                    .filter(|(_, own)| **own != LayerSettings::default())
+                    .map(|(name, _)| stray(name)),
+            );
+        }
         if self.features().any(|(_, features)| features.lacks_shapes()) {
             notices.push(Notice::incomplete(
                 "the shapes in view do not fit the GPU's budget; raise --gpu-budget".into(),

@@ -176,7 +176,12 @@ impl Map {
             for (_, layer) in self.data_layers_mut().filter(|_| is_done) {
                 if let Some(Some(error)) = objection(layer) {
                     clear(&mut layer.study.inquiry);
-                    layer.study.notes.push(format!("left as it is, since {error}"));
+                    // Without the advice that follows, since nothing is wrong.
+                    let cause = error.to_string();
+                    layer.study.notes.push(format!(
+                        "left as it is, since {}",
+                        cause.split(';').next().unwrap_or_default()
+                    ));
                     any = true;
                 }
             }
@@ -198,7 +203,10 @@ impl Map {
         let mut problems = Vec::new();
         for (name, layer) in self.data_layers().filter(|(_, layer)| is_settled || !layer.study.is_inherited) {
             let study = &layer.study;
-            problems.extend(study.problems().map(|(_, error)| error.clone().about(name)));
+            let are_tiles = study.subject.as_ref().is_some_and(|subject| !subject.tiles.is_empty());
+            let subject =
+                if are_tiles { format!("{name}, in the tiles that are loaded") } else { name.clone() };
+            problems.extend(study.problems().map(|(_, error)| error.clone().about(&subject)));
             if let Some(areas) = study
                 .inquiry
                 .areas

@@ -59,28 +59,17 @@ impl Canvas {
         Ok(Self { size, picture, samples, _reservation: reservation })
     }
 
-    /// Without a background, it draws over what [`Self::first_attachment`] has left.
-    pub fn attachment(&self, background: Option<Color>) -> wgpu::RenderPassColorAttachment<'_> {
-        let clear = |color: Color| {
-            let [r, g, b, a] = color.premultiplied(1.0).map(f64::from);
-            wgpu::LoadOp::Clear(wgpu::Color { r, g, b, a })
-        };
+    pub fn attachment(&self, background: Color) -> wgpu::RenderPassColorAttachment<'_> {
+        let [r, g, b, a] = background.premultiplied(1.0).map(f64::from);
         wgpu::RenderPassColorAttachment {
             view: &self.samples,
             depth_slice: None,
             resolve_target: Some(&self.picture),
             ops: wgpu::Operations {
-                load: background.map_or(wgpu::LoadOp::Load, clear),
+                load: wgpu::LoadOp::Clear(wgpu::Color { r, g, b, a }),
                 store: wgpu::StoreOp::Discard,
             },
         }
-    }
-
-    /// For a pass that another follows.
-    pub fn first_attachment(&self, background: Color) -> wgpu::RenderPassColorAttachment<'_> {
-        let mut attachment = self.attachment(Some(background));
-        (attachment.resolve_target, attachment.ops.store) = (None, wgpu::StoreOp::Store);
-        attachment
     }
 
     /// Reads in bands, which take little of the budget.

@@ -65,14 +65,8 @@ impl Chain {
         Ok(())
     }
 
-    /// Returns the number of draws.
-    pub fn record(
-        &mut self,
-        encoder: &mut wgpu::CommandEncoder,
-        timer: &mut PassTimer,
-        scene: &Scene<'_>,
-        target: wgpu::RenderPassColorAttachment<'_>,
-    ) -> u32 {
+    /// All that comes before the draws.
+    pub fn sift(&mut self, encoder: &mut wgpu::CommandEncoder, timer: &mut PassTimer, scene: &Scene<'_>) {
         if scene.is_moving() {
             let pass = &mut timer.compute_pass(encoder, "rebuild");
             each_point_layer(&mut self.points, scene, |points, set| points.rebuild(pass, set));
@@ -108,17 +102,18 @@ impl Chain {
             let pass = &mut timer.compute_pass(encoder, "shade");
             each_point_layer(&mut self.points, scene, |points, _| points.resolve(pass, tallies));
         }
-        let (pass, mut draws) = (&mut timer.render_pass(encoder, "draw", target), 0);
-        for (index, layer) in scene.layers.iter().enumerate() {
-            draws += match layer.content {
-                Content::Shapes(kind, _) => self.shapes.draw(pass, scene, index, kind),
-                Content::Points(cloud) => self
-                    .points
-                    .get_mut(&scene.cloud_id(layer, &cloud))
-                    .map_or(0, |points| points.draw(pass, tallies)),
-            };
+    }
+
+    /// Draws the scene's `index`th layer, and returns the number of draws.
+    pub fn draw(&mut self, pass: &mut wgpu::RenderPass<'_>, scene: &Scene<'_>, index: usize) -> u32 {
+        let layer = &scene.layers[index];
+        match layer.content {
+            Content::Shapes(kind, _) => self.shapes.draw(pass, scene, index, kind),
+            Content::Points(cloud) => self
+                .points
+                .get_mut(&scene.cloud_id(layer, &cloud))
+                .map_or(0, |points| points.draw(pass, &self.tallies.buffer)),
         }
-        draws
     }
 
     fn sifters(&self) -> impl Iterator<Item = &Sifter> {

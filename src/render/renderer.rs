@@ -58,7 +58,7 @@ impl Renderer {
     }
 
     /// Records a whole frame. If it fails, it has recorded nothing.
-    /// A `backdrop` is culled by the view that is drawn, and is neither counted nor timed.
+    /// A `backdrop` ends in the same layers. It is culled by the view that is drawn, and is not counted.
     pub fn encode(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
@@ -79,25 +79,30 @@ impl Renderer {
         let argument_words = 4 * draws(&self.chain).iter().map(|own| own.1.len() as u32).sum::<u32>();
         let mut slot = self.ring.acquire(&self.gpu, scene.count_words() + argument_words)?;
 
-        if let Some((chain, under)) = self.backdrop.as_mut().zip(backdrop) {
-            chain.record(
-                encoder,
-                &mut PassTimer::untimed(),
-                under,
-                canvas.first_attachment(under.background),
-            );
+        let mut under = self.backdrop.as_mut().zip(backdrop);
+        if let Some((chain, scene)) = &mut under {
+            chain.sift(encoder, &mut PassTimer::untimed(), scene);
         }
         let mut untimed = PassTimer::untimed();
         let timer = slot
             .as_mut()
             .filter(|_| self.detail != Detail::Counts)
             .map_or(&mut untimed, |slot| &mut slot.timer);
-        let count = self.chain.record(
-            encoder,
-            timer,
-            scene,
-            canvas.attachment(backdrop.is_none().then_some(scene.background)),
-        );
+        self.chain.sift(encoder, timer, scene);
+        let (mut pass, mut count) =
+            (timer.render_pass(encoder, "draw", canvas.attachment(scene.background)), 0);
+        // Layer by layer, or one large survivor would cover all that is culled.
+        let own_layers = scene.layers.len();
+        let all_layers = backdrop.map_or(own_layers, |backdrop| backdrop.layers.len());
+        for index in 0..all_layers {
+            if let Some((chain, scene)) = &mut under {
+                chain.draw(&mut pass, scene, index);
+            }
+            count += (index + own_layers)
+                .checked_sub(all_layers)
+                .map_or(0, |index| self.chain.draw(&mut pass, scene, index));
+        }
+        drop(pass);
 
         // Unmeasured, the frame could have overflowed unseen.
         self.stale = slot.is_none();

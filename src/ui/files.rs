@@ -180,6 +180,16 @@ impl Prompt {
         let (is_typed, exists) = (is_entered(ui, &field), Path::new(self.path.trim()).exists());
         if ui.memory(egui::Memory::focused).is_none() {
             field.request_focus();
+            // The name is selected, so that typing replaces it.
+            let length = |text: Option<&std::ffi::OsStr>| {
+                text.map_or(0, |text| text.to_string_lossy().chars().count())
+            };
+            let start = self.path.chars().count().saturating_sub(length(Path::new(&self.path).file_name()));
+            let [from, to] =
+                [start, start + length(Path::new(&self.path).file_stem())].map(egui::text::CCursor::new);
+            let mut state = TextEdit::load_state(ui, field.id).unwrap_or_default();
+            state.cursor.set_char_range(Some(egui::text::CCursorRange::two(from, to)));
+            state.store(ui, field.id);
         }
         self.failure.take_if(|_| field.changed());
         field.accessible_name("Path");

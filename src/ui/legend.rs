@@ -17,7 +17,7 @@ pub fn show(ui: &Ui, area: Rect, map: &mut Map) {
     let mut keyed: Vec<_> =
         studies.filter_map(|study| Some((study.looks.clone()?, &mut study.inquiry))).collect();
     keyed.retain(|(looks, _)| looks.color.is_some() || looks.size.is_some());
-    if keyed.is_empty() {
+    if keyed.is_empty() || area.width() < WIDTH + 60.0 {
         return;
     }
     let content = |ui: &mut Ui| {

@@ -68,14 +68,17 @@ impl Panels {
         if pressed(ui, Key::C) {
             map.lab.frozen = map.lab.frozen.xor(Some(view));
         }
-        let mut restyled = Panel::top("toolbar")
-            .show(ui, |ui| ui.horizontal(|ui| self.toolbar.show(ui, map, gpu)).inner)
-            .inner;
+        let toolbar = |ui: &mut Ui| {
+            let (is_cramped, row) = (Toolbar::is_cramped(ui), |ui: &mut Ui| self.toolbar.show(ui, map, gpu));
+            // Otherwise it keeps to one row, or the map would shift whenever something loads.
+            if is_cramped { ui.horizontal_wrapped(row) } else { ui.horizontal(row) }.inner
+        };
+        let mut restyled = Panel::top("toolbar").show(ui, toolbar).inner;
         if self.files().open_arrivals(map) {
             (self.explore, self.table, self.card, restyled) =
                 (Explore::default(), Table::default(), None, true);
         }
-        if !self.toolbar.hides_layers {
+        if self.toolbar.shows_layers(ui) {
             Panel::left("layers").default_size(230.0).show(ui, |ui| restyled |= layers::show(ui, map));
         }
         let (side, panel) = (self.toolbar.side(map), Panel::right("side").exact_size(310.0).resizable(false));
@@ -169,7 +172,7 @@ impl Panels {
             let panel = Panel::bottom("table")
                 .resizable(true)
                 .default_size(TABLE_HEIGHT)
-                .size_range(90.0..=(ui.available_height() * 0.7).max(90.0));
+                .size_range(90.0..=(ui.available_height() - 220.0).max(90.0));
             match panel.show(ui, |ui| self.table.show(ui, explored.layer, explored.are_tiles, &waker)).inner {
                 Some(Action::Close) => self.toolbar.shows_table = false,
                 Some(Action::Export(rows)) => self.files().ask("selection.csv".as_ref(), Output::Rows(rows)),

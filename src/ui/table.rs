@@ -48,7 +48,7 @@ impl Table {
         });
         let latest =
             self.rows.latest().map(|(chosen, (count, rows))| (chosen.subject.clone(), *count, rows.clone()));
-        let mut action = None;
+        let (mut action, was_busy) = (None, self.is_busy());
         let is_closed = closable(ui, "Close the table", |ui| {
             let has_selection = layer.study.inquiry.selection.is_some();
             let count = if has_selection {
@@ -68,7 +68,7 @@ impl Table {
             if are_tiles {
                 ui.weak(super::explore::TILES_ONLY);
             }
-            if self.is_busy() {
+            if was_busy {
                 ui.weak("working…");
             }
         });
@@ -99,6 +99,9 @@ impl Table {
                 ));
             }
             None => {}
+        }
+        if was_busy != self.is_busy() {
+            ui.request_repaint();
         }
         ui.take_available_space();
         is_closed.then_some(Action::Close).or(action)

@@ -25,13 +25,21 @@ pub struct Toolbar {
     pub selector: Selector,
     pub go_to: GoTo,
     pub undo: Undo,
-    pub hides_layers: bool,
     pub shows_table: bool,
-    /// Absent until the user has chosen.
+    /// Both are absent until the user has chosen.
+    shows_layers: Option<bool>,
     side: Option<Side>,
 }
 
 impl Toolbar {
+    pub fn is_cramped(ui: &Ui) -> bool {
+        ui.content_rect().width() < 900.0
+    }
+
+    pub fn shows_layers(&self, ui: &Ui) -> bool {
+        self.shows_layers.unwrap_or(!Self::is_cramped(ui))
+    }
+
     /// Files are opened to be explored, and tiles and scenes to be timed.
     pub fn side(&self, map: &Map) -> Side {
         let is_analysis = map.data().any(|source| source.files().is_some())
@@ -55,7 +63,9 @@ impl Toolbar {
         let switch = |ui: &mut Ui, is_on: bool, name: &str, key: Key| {
             ui.selectable_label(is_on, name).on_hover_text(key.name()).clicked() || pressed(ui, key)
         };
-        self.hides_layers ^= switch(ui, !self.hides_layers, "Layers", Key::L);
+        if switch(ui, self.shows_layers(ui), "Layers", Key::L) {
+            self.shows_layers = Some(!self.shows_layers(ui));
+        }
         self.shows_table ^= switch(ui, self.shows_table, "Table", Key::T);
         for (side, name, key) in [(Side::Explore, "Explore", Key::E), (Side::Profiler, "Profiler", Key::P)] {
             let is_on = self.side(map) == side;

@@ -85,6 +85,19 @@ fn real_earthquakes_are_counted_by_country() {
 }
 
 #[test]
+fn areas_come_from_one_layer_of_several() {
+    let scene = "demo:points:2000";
+    run("query", scene, "--within builtin:world --count").failed(2, &["--area-layer", "land"]);
+    let count = |layer: &str| {
+        run("query", scene, &format!("--within builtin:world --area-layer {layer} --count"))
+            .json()
+            .as_u64()
+            .unwrap()
+    };
+    assert!(count("land") > 1500 && count("lakes") < 100);
+}
+
+#[test]
 fn a_wrong_filter_or_field_is_wrong_usage_and_is_pointed_at() {
     let scene = std::path::Path::new("demo:points:10");
     count(scene, "kind = 'bus' AND valeu > 1")

@@ -81,6 +81,8 @@ fn version_1_opens_whole_in_every_command() {
     assert_eq!((&rendered.report["survivors"], rendered.pixels[0]), (&2.into(), [255; 4]));
     assert_eq!(run("query", &path, "--layer shops+1 --count").json(), 1);
     assert_eq!(run("info", &path, "--json").json()["layers"].as_array().unwrap().len(), 2);
+    let misspelt = project(&folder.path().join("other"), &VERSION_1.replace("layer.zones", "layer.zone"));
+    assert!(render(misspelt, "--size 64x64").stderr.contains("settings for a layer 'zone'"));
     run("query", &path, "--count").failed(2, &["--layer", "shops", "zones"]);
 }
 
@@ -91,6 +93,7 @@ fn a_newer_a_mistyped_or_an_incomplete_project_says_so() {
     for (from, to, words) in [
         ("version = 1", "version = 2", "needs a newer mapsieve"),
         ("zoom =", "zom =", "line 3: unknown field `zom`"),
+        ("breaks = [3.0]", "breaks = [nan]", "'breaks' holds nan"),
         ("zones.csv", "gone.csv", "gone.csv: cannot open it"),
     ] {
         run("render", project(folder.path(), &VERSION_1.replace(from, to)), &options).failed(1, &[words]);

@@ -40,13 +40,15 @@ impl Study {
         let inputs = Inputs { encoded, channels: channels.collect::<Vec<_>>().try_into().ok(), enclosed };
         let (gpu, subject, earlier) =
             (context.gpu.clone(), subject.clone(), self.looks.clone().filter(|_| are_tiles));
+        let former = self.former_colors.clone();
         let wanted = (inputs != Inputs::default()).then_some(inputs);
         let looks = self.work.looks.want(
             wanted,
             context.waker,
             move |Inputs { encoded: [color, size], channels, enclosed }, _| {
                 let legend = |encoding: &Encoding, column: &Column, pick: fn(&Looks) -> &Option<Legend>| {
-                    let earlier = earlier.as_deref().and_then(|looks| pick(looks).as_ref());
+                    let earlier =
+                        earlier.as_deref().and_then(|looks| pick(looks).as_ref()).or(former.as_ref());
                     Legend::new(encoding, column, earlier.filter(|earlier| earlier.encoding == *encoding))
                 };
                 let mut tones = Tones::default();

@@ -12,7 +12,9 @@ use self::columns::Columns;
 pub use self::looks::Looks;
 pub use self::shapes::ShapePaints;
 use super::task::Task;
-use crate::analysis::{Bits, Chosen, Column, Inquiry, Mask, Outline, Region, Shared, Sift, Subject, Term};
+use crate::analysis::{
+    Bits, Chosen, Column, Inquiry, Legend, Mask, Outline, Region, Shared, Sift, Subject, Term,
+};
 use crate::batch::CHUNK_POINTS;
 use crate::error::Error;
 use crate::gpu::Gpu;
@@ -52,6 +54,8 @@ pub struct Study {
     pub looks: Option<Shared<Looks>>,
     pub shapes: Option<Shared<ShapePaints>>,
     pub schema: Option<SchemaRef>,
+    /// The categories from before the source was read again, which keep their colours.
+    former_colors: Option<Legend>,
     work: Work,
 }
 
@@ -108,6 +112,8 @@ impl Study {
         if self.subject.as_ref() != subject && !(are_tiles && self.is_busy()) {
             (self.subject, self.work, self.sift) = (subject.cloned(), Work::default(), Sift::default());
             if !are_tiles || subject.is_none() {
+                let colors = self.looks.as_ref().and_then(|looks| looks.color.clone());
+                self.former_colors = colors.filter(Legend::has_categories).or(self.former_colors.take());
                 (self.treatments, self.looks, self.shapes, self.schema) = Default::default();
             }
         }
@@ -141,7 +147,8 @@ impl Study {
             self.update_looks(subject, enclosed, are_tiles, context);
         }
         let charts = self.work.columns.charts(&self.inquiry);
-        if !self.is_sifting() && !self.work.looks.is_busy() {
+        // Until then, the looks of a tile layer may be those of its last subject.
+        if !self.is_sifting() && !self.work.enclosed.is_busy() && !self.work.looks.is_busy() {
             self.update_shapes(subject, &charts, context);
         }
         let [points, dots] = self.looks.as_ref().map_or([None, None], |looks| looks.points.clone().map(Some));

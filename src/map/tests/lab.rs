@@ -82,6 +82,12 @@ fn a_frozen_view_keeps_its_survivors_bright_and_dims_the_rest() {
         [(128, 96), (228, 96), (128, 81), (227, 81)].map(|(x, y)| picture.at(x, y)[3]),
         [255, 64, 255, 64]
     );
+
+    let land = tile(vec![layer("land", vec![square(0, 4096)]), layer("dots", vec![point(2848, 2048)])]);
+    save(folder.path(), "0/0/0.mvt", &land);
+    viewer.map.reload();
+    viewer.look_at([0.5, 0.5], 0.0);
+    assert_ne!(viewer.picture().at(228, 96), viewer.picture().at(200, 96), "a large survivor hides nothing");
 }
 
 #[test]

@@ -44,6 +44,27 @@ fn random_lassos_and_picks_find_what_brute_force_finds_even_finer_than_a_positio
 }
 
 #[test]
+fn a_selection_of_tiles_follows_them_as_they_come_and_go() {
+    let folder = crate::source::tiles::testing::folder(
+        super::whole_zoom(2).map(|id| super::town(id, 40 + 30 * id.x as usize)),
+    );
+    let mut viewer = viewer(&testing::gpu(), folder.path());
+    viewer.look_at([0.1, 0.4], 3.0);
+    let everywhere = Outline::rectangle(DVec2::splat(1e6), DVec2::splat(crate::geo::WORLD - 1e6));
+    viewer.study("trees").inquiry.selection = Some(Shared::new(everywhere));
+    let mut counts = Vec::new();
+    for x in [0.1, 0.37, 0.62, 0.87] {
+        viewer.map.camera.center.x = x * crate::geo::WORLD;
+        while viewer.map.update(super::SIZE, 1.0, crate::map::Pace::Interactive) || viewer.map.is_loading() {
+            assert!(viewer.map.problems().is_empty());
+            viewer.wait();
+        }
+        counts.push(viewer.study("trees").selected().unwrap().1);
+    }
+    assert!(counts[0] > 20 && counts.is_sorted() && counts[3] > 2 * counts[0], "{counts:?}");
+}
+
+#[test]
 fn shapes_are_selected_and_picked_by_their_geometry_and_what_is_left_out_dims() {
     let folder = tempfile::tempdir().unwrap();
     let text = "wkt\n\"LINESTRING(0 9,9 18)\"\n\"LINESTRING(0 0,20 20)\"\n\"POLYGON((0 0,20 0,20 20,0 20,0 0))\"\n\

@@ -25,10 +25,10 @@ impl FilterBox {
                 mistake: None,
             };
         }
-        let number = schema
-            .fields()
-            .iter()
-            .find(|field| field.data_type().is_numeric() && !field.name().contains(' '));
+        let number = schema.fields().iter().find(|field| {
+            field.data_type().is_numeric()
+                && field.name().chars().all(|own| own.is_alphabetic() || own == '_')
+        });
         let hint =
             number.map_or("Filter, in SQL".into(), |field| format!("Filter, such as {} > 4", field.name()));
         let field = TextEdit::multiline(&mut self.typed)

@@ -134,7 +134,11 @@ fn heading(ui: &mut Ui, layer: &mut Layer, history: &History, are_tiles: bool) {
         }
     });
     let kept = if layer.study.inquiry.is_filtered() { "in view and passing" } else { "in view" };
-    ui.label(if are_tiles { kept.into() } else { format!("{kept}, of {}", grouped(layer.resident)) });
+    ui.label(if are_tiles {
+        format!("{kept}, once for each tile")
+    } else {
+        format!("{kept}, of {}", grouped(layer.resident))
+    });
     if are_tiles {
         ui.weak(TILES_ONLY);
     }

@@ -10,18 +10,25 @@ use crate::stats::Spread;
 use crate::text::{bytes, grouped};
 use crate::ui::history::{FRAMES, History};
 
-const PASS_COLORS: [Color32; 10] = [
-    Color32::from_rgb(0xff, 0x8a, 0x65),
-    Color32::from_rgb(0xba, 0x9c, 0xf5),
-    Color32::from_rgb(0xff, 0xb7, 0x4d),
-    Color32::from_rgb(0x81, 0xc7, 0x84),
-    Color32::from_rgb(0xf0, 0x62, 0x92),
-    Color32::from_rgb(0xdc, 0xe7, 0x75),
-    Color32::from_rgb(0x4f, 0xa3, 0xd7),
-    Color32::from_rgb(0x4d, 0xd0, 0xc4),
-    Color32::from_rgb(0xbc, 0xaa, 0xa4),
-    Color32::from_rgb(0x9f, 0xa8, 0xda),
+const PASS_COLORS: [(&str, u32); 10] = [
+    ("chunk cull", 0xff_8a65),
+    ("flag", 0xba_9cf5),
+    ("scan", 0xff_b74d),
+    ("compact", 0x81_c784),
+    ("arguments", 0xf0_6292),
+    ("accumulate", 0xdc_e775),
+    ("shade", 0x4f_a3d7),
+    ("draw", 0x4d_d0c4),
+    ("filter", 0xbc_aaa4),
+    ("charts", 0x9f_a8da),
 ];
+
+fn color_of(pass: &str) -> Color32 {
+    PASS_COLORS
+        .iter()
+        .find(|own| own.0 == pass)
+        .map_or(Color32::LIGHT_GRAY, |own| crate::ui::theme::color(crate::style::Color::hex(own.1)))
+}
 
 pub fn show(ui: &mut Ui, history: &History, map: &Map, gpu: &Gpu) {
     ui.label(RichText::new(grouped(history.total(map, |tally| tally.survivors))).size(26.0).strong());
@@ -42,7 +49,8 @@ fn times(ui: &mut Ui, history: &History) {
         graph(ui, history, &passes, total.p99 * 1.15);
     }
     heading(ui, "Milliseconds", ["median", "p99"]);
-    for (&(name, spread), &color) in passes.iter().zip(PASS_COLORS.iter().cycle()) {
+    for &(name, spread) in &passes {
+        let color = color_of(name);
         let color = if ui.visuals().dark_mode { color } else { color.lerp_to_gamma(Color32::BLACK, 0.35) };
         row(ui, RichText::new(name).color(color), median_and_p99(spread));
     }
@@ -59,7 +67,7 @@ fn graph(ui: &mut Ui, history: &History, passes: &[(&str, Option<Spread>)], top_
     let mut bars = egui::Mesh::default();
     for (age, frame) in history.frames.iter().rev().enumerate() {
         let (right, mut bottom) = (area.right() - age as f32 * width, area.bottom());
-        for (&(name, _), &color) in passes.iter().zip(PASS_COLORS.iter().cycle()) {
+        for &(name, _) in passes {
             let time = frame
                 .timings
                 .passes
@@ -68,7 +76,10 @@ fn graph(ui: &mut Ui, history: &History, passes: &[(&str, Option<Spread>)], top_
                 .and_then(|pass| pass.1)
                 .unwrap_or(0.0);
             let top = bottom - (time / top_ms) as f32 * area.height();
-            bars.add_colored_rect(Rect::from_min_max(pos2(right - width, top), pos2(right, bottom)), color);
+            bars.add_colored_rect(
+                Rect::from_min_max(pos2(right - width, top), pos2(right, bottom)),
+                color_of(name),
+            );
             bottom = top;
         }
     }
