@@ -29,6 +29,7 @@ pub fn is_entered(ui: &Ui, field: &Response) -> bool {
 pub fn closable(ui: &mut Ui, name: &str, title: impl FnOnce(&mut Ui)) -> bool {
     let row = |ui: &mut Ui| {
         let is_closed = ui.small_button("×").accessible_name(name).on_hover_text(name).clicked();
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
         ui.with_layout(Layout::left_to_right(Align::Center), title);
         is_closed
     };
