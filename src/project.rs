@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::geo::{Bounds, LonLat};
 use crate::map::{Framing, LayerSettings, Map, MapSource, Role};
 use crate::passes::points::{PointMode, Shade};
-use crate::source::draft::Draft;
+use crate::source::draft::write_atomically;
 use crate::source::tiles::Scheme;
 use crate::source::{Header, SourceName, SourceOptions};
 use crate::style::{Color, Theme};
@@ -177,7 +177,7 @@ impl Project {
     }
 
     pub fn save(map: &Map, path: &Path) -> Result<()> {
-        let attempt = || {
+        write_atomically(path, |file| {
             let (folder, center) = (folder_of(path)?, LonLat::from_world(map.camera.center));
             let project = Self {
                 version: VERSION,
@@ -193,11 +193,8 @@ impl Project {
                     .map(|source| Entry::of(source, &folder))
                     .collect::<Result<_>>()?,
             };
-            let draft = Draft::beside(path)?;
-            draft.file().write_all(toml::to_string(&project).map_err(Error::io)?.as_bytes())?;
-            draft.publish()
-        };
-        attempt().map_err(|error: Error| error.about(format_args!("cannot write {}", path.display())))
+            Ok(file.write_all(toml::to_string(&project).map_err(Error::io)?.as_bytes())?)
+        })
     }
 
     /// `headers` go to the servers of its sources.

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::measure::{Measurement, sample};
+use super::measure::{Measurement, sample, unbudgeted};
 use crate::batch::PointRun;
 use crate::error::Result;
 use crate::geo::{LonLat, Position};
@@ -42,7 +42,7 @@ pub fn copy(gpu: &Gpu, n: u32) -> Result<Measurement> {
 pub fn copy_rate(gpu: &Gpu) -> Result<Option<f64>> {
     // More than any cache holds.
     let n = if gpu.is_software() { 1 << 20 } else { 1 << 25 };
-    let measured = copy(&Gpu::from_device(gpu.device.clone(), gpu.queue.clone(), u64::MAX), n)?;
+    let measured = copy(&unbudgeted(gpu), n)?;
     Ok(measured.time.map(|time| 16e3 * f64::from(n) / time.median))
 }
 

@@ -51,6 +51,11 @@ impl Measurement {
     }
 }
 
+/// The same device outside its budget, which may be what is tested.
+pub fn unbudgeted(gpu: &Gpu) -> Gpu {
+    Gpu::from_device(gpu.device.clone(), gpu.queue.clone(), u64::MAX)
+}
+
 /// Memory traffic between samples. It keeps the clocks up, which short work does not, and empties
 /// the cache, as the rest of a frame would.
 pub struct Ballast {
@@ -73,9 +78,8 @@ impl Ballast {
         }
     }
 
-    /// Outside the device's budget, which may be what is tested.
     pub fn warm_up_beside(gpu: &Gpu) -> Result<()> {
-        Self::new(&Gpu::from_device(gpu.device.clone(), gpu.queue.clone(), u64::MAX))?.warm_up(gpu)
+        Self::new(&unbudgeted(gpu))?.warm_up(gpu)
     }
 
     fn warm_up(&mut self, gpu: &Gpu) -> Result<()> {

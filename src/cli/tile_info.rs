@@ -59,10 +59,9 @@ pub fn list(source: &dyn TileSource, options: &SourceOptions, scope: Scope, as_j
                     print(weight_json(id, &weight))?;
                     continue;
                 }
-                Ok(Some(mut weight)) => {
-                    weight.layers.sort_by_key(|layer| !layer.vertices);
+                Ok(Some(weight)) => {
                     let layers: Vec<_> = weight
-                        .layers
+                        .heaviest_layers()
                         .iter()
                         .map(|own| format!("{} {}/{}", own.name, own.features, own.vertices))
                         .collect();

@@ -14,7 +14,7 @@ use crate::passes::{Cull, Sieve, Stage, Strategy, Tallies, Tally};
 use crate::store::PointSet;
 
 /// The arguments of some draws in a row, and for each its index among the scene's sources.
-pub type Arguments<'a> = (&'a wgpu::Buffer, Vec<usize>);
+pub type Arguments = (wgpu::Buffer, Vec<usize>);
 
 pub struct Chain {
     pub gpu: Gpu,
@@ -120,17 +120,17 @@ impl Chain {
         self.points.values().filter_map(|points| points.sifter.as_ref())
     }
 
-    pub fn arguments(&self, scene: &Scene<'_>) -> Vec<Arguments<'_>> {
+    pub fn arguments(&self, scene: &Scene<'_>) -> Vec<Arguments> {
         const _: () = assert!(PointSieve::SHADE_OFFSET == Sieve::DRAW_BYTES);
         let pages = self.shapes.pages.iter().zip(&self.shapes.plan.pages).filter_map(|(state, plan)| {
             Some((
-                &*state.as_ref()?.sieve.draws,
+                wgpu::Buffer::clone(&state.as_ref()?.sieve.draws),
                 plan.layers.iter().map(|&layer| scene.layers[layer].source).collect(),
             ))
         });
         let clouds = scene.clouds().filter_map(|(id, layer, _)| {
             let points = self.points.get(&id).filter(|points| points.views.is_some())?;
-            Some((&*points.sieve.verdict, vec![layer.source; 2]))
+            Some((wgpu::Buffer::clone(&points.sieve.verdict), vec![layer.source; 2]))
         });
         pages.chain(clouds).collect()
     }

@@ -73,10 +73,9 @@ impl Renderer {
         let canvas = self.resize(frame.draw().size)?;
         self.chain.prepare(scene, frame)?;
         self.prepare_backdrop(backdrop, frame)?;
-        let draws = |chain| {
-            if self.detail == Detail::Arguments { Chain::arguments(chain, scene) } else { Vec::new() }
-        };
-        let argument_words = 4 * draws(&self.chain).iter().map(|own| own.1.len() as u32).sum::<u32>();
+        let arguments =
+            if self.detail == Detail::Arguments { self.chain.arguments(scene) } else { Vec::new() };
+        let argument_words = 4 * arguments.iter().map(|own| own.1.len() as u32).sum::<u32>();
         let mut slot = self.ring.acquire(&self.gpu, scene.count_words() + argument_words)?;
 
         let mut under = self.backdrop.as_mut().zip(backdrop);
@@ -109,7 +108,6 @@ impl Renderer {
         if let Some(slot) = slot {
             let (submitted, pixels) = (self.chain.submitted(scene), canvas.size.element_product());
             let stats = FrameStats { draws: count, pixels, submitted, ..Default::default() };
-            let arguments = if argument_words > 0 { self.chain.arguments(scene) } else { Vec::new() };
             self.ring.send(slot, encoder, (&self.chain.tallies.buffer, &arguments), scene, stats);
         }
         Ok(())

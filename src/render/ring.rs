@@ -113,7 +113,7 @@ impl Ring {
         &mut self,
         mut slot: Slot,
         encoder: &mut wgpu::CommandEncoder,
-        (tallies, arguments): (&wgpu::Buffer, &[Arguments<'_>]),
+        (tallies, arguments): (&wgpu::Buffer, &[Arguments]),
         scene: &Scene<'_>,
         mut stats: FrameStats,
     ) {

@@ -39,6 +39,13 @@ impl Weight {
         self.layers.push(LayerWeight { name: layer.name.clone(), features: layer.stored.into(), vertices });
     }
 
+    /// By their vertices.
+    pub fn heaviest_layers(&self) -> Vec<&LayerWeight> {
+        let mut layers: Vec<_> = self.layers.iter().collect();
+        layers.sort_by_key(|layer| !layer.vertices);
+        layers
+    }
+
     pub fn features(&self) -> u64 {
         self.layers.iter().map(|layer| layer.features).sum()
     }

@@ -35,9 +35,8 @@ impl Default for TileTable {
 }
 
 fn layers(weight: &Weight, separator: &str) -> String {
-    let mut layers: Vec<_> = weight.layers.iter().collect();
-    layers.sort_by_key(|layer| !layer.vertices);
-    let texts: Vec<_> = layers
+    let texts: Vec<_> = weight
+        .heaviest_layers()
         .iter()
         .map(|own| format!("{} {} / {}", own.name, grouped(own.features), grouped(own.vertices)))
         .collect();
