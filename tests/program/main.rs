@@ -6,12 +6,10 @@ mod commands;
 mod faults;
 mod files;
 mod lab;
-#[path = "../../src/source/loopback.rs"]
-#[allow(dead_code, reason = "the library's tests use the rest")]
-mod loopback;
 mod presenting;
 mod projects;
 mod queries;
+mod released;
 mod support;
 mod tile_samples;
 mod window;
