@@ -5,7 +5,7 @@
 //import shared/slots
 //import shared/work
 
-@group(0) @binding(0) var<uniform> sieve: SieveSettings;
+@group(0) @binding(0) var<uniform> cull_pass: CullSettings;
 @group(0) @binding(1) var<storage> kept: Kept;
 @group(0) @binding(2) var<storage> flags: array<u32>;
 // For each chunk, its first place in the list; or if ATOMIC, for each draw, its next one.
@@ -57,7 +57,7 @@ fn compact_parts(chunk: u32, first_part: u32, next: u32, lane: Lane) -> u32 {
     if ATOMIC != 0u {
         start = reserve(item.draw, sums.total, lane);
     }
-    for (var primitive = own; primitive < sums.total && start + primitive < sieve.capacity; primitive += LANES) {
+    for (var primitive = own; primitive < sums.total && start + primitive < cull_pass.capacity; primitive += LANES) {
         // The last part that starts at or before this primitive.
         var part = 0u;
         for (var step = LANES / 2u; step > 0u; step /= 2u) {

@@ -5,7 +5,7 @@
 //import shared/lanes
 //import shared/work
 
-@group(0) @binding(0) var<uniform> sieve: SieveSettings;
+@group(0) @binding(0) var<uniform> cull_pass: CullSettings;
 @group(0) @binding(1) var<storage> items: array<WorkItem>;
 @group(0) @binding(2) var<storage> windows: array<CullWindow>;
 @group(0) @binding(3) var<storage, read_write> counts: array<u32>;
@@ -21,11 +21,11 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     }
     var keep = false;
     var inside = false;
-    if index < sieve.items {
+    if index < cull_pass.items {
         let item = items[index];
         let window = windows[item.window];
-        keep = sieve.skip_chunks == 0u || touches(window.origin, window.span, item.low, item.high);
-        inside = sieve.skip_chunks != 0u && window.cell_shift == 0u && encloses(window.origin, window.span, item.low, item.high);
+        keep = cull_pass.skip_chunks == 0u || touches(window.origin, window.span, item.low, item.high);
+        inside = cull_pass.skip_chunks != 0u && window.cell_shift == 0u && encloses(window.origin, window.span, item.low, item.high);
     }
     let sums = scan_lanes(lane, u32(keep));
     if lane_index(lane) == 0u && sums.total > 0u {

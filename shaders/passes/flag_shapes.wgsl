@@ -89,10 +89,10 @@ fn flag_chunk(entry: u32, lane: Lane) {
     }
     if own == 0u {
         counts[chunk] = total & 0xffffu;
-        atomicAdd(&tallies[window.tally + SURVIVORS], total >> 16u);
-        atomicAdd(&tallies[window.tally + FILTERED], atomicLoad(&filtered));
-        atomicAdd(&tallies[window.tally + CHUNKS], 1u);
-        atomicAdd(&tallies[window.tally + TESTED], select(item.count, 0u, inside));
+        atomicAdd(&tallies[window.layer_counts + SURVIVORS], total >> 16u);
+        atomicAdd(&tallies[window.layer_counts + FILTERED], atomicLoad(&filtered));
+        atomicAdd(&tallies[window.layer_counts + CHUNKS], 1u);
+        atomicAdd(&tallies[window.layer_counts + TESTED], select(item.count, 0u, inside));
     }
 }
 

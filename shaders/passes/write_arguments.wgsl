@@ -2,7 +2,7 @@
 // empties the list of kept chunks for the next frame. One workgroup.
 //import shared/work
 
-@group(0) @binding(0) var<uniform> sieve: SieveSettings;
+@group(0) @binding(0) var<uniform> cull_pass: CullSettings;
 @group(0) @binding(1) var<storage> ranges: array<DrawRange>;
 @group(0) @binding(2) var<storage> offsets: array<u32>;
 @group(0) @binding(3) var<storage, read_write> kept: Kept;
@@ -11,19 +11,19 @@
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(local_invocation_index) lane: u32) {
-    for (var index = lane; index < sieve.draws; index += LANES) {
+    for (var index = lane; index < cull_pass.draws; index += LANES) {
         let range = ranges[index];
         var places = vec2u(offsets[range.first_item], offsets[range.end_item]);
         if ATOMIC != 0u {
             places = vec2u(range.first_place, offsets[index]);
         }
-        if places.y > sieve.capacity {
+        if places.y > cull_pass.capacity {
             atomicMax(&tallies[OVERFLOW], places.y);
         }
-        let start = min(places.x, sieve.capacity);
-        let count = min(places.y, sieve.capacity) - start;
+        let start = min(places.x, cull_pass.capacity);
+        let count = min(places.y, cull_pass.capacity) - start;
         draws[index] = Draw(count * range.vertices, 1u, start * range.vertices, 0u);
-        atomicAdd(&tallies[range.tally + DRAWN], count);
+        atomicAdd(&tallies[range.layer_counts + DRAWN], count);
     }
     if lane == 0u {
         kept.count = 0u;

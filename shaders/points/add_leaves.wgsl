@@ -53,7 +53,7 @@ fn add_share(chunk: ChunkEntry, index: u32, member: u32) -> u32 {
     var places = vec2u();
     var own_leaves = vec2u(member, member + 1u) * RUN;
     var own_places = vec2u(0u, CHUNK_POINTS);
-    if SINK_HAS_TONES {
+    if SINK_HAS_STYLES {
         own_leaves = vec2u(0u, CHUNK_LEAVES);
         own_places = vec2u(member, member + 1u) * (CHUNK_POINTS / TEAM);
         for (; own_leaves.x < CHUNK_LEAVES; own_leaves.x++) {
@@ -102,7 +102,7 @@ fn add_share(chunk: ChunkEntry, index: u32, member: u32) -> u32 {
         }
         let taken = clamp(places, own_places.xx, own_places.yy);
         var passed = taken.x - places.x;
-        if SINK_HAS_TONES && MASKED != 0u {
+        if SINK_HAS_STYLES && MASKED != 0u {
             passed = kept_between(index, places.x, taken.x);
         }
         take_leaf(counter, shares, each, index, taken, passed);
@@ -117,15 +117,15 @@ fn main(@builtin(global_invocation_id) lane: vec3u, @builtin(num_workgroups) gro
     for (var place = lane.x / TEAM; place < verdict.summed; place += groups.x * LANES / TEAM) {
         let entry = listed.entries[arrayLength(&listed.entries) - 1u - place].x;
         let index = entry & ~INSIDE;
-        if (entry & SPILLED) != 0u || index - page.first >= page.count || index - page.first_coded >= page.coded {
+        if (entry & CPU_COUNTS) != 0u || index - page.first >= page.count || index - page.first_coded >= page.coded {
             continue;
         }
         let chunk = table[index];
         let counter = counter_of(chunk.low);
         if (entry & INSIDE) == 0u {
             // A straddling chunk that has not come in yet. Its leaves stand in, and have not been counted.
-            atomicAdd(&tallies[view.tally + SURVIVORS], add_share(chunk, index, lane.x % TEAM));
-        } else if SINK_HAS_TONES || any(chunk.high - chunk.low >= vec2u(view.pixel_units)) || counter != counter_of(chunk.high) {
+            atomicAdd(&tallies[view.layer_counts + SURVIVORS], add_share(chunk, index, lane.x % TEAM));
+        } else if SINK_HAS_STYLES || any(chunk.high - chunk.low >= vec2u(view.pixel_units)) || counter != counter_of(chunk.high) {
             add_share(chunk, index, lane.x % TEAM);
         } else if lane.x % TEAM == 0u {
             var count = chunk.count;

@@ -54,7 +54,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
     workgroupBarrier();
     for (var place = group.x; place < listed.read + listed.summed; place += groups.x) {
         let entry = listed.entries[list_index(place, listed.read, arrayLength(&listed.entries))].x;
-        let chunk = entry & ~(INSIDE | SPILLED);
+        let chunk = entry & ~(INSIDE | CPU_COUNTS);
         // A straddling chunk that is not on the GPU has no flags.
         if chunk - page.first_coded >= page.coded || ((entry & INSIDE) == 0u && place >= listed.read) {
             continue;

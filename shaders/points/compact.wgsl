@@ -5,7 +5,7 @@
 //import shared/slots
 //import shared/work
 
-@group(0) @binding(0) var<uniform> sieve: PointSettings;
+@group(0) @binding(0) var<uniform> cull_pass: PointSettings;
 @group(0) @binding(1) var<storage> listed: Listed;
 @group(0) @binding(2) var<storage> flags: array<u32>;
 // For each chunk, its first place in the list; or if ATOMIC, the next one for any.
@@ -24,7 +24,7 @@ fn compact_bits(place: u32, entry: u32, start: u32, lane: Lane) {
         if (entry & INSIDE) == 0u {
             word = flags[place * TILE_WORDS + own];
         }
-        if sieve.masked != 0u {
+        if cull_pass.masked != 0u {
             word &= mask[chunk * MASK_WORDS + own];
         }
     }
@@ -47,7 +47,7 @@ fn compact_words(place: u32, entry: u32, start: u32, lane: Lane) {
         if (entry & INSIDE) == 0u {
             flag = flags[place * TILE + point];
         }
-        if sieve.masked != 0u {
+        if cull_pass.masked != 0u {
             flag &= mask[chunk * MASK_WORDS + point / 32u] >> (point % 32u);
         }
         let sums = scan_lanes(lane, flag);
@@ -66,7 +66,7 @@ fn compact_whole(chunk: u32, start: u32, count: u32, own: u32) {
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, lane: Lane) {
-    if tallies[sieve.tally + SURVIVORS] > sieve.marker_limit || sieve.spilled != 0u {
+    if tallies[cull_pass.layer_counts + SURVIVORS] > cull_pass.marker_limit || cull_pass.cpu_counts != 0u {
         return;
     }
     for (var place = group.x; place < listed.read + listed.summed; place += groups.x) {
@@ -80,7 +80,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
         if ATOMIC != 0u {
             start = reserve(0u, count, lane);
         }
-        if (entry & INSIDE) != 0u && sieve.masked == 0u {
+        if (entry & INSIDE) != 0u && cull_pass.masked == 0u {
             compact_whole(chunk, start, count, lane_index(lane));
         } else if WORD_FLAGS == 0u {
             compact_bits(place, entry, start, lane);

@@ -6,11 +6,11 @@
 //import shared/listed
 //import shared/work
 
-@group(0) @binding(0) var<uniform> sieve: PointSettings;
+@group(0) @binding(0) var<uniform> cull_pass: PointSettings;
 @group(0) @binding(1) var<storage> table: array<ChunkEntry>;
 @group(0) @binding(2) var<storage> slots: array<u32>;
 @group(0) @binding(3) var<storage, read_write> counts: array<u32>;
-@group(0) @binding(4) var<storage, read_write> listing: Listing;
+@group(0) @binding(4) var<storage, read_write> listing: RowPager;
 @group(0) @binding(5) var<storage, read_write> tallies: array<atomic<u32>>;
 @group(0) @binding(6) var<storage> mask: array<u32>;
 
@@ -24,36 +24,36 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     var filtered = 0u;
     // 1 for the list of chunks to read, and 1 << 16 for that of chunks to sum.
     var list = 0u;
-    if index < sieve.chunks {
+    if index < cull_pass.chunks {
         let chunk = table[index];
-        if chunk.level <= sieve.level && (sieve.skip_chunks == 0u || touches(sieve.origin, sieve.span, chunk.low, chunk.high)) {
-            let inside = sieve.skip_chunks != 0u && encloses(sieve.origin, sieve.span, chunk.low, chunk.high);
+        if chunk.level <= cull_pass.level && (cull_pass.skip_chunks == 0u || touches(cull_pass.origin, cull_pass.span, chunk.low, chunk.high)) {
+            let inside = cull_pass.skip_chunks != 0u && encloses(cull_pass.origin, cull_pass.span, chunk.low, chunk.high);
             entry = vec2u(index | select(0u, INSIDE, inside), slots[index]);
             count = select(0u, chunk.count, inside);
-            if inside && sieve.masked != 0u {
+            if inside && cull_pass.masked != 0u {
                 count = mask[index * MASK_WORDS + MASK_WORDS - 1u];
                 filtered = chunk.count - count;
             }
-            let sums = inside && chunk.leaf_size < sieve.pixel_units;
+            let sums = inside && chunk.leaf_size < cull_pass.pixel_units;
             list = select(1u, 1u << 16u, sums || entry.y == ABSENT);
-            if sieve.spilled != 0u && entry.y == ABSENT && !sums {
+            if cull_pass.cpu_counts != 0u && entry.y == ABSENT && !sums {
                 count = 0u;
-                entry.x |= SPILLED;
+                entry.x |= CPU_COUNTS;
             }
         }
     }
     if index < arrayLength(&counts) {
         counts[index] = count;
     }
-    let survivors = scan_lanes(lane, count + select(0u, sieve.spilled_survivors, index == 0u)).total;
+    let survivors = scan_lanes(lane, count + select(0u, cull_pass.cpu_counts_survivors, index == 0u)).total;
     let places = scan_lanes(lane, list);
-    if sieve.masked != 0u {
+    if cull_pass.masked != 0u {
         filtered = scan_lanes(lane, filtered).total;
     }
     if lane_index(lane) == 0u && (places.total | survivors) > 0u {
         first_places = vec2u(atomicAdd(&listing.read, places.total & 0xffffu), atomicAdd(&listing.summed, places.total >> 16u));
-        atomicAdd(&tallies[sieve.tally + SURVIVORS], survivors);
-        atomicAdd(&tallies[sieve.tally + FILTERED], filtered);
+        atomicAdd(&tallies[cull_pass.layer_counts + SURVIVORS], survivors);
+        atomicAdd(&tallies[cull_pass.layer_counts + FILTERED], filtered);
     }
     workgroupBarrier();
     if list == 1u {

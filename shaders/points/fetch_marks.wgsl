@@ -14,7 +14,7 @@
 @group(0) @binding(5) var<storage> positions: array<vec2u>;
 @group(0) @binding(6) var<storage, read_write> marks: array<Mark>;
 @group(0) @binding(7) var<uniform> palette: Palette;
-@group(0) @binding(8) var<storage> tones: array<u32>;
+@group(0) @binding(8) var<storage> styles: array<u32>;
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
@@ -31,7 +31,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     } else if page_of(slot) == page.first && chunk - page.first_coded < page.coded {
         var paint = PLAIN_PAINT;
         if view.coloring != COLORING_NONE {
-            paint = paint_of_tone(tone_of(chunk, place));
+            paint = paint_of_style_code(style_code_of(chunk, place));
         }
         marks[index] = mark_of(positions[first_position(slot) + place], paint);
     }

@@ -43,8 +43,8 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
         atomicAdd(&histogram[own], found);
     }
     if own == 0u && total > 0u {
-        atomicAdd(&tallies[view.tally + PLOTTED], total);
-        atomicMax(&tallies[view.tally + PEAK], atomicLoad(&group_peak));
+        atomicAdd(&tallies[view.layer_counts + PLOTTED], total);
+        atomicMax(&tallies[view.layer_counts + PEAK], atomicLoad(&group_peak));
         atomicMax(&histogram[LANES], atomicLoad(&group_peak));
     }
 }

@@ -30,7 +30,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     if index == 0u {
         verdict.discs.vertices = 6u * count;
         verdict.shade.vertices = 0u;
-        tallies[view.tally + DRAWN] = count;
+        tallies[view.layer_counts + DRAWN] = count;
     }
     if index < count {
         let cell = vec2u(occupied[index] % view.grid.x, occupied[index] / view.grid.x);

@@ -1,7 +1,7 @@
 // For `accumulate` and `add_leaves`: merges what comes for one counter, and adds it at once.
 //import shared/deposit
 
-const SINK_HAS_TONES = false;
+const SINK_HAS_STYLES = false;
 
 var<private> current: u32 = NOWHERE;
 // For that counter, the one to its right, and the two under them.

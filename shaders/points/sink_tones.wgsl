@@ -5,9 +5,9 @@
 //import shared/deposit
 //import shared/tones
 
-@group(0) @binding(9) var<storage> tones: array<u32>;
+@group(0) @binding(9) var<storage> styles: array<u32>;
 
-const SINK_HAS_TONES = true;
+const SINK_HAS_STYLES = true;
 
 var<private> current: u32 = NOWHERE;
 var<private> merged: u32;
@@ -49,12 +49,12 @@ fn take_point(counter: u32, value: u32, chunk: u32, place: u32) {
         end_points();
         current = counter;
     }
-    let tone = tone_of(chunk, place);
-    let index = tone & 255u;
+    let style_code = style_code_of(chunk, place);
+    let index = style_code & 255u;
     merged = merge(merged, value);
-    top = max(top, tone >> 8u);
+    top = max(top, style_code >> 8u);
     if view.coloring == COLORING_TRUE {
-        sums[0] += vec4u(1u, (vec3u(tone) >> vec3u(0u, 5u, 10u)) & vec3u(31u));
+        sums[0] += vec4u(1u, (vec3u(style_code) >> vec3u(0u, 5u, 10u)) & vec3u(31u));
     } else if view.coloring == COLORING_RAMP && index != NO_VALUE {
         sums[0] += vec4u(1u, index, 0u, 0u);
     } else if view.coloring == COLORING_CATEGORY {

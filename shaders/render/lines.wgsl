@@ -41,7 +41,7 @@ fn vertex(@builtin(vertex_index) index: u32) -> Segment {
     let reach = max(coat.radius, 0.5) + 0.5;
     var miter_limit = 0.0;
     if SHAPED != 0u {
-        miter_limit = inks[coat.ink].miter_limit;
+        miter_limit = paint_range[coat.ink].miter_limit;
     }
     // A join is painted by the segment before it, as far as its turn opens a wedge.
     var lead = select(reach, 0.0, any(neighbours.xy != start));
@@ -83,10 +83,10 @@ fn distance_in_join(offset: vec2f, along: vec2f, onward: vec2f, radius: f32, mit
 
 // How far a place along the line lies outside the nearest dash; negative inside it.
 fn outside_dashes(ink: u32, covered: f32) -> f32 {
-    let period = inks[ink].period;
+    let period = paint_range[ink].period;
     let within = covered - period * floor(covered / period);
-    let starts = inks[ink].dash_starts;
-    let apart = max(starts - within, within - inks[ink].dash_ends);
+    let starts = paint_range[ink].dash_starts;
+    let apart = max(starts - within, within - paint_range[ink].dash_ends);
     return min(min(min(apart.x, apart.y), min(apart.z, apart.w)), period + starts.x - within);
 }
 
@@ -97,22 +97,22 @@ fn shaped_coverage(segment: Segment, nearest: f32) -> f32 {
     let along = direction(segment.ends.xy, segment.ends.zw, vec2f(1.0, 0.0));
     let span = distance(segment.ends.xy, segment.ends.zw);
     let ahead = dot(offset, along);
-    let cap = inks[ink].cap;
+    let cap = paint_range[ink].cap;
     // How far it lies beyond an end of the line, or of a dash.
     var beyond = max(select(-ahead, -1e6, any(segment.neighbours.xy != segment.ends.xy)), select(ahead - span, -1e6, any(segment.neighbours.zw != segment.ends.zw)));
     var away = select(nearest, abs(dot(offset, across(along))), beyond > 0.0 && cap != CAP_ROUND);
-    if ahead > span && beyond <= 0.0 && inks[ink].miter_limit > 0.0 {
+    if ahead > span && beyond <= 0.0 && paint_range[ink].miter_limit > 0.0 {
         let onward = direction(segment.ends.zw, segment.neighbours.zw, along);
-        away = distance_in_join(segment.position.xy - segment.ends.zw, along, onward, radius, inks[ink].miter_limit);
+        away = distance_in_join(segment.position.xy - segment.ends.zw, along, onward, radius, paint_range[ink].miter_limit);
     }
     var share = select(saturate(0.5 - beyond + select(0.0, radius, cap == CAP_SQUARE)), 1.0, cap == CAP_ROUND);
-    if DASHED != 0u && inks[ink].period > 0.0 {
+    if DASHED != 0u && paint_range[ink].period > 0.0 {
         let outside = outside_dashes(ink, segment.radius_and_distance.y + clamp(ahead, 0.0, span));
         share *= select(saturate(0.5 - outside), 1.0, cap == CAP_ROUND);
         away = select(away, length(vec2f(max(outside, 0.0), away)), cap == CAP_ROUND);
     }
-    let blur = inks[ink].blur;
-    return share * max(band(radius, away, blur) - band(inks[ink].inner, away, 0.0), 0.0);
+    let blur = paint_range[ink].blur;
+    return share * max(band(radius, away, blur) - band(paint_range[ink].inner, away, 0.0), 0.0);
 }
 
 @fragment

@@ -11,7 +11,7 @@
 fn vertex(@builtin(vertex_index) index: u32, @builtin(instance_index) copy: u32) -> Disc {
     let mark = marks[index / 6u];
     let center = vec2f(mark.x + f32(copy) * view.world_pixels, mark.y);
-    let radius = max(mark_radius(tallies[view.tally + SURVIVORS]) * growth_of(mark.paint), min(view.radius, 1.0));
+    let radius = max(mark_radius(tallies[view.layer_counts + SURVIVORS]) * growth_of(mark.paint), min(view.radius, 1.0));
     return disc_vertex(index, center, radius, view.edge_width, painted_color(mark.paint, view.color, view.coloring), view.size);
 }
 

@@ -11,7 +11,7 @@ fn mean_at(sum: u32, counter: u32) -> f32 {
 }
 
 fn paint_of_counter(counter: u32) -> u32 {
-    if HAS_TONES == 0u {
+    if HAS_STYLES == 0u {
         return PLAIN_PAINT;
     }
     let top = plane_at(1u, counter);

@@ -5,7 +5,7 @@
 struct Listed { read: u32, summed: u32, entries: array<vec2u> }
 
 // The same while it is written.
-struct Listing { read: atomic<u32>, summed: atomic<u32>, entries: array<vec2u> }
+struct RowPager { read: atomic<u32>, summed: atomic<u32>, entries: array<vec2u> }
 
 // What the chain leaves to the passes after it. Either the points are listed and `discs` draws them,
 // or the chunks are accumulated and `shade` covers the picture.
@@ -14,7 +14,7 @@ struct Verdict { discs: Draw, shade: Draw, read: u32, summed: u32, listed: u32 }
 const ABSENT = 0xffffffffu;
 
 // Set in an entry if the host has counted its points. Only the charts heed such a chunk.
-const SPILLED = 0x40000000u;
+const CPU_COUNTS = 0x40000000u;
 
 // Where the nth entry lies, counting the read ones first.
 fn list_index(place: u32, read: u32, room: u32) -> u32 {

@@ -1,6 +1,6 @@
 // A feature's own colour, size and brightness. `analysis/tones.rs` gives the layout.
 
-const PLAIN_PAINT = (BRIGHT | (PLAIN_SIZE << 8u)) << 16u;
+const PLAIN_PAINT = (SELECTED_BIT | (PLAIN_SIZE << 8u)) << 16u;
 
 fn growth_of(paint: u32) -> f32 {
     return f32((paint >> 24u) & 127u) / f32(PLAIN_SIZE);
@@ -14,5 +14,5 @@ fn painted_color(paint: u32, plain: vec4f, coloring: u32) -> vec4f {
     }
     let color = select(plain, vec4f(unpack4x8unorm(paint).rgb, 1.0) * plain.a, coloring > COLORING_PLAIN);
     let faded = mix(color, vec4f(0.5, 0.52, 0.56, 1.0) * color.a, 0.65) * 0.35;
-    return select(faded, color, (paint & (BRIGHT << 16u)) != 0u);
+    return select(faded, color, (paint & (SELECTED_BIT << 16u)) != 0u);
 }

@@ -9,12 +9,12 @@ fn palette_color(index: u32) -> u32 {
 
 // `top` is the high byte of a tone, and `channels` run to 31.
 fn true_paint(channels: vec3f, top: u32) -> u32 {
-    return pack4x8unorm(vec4f(channels / 31.0, 0.0)) | (((top & (BRIGHT >> 8u)) | PLAIN_SIZE) << 24u);
+    return pack4x8unorm(vec4f(channels / 31.0, 0.0)) | (((top & (SELECTED_BIT >> 8u)) | PLAIN_SIZE) << 24u);
 }
 
-fn paint_of_tone(tone: u32) -> u32 {
+fn paint_of_style_code(style_code: u32) -> u32 {
     if view.coloring == COLORING_TRUE {
-        return true_paint(vec3f((vec3u(tone) >> vec3u(0u, 5u, 10u)) & vec3u(31u)), tone >> 8u);
+        return true_paint(vec3f((vec3u(style_code) >> vec3u(0u, 5u, 10u)) & vec3u(31u)), style_code >> 8u);
     }
-    return palette_color(tone & 255u) | ((tone >> 8u) << 24u);
+    return palette_color(style_code & 255u) | ((style_code >> 8u) << 24u);
 }

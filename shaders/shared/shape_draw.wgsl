@@ -7,7 +7,7 @@
 @group(0) @binding(1) var<storage> page: array<vec2u>;
 @group(0) @binding(2) var<storage> windows: array<DrawWindow>;
 @group(0) @binding(3) var<storage> trims: array<Trim>;
-@group(0) @binding(4) var<storage> inks: array<Ink>;
+@group(0) @binding(4) var<storage> paint_range: array<Ink>;
 
 // A survivor's place among the inks, and that ink's colour and radius as its feature's paint has changed them.
 struct Coat { color: vec4f, radius: f32, ink: u32 }
@@ -19,7 +19,7 @@ fn coat_of(survivor: u32, window: u32) -> Coat {
         ink += trims[survivor].ink;
         paint = trims[survivor].paint;
     }
-    var coat = Coat(inks[ink].color * windows[window].strength, inks[ink].radius, ink);
+    var coat = Coat(paint_range[ink].color * windows[window].strength, paint_range[ink].radius, ink);
     if windows[window].coloring != COLORING_NONE {
         coat.color = painted_color(paint, coat.color, windows[window].coloring);
         coat.radius *= growth_of(paint);

@@ -1,5 +1,5 @@
-// A shader that imports this has a `page`, and that page of `tones`.
+// A shader that imports this has a `page`, and that page of `styles`.
 
-fn tone_of(chunk: u32, place: u32) -> u32 {
-    return (tones[((chunk - page.first_coded) * CHUNK_POINTS + place) / 2u] >> (place % 2u * 16u)) & 0xffffu;
+fn style_code_of(chunk: u32, place: u32) -> u32 {
+    return (styles[((chunk - page.first_coded) * CHUNK_POINTS + place) / 2u] >> (place % 2u * 16u)) & 0xffffu;
 }

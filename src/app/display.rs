@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
+use mapsieve_compute::gpu::{Gpu, GpuOptions};
+use mapsieve_core::{Error, Result};
 use winit::window::Window;
-
-use crate::error::{Error, Result};
-use crate::gpu::{Gpu, GpuOptions};
 
 pub struct Display {
     pub gpu: Gpu,
@@ -24,7 +23,7 @@ fn create_surface(instance: &wgpu::Instance, window: &Arc<Window>) -> Result<wgp
         // Without any driver this fails first, and the remedy is the same.
         Gpu::choose_adapter(instance, None, &GpuOptions::default())
             .err()
-            .unwrap_or(Error::Gpu(format!("cannot draw in the window: {cause}")))
+            .unwrap_or(Error::gpu(cause).about("cannot draw in the window"))
     })
 }
 
@@ -36,7 +35,7 @@ impl Display {
         let gpu = Gpu::open(&adapter, options)?;
         let mut config = surface
             .get_default_config(&adapter, 1, 1)
-            .ok_or_else(|| Error::Gpu("the adapter cannot draw in the window".into()))?;
+            .ok_or_else(|| Error::gpu("the adapter cannot draw in the window"))?;
         config.format = egui_wgpu::preferred_framebuffer_format(&surface.get_capabilities(&adapter).formats)
             .unwrap_or(config.format);
         config.present_mode = wgpu::PresentMode::AutoVsync;
@@ -99,7 +98,7 @@ impl Display {
         context: &egui::Context,
         output: &mut egui::FullOutput,
     ) {
-        let _span = crate::trace::span("submit");
+        let _span = mapsieve_core::trace::span("submit");
         let (device, queue) = (self.gpu.device(), self.gpu.queue());
         for (id, deltas) in output.textures_delta.set.drain() {
             deltas.iter().for_each(|delta| self.painter.update_texture(device, queue, id, delta));

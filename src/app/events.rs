@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use glam::UVec2;
+use mapsieve_compute::gpu::GpuOptions;
+use mapsieve_core::{Error, Result};
+use mapsieve_engine::Map;
+use mapsieve_export::project::Project;
+use mapsieve_io::{SourceName, SourceOptions};
 use winit::application::ApplicationHandler;
 use winit::event::{StartCause, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop, EventLoopProxy};
 
 use super::window::MapWindow;
-use crate::error::{Error, Result};
-use crate::gpu::GpuOptions;
-use crate::map::Map;
-use crate::project::Project;
-use crate::source::{SourceName, SourceOptions};
 
 const REBUILDS_TO_A_MINUTE: usize = 4;
 
@@ -64,7 +64,7 @@ pub fn run(launch: Launch, set_up: &dyn Fn(&mut Map)) -> Result<()> {
 /// wgpu and egui may panic if the device is lost in the middle of a frame.
 fn guarded(window: &mut MapWindow) -> Result<Duration> {
     catch_unwind(AssertUnwindSafe(|| window.redraw()))
-        .unwrap_or_else(|_| Err(Error::Gpu("drawing a frame crashed".into())))
+        .unwrap_or_else(|_| Err(Error::gpu("drawing a frame crashed")))
 }
 
 impl App<'_> {
@@ -81,7 +81,7 @@ impl App<'_> {
                 let path = std::env::temp_dir().join(format!("mapsieve-{}.toml", std::process::id()));
                 let saved = project
                     .save(&path)
-                    .map(|()| Error::Gpu(format!("{error}. The map is saved as {}", path.display())));
+                    .map(|()| Error::gpu(format!("{error}. The map is saved as {}", path.display())));
                 self.fail(event_loop, saved.unwrap_or(error));
             }
         }

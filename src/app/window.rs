@@ -4,6 +4,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use glam::Vec2;
+use mapsieve_compute::gpu::GpuOptions;
+use mapsieve_core::trace::span;
+use mapsieve_core::{Error, Result};
+use mapsieve_engine::{LabelFade, Map, Notice, REST, Resolution, UploadMode, Viewer};
+use mapsieve_export::project::Project;
+use mapsieve_geo::View;
+use mapsieve_io::SourceName;
+use mapsieve_render::draw::Frame;
+use mapsieve_ui::{Dialog, Files, Panels};
 use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, EventLoopProxy};
 use winit::window::Window;
@@ -11,15 +20,6 @@ use winit::window::Window;
 use super::display::Display;
 use super::events::{Launch, Message};
 use super::stage::Stage;
-use crate::error::{Error, Result};
-use crate::geo::View;
-use crate::gpu::GpuOptions;
-use crate::map::{Fading, Map, Notice, Pace, REST, Resolution, Viewer};
-use crate::project::Project;
-use crate::render::Frame;
-use crate::source::SourceName;
-use crate::trace::span;
-use crate::ui::{Dialog, Files, Panels};
 
 pub struct MapWindow {
     display: Display,
@@ -50,7 +50,7 @@ impl MapWindow {
         let window = Arc::new(
             event_loop
                 .create_window(attributes)
-                .map_err(|cause| Error::Io(format!("cannot open a window: {cause}")))?,
+                .map_err(|cause| Error::io(cause).about("cannot open a window"))?,
         );
         Self::on(window, launch, &launch.gpu, proxy)
     }
@@ -58,10 +58,8 @@ impl MapWindow {
     /// The same map on a new device, if that can cure what went wrong.
     pub fn rebuilt(self, launch: &Launch, failure: &Error) -> Result<Self> {
         let Self { display, viewer, panels, window, proxy, stage, .. } = self;
-        let options = GpuOptions {
-            budget: Some(viewer.gpu.budget_of_successor().ok_or_else(|| failure.clone())?),
-            ..launch.gpu.clone()
-        };
+        let mut options = launch.gpu.clone();
+        options.budget = Some(viewer.gpu.replacement_budget().ok_or_else(|| failure.clone())?);
         // A window has one surface at a time.
         drop(display);
         let mut new = Self::on(window, launch, &options, proxy)?;
@@ -91,7 +89,7 @@ impl MapWindow {
         );
         let waker = proxy.clone();
         let mut viewer = Viewer::new(&display.gpu, move || _ = waker.send_event(Message::Wake))?;
-        (viewer.map.streams_files, viewer.map.fading) = (true, Fading::Hurried);
+        (viewer.map.streams_files, viewer.map.fading) = (true, LabelFade::TimeLimited);
         let mut panels = Panels::default();
         panels.files().headers.clone_from(&launch.sources.headers);
         if launch.presents {
@@ -180,7 +178,7 @@ impl MapWindow {
         self.window.pre_present_notify();
         self.viewer.gpu.queue().present(target);
         self.viewer.gpu.check()?;
-        if drew && self.viewer.map.lab.verifies && self.panels.failure.is_none() {
+        if drew && self.viewer.map.debug.verifies && self.panels.failure.is_none() {
             self.panels.history.add_check(self.viewer.verify());
         }
 
@@ -221,7 +219,7 @@ impl MapWindow {
         }
         let View { size, scale, .. } =
             self.resolution.choose(self.viewer.map.view(size, scale.into()), Instant::now());
-        let changed = self.viewer.map.update(size, scale, Pace::Interactive);
+        let changed = self.viewer.map.update(size, scale, UploadMode::Interactive);
         let view = self.viewer.map.view(size, scale);
         let is_due = self.viewer.renderer.is_stale() && self.panels.failure.is_none();
         let moving = (self.viewer.map.is_moving() || self.viewer.map.labels().is_fading())
@@ -274,13 +272,16 @@ impl MapWindow {
     /// Only at rest, since it is a round trip to the window system.
     fn update_title(&mut self) {
         let map = &self.viewer.map;
-        let names: Vec<_> = map.data().map(|source| crate::text::printable(&source.name.title())).collect();
+        let names: Vec<_> =
+            map.data().map(|source| mapsieve_core::text::printable(&source.name.title())).collect();
         let state = if map.is_loading() {
             "loading".into()
         } else {
             format!(
                 "{} in view",
-                crate::text::grouped(self.panels.history.total(map, |tally| tally.survivors))
+                mapsieve_core::text::grouped(
+                    self.panels.history.total(map, |layer_counts| layer_counts.survivors)
+                )
             )
         };
         let title = format!("{} ({state}) - mapsieve", names.join(", "));

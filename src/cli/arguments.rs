@@ -4,19 +4,18 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use glam::UVec2;
+use mapsieve_compute::gpu::GpuOptions;
+use mapsieve_core::Error;
+use mapsieve_document::{Encoding, LayerQuery, Ramp, Scale, Timeline};
+use mapsieve_engine::{Framing, Map, Role, StyleFile};
+use mapsieve_export::project::Listed;
+use mapsieve_filter::Filter;
+use mapsieve_geo::{Bounds, Camera, LonLat, MAX_ZOOM};
+use mapsieve_io::{SourceName, SourceOptions};
+use mapsieve_render::passes::Cull;
+use mapsieve_style::{Color, PointMode, Shade, Theme};
 
 use super::sources::SourceArguments;
-use crate::analysis::{Encoding, Inquiry, Ramp, Scale, Timeline};
-use crate::error::Error;
-use crate::filter::Filter;
-use crate::geo::{Bounds, Camera, LonLat, MAX_ZOOM};
-use crate::gpu::GpuOptions;
-use crate::map::{Framing, Map, Role, StyleFile};
-use crate::passes::Cull;
-use crate::passes::points::{PointMode, Shade};
-use crate::project::Listed;
-use crate::source::{SourceName, SourceOptions};
-use crate::style::{Color, Theme};
 
 /// Logical pixels from which a marker outside the picture can still show.
 const MARKER_REACH: f64 = 8.0;
@@ -45,7 +44,7 @@ pub struct GpuArguments {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Profiling")]
-pub struct LabArguments {
+pub struct DebugArguments {
     /// At the end, write a Chrome trace of CPU and GPU spans (.json) or a row for each frame (.csv); repeatable
     #[arg(long, value_name = "FILE", value_parser = parse_trace)]
     trace: Vec<PathBuf>,
@@ -54,24 +53,24 @@ pub struct LabArguments {
     pub shaders: Option<PathBuf>,
 }
 
-impl LabArguments {
+impl DebugArguments {
     pub fn write_traces(&self) -> Result<(), Error> {
-        self.trace.iter().try_for_each(|path| crate::bench::save_trace(path))
+        self.trace.iter().try_for_each(|path| mapsieve_bench::save_trace(path))
     }
 }
 
 fn parse_trace(text: &str) -> Result<PathBuf, Error> {
-    crate::source::files::write::Writer::extension(text.as_ref(), &["json", "csv"]).map(|_| text.into())
+    mapsieve_formats::write::Writer::extension(text.as_ref(), &["json", "csv"]).map(|_| text.into())
 }
 
 impl GpuArguments {
     pub fn options(&self) -> GpuOptions {
-        GpuOptions {
-            adapter: self.adapter.clone(),
-            budget: self.gpu_budget,
-            portable: self.portable,
-            verify: self.verify,
-        }
+        let mut options = GpuOptions::default();
+        options.adapter = self.adapter.clone();
+        options.budget = self.gpu_budget;
+        options.portable = self.portable;
+        options.verify = self.verify;
+        options
     }
 }
 
@@ -126,7 +125,7 @@ pub struct ViewArguments {
     #[command(flatten)]
     pub gpu: GpuArguments,
     #[command(flatten)]
-    pub lab: LabArguments,
+    pub debug: DebugArguments,
     /// Show the data's tiles of this zoom, wherever the camera is
     #[arg(long, value_name = "Z", help_heading = "Profiling")]
     tile_zoom: Option<u8>,
@@ -175,7 +174,7 @@ struct AttributeArguments {
 }
 
 impl AttributeArguments {
-    fn inquiry(&self) -> Result<Inquiry, Error> {
+    fn query(&self) -> Result<LayerQuery, Error> {
         let filter = self.filter.as_deref().unwrap_or_default().trim().to_owned();
         if !filter.is_empty() {
             Filter::check(&filter).map_err(|error| error.about("--where"))?;
@@ -186,7 +185,7 @@ impl AttributeArguments {
             ramp: self.ramp,
             breaks: self.breaks.clone(),
         };
-        Ok(Inquiry {
+        Ok(LayerQuery {
             filter,
             true_color: self.true_color,
             color_by: self.color_by.clone().map(colored),
@@ -215,7 +214,7 @@ impl ViewArguments {
         }
         let has_data = !self.sources.is_empty()
             || matches!(style, Some(Some(_))) && (has_basemap || !sources.is_empty());
-        let asked = self.attributes.inquiry()?;
+        let asked = self.attributes.query()?;
         // All that the picture shows, which is more than the box unless their shapes agree.
         let loaded = self.bbox.map(|bbox| {
             Camera::fitting(bbox, self.size.as_dvec2()).bounds(self.size.as_dvec2() + 2.0 * MARKER_REACH)
@@ -229,8 +228,8 @@ impl ViewArguments {
             }
             (map.styling.has_high_contrast, map.styling.has_large_text) =
                 (self.high_contrast, self.large_text);
-            (map.lab.strategy.cull, map.lab.tile_zoom) = (self.gpu.cull, self.tile_zoom);
-            if let Some(folder) = &self.lab.shaders {
+            (map.debug.strategy.cull, map.debug.tile_zoom) = (self.gpu.cull, self.tile_zoom);
+            if let Some(folder) = &self.debug.shaders {
                 map.follow_shaders(folder);
             }
             let saved = map.framing.filter(|_| project.is_some()).unwrap_or(of_style);

@@ -4,16 +4,16 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use mapsieve_bench::{Baseline, Benchmark, CameraPath, Measurement, Workload};
+use mapsieve_compute::gpu::Gpu;
+use mapsieve_core::text::{grouped, parse_count};
+use mapsieve_core::{Error, Result};
+use mapsieve_io::SourceName;
 use serde_json::json;
 
-use super::arguments::{GpuArguments, LabArguments, open_style};
+use super::arguments::{DebugArguments, GpuArguments, open_style};
 use super::output::{note, print, warn};
 use super::sources::SourceArguments;
-use crate::bench::{Baseline, Benchmark, Measurement, Route, Workload};
-use crate::error::{Error, Result};
-use crate::gpu::Gpu;
-use crate::source::SourceName;
-use crate::text::{grouped, parse_count};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,7 +40,7 @@ pub struct Arguments {
     #[command(flatten)]
     gpu: GpuArguments,
     #[command(flatten)]
-    lab: LabArguments,
+    debug: DebugArguments,
     /// The camera path for 'replay', as the window's profiler records it
     #[arg(long, value_name = "FILE.json", help_heading = "Profiling")]
     path: Option<PathBuf>,
@@ -58,7 +58,7 @@ fn names() -> String {
 }
 
 /// The benchmarks, `copy` first, and their source.
-fn choose(arguments: &Arguments) -> Result<(Vec<Benchmark>, Option<crate::project::Listed>)> {
+fn choose(arguments: &Arguments) -> Result<(Vec<Benchmark>, Option<mapsieve_export::project::Listed>)> {
     let (mut chosen, mut source) = (Vec::new(), None);
     for word in &arguments.words {
         let is_source = !matches!(SourceName::from(word), SourceName::Path(_)) || Path::new(word).exists();
@@ -67,9 +67,9 @@ fn choose(arguments: &Arguments) -> Result<(Vec<Benchmark>, Option<crate::projec
             Err(_) if is_source && source.is_none() => {
                 source = Some(arguments.source.one_source(std::slice::from_ref(word), &[])?);
             }
-            Err(_) if is_source => return Err(Error::Usage("bench takes one source".into())),
+            Err(_) if is_source => return Err(Error::usage("bench takes one source")),
             Err(_) => {
-                return Err(Error::Usage(format!(
+                return Err(Error::usage(format!(
                     "'{}' is neither a file nor a benchmark ({})",
                     word.display(),
                     names()
@@ -93,11 +93,11 @@ fn choose(arguments: &Arguments) -> Result<(Vec<Benchmark>, Option<crate::projec
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (chosen, source) = choose(arguments)?;
-    let route = arguments.path.as_deref().map(Route::open).transpose()?;
+    let route = arguments.path.as_deref().map(CameraPath::open).transpose()?;
     let mut options = arguments.gpu.options();
     options.budget = options.budget.or(Some(u64::MAX));
     let gpu = Gpu::new(&options)?;
-    arguments.lab.shaders.as_deref().map_or(Ok(()), |folder| gpu.read_shaders(folder))?;
+    arguments.debug.shaders.as_deref().map_or(Ok(()), |folder| gpu.read_shaders(folder))?;
     let in_software = gpu.is_software();
     if in_software {
         warn("this adapter runs on the CPU; its times say nothing of a GPU");
@@ -125,7 +125,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     for benchmark in chosen {
         let name = name_of(benchmark);
         let measured = benchmark.run(&gpu, &workload).map_err(|error| error.about(&name))?;
-        gpu.shader_problems().into_iter().next().map_or(Ok(()), |problem| Err(Error::Gpu(problem)))?;
+        gpu.shader_problems().into_iter().next().map_or(Ok(()), |problem| Err(Error::gpu(problem)))?;
         print(if arguments.json { to_json(&name, &measured, &adapter) } else { to_text(&name, &measured) })?;
         match baseline.as_ref().map(|baseline| baseline.compare(&name, &measured)) {
             Some(Some(own)) => {
@@ -141,13 +141,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
         wrong.extend((!measured.verified).then_some(name));
     }
-    arguments.lab.write_traces()?;
+    arguments.debug.write_traces()?;
     if !wrong.is_empty() {
-        Err(Error::Verification(format!("the output of {} differs from the CPU's", wrong.join(", "))))
+        Err(Error::verification(format!("the output of {} differs from the CPU's", wrong.join(", "))))
     } else if !slower.is_empty() {
-        Err(Error::Io(format!("slower than the baseline: {}", slower.join(", "))))
+        Err(Error::io(format!("slower than the baseline: {}", slower.join(", "))))
     } else if baseline.is_some() && compared == 0 {
-        Err(Error::Usage("the baseline has none of these benchmarks at this size".into()))
+        Err(Error::usage("the baseline has none of these benchmarks at this size"))
     } else {
         Ok(())
     }

@@ -2,18 +2,18 @@
 
 use std::ffi::OsString;
 
+use mapsieve_core::text::{counted, printable};
+use mapsieve_core::{Error, Result};
+use mapsieve_export::project::Listed;
+use mapsieve_formats::attributes::free_name;
+use mapsieve_geo::{Bounds, TileId};
+use mapsieve_sources as source;
+use mapsieve_sources::summary::{Scope, Summary, summarize};
 use serde_json::json;
 
 use super::output::{note, print, warn, with_progress};
 use super::sources::SourceArguments;
 use super::tile_info;
-use crate::error::{Error, Result};
-use crate::geo::{Bounds, TileId};
-use crate::project::Listed;
-use crate::source;
-use crate::source::files::attributes::free_name;
-use crate::source::summary::{Scope, Summary, summarize};
-use crate::text::{counted, printable};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -52,13 +52,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 tile_info::open(&*tiles, &options, id, arguments.json)
             }
             (source::Source::Tiles(tiles), None) => tile_info::list(&*tiles, &options, scope, arguments.json),
-            _ => Err(Error::Usage("it is no tile set; leave --tiles and --tile out".into())),
+            _ => Err(Error::usage("it is no tile set; leave --tiles and --tile out")),
         });
         return outcome.map_err(|error| error.about(name));
     }
     let sources = arguments.source.data(&arguments.names, &[])?;
     let is_project =
-        arguments.names.iter().any(|name| crate::project::Project::path_of(&name.into()).is_some());
+        arguments.names.iter().any(|name| mapsieve_export::project::Project::path_of(&name.into()).is_some());
     let mut summary = Summary { format: "project", ..Default::default() };
     for source in sources {
         match describe(arguments, source) {
@@ -83,17 +83,18 @@ fn describe(arguments: &Arguments, Listed { name, mut options, .. }: Listed) -> 
         })
         .map_err(|error| error.about(&name))?;
     if let Some(missing) = options.layers.iter().find(|layer| !summary.layers.contains_key(*layer)) {
-        return Err(Error::Usage(format!(
+        return Err(Error::usage(format!(
             "{name}: it has no layer '{missing}' here; leave --layer out to list its layers"
         )));
     }
     for (layer, about) in &summary.layers {
-        let subject = if summary.layers.len() > 1 { format!("{name}: {layer}") } else { name.to_string() };
+        let feature_index =
+            if summary.layers.len() > 1 { format!("{name}: {layer}") } else { name.to_string() };
         for text in &about.notes {
-            note(&format!("{subject}: {text}"));
+            note(&format!("{feature_index}: {text}"));
         }
         for text in &about.warnings {
-            warn(&format!("{subject}: {text}"));
+            warn(&format!("{feature_index}: {text}"));
         }
     }
     if let Some(tiles) = &summary.tiles {

@@ -17,10 +17,10 @@ mod tour;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use mapsieve_core::text::printable;
+use mapsieve_core::{ErrorKind, Result};
 
 use self::arguments::ViewArguments;
-use crate::error::{Error, Result};
-use crate::text::printable;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -98,10 +98,10 @@ pub fn run() -> ExitCode {
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {}", printable(&error.to_string()));
-    for line in error.pointer().into_iter().flatten() {
-        eprintln!("  {line}");
+    if let ErrorKind::Filter { excerpt, at } = error.kind() {
+        eprintln!("  {excerpt}\n  {}^", " ".repeat(*at));
     }
-    ExitCode::from(if let Error::Usage(_) | Error::Filter { .. } = error { 2 } else { 1 })
+    ExitCode::from(if let ErrorKind::Usage | ErrorKind::Filter { .. } = error.kind() { 2 } else { 1 })
 }
 
 fn open_window(view: &ViewArguments, presents: bool) -> Result<()> {
@@ -113,5 +113,5 @@ fn open_window(view: &ViewArguments, presents: bool) -> Result<()> {
         presents,
     };
     let set_up = view.set_up()?;
-    crate::app::run(launch, &set_up).and(view.lab.write_traces())
+    crate::app::run(launch, &set_up).and(view.debug.write_traces())
 }

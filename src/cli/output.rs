@@ -6,10 +6,8 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-
-use crate::error::{Error, Result};
-use crate::source::files::Progress;
-use crate::text::printable;
+use mapsieve_core::text::printable;
+use mapsieve_core::{Error, Progress, Result};
 
 /// A reader that has seen enough, such as `head`, is no failure.
 pub fn print(line: impl std::fmt::Display) -> Result<()> {

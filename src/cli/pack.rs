@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use glam::UVec2;
+use mapsieve_core::{Error, Result};
+use mapsieve_export::project::{Project, pack};
+use mapsieve_io::{Header, SourceName};
 
 use super::arguments::parse_size;
 use super::output::{note, with_progress};
-use crate::error::{Error, Result};
-use crate::project::{Project, pack};
-use crate::source::{Header, SourceName};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -31,7 +31,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { project, output, size, header }: &Arguments) -> Result<()> {
     if Project::path_of(&SourceName::Path(project.clone())).is_none() {
-        return Err(Error::Usage(format!(
+        return Err(Error::usage(format!(
             "{}: pack takes a project, which ends in .toml",
             project.display()
         )));

@@ -1,13 +1,13 @@
 //! What `render` and `tour` share: the options of a picture, and a map without a window.
 
 use glam::UVec2;
+use mapsieve_compute::gpu::Gpu;
+use mapsieve_core::{Error, Result};
+use mapsieve_engine::{Decorations, Notice, Severity, Viewer};
+use mapsieve_export::picture::Poster;
 
 use super::arguments::ViewArguments;
 use super::output::{note, warn};
-use crate::error::{Error, Result};
-use crate::gpu::Gpu;
-use crate::map::{Furniture, Notice, Severity, Viewer};
-use crate::picture::Poster;
 
 const MAX_PHYSICAL_SIDE: u32 = 65_536;
 
@@ -36,14 +36,14 @@ impl PictureArguments {
         let scale = view.scale.unwrap_or(1.0);
         let size = (view.size.as_dvec2() * scale).round().as_uvec2().max(UVec2::ONE);
         if size.max_element() > MAX_PHYSICAL_SIDE {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "--size times --scale may be up to {MAX_PHYSICAL_SIDE} pixels a side"
             )));
         }
         let set_up = view.set_up()?;
         let mut viewer = Viewer::new(&Gpu::new(&view.gpu.options())?, || ())?;
         set_up(&mut viewer.map);
-        viewer.map.furniture = Furniture {
+        viewer.map.decorations = Decorations {
             title: self.title.clone().unwrap_or_default(),
             has_legend: self.legend,
             has_scale_bar: self.scale_bar,

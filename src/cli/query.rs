@@ -6,20 +6,22 @@ use std::sync::Arc;
 
 use arrow_array::Float64Array;
 use arrow_schema::DataType;
+use mapsieve_analysis::{AreaAggregator, RowFilter};
+use mapsieve_core::{Error, ErrorKind, Result};
+use mapsieve_document::LayerQuery;
+use mapsieve_export::project::Listed;
+use mapsieve_formats::Rows;
+use mapsieve_formats::attributes::with_field;
+use mapsieve_formats::write::Writer;
+use mapsieve_geo::{Bounds, LonLat};
+use mapsieve_io::SourceOptions;
+use mapsieve_query::{Polygons, QueryKind, QuerySource, answer};
+use mapsieve_sources as source;
 use rayon::prelude::*;
 
 use super::arguments::GpuArguments;
 use super::output::{note, print, warn, with_progress};
 use super::sources::SourceArguments;
-use crate::analysis::{AreaTally, Inquiry, RowFilter};
-use crate::error::{Error, Result};
-use crate::geo::{Bounds, LonLat};
-use crate::project::Listed;
-use crate::query::{Polygons, Question, RowSource, answer};
-use crate::source::files::Rows;
-use crate::source::files::attributes::with_field;
-use crate::source::files::write::Writer;
-use crate::source::{self, SourceOptions};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("result").required(true))]
@@ -42,7 +44,7 @@ pub struct Arguments {
     #[arg(long, value_name = "LON,LAT", allow_hyphen_values = true, conflicts_with = "bbox")]
     nearest: Option<LonLat>,
     /// How many of them [default: 1]
-    #[arg(short, value_name = "N", requires = "nearest", value_parser = crate::text::parse_count)]
+    #[arg(short, value_name = "N", requires = "nearest", value_parser = mapsieve_core::text::parse_count)]
     k: Option<u32>,
     /// An SQL predicate, such as "mag >= 4 AND net IN ('us', 'ak')"
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
@@ -89,10 +91,10 @@ fn open(
     Listed { name, options, layers, .. }: &Listed,
     filter: Option<&str>,
     bbox: Option<Bounds>,
-) -> Result<RowSource> {
+) -> Result<QuerySource> {
     let attempt = || {
         let options = SourceOptions { bbox: bbox.or(options.bbox), ..options.clone() };
-        let mut source = RowSource::new(source::open(name, &options)?, &options)?;
+        let mut source = QuerySource::new(source::open(name, &options)?, &options)?;
         source.notes().iter().for_each(|text| note(&format!("{name}: {text}")));
         for stray in layers.keys().filter(|own| options.layers.is_empty() && *own != source.layer()) {
             warn(&format!(
@@ -102,7 +104,7 @@ fn open(
         }
         let settings = layers.get(source.layer()).cloned().unwrap_or_default();
         // Finding the fields may take a pass through the file.
-        if filter.is_some() || settings.explore != Inquiry::default() {
+        if filter.is_some() || settings.explore != LayerQuery::default() {
             source.filter =
                 RowFilter::new(&settings.explore, filter.unwrap_or_default(), &*source.schema()?)?;
         }
@@ -113,10 +115,13 @@ fn open(
     attempt().map_err(|error: Error| error.about(name))
 }
 
-fn polygons(arguments: &Arguments, name: &OsString, with_fields: bool) -> Result<(Polygons, RowSource)> {
-    let own_flag = |error| match error {
-        Error::Usage(text) => Error::Usage(text.replace("--layer", "--area-layer")),
-        error => error,
+fn polygons(arguments: &Arguments, name: &OsString, with_fields: bool) -> Result<(Polygons, QuerySource)> {
+    let own_flag = |error: Error| {
+        if *error.kind() == ErrorKind::Usage {
+            Error::usage(error.to_string().replace("--layer", "--area-layer"))
+        } else {
+            error
+        }
     };
     let listed = arguments.source.other_source(name, arguments.area_layer.as_slice()).map_err(own_flag)?;
     let mut source = open(&listed, None, None).map_err(own_flag)?;
@@ -127,9 +132,9 @@ fn polygons(arguments: &Arguments, name: &OsString, with_fields: bool) -> Result
     Ok((polygons, source))
 }
 
-fn ask(arguments: &Arguments, listed: &Listed, source: &RowSource, emit: &mut Emit<'_>) -> Result<()> {
-    let nearest = arguments.nearest.map(|center| Question::Nearest(center, arguments.k.unwrap_or(1)));
-    let question = nearest.or(arguments.bbox.map(Question::Within)).unwrap_or(Question::Everything);
+fn ask(arguments: &Arguments, listed: &Listed, source: &QuerySource, emit: &mut Emit<'_>) -> Result<()> {
+    let nearest = arguments.nearest.map(|center| QueryKind::Nearest(center, arguments.k.unwrap_or(1)));
+    let question = nearest.or(arguments.bbox.map(QueryKind::Within)).unwrap_or(QueryKind::Everything);
     let report = with_progress(&listed.name.title(), |progress| {
         answer(source, question, &arguments.gpu.options(), progress, emit)
     })?;
@@ -137,7 +142,7 @@ fn ask(arguments: &Arguments, listed: &Listed, source: &RowSource, emit: &mut Em
     Ok(())
 }
 
-fn list(arguments: &Arguments, listed: &Listed, mut source: RowSource) -> Result<u64> {
+fn list(arguments: &Arguments, listed: &Listed, mut source: QuerySource) -> Result<u64> {
     let mut output = None;
     if let Some(path) = &arguments.output {
         let own = source.schema()?;
@@ -163,11 +168,16 @@ fn list(arguments: &Arguments, listed: &Listed, mut source: RowSource) -> Result
 }
 
 /// Returns how many features lie in any of the areas.
-fn count_by(arguments: &Arguments, listed: &Listed, mut source: RowSource, areas: &OsString) -> Result<u64> {
+fn count_by(
+    arguments: &Arguments,
+    listed: &Listed,
+    mut source: QuerySource,
+    areas: &OsString,
+) -> Result<u64> {
     const PIECE_ROWS: usize = 4096;
     let find = |field: &String| {
         let schema = source.schema()?;
-        AreaTally::find_mean(&schema, field).map(|place| (place, schema.field(place).name().clone()))
+        AreaAggregator::find_mean(&schema, field).map(|place| (place, schema.field(place).name().clone()))
     };
     let (place, mean) =
         arguments.mean.as_ref().map(find).transpose().map_err(|error| error.about(&listed.name))?.unzip();
@@ -179,16 +189,16 @@ fn count_by(arguments: &Arguments, listed: &Listed, mut source: RowSource, areas
         output = Some((Writer::create(path, schema.clone())?, schema));
     }
     let region = polygons.region();
-    let tally = AreaTally::new(&region, polygons.len());
+    let layer_counts = AreaAggregator::new(&region, polygons.len());
     let asked = ask(arguments, listed, &source, &mut |rows, _| {
         let values = mean.as_ref().and_then(|field| rows.attributes.column_by_name(field));
         let pieces = (0..rows.len()).into_par_iter().step_by(PIECE_ROWS);
         pieces.try_for_each(|first| {
-            tally.add(&rows.geometries, values, first..rows.len().min(first + PIECE_ROWS))
+            layer_counts.add(&rows.geometries, values, first..rows.len().min(first + PIECE_ROWS))
         })
     });
     asked.map_err(|error| error.about(&listed.name))?;
-    let (count, sums) = tally.finish();
+    let (count, sums) = layer_counts.finish();
     if let Some((mut writer, schema)) = output {
         polygons.with_sums(&schema, &sums)?.iter().try_for_each(|rows| writer.write(rows))?;
         writer.finish()?;

@@ -4,16 +4,16 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
+use mapsieve_core::{Error, Result};
+use mapsieve_engine::Viewer;
+use mapsieve_io::atomic_file::write_atomically;
+use mapsieve_render::draw::FrameStats;
+use mapsieve_render::passes::LayerCounts;
 use serde_json::json;
 
 use super::arguments::ViewArguments;
 use super::output::{warn, with_progress};
 use super::picture::{PictureArguments, tell};
-use crate::error::{Error, Result};
-use crate::map::Viewer;
-use crate::passes::Tally;
-use crate::render::FrameStats;
-use crate::source::draft::write_atomically;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -35,7 +35,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     if !arguments.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
-        return Err(Error::Usage(format!(
+        return Err(Error::usage(format!(
             "{}: render writes PNG; give a name that ends in .png",
             arguments.output.display()
         )));
@@ -61,7 +61,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         warn(&format!("there is no layer '{wanted}' in this view; 'mapsieve info' lists a source's layers"));
     }
     let report = report(&viewer, &stats);
-    view.lab.write_traces()?;
+    view.debug.write_traces()?;
     arguments
         .report
         .as_ref()
@@ -69,22 +69,22 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn report(viewer: &Viewer, stats: &FrameStats) -> serde_json::Value {
-    let total = |count: fn(Tally) -> u32| {
+    let total = |count: fn(LayerCounts) -> u32| {
         viewer.map.data_layers().map(|(_, layer)| u64::from(count(stats.of(layer.id)))).sum::<u64>()
     };
     let layers = viewer.map.data_layers().map(|(name, layer)| {
-        let tally = stats.of(layer.id);
-        json!({"name": name, "resident": layer.resident, "survivors": tally.survivors, "drawn": tally.drawn})
+        let layer_counts = stats.of(layer.id);
+        json!({"name": name, "resident": layer.resident, "survivors": layer_counts.survivors, "drawn": layer_counts.drawn})
     });
     json!({
         "adapter": viewer.gpu.adapter_name(),
         "resident": viewer.map.resident(),
-        "survivors": total(|tally| tally.survivors),
-        "drawn": total(|tally| tally.drawn),
-        "plotted": total(|tally| tally.plotted),
+        "survivors": total(|layer_counts| layer_counts.survivors),
+        "drawn": total(|layer_counts| layer_counts.drawn),
+        "plotted": total(|layer_counts| layer_counts.plotted),
         "draws": stats.draws,
         "labels": viewer.map.labels().placed(),
-        "load_passes": crate::trace::load_times().iter().map(|(name, gpu_ms)| json!({"name": name, "gpu_ms": gpu_ms})).collect::<Vec<_>>(),
+        "load_passes": mapsieve_core::trace::load_times().iter().map(|pass| json!({"name": pass.name, "gpu_ms": pass.ms})).collect::<Vec<_>>(),
         "gpu_bytes": viewer.gpu.used_bytes(),
         "layers": layers.collect::<Vec<_>>(),
         "passes": stats.timings.passes.iter().map(|(name, gpu_ms)| json!({"name": name, "gpu_ms": gpu_ms})).collect::<Vec<_>>(),

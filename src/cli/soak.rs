@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use glam::UVec2;
+use mapsieve_bench::Soak;
+use mapsieve_compute::gpu::Gpu;
+use mapsieve_core::text::{bytes, counted};
+use mapsieve_core::{Error, Result};
 
 use super::arguments::{GpuArguments, parse_size, within};
 use super::output::print;
 use super::sources::SourceArguments;
-use crate::bench::Soak;
-use crate::error::{Error, Result};
-use crate::gpu::Gpu;
-use crate::text::{bytes, counted};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -41,7 +41,7 @@ pub fn run(Arguments { sources, minutes, seed, size, source, gpu }: &Arguments) 
     let sources: Vec<_> =
         source.sources(sources, &[])?.into_iter().map(|own| (own.name, own.options)).collect();
     for (name, options) in &sources {
-        crate::source::open(name, options).map_err(|error| error.about(name))?;
+        mapsieve_sources::open(name, options).map_err(|error| error.about(name))?;
     }
     let gpu = Gpu::new(&gpu.options())?;
     print(gpu.adapter_name())?;
@@ -54,5 +54,5 @@ pub fn run(Arguments { sources, minutes, seed, size, source, gpu }: &Arguments) 
     let Some([early, late]) = soak.trend() else { return print("too few rounds to tell a trend") };
     let [host, gpu] = [[early.host, late.host], [early.gpu, late.gpu]].map(|own| own.map(bytes).join(" to "));
     print(format_args!("from the second quarter to the last: host {host}, GPU {gpu}"))?;
-    if soak.has_grown() { Err(Error::Verification("memory has grown".into())) } else { Ok(()) }
+    if soak.has_grown() { Err(Error::verification("memory has grown")) } else { Ok(()) }
 }

@@ -3,13 +3,16 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use mapsieve_core::{Error, Result};
+use mapsieve_export::project::Listed;
+use mapsieve_formats as files;
+use mapsieve_formats::write::Writer;
+use mapsieve_geo::Bounds;
+use mapsieve_sources as source;
+use mapsieve_sources::Source;
+
 use super::output::{note, warn, with_progress};
 use super::sources::SourceArguments;
-use crate::error::{Error, Result};
-use crate::geo::Bounds;
-use crate::project::Listed;
-use crate::source::files::write::Writer;
-use crate::source::{self, Source, files};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -35,13 +38,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     options.bbox = arguments.bbox.or(options.bbox);
     let attempt = || {
         let Source::Files(datasets) = source::open(&name, &options)? else {
-            return Err(Error::Usage(
-                "only files of features can be sorted, not tiles or synthetic scenes".into(),
-            ));
+            return Err(Error::usage("only files of features can be sorted, not tiles or synthetic scenes"));
         };
         let [dataset] = &datasets[..] else {
             let names: Vec<_> = datasets.iter().map(|dataset| dataset.name()).collect();
-            return Err(Error::Usage(format!("pick one of its layers with --layer: {}", names.join(", "))));
+            return Err(Error::usage(format!("pick one of its layers with --layer: {}", names.join(", "))));
         };
         for text in dataset.notes() {
             note(&format!("{name}: {text}"));
@@ -50,7 +51,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     };
     let mut report = attempt().map_err(|error| error.about(&name))?;
     if let Some((row, reason)) = report.first_skipped.take() {
-        let (count, row) = (crate::text::counted(report.skipped, "row"), row + 1);
+        let (count, row) = (mapsieve_core::text::counted(report.skipped, "row"), row + 1);
         warn(&format!("{name}: {count} without usable geometry, first row {row}: {reason}"));
     }
     for text in report.warnings() {

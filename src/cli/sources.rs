@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::error::Error;
-use crate::geo::Crs;
-use crate::map::Role;
-use crate::project::{Listed, Project};
-use crate::source::tiles::Scheme;
-use crate::source::{self, Header, SourceName, SourceOptions};
+use mapsieve_core::Error;
+use mapsieve_engine::Role;
+use mapsieve_export::project::{Listed, Project};
+use mapsieve_geo::Crs;
+use mapsieve_io::{Header, Scheme, SourceName, SourceOptions};
+use mapsieve_sources as source;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
@@ -66,7 +66,7 @@ impl SourceArguments {
         let columns = [&self.x, &self.y, &self.geometry].into_iter().flatten().map(|aimed| &aimed.target);
         let targets: Vec<_> = self.crs.iter().map(|aimed| &aimed.target).chain(columns).flatten().collect();
         if let Some(stray) = targets.iter().find(|target| !all.iter().any(|name| is_named(name, target))) {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "an option is aimed at '{stray}', which is none of the sources"
             )));
         }
@@ -86,7 +86,7 @@ impl SourceArguments {
         match names.iter().filter_map(Project::path_of).collect::<Vec<_>>()[..] {
             [] => Ok(None),
             [path] => Project::open(path, &self.header).map(Some),
-            _ => Err(Error::Usage("pass one project at most".into())),
+            _ => Err(Error::usage("pass one project at most")),
         }
     }
 
@@ -95,7 +95,7 @@ impl SourceArguments {
         match (self.project(arguments)?, self.sources(arguments, others)?) {
             (None, sources) if sources.len() == 1 => Ok(sources),
             (Some(project), sources) if sources.is_empty() => Ok(data_of(project, &self.layer)),
-            _ => Err(Error::Usage("pass one source, or files of one format with the same options".into())),
+            _ => Err(Error::usage("pass one source, or files of one format with the same options")),
         }
     }
 
@@ -142,7 +142,7 @@ fn only(sources: Vec<Listed>) -> Result<Listed, Error> {
     let named = |source: Listed| {
         (source.layers.keys().next().cloned().unwrap_or_else(|| source.name.title()), source)
     };
-    crate::query::only(sources.into_iter().map(named)).map(|(_, source)| source)
+    mapsieve_query::only(sources.into_iter().map(named)).map(|(_, source)| source)
 }
 
 /// A value for every source, or as `SOURCE=VALUE` for one.

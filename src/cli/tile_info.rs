@@ -1,16 +1,16 @@
 //! `mapsieve info --tiles` and `--tile`.
 
+use mapsieve_core::text::{counted, grouped, printable};
+use mapsieve_core::{Error, ErrorKind, Result};
+use mapsieve_geo::TileId;
+use mapsieve_io::SourceOptions;
+use mapsieve_mesh::Kind;
+use mapsieve_sources::summary::{Scope, tiles_in_scope};
+use mapsieve_tiles::{TileFeature, TileLayer, TileSource, TileStats, Value, decode};
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
 use super::output::print;
-use crate::batch::Kind;
-use crate::error::{Error, Result};
-use crate::geo::TileId;
-use crate::source::SourceOptions;
-use crate::source::summary::{Scope, tiles_in_scope};
-use crate::source::tiles::{TileFeature, TileLayer, TileSource, Value, Weight, decode};
-use crate::text::{counted, grouped, printable};
 
 pub fn parse_tile(text: &str) -> Result<TileId, String> {
     let numbers = text.trim().split('/').map(|part| part.parse().ok()).collect::<Option<Vec<_>>>();
@@ -22,8 +22,8 @@ fn weigh(
     source: &dyn TileSource,
     options: &SourceOptions,
     id: TileId,
-) -> Result<Option<(Weight, Vec<TileLayer>)>> {
-    let Some((bytes, mut weight)) = Weight::fetch(source, id)? else { return Ok(None) };
+) -> Result<Option<(TileStats, Vec<TileLayer>)>> {
+    let Some((bytes, mut weight)) = TileStats::fetch(source, id)? else { return Ok(None) };
     let mut layers = decode(&bytes)?;
     layers.retain(|layer| options.keeps(&layer.name));
     for layer in &layers {
@@ -32,8 +32,8 @@ fn weigh(
     Ok(Some((weight, layers)))
 }
 
-fn weight_json(id: TileId, weight: &Weight) -> Json {
-    let Weight { latency_ms, stored_bytes, raw_bytes, layers } = weight;
+fn weight_json(id: TileId, weight: &TileStats) -> Json {
+    let TileStats { latency_ms, stored_bytes, raw_bytes, layers } = weight;
     let layers: Vec<_> = layers
         .iter()
         .map(|layer| json!({"name": layer.name, "features": layer.features, "vertices": layer.vertices}))
@@ -81,7 +81,7 @@ pub fn list(source: &dyn TileSource, options: &SourceOptions, scope: Scope, as_j
                     continue;
                 }
                 Ok(None) => ("missing", None),
-                Err(error @ Error::Malformed(_)) => ("broken", Some(error.to_string())),
+                Err(error) if *error.kind() == ErrorKind::Malformed => ("broken", Some(error.to_string())),
                 Err(error) => return Err(error.about(format_args!("tile {id}"))),
             };
             if as_json {
@@ -120,7 +120,7 @@ fn feature_json(layer: &TileLayer, feature: &TileFeature) -> Json {
 pub fn open(source: &dyn TileSource, options: &SourceOptions, id: TileId, as_json: bool) -> Result<()> {
     let found = weigh(source, options, id).map_err(|error| error.about(format_args!("tile {id}")))?;
     let (weight, layers) = found.ok_or_else(|| {
-        Error::Io(format!("it has no tile {id}; 'info --tiles --zoom {}' lists those that it has", id.z))
+        Error::io(format!("it has no tile {id}; 'info --tiles --zoom {}' lists those that it has", id.z))
     })?;
     let contents = layers
         .iter()

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use mapsieve_core::text::counted;
+use mapsieve_core::{Error, Result};
+use mapsieve_engine::tour::Tour;
+use mapsieve_export::picture::{VideoOptions, film};
+
 use super::arguments::ViewArguments;
 use super::output::{note, warn, with_progress};
 use super::picture::{PictureArguments, tell};
-use crate::error::{Error, Result};
-use crate::map::tour::Tour;
-use crate::picture::{Filming, film};
-use crate::text::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -33,22 +34,22 @@ pub fn run(Arguments { output, fps, picture, view }: &Arguments) -> Result<()> {
         ["png", "gif", "mov", "webm", "avi", "mkv"].iter().any(|kind| own.eq_ignore_ascii_case(kind))
     };
     if output.extension().is_some_and(is_foreign) {
-        return Err(Error::Usage(format!(
+        return Err(Error::usage(format!(
             "{}: tour writes a folder of PNG files, or .mp4",
             output.display()
         )));
     }
     let (mut viewer, poster) = picture.open(view)?;
     let mut tour = Tour::new(viewer.map.stops.clone()).ok_or_else(|| {
-        Error::Usage("there is no tour: pass a project that has a [[stop]], or builtin:tour".into())
+        Error::usage("there is no tour: pass a project that has a [[stop]], or builtin:tour")
     })?;
-    viewer.map.furniture.has_credits = true;
-    let filming = Filming { destination: output, poster, frames_per_second: *fps };
+    viewer.map.decorations.has_credits = true;
+    let filming = VideoOptions { destination: output, poster, frames_per_second: *fps };
     let frames = with_progress("filming", |progress| film(&mut viewer, &mut tour, filming, progress));
     tell(viewer.map.notices());
     for name in tour.stray_layers(&viewer.map).into_iter().filter(|_| frames.is_ok()) {
         warn(&format!("a stop names the layer '{name}', which the data does not have"));
     }
     note(&format!("wrote {} to {}", counted(frames?, "frame"), output.display()));
-    view.lab.write_traces()
+    view.debug.write_traces()
 }

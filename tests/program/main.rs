@@ -6,9 +6,6 @@ mod commands;
 mod faults;
 mod files;
 mod lab;
-#[path = "../../src/source/loopback.rs"]
-#[allow(dead_code, reason = "the library's tests use the rest")]
-mod loopback;
 mod presenting;
 mod projects;
 mod queries;

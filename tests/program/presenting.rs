@@ -150,7 +150,7 @@ fn a_tour_becomes_a_video_if_there_is_ffmpeg() {
 #[test]
 fn a_pack_plays_as_its_project_did_once_that_and_its_server_are_gone() {
     let (folder, elsewhere) = (talk(), tempfile::tempdir().unwrap());
-    let server = crate::loopback::Server::start(|request| {
+    let server = mapsieve_io::loopback::Server::start(|request| {
         let shade = request.path.bytes().fold(0_u8, |sum, byte| sum.wrapping_mul(31).wrapping_add(byte));
         let mut png = std::io::Cursor::new(Vec::new());
         image::GrayImage::from_pixel(256, 256, [shade].into())

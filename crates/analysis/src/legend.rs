@@ -1,0 +1,257 @@
+//! How a column's values become colours or sizes. It follows from the whole column, never from what is in view.
+
+use mapsieve_document::{Encoding, Ramp, Restriction, Scale};
+use mapsieve_style::Color;
+
+use super::styles::{CATEGORIES, NO_VALUE};
+use super::unit::round_step;
+use super::{Axis, Bucket, Column, Unit};
+
+/// Distinct from each other on a dark map and on a light one. The last is for all other values.
+const CATEGORY_COLORS: [u32; CATEGORIES + 1] = [
+    0x3d_a5f4, 0xff_9433, 0x4c_c463, 0xf0_4f64, 0xb1_84f5, 0xe6_cb2e, 0x2f_cdc3, 0xf5_8fcd, 0xb0_7a52,
+    0xa6_d854, 0x8d_99ab,
+];
+const NULL_COLOR: Color = Color::hex(0x66_6b73);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Mapping {
+    Linear([f64; 2]),
+    Log([f64; 2]),
+    /// Where each but the first starts.
+    Classes(Vec<f64>),
+    Categories(Vec<String>),
+}
+
+/// The values of one entry.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Class {
+    /// From the first up to, but without, the second.
+    Between([f64; 2]),
+    Named(String),
+    Others,
+    Null,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub label: String,
+    pub class: Class,
+    /// Its place in the palette.
+    pub index: u8,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Legend {
+    pub encoding: Encoding,
+    mapping: Mapping,
+    pub entries: Vec<Entry>,
+}
+
+impl Legend {
+    /// What `earlier` has settled stays, so that colours hold as tiles come and go.
+    pub fn new(encoding: &Encoding, column: &Column, earlier: Option<&Self>) -> Self {
+        let mapping = match (Mapping::new(encoding, column), earlier.map(|earlier| earlier.mapping.clone())) {
+            (Mapping::Categories(fresh), Some(Mapping::Categories(mut names))) => {
+                let added: Vec<_> = fresh.into_iter().filter(|name| !names.contains(name)).collect();
+                names.extend(added.into_iter().take(CATEGORIES - names.len()));
+                Mapping::Categories(names)
+            }
+            (fresh, None | Some(Mapping::Categories(_))) | (fresh @ Mapping::Categories(_), _) => fresh,
+            (fresh, Some(Mapping::Linear([from, to]))) if from >= to => fresh,
+            (_, Some(settled)) => settled,
+        };
+        let mut legend = Self { encoding: encoding.clone(), mapping, entries: Vec::new() };
+        legend.entries = match &legend.mapping {
+            Mapping::Categories(names) => category_entries(names, column),
+            _ => legend.class_entries(column),
+        };
+        let null = Entry { label: "no value".into(), class: Class::Null, index: NO_VALUE };
+        legend.entries.extend((column.levels[0].count > 0).then_some(null));
+        legend
+    }
+
+    pub fn has_categories(&self) -> bool {
+        matches!(self.mapping, Mapping::Categories(_))
+    }
+
+    /// For each code, its place in the palette.
+    pub fn indices(&self, column: &Column) -> Vec<u8> {
+        let index = |level: &Bucket| match &self.mapping {
+            Mapping::Categories(names) => {
+                let own = column.name_of(level);
+                names.iter().position(|name| Some(name) == own.as_ref()).unwrap_or(CATEGORIES) as u8
+            }
+            // Unlike the mean, these do not depend on the order in which rows were read.
+            mapping => mapping.index(level.low.midpoint(level.high)),
+        };
+        [NO_VALUE].into_iter().chain(column.levels[1..].iter().map(index)).collect()
+    }
+
+    pub fn color(&self, index: u8) -> Color {
+        if index == NO_VALUE {
+            return NULL_COLOR;
+        } else if self.has_categories() {
+            return Color::hex(CATEGORY_COLORS[usize::from(index).min(CATEGORIES)]);
+        }
+        // Without the ends that would vanish in the background.
+        let (gradient, from, to) = match self.encoding.ramp {
+            Ramp::Plasma => (colorous::PLASMA, 0.14, 0.96),
+            Ramp::Viridis => (colorous::VIRIDIS, 0.15, 1.0),
+            Ramp::Inferno => (colorous::INFERNO, 0.25, 0.94),
+            Ramp::Cividis => (colorous::CIVIDIS, 0.15, 1.0),
+            Ramp::Turbo => (colorous::TURBO, 0.08, 0.94),
+            Ramp::Diverging => (colorous::RED_YELLOW_BLUE, 0.95, 0.05),
+        };
+        let color = gradient.eval_continuous(from + (to - from) * f64::from(index) / f64::from(NO_VALUE - 1));
+        Color([color.r, color.g, color.b, 255])
+    }
+
+    fn class_entries(&self, column: &Column) -> Vec<Entry> {
+        let (edges, [from, to]): (Vec<_>, _) = match self.mapping {
+            Mapping::Linear(range) => {
+                let axis = Axis::new(column.unit, range, 8);
+                ((1..axis.bins).map(|edge| axis.edge(edge)).collect(), range)
+            }
+            Mapping::Log([from, to]) => {
+                let mut edges: Vec<_> =
+                    (0..7).map(|step| round_step(from * (to / from).powf(f64::from(step) / 7.0))).collect();
+                edges.dedup();
+                (edges.into_iter().filter(|&edge| from < edge && edge <= to).collect(), [from, to])
+            }
+            Mapping::Classes(ref edges) => (edges.clone(), [f64::MIN, f64::MAX]),
+            Mapping::Categories(_) => return Vec::new(),
+        };
+        let gap = edges
+            .windows(2)
+            .map(|pair| pair[1] - pair[0])
+            .reduce(f64::min)
+            .unwrap_or(column.range[1] - column.range[0]);
+        let label = |edge: f64| {
+            column.unit.label(edge, if matches!(column.unit, Unit::Time { .. }) { gap } else { gap / 100.0 })
+        };
+        let edges = [&[f64::NEG_INFINITY], &edges[..], &[f64::INFINITY]].concat();
+        let entry = |pair: &[f64]| Entry {
+            label: match (pair[0].is_finite(), pair[1].is_finite()) {
+                (false, false) => "any value".into(),
+                (false, true) => format!("under {}", label(pair[1])),
+                (true, false) => format!("{} and over", label(pair[0])),
+                (true, true) => format!("{} to {}", label(pair[0]), label(pair[1])),
+            },
+            class: Class::Between([pair[0], pair[1]]),
+            index: self.mapping.index(pair[0].max(from).midpoint(pair[1].min(to))),
+        };
+        edges.windows(2).rev().map(entry).collect()
+    }
+
+    /// Shows a class that is hidden, or hides one that is shown.
+    pub fn toggle(&self, class: &Class, restriction: &mut Restriction) {
+        let show = !class.is_shown(restriction);
+        match (class, &self.mapping) {
+            (Class::Null, _) => restriction.hide_null = !show,
+            (Class::Between(_), _) if show => {
+                restriction.without.retain(|own| Class::Between(*own) != *class);
+            }
+            (Class::Between(range), _) => restriction.without.push(*range),
+            (_, Mapping::Categories(names)) => {
+                let is_shown = |own: Class| own.is_shown(restriction) != (own == *class);
+                let (shown, hidden) =
+                    names.iter().cloned().partition(|name| is_shown(Class::Named(name.clone())));
+                (restriction.only, restriction.except) =
+                    if is_shown(Class::Others) { (None, hidden) } else { (Some(shown), [].into()) };
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Class {
+    pub fn is_shown(&self, restriction: &Restriction) -> bool {
+        match self {
+            Self::Between(range) => !restriction.without.contains(range),
+            Self::Named(name) => restriction.keeps_name(Some(name)),
+            Self::Others => restriction.keeps_name(None),
+            Self::Null => !restriction.hide_null,
+        }
+    }
+}
+
+fn category_entries(names: &[String], column: &Column) -> Vec<Entry> {
+    let label = |name: &String| match name.parse() {
+        Ok(number) if matches!(column.unit, Unit::Time { .. }) => column.unit.label(number, 1.0),
+        _ => name.clone(),
+    };
+    let mut entries: Vec<_> = (0..)
+        .zip(names)
+        .map(|(index, name)| Entry { label: label(name), class: Class::Named(name.clone()), index })
+        .collect();
+    let is_other =
+        |level: &Bucket| level.count > 0 && column.name_of(level).is_none_or(|name| !names.contains(&name));
+    let others = Entry { label: "others".into(), class: Class::Others, index: CATEGORIES as u8 };
+    entries.extend(column.levels[1..].iter().any(is_other).then_some(others));
+    entries
+}
+
+/// Each class takes an even share of what those before it have left, so that one very common value takes only one.
+fn quantile_edges(levels: &[&Bucket]) -> Vec<f64> {
+    const CLASSES: u64 = 7;
+    let (mut edges, mut taken, mut left) =
+        (Vec::new(), 0, levels.iter().map(|level| level.count).sum::<u64>());
+    for level in levels {
+        if taken > 0 && taken * (CLASSES - edges.len() as u64) >= left {
+            edges.push(level.low);
+            left -= std::mem::take(&mut taken);
+        }
+        taken += level.count;
+    }
+    edges
+}
+
+impl Mapping {
+    fn new(encoding: &Encoding, column: &Column) -> Self {
+        let mut filled: Vec<_> = column.levels[1..].iter().filter(|level| level.count > 0).collect();
+        let is_few =
+            column.unit == Unit::Whole && filled.len() <= CATEGORIES && encoding.scale == Scale::Auto;
+        let least_positive =
+            filled.iter().map(|level| level.low).find(|&low| low > 0.0).unwrap_or(f64::INFINITY);
+        let classes = |edges: &mut dyn Iterator<Item = f64>| {
+            let mut edges: Vec<_> = edges.filter(|edge| edge.is_finite()).collect();
+            edges.sort_by(f64::total_cmp);
+            edges.dedup();
+            Self::Classes(edges)
+        };
+        match encoding.scale {
+            _ if column.unit != Unit::Text && !encoding.breaks.is_empty() => {
+                classes(&mut encoding.breaks.iter().copied())
+            }
+            scale
+                if column.unit == Unit::Text || (column.is_exact && (is_few || scale == Scale::Category)) =>
+            {
+                filled.sort_by_key(|level| !level.count);
+                filled.retain(|level| column.unit != Unit::Text || level.name.is_some());
+                filled.truncate(CATEGORIES);
+                // Numbers in their order, and text by its count.
+                filled.sort_by(|a, b| a.low.total_cmp(&b.low));
+                Self::Categories(filled.into_iter().filter_map(|level| column.name_of(level)).collect())
+            }
+            // Long tails are what a logarithm is for, so they are no outliers here.
+            Scale::Log if least_positive < column.percentiles[100] => {
+                Self::Log([least_positive, column.percentiles[100]])
+            }
+            Scale::Quantile | Scale::Category => classes(&mut quantile_edges(&filled).into_iter()),
+            _ => Self::Linear(column.range),
+        }
+    }
+
+    fn index(&self, value: f64) -> u8 {
+        let share = match *self {
+            Self::Linear([from, to]) => (value - from) / (to - from),
+            Self::Log([from, to]) => (value.max(from) / from).ln() / (to / from).ln(),
+            Self::Classes(ref edges) => {
+                edges.partition_point(|&edge| edge <= value) as f64 / edges.len() as f64
+            }
+            Self::Categories(_) => 0.0,
+        };
+        (if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) } * f64::from(NO_VALUE - 1)).round() as u8
+    }
+}

@@ -1,0 +1,207 @@
+//! One layer of many tiles as rows. Pieces with the same id and attributes are one feature.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, StringArray};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use geo_types::{Coord, Geometry, LineString, MultiLineString, MultiPoint, MultiPolygon, Polygon};
+use glam::DVec2;
+use i_overlay::core::fill_rule::FillRule;
+use i_overlay::core::overlay_rule::OverlayRule;
+use i_overlay::float::simplify::SimplifyShape;
+use i_overlay::float::single::SingleFloatOverlay;
+use mapsieve_core::{Error, Result};
+use mapsieve_formats::{FieldType, Geometries, Rows};
+use mapsieve_geo::{LonLat, Rect, TileId};
+use mapsieve_mesh::{Clip, Kind, clip};
+use mapsieve_tiles::{TileFeature, TileLayer, Value};
+use rayon::prelude::*;
+
+use super::{FeatureIndex, RowSource};
+
+/// In the order of their names. Values go by way of text, which each survives whatever its field is widened to.
+type Tags = Vec<(Arc<str>, Arc<str>)>;
+
+/// Rings or paths in world coordinates.
+type Paths = Vec<Vec<DVec2>>;
+
+struct Feature {
+    kind: Kind,
+    tags: Tags,
+    pieces: Vec<(TileId, Paths)>,
+}
+
+#[derive(Default)]
+pub struct TileTable {
+    features: Vec<Feature>,
+    by_id: HashMap<(u64, Kind, Tags), u32>,
+    pub fields: BTreeMap<String, FieldType>,
+    pieces: Vec<u32>,
+    tiles: HashMap<TileId, u32>,
+}
+
+pub fn tile_schema(fields: &BTreeMap<String, FieldType>) -> SchemaRef {
+    let field = |(name, kind): (&String, &FieldType)| {
+        let kind = match kind {
+            FieldType::Boolean => DataType::Boolean,
+            FieldType::Integer => DataType::Int64,
+            FieldType::Float => DataType::Float64,
+            _ => DataType::Utf8,
+        };
+        Field::new(name, kind, true)
+    };
+    Arc::new(Schema::new(fields.iter().map(field).collect::<Vec<_>>()))
+}
+
+fn text_of(value: &Value) -> Option<Arc<str>> {
+    Some(match value {
+        Value::String(text) => text.as_str().into(),
+        Value::Float(number) => number.to_string().into(),
+        Value::Double(number) => number.to_string().into(),
+        Value::Int(number) | Value::SInt(number) => number.to_string().into(),
+        Value::UInt(number) => number.to_string().into(),
+        Value::Bool(truth) => truth.to_string().into(),
+        Value::Null => return None,
+    })
+}
+
+impl TileTable {
+    pub fn add(&mut self, tile: TileId, layer: &TileLayer) {
+        let keys: Vec<Arc<str>> = layer.keys.iter().map(|key| key.as_str().into()).collect();
+        let values: Vec<_> = layer.values.iter().map(text_of).collect();
+        let first = self.pieces.len();
+        self.tiles.entry(tile).or_insert(first as u32);
+        self.pieces.resize(first + layer.stored as usize, u32::MAX);
+        for own in &layer.features {
+            let paths = own_paths(tile, layer, own);
+            if paths.is_empty() {
+                continue;
+            }
+            let mut tags = Tags::new();
+            for &[key, value] in &own.tags {
+                let (key, value) = (key as usize, value as usize);
+                if let Some(text) = &values[value] {
+                    mapsieve_sources::summary::tile_value_type(&layer.values[value])
+                        .widen(&mut self.fields, &keys[key]);
+                    tags.push((keys[key].clone(), text.clone()));
+                }
+            }
+            tags.sort();
+            let fresh = self.features.len() as u32;
+            // A point is in one tile, and writers give 0 to features that have no id.
+            let id = own.id.filter(|&id| id != 0 && own.kind != Kind::Marker);
+            let index =
+                id.map_or(fresh, |id| *self.by_id.entry((id, own.kind, tags.clone())).or_insert(fresh));
+            if index == fresh {
+                self.features.push(Feature { kind: own.kind, tags, pieces: Vec::new() });
+            }
+            self.features[index as usize].pieces.push((tile, paths));
+            self.pieces[first + own.row as usize] = index;
+        }
+    }
+
+    /// Whether a later tile may add to a feature.
+    pub fn has_open_features(&self) -> bool {
+        !self.by_id.is_empty()
+    }
+
+    pub fn rows(&self, schema: &SchemaRef) -> Result<Rows> {
+        let column = |field: &Arc<Field>| -> Result<ArrayRef> {
+            let texts: StringArray = self
+                .features
+                .iter()
+                .map(|own| own.tags.iter().find(|tag| *tag.0 == **field.name()).map(|tag| &*tag.1))
+                .collect();
+            let options = arrow_cast::CastOptions { safe: false, ..Default::default() };
+            arrow_cast::cast_with_options(&texts, field.data_type(), &options).map_err(Error::malformed)
+        };
+        let geometries =
+            Geometries::from_geometries(self.features.par_iter().map(Feature::geometry).collect::<Vec<_>>());
+        Rows::new(0, geometries, schema.clone(), schema.fields().iter().map(column).collect::<Result<_>>()?)
+    }
+
+    pub fn into_feature_index(self) -> Result<FeatureIndex> {
+        let rows = self.rows(&tile_schema(&self.fields))?;
+        let shape =
+            |row: usize| (rows.geometries.bounds(row).map_or(Rect::around(&[[1; 2]]), Rect::of), row as u32);
+        let shapes = (0..rows.len()).map(shape).collect();
+        let mut feature_index = FeatureIndex::new(RowSource::in_memory(rows), Default::default(), shapes);
+        (feature_index.pieces, feature_index.tiles) = (self.pieces, self.tiles);
+        Ok(feature_index)
+    }
+}
+
+/// What a tile answers for, without its buffer. Polygons are cut later, since pieces that overlap join better.
+fn own_paths(tile: TileId, layer: &TileLayer, feature: &TileFeature) -> Paths {
+    let (min, max) = tile.to_world();
+    let paths = feature.paths.iter().map(|path| layer.path_in_world(tile, path));
+    match feature.kind {
+        Kind::Marker => paths.flatten().filter(|&at| Clip::tile(tile).owns(at)).map(|at| vec![at]).collect(),
+        Kind::Line => {
+            paths.flat_map(|path| clip::path(&path, min, max)).filter(|path| path.len() > 1).collect()
+        }
+        Kind::Fill => {
+            let rings: Paths = paths.collect();
+            let reaches_in = rings.iter().any(|ring| clip::convex(ring, min, max).len() > 2);
+            if reaches_in { rings } else { Vec::new() }
+        }
+    }
+}
+
+impl Feature {
+    fn geometry(&self) -> Option<Geometry<f64>> {
+        let coord = |at: &DVec2| {
+            let LonLat { lon, lat } = LonLat::from_world(*at);
+            Coord { x: lon, y: lat }
+        };
+        let line = |path: &Vec<DVec2>| path.iter().map(coord).collect::<LineString>();
+        let paths = self.pieces.iter().flat_map(|piece| &piece.1);
+        Some(match self.kind {
+            Kind::Marker => {
+                one_or_many(paths.map(|path| geo_types::Point(coord(&path[0]))).collect(), MultiPoint)?
+            }
+            Kind::Line => one_or_many(paths.map(line).collect(), MultiLineString)?,
+            Kind::Fill => {
+                let polygon = |rings: &Paths| {
+                    Some(Polygon::new(line(rings.first()?), rings[1..].iter().map(line).collect()))
+                };
+                one_or_many(self.polygons().iter().filter_map(polygon).collect(), MultiPolygon)?
+            }
+        })
+    }
+
+    /// The union of its pieces, within their tiles.
+    fn polygons(&self) -> Vec<Paths> {
+        if let [(tile, rings)] = &self.pieces[..]
+            && let [ring] = &rings[..]
+            && clip::encloses(tile.to_world().0, tile.to_world().1, ring)
+        {
+            return vec![rings.clone()];
+        }
+        let plain = |ring: &[DVec2]| ring.iter().map(DVec2::to_array).collect::<Vec<_>>();
+        let (mut rings, mut squares) = (Vec::new(), Vec::new());
+        for (tile, own) in &self.pieces {
+            // Simplifying gives every piece the same winding.
+            rings.extend(
+                own.iter()
+                    .map(|ring| plain(ring))
+                    .collect::<Vec<_>>()
+                    .simplify_shape(FillRule::EvenOdd)
+                    .concat(),
+            );
+            let (min, max) = tile.to_world();
+            squares.push(plain(&[min, min.with_x(max.x), max, max.with_x(min.x)]));
+        }
+        let united = rings.overlay(&squares, OverlayRule::Intersect, FillRule::NonZero);
+        let ring = |ring: Vec<[f64; 2]>| ring.into_iter().map(DVec2::from).collect();
+        united.into_iter().map(|rings| rings.into_iter().map(ring).collect()).collect()
+    }
+}
+
+fn one_or_many<T: Into<Geometry<f64>>, M: Into<Geometry<f64>>>(
+    mut parts: Vec<T>,
+    many: fn(Vec<T>) -> M,
+) -> Option<Geometry<f64>> {
+    if parts.len() > 1 { Some(many(parts).into()) } else { parts.pop().map(Into::into) }
+}

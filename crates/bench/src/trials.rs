@@ -1,0 +1,155 @@
+//! Timing one view in several ways: warmed up, and in turns, so that drifting clocks favour none.
+
+use std::time::{Duration, Instant};
+
+use mapsieve_compute::gpu::{Gpu, Timings};
+use mapsieve_core::Result;
+use mapsieve_core::stats::Percentiles;
+use mapsieve_engine::Map;
+use mapsieve_formats::demo::Demo;
+use mapsieve_geo::View;
+use mapsieve_render::draw::{Frame, LayerId, Renderer};
+use mapsieve_render::passes::Strategy;
+
+use super::Workload;
+use super::measure::{Measurement, WarmupLoad};
+
+/// A step returns after this long, so that a window can draw.
+const STEP: Duration = Duration::from_millis(120);
+
+#[derive(Clone, Copy)]
+enum Content {
+    Everything,
+    Layer(LayerId),
+    Nothing,
+}
+
+pub struct Trial {
+    pub name: String,
+    content: Content,
+    renderer: Option<Renderer>,
+    samples: Vec<Timings>,
+}
+
+impl Trial {
+    /// Of whole frames.
+    pub fn time(&self) -> Option<Percentiles> {
+        Percentiles::of(self.samples.iter().filter_map(|sample| sample.total))
+    }
+
+    fn draw(&mut self, gpu: &Gpu, map: &Map, frame: Frame) -> Result<Option<Timings>> {
+        let Some(renderer) = &mut self.renderer else { return Ok(None) };
+        let scene = match self.content {
+            Content::Everything => map.scene(),
+            Content::Layer(id) => map.scene_of(|_, layer| layer.id == id),
+            Content::Nothing => map.scene_of(|_, _| false),
+        };
+        let mut encoder = gpu.encoder();
+        renderer.encode(&mut encoder, &scene, None, frame)?;
+        gpu.finish(encoder)?;
+        Ok(renderer.drain()?.pop().map(|stats| stats.timings))
+    }
+}
+
+pub struct AbBenchmark {
+    pub view: View,
+    pub all: Vec<Trial>,
+    gpu: Gpu,
+    rounds: u32,
+    done: u32,
+}
+
+/// The map's own strategy, and each single change of it that can run.
+fn strategies(map: &Map) -> impl Iterator<Item = (&'static str, Strategy)> {
+    let own = map.debug.strategy;
+    let changed = Strategy::CHOICES.into_iter().flatten().map(move |&(name, change)| (name, change(own)));
+    [("as it is", own)]
+        .into_iter()
+        .chain(changed.filter(move |&(_, other)| other != own && map.can_run(other)))
+}
+
+impl AbBenchmark {
+    pub fn of_strategies(gpu: &Gpu, map: &Map, view: View) -> Result<Self> {
+        Self::new(
+            gpu,
+            view,
+            strategies(map).map(|(name, strategy)| (name.into(), Content::Everything, strategy)),
+        )
+    }
+
+    /// Each layer that shows, alone, after a frame with none.
+    pub fn of_layers(gpu: &Gpu, map: &Map, view: View) -> Result<Self> {
+        let shown = map.scene().sources;
+        let layers = map
+            .sources
+            .iter()
+            .flat_map(|source| &source.layers)
+            .filter(|(_, layer)| shown.contains(&layer.id));
+        let all = [("an empty frame".into(), Content::Nothing)]
+            .into_iter()
+            .chain(layers.map(|(name, layer)| (name.clone(), Content::Layer(layer.id))));
+        Self::new(gpu, view, all.map(|(name, content)| (name, content, map.debug.strategy)))
+    }
+
+    fn new(gpu: &Gpu, view: View, ways: impl Iterator<Item = (String, Content, Strategy)>) -> Result<Self> {
+        let mut first = Renderer::new(gpu, Strategy::default())?;
+        first.resize(view.size)?;
+        let trial = |(name, content, strategy)| {
+            Ok(Trial { name, content, renderer: Some(first.beside(strategy)?), samples: Vec::new() })
+        };
+        let rounds = if gpu.is_software() { 5 } else { 100 };
+        Ok(Self { view, all: ways.map(trial).collect::<Result<_>>()?, gpu: gpu.clone(), rounds, done: 0 })
+    }
+
+    /// `None` once they are over.
+    pub fn progress(&self) -> Option<f32> {
+        (self.done < self.rounds).then_some(self.done as f32 / self.rounds as f32)
+    }
+
+    /// It blocks. At the end it gives up the memory that it has taken.
+    pub fn step(&mut self, map: &Map) -> Result<()> {
+        let frame = Frame { cull: map.debug.frozen.unwrap_or(self.view), ..self.view.into() };
+        if self.done == 0 {
+            // The first frame compiles and may overflow.
+            for _ in 0..2 {
+                self.all.iter_mut().try_for_each(|trial| trial.draw(&self.gpu, map, frame).map(drop))?;
+            }
+            WarmupLoad::warm_up_beside(&self.gpu)?;
+        }
+        let start = Instant::now();
+        while self.done < self.rounds && start.elapsed() < STEP {
+            for trial in &mut self.all {
+                let sample = trial.draw(&self.gpu, map, frame)?;
+                trial.samples.extend(sample);
+            }
+            self.done += 1;
+        }
+        if self.progress().is_none() {
+            self.all.iter_mut().for_each(|trial| trial.renderer = None);
+        }
+        Ok(())
+    }
+}
+
+/// The first view of the source, two levels closer. The other strategies' medians stand in the place of passes.
+pub fn compare(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
+    let mut viewer = workload.open(gpu, Demo::points(workload.n))?;
+    viewer.map.camera = viewer.map.camera.zoomed(2.0, glam::DVec2::ZERO);
+    let view = viewer.load(super::flight::SIZE, 1.0)?;
+    let mut trials = AbBenchmark::of_strategies(gpu, &viewer.map, view)?;
+    while trials.progress().is_some() {
+        trials.step(&viewer.map)?;
+    }
+    let (ways, mut verified): (Vec<_>, _) = (strategies(&viewer.map).collect(), true);
+    for &(_, strategy) in &ways {
+        viewer.map.debug.strategy = strategy;
+        viewer.draw_complete(view.size, 1.0)?;
+        verified &= viewer.verify().is_ok();
+    }
+    let passes = ways
+        .iter()
+        .zip(&trials.all)
+        .map(|(way, trial)| (way.0, trial.time().map(|time| time.median)))
+        .collect();
+    Ok(Measurement { passes, ..Measurement::new(viewer.map.resident(), &trials.all[0].samples, verified) })
+}

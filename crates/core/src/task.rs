@@ -1,0 +1,108 @@
+//! A value that a worker derives from its inputs, again whenever they change.
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::job::{Job, Progress, Waker};
+use crate::scheduler::Priority;
+
+/// A derived value, with the inputs that it was made from. One job runs at a time, and the last outcome
+/// stays until there is a new one.
+pub struct Task<K, T> {
+    done: Option<(K, Result<T>)>,
+    running: Option<(K, Job<T>)>,
+}
+
+impl<K, T> Default for Task<K, T> {
+    fn default() -> Self {
+        Self { done: None, running: None }
+    }
+}
+
+impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Task<K, T> {
+    /// Starts `work` unless the outcome for these inputs is known, and returns the latest value.
+    /// Without inputs it forgets everything.
+    pub fn want(
+        &mut self,
+        inputs: Option<K>,
+        waker: &Waker,
+        work: impl FnOnce(K, &Progress) -> Result<T> + Send + 'static,
+    ) -> Option<&T> {
+        let Some(inputs) = inputs else {
+            *self = Self::default();
+            return None;
+        };
+        self.collect();
+        match &self.running {
+            Some((running_inputs, job)) if *running_inputs != inputs => job.cancel(),
+            None if self.done.as_ref().is_none_or(|(done_inputs, _)| *done_inputs != inputs) => {
+                let key = inputs.clone();
+                let work = move |progress: &Progress| work(inputs, progress);
+                self.running =
+                    Some((key, Job::start("work on attributes", Priority::Interactive, waker, work)));
+            }
+            _ => {}
+        }
+        self.value()
+    }
+
+    /// Takes in the job's outcome, if there is one.
+    pub fn collect(&mut self) {
+        let Some(outcome) = self.running.as_ref().and_then(|(_, job)| job.poll()) else { return };
+        let is_cancelled = outcome.as_ref().is_err_and(|error| *error.kind() == ErrorKind::Cancelled);
+        if let Some((inputs, _)) = self.running.take().filter(|_| !is_cancelled) {
+            self.done = Some((inputs, outcome));
+        }
+    }
+
+    /// The latest value, which may be of earlier inputs.
+    pub fn value(&self) -> Option<&T> {
+        self.latest().map(|(_, value)| value)
+    }
+
+    /// The latest value, after the inputs that it came from.
+    pub fn latest(&self) -> Option<(&K, &T)> {
+        self.done.as_ref().and_then(|(inputs, outcome)| Some((inputs, outcome.as_ref().ok()?)))
+    }
+
+    /// Why the present inputs have no value.
+    pub fn error(&self) -> Option<&Error> {
+        let (_, outcome) = self.done.as_ref().filter(|_| !self.is_busy())?;
+        outcome.as_ref().err()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.running.is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::Ordering::Relaxed;
+    use std::sync::mpsc::channel;
+
+    use super::*;
+
+    #[test]
+    fn new_inputs_cancel_the_job_and_a_panic_is_an_internal_error() {
+        let (sender, woken) = channel();
+        let waker: Waker = Arc::new(move || sender.send(()).unwrap());
+        let work = |input: u32, progress: &Progress| {
+            while input == 1 && !progress.cancelled.load(Relaxed) {
+                std::thread::yield_now();
+            }
+            if input == 1 { Err(Error::cancelled()) } else { Ok(100 / input) }
+        };
+        let mut task = Task::default();
+        task.want(Some(1), &waker, work);
+        let mut settle = |input| {
+            task.want(Some(input), &waker, work);
+            while task.is_busy() {
+                woken.recv().unwrap();
+                task.want(Some(input), &waker, work);
+            }
+            (task.value().copied(), task.error().map(|error| error.kind().clone()))
+        };
+        assert_eq!(settle(4), (Some(25), None));
+        assert_eq!(settle(0), (None, Some(ErrorKind::Internal)));
+    }
+}

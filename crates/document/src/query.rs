@@ -1,0 +1,240 @@
+//! What the user has asked of a layer. Projects store it as it is declared here.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glam::DVec2;
+use mapsieve_core::Shared;
+use mapsieve_geo::{LonLat, WORLD};
+use serde::{Deserialize, Serialize};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LayerQuery {
+    /// An SQL predicate.
+    #[serde(rename = "where", skip_serializing_if = "is_default")]
+    pub filter: String,
+    /// The fields that have statistics.
+    #[serde(skip_serializing_if = "is_default")]
+    pub charts: Vec<String>,
+    /// By the fields `red`, `green` and `blue`, in place of `color_by` and `size_by`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub true_color: bool,
+    pub selection: Option<Shared<Outline>>,
+    pub color_by: Option<Encoding>,
+    pub size_by: Option<Encoding>,
+    pub label_by: Option<String>,
+    pub time: Option<Timeline>,
+    pub areas: Option<Areas>,
+    /// By field.
+    #[serde(skip_serializing_if = "is_default")]
+    pub keep: BTreeMap<String, Restriction>,
+}
+
+impl LayerQuery {
+    /// All that is asked of single fields, the time window included.
+    pub fn restrictions(&self) -> Vec<(&str, Restriction)> {
+        let mut all: Vec<_> = self.keep.iter().map(|(field, own)| (field.as_str(), own.clone())).collect();
+        if let Some(Timeline { start, end, window: Some([from, to]) }) = &self.time {
+            let within = |from, to| Restriction { range: Some([from, to]), ..Default::default() };
+            all.push((start, within(if end.is_some() { f64::NEG_INFINITY } else { *from }, *to)));
+            // What has no end is still going on.
+            let ended = Restriction { without: vec![[f64::NEG_INFINITY, *from]], ..Default::default() };
+            all.extend(end.as_deref().map(|end| (end, ended)));
+        }
+        all.retain(|(_, restriction)| !is_default(restriction));
+        all
+    }
+
+    pub fn is_filtered(&self) -> bool {
+        !self.filter.trim().is_empty() || !self.restrictions().is_empty()
+    }
+
+    /// Whether a field gives colours or sizes.
+    pub fn is_encoded(&self) -> bool {
+        self.true_color || self.color_by.is_some() || self.size_by.is_some()
+    }
+
+    pub fn clear_filters(&mut self) {
+        (self.filter, self.keep) = Default::default();
+        self.time.iter_mut().for_each(|time| time.window = None);
+    }
+
+    /// Gives up all that uses a field, but for the typed filter.
+    pub fn forget(&mut self, field: &str) {
+        self.charts.retain(|own| own != field);
+        self.keep.remove(field);
+        self.color_by.take_if(|by| by.field == field);
+        self.size_by.take_if(|by| by.field == field);
+        self.label_by.take_if(|by| by == field);
+        self.time.take_if(|time| time.start == field || time.end.as_deref() == Some(field));
+    }
+
+    /// Takes on what the command line can ask for, and returns whether that was anything.
+    pub fn overlay(&mut self, asked: &Self) -> bool {
+        let Self { filter, color_by, size_by, label_by, time, true_color, .. } = asked.clone();
+        self.filter = if filter.is_empty() { std::mem::take(&mut self.filter) } else { filter };
+        self.true_color = true_color || (self.true_color && color_by.is_none());
+        self.color_by = color_by.or(self.color_by.take());
+        self.size_by = size_by.or(self.size_by.take());
+        self.label_by = label_by.or(self.label_by.take());
+        self.time = time.or(self.time.take());
+        !is_default(asked)
+    }
+
+    /// Leaves no trace of a restriction that ends up empty.
+    pub fn restrict(&mut self, field: &str, change: impl FnOnce(&mut Restriction)) {
+        change(self.keep.entry(field.into()).or_default());
+        self.keep.retain(|_, restriction| !is_default(restriction));
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Encoding {
+    pub field: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scale: Scale,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ramp: Ramp,
+    /// The values at which the colour changes. They take the place of the scale.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub breaks: Vec<f64>,
+}
+
+impl Encoding {
+    pub fn of(field: &str) -> Self {
+        Self { field: field.into(), ..Default::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Scale {
+    /// Categories for text and for a few whole numbers, otherwise linear.
+    #[default]
+    Auto,
+    /// Evenly by the value.
+    Linear,
+    /// Evenly by its logarithm.
+    Log,
+    /// Classes with equally many features.
+    Quantile,
+    /// A colour for each of the ten commonest values.
+    Category,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Ramp {
+    #[default]
+    Plasma,
+    Viridis,
+    Inferno,
+    Cividis,
+    Turbo,
+    /// Blue through pale yellow to red.
+    Diverging,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Timeline {
+    pub start: String,
+    pub end: Option<String>,
+    /// Both ends included: in seconds since 1970 or, for a field of numbers, in its own unit.
+    pub window: Option<[f64; 2]>,
+}
+
+/// Gives a layer of polygons a field that sums up what another layer has in each.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Areas {
+    pub layer: String,
+    /// The field to average; without one, features are counted.
+    pub mean: Option<String>,
+}
+
+impl Areas {
+    pub fn field(&self) -> String {
+        match &self.mean {
+            Some(field) => format!("mean {field} of {}", self.layer),
+            None => format!("count of {}", self.layer),
+        }
+    }
+}
+
+/// What a histogram or a legend has left of one field. A category of numbers is named by its digits.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Restriction {
+    /// Both ends included.
+    pub range: Option<[f64; 2]>,
+    /// Each from its first number up to, but without, its second.
+    #[serde(skip_serializing_if = "is_default")]
+    pub without: Vec<[f64; 2]>,
+    pub only: Option<BTreeSet<String>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub except: BTreeSet<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub hide_null: bool,
+}
+
+impl Restriction {
+    /// Keeps only this name or, if some have been picked already, adds it or takes it away.
+    pub fn pick(&mut self, name: &str) {
+        let only = self.only.get_or_insert_default();
+        if !only.remove(name) {
+            only.insert(name.into());
+        }
+        self.except.remove(name);
+        self.only.take_if(|only| only.is_empty());
+    }
+
+    pub fn keeps_null(&self) -> bool {
+        self.range.is_none() && !self.hide_null
+    }
+
+    /// `None` stands for names that it does not mention.
+    pub fn keeps_name(&self, name: Option<&str>) -> bool {
+        let among = |names: &BTreeSet<String>| name.is_some_and(|name| names.contains(name));
+        self.only.as_ref().is_none_or(among) && !among(&self.except)
+    }
+
+    pub fn keeps_number(&self, number: f64) -> bool {
+        self.range.is_none_or(|[from, to]| from <= number && number <= to)
+            && !self.without.iter().any(|&[from, to]| from <= number && (number < to || to == f64::INFINITY))
+            && ((self.only.is_none() && self.except.is_empty()) || self.keeps_name(Some(&number.to_string())))
+    }
+}
+
+/// Polygons, of rings, of longitudes and latitudes.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Outline(pub Vec<Vec<Vec<[f64; 2]>>>);
+
+impl Outline {
+    /// A ring of world coordinates, in any copy of the world.
+    pub fn drawn(ring: &[DVec2]) -> Self {
+        let (west, east) =
+            ring.iter().fold((f64::MAX, f64::MIN), |(west, east), at| (west.min(at.x), east.max(at.x)));
+        let shift = DVec2::X * (west.midpoint(east) / WORLD).floor() * WORLD;
+        // In short steps, which neither go the other way round the world nor bend away from the screen's line.
+        let steps = |(&from, &to): (&DVec2, &DVec2)| {
+            let count = ((to - from).abs() / DVec2::new(WORLD / 4.0, WORLD))
+                .max_element()
+                .max((to - from).abs().min_element() * 256.0 / WORLD);
+            let count = count.ceil().max(1.0);
+            (0..count as u32)
+                .map(move |step| LonLat::from_world(from + (to - from) * (f64::from(step) / count) - shift))
+        };
+        let places = ring.iter().zip(ring.iter().cycle().skip(1)).flat_map(steps);
+        Self(vec![vec![places.map(|at| [at.lon, at.lat]).collect()]])
+    }
+
+    pub fn rectangle(a: DVec2, b: DVec2) -> Self {
+        Self::drawn(&[a, a.with_x(b.x), b, b.with_x(a.x)])
+    }
+}

@@ -1,0 +1,216 @@
+//! Filters, charts and colours, against the values that the tests wrote.
+
+use std::fmt::Write;
+
+use glam::DVec2;
+use mapsieve_analysis::Statistics;
+use mapsieve_compute::gpu::testing;
+use mapsieve_document::{Encoding, LayerQuery, Restriction, Timeline};
+use mapsieve_geo::LonLat;
+use mapsieve_io::SourceOptions;
+use mapsieve_style::PointMode;
+use mapsieve_tiles::testing as tiles;
+use mapsieve_tiles::testing::save;
+
+use super::{SIZE, viewer};
+use crate::{Role, Viewer};
+
+const MIDDLE: [f64; 2] = [0.5, 0.5];
+const MODES: [PointMode; 4] = [PointMode::Auto, PointMode::Density, PointMode::Markers, PointMode::Grid];
+
+struct Row {
+    size: Option<f64>,
+    kind: u32,
+    start: f64,
+}
+
+/// Clustered, so that leaves are summed, and all in view at zoom 0. Every `shape_every`th is a line or a polygon.
+fn table(rows: usize, shape_every: usize) -> (Vec<Row>, Vec<u8>) {
+    let (mut random, mut text) =
+        (fastrand::Rng::with_seed(3), "wkt,size,kind,start,end,red,green,blue\n".to_owned());
+    let row = |index: usize| {
+        let [x, y] = [(); 2].map(|()| random.f64().powi(8) * 30.0);
+        let (far, kind, start) =
+            (x + random.f64().powi(4) * 20.0 + 0.01, random.u32(..13), f64::from(random.u32(..500)));
+        let wkt = match (index % shape_every, index / shape_every % 2) {
+            (1, 0) => format!("LINESTRING({x} {y},{far} {y})"),
+            (1, _) => format!("POLYGON(({x} {y},{far} {y},{x} {},{x} {y}))", y + far - x),
+            _ => format!("POINT({x} {y})"),
+        };
+        let size = (random.u32(..9) > 0).then(|| f64::from(random.u32(..1000)) / 8.0);
+        let size_text = size.map(|size| size.to_string()).unwrap_or_default();
+        writeln!(text, "\"{wkt}\",{size_text},k{kind},{start},{},{},9,200", start + 40.0, kind * 19).unwrap();
+        Row { size, kind, start }
+    };
+    ((0..rows).map(row).collect(), text.into())
+}
+
+fn statistics(viewer: &mut Viewer, layer: &str, field: &str) -> (Statistics, u64) {
+    let pipeline = viewer.pipeline(layer);
+    let column = pipeline.column(field).unwrap();
+    let counts = pipeline.counts(column).unwrap();
+    (
+        Statistics::new(column, &counts, pipeline.filters.keep_of(column)),
+        counts.iter().map(|&count| u64::from(count)).sum(),
+    )
+}
+
+#[test]
+fn counts_and_charts_equal_the_rows_own_under_random_filters_in_every_mode() {
+    let (folder, (rows, text)) = (tempfile::tempdir().unwrap(), table(60_000, 50));
+    let (path, mut random) = (save(folder.path(), "a.csv", &text), fastrand::Rng::with_seed(5));
+    for mut gpu in testing::both_paths() {
+        gpu.caps.binding_bytes = 3_000_000;
+        let mut viewer = viewer(&gpu, &path);
+        viewer.look_at(MIDDLE, 0.0);
+        for round in 0..12 {
+            let (least, hidden, now) = (random.f64() * 60.0, random.u32(..13), random.f64() * 500.0);
+            let typed = if round % 2 == 0 { 0.0 } else { f64::from(random.u32(..200)) };
+            let range = Restriction { range: Some([least, least + 50.0]), ..Default::default() };
+            let except = Restriction { except: [format!("k{hidden}")].into(), ..Default::default() };
+            viewer.map.point_mode = MODES[round % 4];
+            viewer.pipeline("a").query = LayerQuery {
+                filter: if typed > 0.0 { format!("NOT start * 2 < {typed}") } else { String::new() },
+                charts: vec!["size".into(), "kind".into()],
+                keep: [("size".into(), range), ("kind".into(), except)].into(),
+                time: Some(Timeline {
+                    start: "start".into(),
+                    end: Some("end".into()),
+                    window: Some([now, now + 200.0]),
+                }),
+                color_by: [None, Some("size"), Some("kind")][round % 3].map(Encoding::of),
+                size_by: (round % 5 == 1).then(|| Encoding::of("start")),
+                true_color: round % 6 == 3,
+                ..Default::default()
+            };
+            let stats = viewer.look_at(MIDDLE, 0.0);
+            viewer.verify().unwrap();
+            assert!(viewer.map.problems().is_empty());
+
+            let others = rows.iter().filter(|row| {
+                row.start * 2.0 >= typed
+                    && row.kind != hidden
+                    && row.start <= now + 200.0
+                    && row.start + 40.0 >= now
+            });
+            let mut sizes: Vec<_> = others
+                .clone()
+                .filter_map(|row| row.size)
+                .filter(|size| (least..=least + 50.0).contains(size))
+                .collect();
+            sizes.sort_by(f64::total_cmp);
+            let (found, charted) = statistics(&mut viewer, "a", "size");
+            assert_eq!(
+                [viewer.survivors(&stats, "a").into(), found.count, charted],
+                [sizes.len(), sizes.len(), others.count()].map(|count| count as u64)
+            );
+            let expected = [sizes[0], sizes.iter().sum::<f64>() / sizes.len() as f64, sizes[sizes.len() - 1]];
+            assert!(
+                found
+                    .spread
+                    .unwrap()
+                    .iter()
+                    .zip(expected)
+                    .all(|(found, expected)| (found - expected).abs() < 1e-9)
+            );
+
+            viewer.look_at([0.501, 0.499], 3.0 + random.f64() * 9.0);
+            viewer.verify().unwrap();
+        }
+    }
+}
+
+#[test]
+fn codes_and_styles_cross_pages_and_a_cramped_layer_settles_to_the_same_picture() {
+    let (mut paged, mut pictures) = (testing::gpu(), Vec::new());
+    paged.caps.binding_bytes = 1_000_000;
+    for gpu in [paged, testing::with_budget(9_500_000)] {
+        let mut viewer = viewer(&gpu, "demo:points:700k");
+        viewer.look_at(MIDDLE, 0.0);
+        let query = &mut viewer.pipeline("points").query;
+        (query.size_by, query.charts) = (Some(Encoding::of("value")), vec!["kind".into()]);
+        query.restrict("value", |own| own.range = Some([40.0, 61.5]));
+        viewer.map.point_mode = PointMode::Grid;
+        let stats = viewer.look_at([0.75, 0.43], 1.0);
+        viewer.verify().unwrap();
+        assert_eq!(
+            statistics(&mut viewer, "points", "kind").0.count,
+            u64::from(viewer.survivors(&stats, "points"))
+        );
+        assert!(viewer.survivors(&stats, "points") > 50_000 && viewer.notice_text().is_empty());
+        pictures.push(viewer.picture());
+    }
+    assert!(pictures[0] == pictures[1]);
+}
+
+#[test]
+fn a_dense_pixel_shows_the_mean_or_the_commonest_and_colours_stay_put_under_a_filter() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = b"lon,lat,size,kind\n0.1,-0.1,0,a\n0.1,-0.1,2,b\n0.1,-0.1,10,b\n30,0,4,a\n30,0,4,a\n";
+    let mut viewer = viewer(&testing::gpu(), save(folder.path(), "a.csv", text));
+    viewer.map.point_mode = PointMode::Density;
+    viewer.look_at(MIDDLE, 0.0);
+    let feature_index = viewer.pipeline("a").feature_index.clone();
+    for (field, filter, index) in
+        [("size", "", 102), ("size", "size = 2", 51), ("kind", "", 1), ("kind", "size < 1", 0)]
+    {
+        let color_by = Some(Encoding { scale: mapsieve_document::Scale::Linear, ..Encoding::of(field) });
+        viewer.pipeline("a").query = LayerQuery { filter: filter.into(), color_by, ..Default::default() };
+        viewer.look_at(MIDDLE, 0.0);
+        let expected =
+            viewer.pipeline("a").symbology.as_ref().unwrap().color.as_ref().unwrap().color(index).0;
+        let found = viewer.picture().at(128, 96);
+        assert!(
+            (0..3).all(|channel| found[channel].abs_diff(expected[channel]) <= 3),
+            "{field} {filter}: {found:?} {expected:?}"
+        );
+    }
+    assert!(viewer.pipeline("a").feature_index == feature_index, "restyling reloads nothing");
+}
+
+#[test]
+fn tiles_are_filtered_and_picked_and_a_feature_in_two_is_one_row() {
+    let line = |number, path: &[[i32; 2]]| (number, tiles::feature(tiles::LINE, &[path]));
+    let left = tiles::tile(vec![tiles::numbered(
+        "ways",
+        [line(1, &[[3800, 3900], [4160, 3900]]), line(2, &[[3800, 3700], [3900, 3700]])],
+    )]);
+    let right = tiles::tile(vec![tiles::numbered("ways", [line(1, &[[-64, 3900], [300, 3900]])])]);
+    let folder = tiles::folder([(tiles::id(1, 0, 0), left), (tiles::id(1, 1, 0), right)]);
+    let mut viewer = viewer(&testing::gpu(), folder.path());
+    viewer.look_at(MIDDLE, 1.0);
+    let on_first = viewer.map.camera.world_at(DVec2::new(20.0, -24.5));
+    for (filter, rows, hits) in [("number > 0", 2, 1), ("number = 2", 1, 0)] {
+        viewer.pipeline("ways").query.filter = filter.into();
+        viewer.look_at(MIDDLE, 1.0);
+        viewer.verify().unwrap();
+        assert_eq!(viewer.pipeline("ways").chosen().unwrap().count(), rows);
+        assert_eq!(
+            viewer.map.probe(on_first, true).run(&mapsieve_core::Progress::default()).unwrap().len(),
+            hits
+        );
+        assert_eq!(
+            [viewer.picture().at(148, 71)[3] > 0, viewer.picture().at(97, 46)[3] > 0],
+            [hits == 1, true]
+        );
+    }
+}
+
+#[test]
+fn a_file_that_changes_is_read_again_and_keeps_its_filter() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = save(folder.path(), "a.csv", b"lon,lat,size\n1,1,1\n2,2,5\n");
+    let mut viewer = Viewer::new(&testing::gpu(), || ()).unwrap();
+    viewer.map.streams_files = true;
+    viewer.map.open((&path).into(), SourceOptions::default(), Role::Data);
+    viewer.draw_complete(SIZE, 1.0).unwrap();
+    viewer.pipeline("a").query.filter = "size > 2".into();
+    save(folder.path(), "a.csv", b"lon,lat,size\n1,1,1\n2,2,5\n3,3,7\n");
+    let counts = std::iter::repeat_with(|| {
+        viewer.wait();
+        let stats =
+            viewer.look_at((LonLat { lon: 2.0, lat: 2.0 }.to_world() / mapsieve_geo::WORLD).into(), 2.0);
+        viewer.survivors(&stats, "a")
+    });
+    assert_eq!(counts.take(300).find(|&count| count != 1), Some(2));
+}

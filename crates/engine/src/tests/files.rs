@@ -1,0 +1,76 @@
+use std::fmt::Write;
+
+use mapsieve_compute::gpu::testing;
+use mapsieve_io::SourceOptions;
+use mapsieve_tiles::testing::save;
+
+use super::{SIZE, viewer};
+use crate::{Role, Severity};
+
+fn scattered(rows: u32) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(9);
+    let mut text = "lon,lat\n".to_owned();
+    (0..rows).for_each(|_| {
+        writeln!(text, "{:.5},{:.5}", random.f64() * 80.0 - 40.0, random.f64() * 60.0 - 30.0).unwrap();
+    });
+    text.into()
+}
+
+#[test]
+fn every_point_arrives_across_pages_whether_streamed_or_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = save(folder.path(), "many.csv", &scattered(90_000));
+    let pictures = [false, true].map(|streams| {
+        let mut viewer = viewer(&testing::with_budget(4_000_000), "demo:points:1");
+        viewer.map.remove(0);
+        viewer.map.streams_files = streams;
+        viewer.map.open((&path).into(), SourceOptions::default(), Role::Data);
+        let stats = viewer.look_at([0.5, 0.5], 0.5);
+        viewer.verify().unwrap();
+        assert!(viewer.map.sources[0].files().unwrap().layers[0].features.points.set.slots.pages.len() > 1);
+        assert_eq!((viewer.survivors(&stats, "many"), stats.layers[0].1.plotted), (90_000, 90_000));
+        viewer.picture()
+    });
+    assert!(pictures[0] == pictures[1]);
+}
+
+#[test]
+fn polygons_over_points_start_as_outlines_and_show_across_the_antimeridian() {
+    let folder = tempfile::tempdir().unwrap();
+    let zone =
+        save(folder.path(), "zone.csv", b"wkt\n\"POLYGON((150 -20, -150 -20, -150 20, 150 20, 150 -20))\"\n");
+    let mut alone = viewer(&testing::gpu(), &zone);
+    let mut over = viewer(&testing::gpu(), save(folder.path(), "dots.csv", &scattered(5)));
+    over.map.open((&zone).into(), SourceOptions::default(), Role::Data);
+    for (viewer, filled) in [(&mut alone, true), (&mut over, false)] {
+        let stats = viewer.look_at([0.0, 0.5], 1.0);
+        viewer.verify().unwrap();
+        let picture = viewer.picture();
+        let painted = |x| picture.at(x, 96)[3] > 0;
+        assert_eq!(
+            ([42, 213, 100, 128, 150, 20].map(painted), viewer.survivors(&stats, "zone")),
+            ([true, true, filled, filled, filled, false], 1)
+        );
+    }
+}
+
+#[test]
+fn a_file_too_large_for_the_host_or_a_stopped_one_says_that_it_is_incomplete() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = save(folder.path(), "many.csv", &scattered(200_000));
+    let mut gpu = testing::gpu();
+    gpu.caps.host_bytes = 2_000_000;
+    for source in [path.as_os_str(), "demo:points:1M".as_ref()] {
+        let mut cramped = viewer(&gpu, source);
+        cramped.load(SIZE, 1.0).unwrap();
+        let text = cramped.notice_text();
+        assert!(text.contains("of memory, and 1.5 MB is free; load a part with --bbox"), "{text}");
+    }
+
+    let mut stopped = viewer(&testing::gpu(), &path);
+    stopped
+        .load_watched(SIZE, 1.0, |map| _ = map.sources[0].files().inspect(|files| files.cancel()))
+        .unwrap();
+    let is_whole = stopped.map.data_layers().all(|(_, layer)| layer.resident == 200_000);
+    assert_eq!(stopped.map.notices().iter().all(|notice| notice.severity != Severity::Incomplete), is_whole);
+}

@@ -1,0 +1,118 @@
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+use mapsieve_compute::gpu::testing;
+use mapsieve_tiles::testing::{Feature, Server, folder, id, layer, named, pmtiles, point, tile};
+
+use super::{town, viewer, whole_zoom};
+use crate::Severity;
+
+#[test]
+fn the_least_recently_used_tiles_make_room() {
+    let server = Server::start(|_| (200, vec![], town(id(0, 0, 0), 1500).1));
+    let gpu = testing::with_budget(4_000_000);
+    let mut viewer = viewer(&gpu, server.template());
+    let mut visit = |column: u32| {
+        let stats = viewer.look_at([(f64::from(column) + 0.5) / 32.0, 0.5 / 32.0], 5.0);
+        assert!(gpu.used_bytes() <= 4_000_000 && viewer.survivors(&stats, "trees") > 100);
+        assert_eq!(viewer.notice_text(), "");
+    };
+    // Column 0 is kept fresh; column 1 is not.
+    (1..16).flat_map(|column| [0, column]).chain([1]).for_each(&mut visit);
+    let fetches = |path: &str| server.paths().iter().filter(|fetched| *fetched == path).count();
+    assert_eq!([fetches("/5/0/0"), fetches("/5/1/0")], [1, 2]);
+}
+
+#[test]
+fn a_view_over_the_budget_falls_back_to_parents_and_says_so() {
+    let folder = folder(whole_zoom(1).map(|id| town(id, 3000)).chain([town(id(0, 0, 0), 100)]));
+    let mut viewer = viewer(&testing::with_budget(2_800_000), folder.path());
+    let stats = viewer.look_at([0.5, 0.5], 1.0);
+    assert!(
+        viewer.notice_text().contains("zoom 1 does not fit the GPU budget, so zoom 0 is shown"),
+        "{}",
+        viewer.notice_text()
+    );
+    assert!((1..100).contains(&viewer.survivors(&stats, "houses")));
+    viewer.verify().unwrap();
+
+    let stats = viewer.look_at([0.25, 0.25], 1.0);
+    assert_eq!(viewer.notice_text(), "");
+    assert!(viewer.survivors(&stats, "houses") > 300);
+}
+
+#[test]
+fn a_tile_that_cannot_fit_and_has_no_parent_leaves_the_picture_incomplete() {
+    let folder = folder([town(id(0, 0, 0), 6000)]);
+    let mut viewer = viewer(&testing::with_budget(1_500_000), folder.path());
+    viewer.look_at([0.5, 0.5], 0.0);
+    assert_eq!(viewer.map.notices()[0].severity, Severity::Incomplete);
+    assert!(viewer.notice_text().contains("--gpu-budget"));
+}
+
+#[test]
+fn broken_tiles_and_features_are_skipped_and_counted() {
+    let mixed = tile(vec![layer("dots", vec![point(4000, 4000), Feature::default()])]);
+    let folder =
+        folder([(id(1, 0, 0), mixed), (id(1, 1, 0), b"\x1a\xff\xff".into()), (id(1, 1, 1), b"oops".into())]);
+    let mut viewer = viewer(&testing::gpu(), folder.path());
+    let stats = viewer.look_at([0.5, 0.5], 1.0);
+    assert_eq!(viewer.survivors(&stats, "dots"), 1);
+    let text = viewer.notice_text();
+    assert!(
+        text.contains("skipped 2 broken tiles (tile 1/1/0: ") && text.contains("skipped 1 broken feature"),
+        "{text}"
+    );
+    assert!(viewer.map.notices().iter().all(|notice| notice.severity == Severity::Warning));
+}
+
+#[test]
+fn a_server_without_metadata_is_overzoomed_from_its_last_level() {
+    let server = Server::start(|request| {
+        if request.path == "/2/1/1" { (200, vec![], named("dots")) } else { (404, vec![], vec![]) }
+    });
+    let mut viewer = viewer(&testing::gpu(), server.template());
+    let stats = viewer.look_at([0.375, 0.375], 9.0);
+    assert_eq!((viewer.survivors(&stats, "dots"), viewer.notice_text()), (1, String::new()));
+}
+
+#[test]
+fn reloading_recovers_from_a_failing_server_and_keeps_the_camera() {
+    let mended = Arc::new(AtomicBool::new(false));
+    let switch = mended.clone();
+    let server =
+        Server::start(
+            move |_| if switch.load(SeqCst) { (200, vec![], named("dots")) } else { (503, vec![], vec![]) },
+        );
+    let mut viewer = viewer(&testing::gpu(), format!("{}?token=hush", server.template()));
+    viewer.look_at([0.25, 0.25], 1.0);
+    assert_eq!(viewer.map.notices()[0].severity, Severity::Incomplete);
+    assert!(viewer.notice_text().contains("503") && !viewer.notice_text().contains("hush"));
+
+    mended.store(true, SeqCst);
+    let camera = viewer.map.camera;
+    viewer.map.reload();
+    let stats = viewer.draw_complete(super::SIZE, 1.0).unwrap();
+    assert_eq!(
+        (viewer.survivors(&stats, "dots"), viewer.notice_text(), viewer.map.camera),
+        (1, String::new(), camera)
+    );
+}
+
+#[test]
+fn a_changed_etag_drops_what_was_cached() {
+    let replaced = Arc::new(AtomicBool::new(false));
+    let switch = replaced.clone();
+    let server = Server::start(move |request| {
+        let name = if switch.load(SeqCst) { "new" } else { "old" };
+        request.range_of(&pmtiles(&whole_zoom(1).map(|id| (id, named(name))).collect::<Vec<_>>(), 1), name)
+    });
+    let mut viewer = viewer(&testing::gpu(), format!("{}/a.pmtiles", server.url));
+    viewer.look_at([0.25, 0.25], 1.0);
+    replaced.store(true, SeqCst);
+    viewer.look_at([0.75, 0.25], 1.0);
+    assert!(viewer.notice_text().contains("changed on the server"));
+    let stats = viewer.look_at([0.25, 0.25], 1.0);
+    assert_eq!([viewer.survivors(&stats, "old"), viewer.survivors(&stats, "new")], [0, 1]);
+}

@@ -1,0 +1,160 @@
+//! A tour as numbered PNG files, or as MP4 through ffmpeg. Every frame waits for its data, and one is held at a time.
+
+use std::fs::File;
+use std::io::{BufWriter, Read, Seek, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::Ordering::Relaxed;
+
+use glam::UVec2;
+use mapsieve_core::{Error, Progress, Result};
+use mapsieve_engine::tour::Tour;
+use mapsieve_engine::{LabelFade, Viewer};
+use mapsieve_io::atomic_file::{AtomicFile, AtomicFolder};
+use mapsieve_render::draw::Image;
+
+use super::Poster;
+use super::poster::write_png;
+
+#[derive(Clone, Copy)]
+pub struct VideoOptions<'a> {
+    pub destination: &'a Path,
+    pub poster: Poster,
+    pub frames_per_second: u32,
+}
+
+/// Returns the number of frames.
+pub fn film(
+    viewer: &mut Viewer,
+    tour: &mut Tour,
+    filming: VideoOptions<'_>,
+    progress: &Progress,
+) -> Result<u64> {
+    let VideoOptions { destination, poster, frames_per_second } = filming;
+    let is_video = destination.extension().is_some_and(|own| own.eq_ignore_ascii_case("mp4"));
+    let of_output = |error: Error| error.about(format_args!("cannot write {}", destination.display()));
+    let mut reel = if is_video {
+        Encoder::start(filming).map(Reel::Video)
+    } else {
+        AtomicFolder::beside(destination, is_frame).map(Reel::Frames)
+    }
+    .map_err(of_output)?;
+    let frames = tour.frames(frames_per_second);
+    progress.total.store(frames.clone().count() as u64, Relaxed);
+    viewer.map.fading = LabelFade::Exact;
+    let (mut picture, mut at_rest) = (Image { size: poster.size, pixels: Vec::new() }, None);
+    for (index, (leg, seconds)) in (0_u64..).zip(frames) {
+        if at_rest != Some(leg.to) {
+            // Twice, since layers and columns that come with the view are posed too.
+            tour.pose(&mut viewer.map, leg, seconds);
+            poster.load(viewer, |_| ())?;
+            tour.pose(&mut viewer.map, leg, seconds);
+            picture = poster
+                .image(viewer, index as f64 / f64::from(frames_per_second))
+                .map_err(|error| error.about(format_args!("on the way to stop {}", leg.to + 1)))?;
+            let is_still =
+                seconds >= leg.seconds && !viewer.map.labels().is_fading() && !viewer.map.is_moving();
+            at_rest = is_still.then_some(leg.to);
+        }
+        reel.add(index, &picture).map_err(of_output)?;
+        progress.done.store(index + 1, Relaxed);
+    }
+    match reel {
+        Reel::Frames(folder) => folder.publish(),
+        Reel::Video(encoder) => encoder.finish(),
+    }
+    .map_err(of_output)?;
+    Ok(progress.total.load(Relaxed))
+}
+
+fn is_frame(name: &str) -> bool {
+    name.strip_prefix("frame-")
+        .and_then(|rest| rest.strip_suffix(".png"))
+        .is_some_and(|own| own.parse::<u64>().is_ok())
+}
+
+enum Reel {
+    Frames(AtomicFolder),
+    Video(Encoder),
+}
+
+impl Reel {
+    fn add(&mut self, index: u64, picture: &Image) -> Result<()> {
+        match self {
+            Self::Video(encoder) => encoder.add(picture),
+            Self::Frames(folder) => {
+                let mut file =
+                    BufWriter::new(File::create(folder.path().join(format!("frame-{index:06}.png")))?);
+                write_png(
+                    &mut file,
+                    picture.size,
+                    |rows| Ok(rows.write_all(picture.pixels.as_flattened())?),
+                )?;
+                Ok(file.flush()?)
+            }
+        }
+    }
+}
+
+struct Encoder {
+    ffmpeg: Running,
+    /// A file, since a full pipe would stop ffmpeg.
+    complaints: File,
+    atomic_file: AtomicFile,
+}
+
+/// It is stopped when it is dropped.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+impl Encoder {
+    fn start(VideoOptions { destination, poster, frames_per_second }: VideoOptions<'_>) -> Result<Self> {
+        let (atomic_file, complaints, UVec2 { x, y }) =
+            (AtomicFile::beside(destination)?, tempfile::tempfile()?, poster.size);
+        let options = format!(
+            "-v error -y -f rawvideo -pix_fmt rgba -s {x}x{y} -r {frames_per_second} -i - \
+             -vf pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709 -colorspace bt709 \
+             -pix_fmt yuv420p -crf 18 -movflags +faststart -f mp4"
+        );
+        let mut command = Command::new("ffmpeg");
+        command.args(options.split_whitespace()).arg(std::path::absolute(atomic_file.path())?);
+        let ffmpeg = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(complaints.try_clone()?)
+            .spawn()
+            .map_err(|cause| {
+                Error::io("ffmpeg does not start")
+                    .caused_by(cause)
+                    .with_advice("install it, or name a folder to get PNG frames")
+            })?;
+        Ok(Self { ffmpeg: Running(ffmpeg), complaints, atomic_file })
+    }
+
+    fn add(&mut self, picture: &Image) -> Result<()> {
+        let written =
+            self.ffmpeg.0.stdin.iter_mut().try_for_each(|pipe| pipe.write_all(picture.pixels.as_flattened()));
+        written.or_else(|cause| self.wait().and(Err(Error::io(cause))))
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        if self.ffmpeg.0.wait()?.success() {
+            return Ok(());
+        }
+        let mut complaints = String::new();
+        self.complaints.rewind()?;
+        (&self.complaints).take(2000).read_to_string(&mut complaints)?;
+        Err(Error::io(format!("ffmpeg failed: {}", complaints.lines().next().unwrap_or_default())))
+    }
+
+    fn finish(mut self) -> Result<()> {
+        self.wait()?;
+        self.atomic_file.publish()
+    }
+}

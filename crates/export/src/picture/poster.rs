@@ -1,0 +1,166 @@
+//! One picture, drawn in parts if it is large. Culling, labels and shades are those of the whole, so no seam shows.
+
+use std::io::Write;
+use std::path::Path;
+
+use glam::UVec2;
+use mapsieve_core::{Error, ErrorKind, Result};
+use mapsieve_engine::Viewer;
+use mapsieve_io::atomic_file::write_atomically;
+use mapsieve_render::draw::{Frame, FrameStats, Image};
+use mapsieve_render::passes::points::Sweep;
+
+use super::ensure_whole;
+
+/// Up to so many pixels a side, a picture is drawn at once if the budget has room to spare.
+const WHOLE_SIDE: u32 = 4096;
+const PART_SIDE: u32 = 2048;
+
+/// Bytes that a pixel may take: its samples, and the counters of a layer that is coloured by a field.
+const PIXEL_BYTES: u64 = 80;
+
+/// Logical pixels by which parts overlap, so that each has the whole of any cell of points that it shows.
+const OVERLAP: f64 = 64.0;
+
+#[derive(Clone, Copy)]
+pub struct Poster {
+    /// In physical pixels.
+    pub size: UVec2,
+    pub scale: f64,
+    /// Chosen by the budget if it is not given.
+    pub part_side: Option<u32>,
+}
+
+impl Poster {
+    fn side(self, viewer: &Viewer) -> u32 {
+        let roomy = ((viewer.gpu.budget() / 2 / PIXEL_BYTES).isqrt() as u32).clamp(256, PART_SIDE);
+        let fits = self.size.max_element() <= WHOLE_SIDE
+            && (roomy == PART_SIDE || self.size.max_element() <= PART_SIDE);
+        self.part_side.unwrap_or(if fits { WHOLE_SIDE } else { roomy })
+    }
+
+    /// Loads what it shows, telling `watch` the share that has come.
+    pub fn load(self, viewer: &mut Viewer, watch: impl Fn(f32)) -> Result<()> {
+        viewer.renderer.resize(self.size.min(UVec2::splat(self.side(viewer))))?;
+        viewer.load_watched(self.size, self.scale, |map| watch(map.progress())).map(drop)
+    }
+
+    pub fn save(
+        self,
+        viewer: &mut Viewer,
+        path: &Path,
+        check: impl FnOnce(&Viewer) -> Result<()>,
+    ) -> Result<FrameStats> {
+        // What goes wrong in drawing is no fault of the file's.
+        let mut drawn = Err(Error::cancelled());
+        let written = write_atomically(path, |file| {
+            write_png(file, self.size, |rows| {
+                let mut taken = Ok(());
+                drawn = self.draw(viewer, 0.0, |band| {
+                    taken = rows.write_all(band.pixels.as_flattened()).map_err(Error::io);
+                    taken.clone().map_err(|_| Error::cancelled())
+                });
+                drawn = drawn.clone().and_then(|stats| check(viewer).map(|()| stats));
+                taken.and(drawn.as_ref().map(drop).map_err(|_| Error::cancelled()))
+            })
+        });
+        match written {
+            Ok(()) => drawn,
+            Err(error) if *error.kind() == ErrorKind::Cancelled => drawn,
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn image(self, viewer: &mut Viewer, seconds: f64) -> Result<Image> {
+        let mut pixels = Vec::new();
+        self.draw(viewer, seconds, |band| {
+            pixels.extend(band.pixels);
+            Ok(())
+        })?;
+        Ok(Image { size: self.size, pixels })
+    }
+
+    /// Hands over bands of whole rows from the top down. Returns the counts of the whole.
+    fn draw(
+        self,
+        viewer: &mut Viewer,
+        seconds: f64,
+        mut take: impl FnMut(Image) -> Result<()>,
+    ) -> Result<FrameStats> {
+        let side = self.side(viewer);
+        if self.size.max_element() <= side {
+            let stats = viewer.draw_frame(self.size, self.scale, |frame| Frame { seconds, ..frame })?;
+            ensure_whole(&viewer.map)?;
+            return take(viewer.renderer.read_picture()?).map(|()| stats);
+        }
+        let steps = |length: u32| (0..length).step_by(side as usize);
+        let corners = || steps(self.size.y).flat_map(|y| steps(self.size.x).map(move |x| UVec2::new(x, y)));
+        let mut whole = self.draw_part(viewer, (UVec2::ZERO, side), Sweep::First, seconds)?.0;
+        if viewer.map.is_cpu_counts() {
+            return Err(Error::usage("a picture in parts needs its points on the GPU; raise --gpu-budget"));
+        }
+        for corner in corners().skip(1).filter(|_| viewer.map.may_shade_points()).collect::<Vec<_>>() {
+            let stats = self.draw_part(viewer, (corner, side), Sweep::Further, seconds)?.0;
+            for (((_, all), (_, own)), kind) in whole.layers.iter_mut().zip(stats.layers).zip(stats.submitted)
+            {
+                all.plotted += own.plotted;
+                // Thinned markers are found part by part, and those in an overlap count twice.
+                all.drawn += if kind.are_points && own.drawn < own.survivors { own.drawn } else { 0 };
+            }
+        }
+        let mut pixels = Vec::new();
+        for corner in corners() {
+            let (own, within) = (
+                (self.size - corner).min(UVec2::splat(side)),
+                self.draw_part(viewer, (corner, side), Sweep::Again, seconds)?.1,
+            );
+            let part = viewer.renderer.read_picture()?;
+            pixels.resize(self.size.x as usize * own.y as usize, [0; 4]);
+            let rows = part.pixels.chunks(part.size.x as usize).skip(within.y as usize);
+            for (whole, row) in pixels.chunks_mut(self.size.x as usize).zip(rows) {
+                whole[corner.x as usize..][..own.x as usize]
+                    .copy_from_slice(&row[within.x as usize..][..own.x as usize]);
+            }
+            if corner.x + own.x == self.size.x {
+                take(Image { size: own.with_x(self.size.x), pixels: std::mem::take(&mut pixels) })?;
+            }
+        }
+        Ok(whole)
+    }
+
+    /// Returns also where the part's own pixels start in what was drawn.
+    fn draw_part(
+        self,
+        viewer: &mut Viewer,
+        (corner, side): (UVec2, u32),
+        sweep: Sweep,
+        seconds: f64,
+    ) -> Result<(FrameStats, UVec2)> {
+        let overlap = UVec2::splat((OVERLAP * self.scale) as u32);
+        let (start, end) = (corner.saturating_sub(overlap), (corner + side + overlap).min(self.size));
+        let own = [corner, (corner + side).min(self.size)];
+        let stats = viewer.draw_frame(self.size, self.scale, |frame| Frame {
+            part: [start, end - start],
+            own,
+            sweep,
+            seconds,
+            ..frame
+        })?;
+        ensure_whole(&viewer.map).map(|()| (stats, corner - start))
+    }
+}
+
+/// `fill` writes the rows.
+pub(super) fn write_png(
+    output: impl Write,
+    size: UVec2,
+    fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let mut encoder = png::Encoder::new(output, size.x, size.y);
+    encoder.set_color(png::ColorType::Rgba);
+    let mut writer = encoder.write_header().map_err(Error::io)?;
+    let mut rows = writer.stream_writer_with_size(1 << 20).map_err(Error::io)?;
+    fill(&mut rows)?;
+    rows.finish().map_err(Error::io)?;
+    writer.finish().map_err(Error::io)
+}

@@ -1,0 +1,143 @@
+//! A copy of a project that needs nothing outside its folder.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+
+use glam::UVec2;
+use mapsieve_core::{Error, Progress, Result};
+use mapsieve_engine::tour::Tour;
+use mapsieve_geo::{Bounds, Camera, TileId, View};
+use mapsieve_io::SourceName;
+use mapsieve_io::atomic_file::AtomicFolder;
+use mapsieve_sources as source;
+use mapsieve_sources::{SIDECARS, Source};
+use mapsieve_tiles::{TileSet, TileSource, write_mbtiles};
+
+use super::{Listed, Project};
+
+/// As many as a window draws, so that no tile falls between two.
+const FRAMES_PER_SECOND: u32 = 60;
+
+const PROJECT_FILE: &str = "project.toml";
+
+/// `size` is that of the largest picture that it will be shown at, in logical pixels. Returns the project's path.
+pub fn pack(project: &Project, destination: &Path, size: UVec2, progress: &Progress) -> Result<PathBuf> {
+    let atomic_file = AtomicFolder::beside(destination, |_| false)?;
+    let mut copy = project.clone();
+    for (index, source) in copy.sources.iter_mut().enumerate() {
+        let folder = atomic_file.path().join("data").join((index + 1).to_string());
+        let views = |bounds| {
+            cameras(project, bounds, size)
+                .into_iter()
+                .map(|camera| View { camera, size, scale: 1.0 })
+                .collect()
+        };
+        source.name =
+            pack_source(source, &folder, views, progress).map_err(|error| error.about(&source.name))?;
+        // The copy's rows count as MBTiles has them.
+        source.options.scheme = None;
+    }
+    if let Some(style) = &mut copy.style {
+        let path = atomic_file.path().join("style.json");
+        // The project names the sources now, and their old addresses may hold keys.
+        let mut json: serde_json::Map<_, _> = serde_json::from_str(&style.text).map_err(Error::malformed)?;
+        json.retain(|key, _| !["sources", "glyphs", "sprite"].contains(&key.as_str()));
+        fs::write(&path, format!("{:#}", serde_json::Value::from(json)))?;
+        style.name = SourceName::Path(path);
+    }
+    copy.save(&atomic_file.path().join(PROJECT_FILE))?;
+    atomic_file.publish().map(|()| destination.join(PROJECT_FILE))
+}
+
+/// The project's own, and those of its tour.
+fn cameras(project: &Project, bounds: Option<Bounds>, size: UVec2) -> Vec<Camera> {
+    let mut cameras = vec![project.framing.camera(bounds, size.as_dvec2())];
+    if let Some(tour) = Tour::new(project.stops.clone()) {
+        cameras.extend(tour.frames(FRAMES_PER_SECOND).map(|(leg, seconds)| leg.camera(seconds)));
+        cameras.extend(tour.stops.iter().map(mapsieve_engine::tour::Stop::camera));
+    }
+    cameras.dedup();
+    cameras
+}
+
+/// Returns the name of its copy.
+fn pack_source(
+    Listed { name, options, .. }: &Listed,
+    folder: &Path,
+    views: impl Fn(Option<Bounds>) -> Vec<View>,
+    progress: &Progress,
+) -> Result<SourceName> {
+    if matches!(name, SourceName::World | SourceName::Demo(_)) {
+        return Ok(name.clone());
+    }
+    let opened = source::open(name, options)?;
+    fs::create_dir_all(folder)?;
+    match (opened, name) {
+        (Source::Tiles(tiles), _) => {
+            let path = folder.join("tiles.mbtiles");
+            let wanted = needed_tiles(&*tiles, &views(tiles.describe().bounds))?;
+            progress.total.fetch_add(wanted.len() as u64, Relaxed);
+            write_mbtiles(&path, &*tiles, &wanted, progress).map(|()| SourceName::Path(path))
+        }
+        (_, SourceName::Url(url)) => source::download(url, options, folder).map(SourceName::Path),
+        (_, SourceName::Path(path)) => {
+            copy_files(name, path, folder).map(|copy| SourceName::Path(copy(path)))
+        }
+        (_, SourceName::Group(paths)) => {
+            let holds_all = |base: &&Path| paths.iter().all(|path| path.starts_with(base));
+            let copy =
+                copy_files(name, paths[0].ancestors().find(holds_all).unwrap_or(Path::new("/")), folder)?;
+            Ok(SourceName::Group(paths.iter().map(|path| copy(path)).collect()))
+        }
+        _ => Ok(name.clone()),
+    }
+}
+
+/// With all their ancestors, which stand in wherever the camera strays.
+fn needed_tiles(source: &dyn TileSource, views: &[View]) -> Result<Vec<TileId>> {
+    let of_views = |set: &TileSet| {
+        let ideal =
+            views.iter().filter_map(|&view| set.tiles_in(view, set.zoom_for(view.camera.zoom))).flatten();
+        let lineages = ideal.flat_map(|(id, _)| [id].into_iter().chain(id.ancestors()));
+        lineages.filter(|id| id.z >= set.min_zoom).collect::<BTreeSet<_>>()
+    };
+    let mut set = source.describe().clone();
+    // A server's tiles may turn out to be images, which are shown at a finer zoom.
+    for id in of_views(&set).into_iter().filter(|_| source.describe().remote) {
+        if let Some(bytes) = source.read(id)? {
+            set.raster = mapsieve_tiles::image_width(&bytes);
+            break;
+        }
+    }
+    Ok(of_views(&set).into_iter().collect())
+}
+
+/// Files keep their names and those of the folders from `root` down, since layers and partitions are named by them.
+/// Returns where a path below `root` has gone.
+fn copy_files(name: &SourceName, root: &Path, folder: &Path) -> Result<impl Fn(&Path) -> PathBuf + use<>> {
+    let root =
+        root.ancestors().find(|own| own.exists() || own.as_os_str().is_empty()).unwrap_or(root).to_owned();
+    let title = std::path::absolute(root.join("."))?.file_name().unwrap_or("files".as_ref()).to_owned();
+    let home = folder.join(title);
+    let copy_of = move |path: &Path| match path.strip_prefix(&root) {
+        Ok(rest) if rest.as_os_str().is_empty() => home.clone(),
+        Ok(rest) => home.join(rest),
+        Err(_) => home.with_file_name(path.file_name().unwrap_or_default()),
+    };
+    for file in source::files_of(name) {
+        let is_shapefile = file.extension().is_some_and(|own| own.eq_ignore_ascii_case("shp"));
+        let extensions =
+            SIDECARS.iter().filter(|_| is_shapefile).flat_map(|own| [own.to_lowercase(), own.to_uppercase()]);
+        let sidecars: Vec<_> = extensions.map(|own| file.with_extension(own)).collect();
+        for path in sidecars.iter().chain([&file]).filter(|path| path.is_file()) {
+            let copy = copy_of(path);
+            copy.parent().map_or(Ok(()), fs::create_dir_all)?;
+            // Not `fs::copy`, which would make the copy of a read-only file read-only.
+            std::io::copy(&mut fs::File::open(path)?, &mut fs::File::create(copy)?)
+                .map_err(|cause| Error::io(cause).about(path.display()))?;
+        }
+    }
+    Ok(copy_of)
+}

@@ -1,0 +1,339 @@
+//! A project as a TOML file.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use mapsieve_core::{Error, Result};
+use mapsieve_engine::tour::Stop;
+use mapsieve_engine::{Framing, LayerSettings, Role, StyleFile};
+use mapsieve_geo::{Bounds, LonLat, MAX_ZOOM};
+use mapsieve_io::atomic_file::{folder_of, write_atomically};
+use mapsieve_io::{Header, Scheme, SourceName, SourceOptions, text_file};
+use mapsieve_style::{Color, PointMode, Shade, Theme};
+use serde::{Deserialize, Serialize};
+
+use super::{BUILT_IN_TOUR, Listed, Project};
+
+const VERSION: i64 = 1;
+const MAX_MEBIBYTES: u64 = 256;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Stored {
+    version: i64,
+    center: Option<[f64; 2]>,
+    zoom: Option<f64>,
+    mode: PointMode,
+    shade: Shade,
+    theme: Theme,
+    background: Option<Color>,
+    /// A MapLibre style: a path from the project's folder, or a URL.
+    style: Option<String>,
+    /// Every layer in its own colour.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    plain: bool,
+    /// In paint order.
+    #[serde(rename = "source")]
+    sources: Vec<Entry>,
+    #[serde(rename = "stop", skip_serializing_if = "Vec::is_empty")]
+    stops: Vec<Stop>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Entry {
+    /// As on the command line, but from the project's folder.
+    open: String,
+    /// Further files of the same layer.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    with: Vec<String>,
+    /// GeoJSON or TileJSON itself, to which `open` then only gives a name.
+    json: Option<String>,
+    /// Its name among the style's sources.
+    in_style: Option<String>,
+    attribution: Option<String>,
+    role: Role,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    hidden: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    only_layers: Vec<String>,
+    scheme: Option<Scheme>,
+    crs: Option<String>,
+    x: Option<String>,
+    y: Option<String>,
+    geometry: Option<String>,
+    bbox: Option<[f64; 4]>,
+    #[serde(rename = "layer", skip_serializing_if = "BTreeMap::is_empty")]
+    layers: BTreeMap<String, LayerSettings>,
+}
+
+fn relative(path: &Path, folder: &Path) -> Result<String> {
+    let path = std::path::absolute(path)?;
+    // As far as it exists: the rest may be a pattern, or missing.
+    let real = path
+        .ancestors()
+        .skip(1)
+        .find_map(|base| Some(base.canonicalize().ok()?.join(path.strip_prefix(base).ok()?)));
+    let real = real.unwrap_or(path);
+    let relative = pathdiff::diff_paths(&real, folder).unwrap_or(real);
+    let text = relative
+        .to_str()
+        .ok_or_else(|| Error::io(format!("the name of {} is not Unicode", relative.display())))?;
+    let text = text.replace(std::path::MAIN_SEPARATOR, "/");
+    Ok(if text.is_empty() || !matches!(SourceName::from(&text), SourceName::Path(_)) {
+        format!("./{text}")
+    } else {
+        text
+    })
+}
+
+/// As on the command line, but from the project's folder. There is more than one for a group of files.
+fn words_of(name: &SourceName, folder: &Path) -> Result<Vec<String>> {
+    Ok(match name {
+        SourceName::Stdin => {
+            return Err(Error::usage("standard input cannot be opened again; export it, and open that"));
+        }
+        SourceName::Url(url) => vec![url.clone()],
+        SourceName::Path(path) => vec![relative(path, folder)?],
+        SourceName::Group(paths) => paths.iter().map(|path| relative(path, folder)).collect::<Result<_>>()?,
+        SourceName::World | SourceName::Demo(_) | SourceName::Inline { .. } => vec![name.to_string()],
+    })
+}
+
+fn name_in(folder: &Path, word: &str) -> SourceName {
+    match SourceName::from(word) {
+        SourceName::Path(_) => SourceName::Path(folder.join(word)),
+        name => name,
+    }
+}
+
+impl Entry {
+    fn of(source: &Listed, folder: &Path) -> Result<Self> {
+        let mut names = words_of(&source.name, folder)?;
+        // Headers are left out, since they often hold secrets.
+        let SourceOptions { scheme, layers, crs, x, y, geometry, bbox, in_style, attribution, headers: _ } =
+            source.options.clone();
+        Ok(Self {
+            open: names.remove(0),
+            with: names,
+            json: if let SourceName::Inline { json, .. } = &source.name {
+                Some(json.to_string())
+            } else {
+                None
+            },
+            in_style,
+            attribution,
+            role: source.role,
+            hidden: source.hidden,
+            only_layers: layers,
+            scheme,
+            crs: crs.map(|crs| crs.text().into()),
+            x,
+            y,
+            geometry,
+            bbox: bbox.map(Bounds::to_array),
+            layers: source.layers.clone(),
+        })
+    }
+
+    fn resolve(self, folder: &Path, headers: &[Header]) -> Result<Listed> {
+        let name = match (name_in(folder, &self.open), self.json) {
+            _ if self.open.is_empty() => return Err(Error::malformed("a source lacks its 'open'")),
+            (_, Some(json)) => SourceName::Inline { title: self.open, json: json.into() },
+            (SourceName::Path(first), None) if !self.with.is_empty() => SourceName::Group(
+                [first].into_iter().chain(self.with.iter().map(|own| folder.join(own))).collect(),
+            ),
+            (name, None) => name,
+        };
+        let bbox = self
+            .bbox
+            .map(|edges| Bounds::checked(edges).ok_or_else(|| Error::malformed("a bbox is not in degrees")));
+        let options = SourceOptions {
+            headers: headers.into(),
+            scheme: self.scheme,
+            layers: self.only_layers,
+            crs: self.crs.map(|text| text.parse()).transpose().map_err(Error::malformed)?,
+            x: self.x,
+            y: self.y,
+            geometry: self.geometry,
+            bbox: bbox.transpose()?,
+            in_style: self.in_style,
+            attribution: self.attribution,
+        };
+        Ok(Listed { name, options, role: self.role, hidden: self.hidden, layers: self.layers })
+    }
+}
+
+impl Project {
+    pub fn save(&self, path: &Path) -> Result<()> {
+        write_atomically(path, |file| {
+            // Links are followed, since `..` follows them.
+            let folder = folder_of(path).canonicalize()?;
+            let stored = Stored {
+                version: VERSION,
+                center: self.framing.center.map(|center| [center.lon, center.lat]),
+                zoom: self.framing.zoom,
+                mode: self.modes.0,
+                shade: self.modes.1,
+                theme: self.theme,
+                background: self.background,
+                style: self
+                    .style
+                    .as_ref()
+                    .map(|own| words_of(&own.name, &folder))
+                    .transpose()?
+                    .map(|own| own.concat()),
+                plain: self.is_plain,
+                sources: self
+                    .sources
+                    .iter()
+                    .map(|source| Entry::of(source, &folder))
+                    .collect::<Result<_>>()?,
+                stops: self.stops.clone(),
+            };
+            Ok(file.write_all(toml::to_string(&stored).map_err(Error::io)?.as_bytes())?)
+        })
+    }
+
+    /// `headers` go to the servers of its sources.
+    pub fn open(path: &Path, headers: &[Header]) -> Result<Self> {
+        let attempt = || {
+            let kept = (path != BUILT_IN_TOUR).then(|| PathBuf::from(path));
+            let text = kept.as_ref().map(|path| text_file::read(path, MAX_MEBIBYTES)).transpose()?;
+            let stored = Stored::parse(text.as_deref().unwrap_or(mapsieve_assets::TOUR))?;
+            let folder = path.parent().unwrap_or(Path::new(""));
+            let style =
+                stored.style.map(|own| StyleFile::open(&name_in(folder, &own), headers)).transpose()?;
+            let sources = match &style {
+                Some(style) if stored.sources.is_empty() => Listed::of_style(style, headers)?,
+                _ => stored
+                    .sources
+                    .into_iter()
+                    .map(|entry| entry.resolve(folder, headers))
+                    .collect::<Result<_>>()?,
+            };
+            Ok(Self {
+                path: kept,
+                sources,
+                stops: stored.stops,
+                style,
+                is_plain: stored.plain,
+                framing: Framing {
+                    center: stored.center.map(|[lon, lat]| LonLat { lon, lat }),
+                    zoom: stored.zoom,
+                    bbox: None,
+                },
+                modes: (stored.mode, stored.shade),
+                theme: stored.theme,
+                background: stored.background,
+            })
+        };
+        attempt().map_err(|error: Error| error.about(path.display()))
+    }
+}
+
+impl Stored {
+    fn parse(text: &str) -> Result<Self> {
+        let located = |error: toml::de::Error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            Error::malformed(format!("line {}: {}", 1 + before.matches('\n').count(), error.message()))
+        };
+        let table = text.parse::<toml::Table>().map_err(located)?;
+        if let Some(key) = table.iter().find_map(|(key, value)| key_of_nan(key, value)) {
+            return Err(Error::malformed(format!("its '{key}' holds nan, which is no number")));
+        }
+        match table.get("version").and_then(toml::Value::as_integer) {
+            Some(VERSION) => {}
+            Some(version @ VERSION..) => {
+                return Err(Error::malformed(format!(
+                    "its format is version {version}, which needs a newer mapsieve"
+                )));
+            }
+            _ => return Err(Error::malformed("it is no mapsieve project, which starts with 'version = 1'")),
+        }
+        let project: Self = toml::from_str(text).map_err(located)?;
+        let is_off_map = |stop: &Stop| {
+            stop.center[0].abs() > 360.0
+                || stop.center[1].abs() > 90.0
+                || !(0.0..=MAX_ZOOM).contains(&stop.zoom)
+        };
+        if let Some(index) = project.stops.iter().position(is_off_map) {
+            return Err(Error::malformed(format!(
+                "stop {}: its center is longitude and then latitude, and its zoom 0 to 22",
+                index + 1
+            )));
+        }
+        let is_finite = project.center.iter().flatten().chain(&project.zoom).all(|number| number.is_finite());
+        is_finite.then_some(project).ok_or_else(|| Error::malformed("its center or zoom is no number"))
+    }
+}
+
+/// A setting with NaN would never equal itself, and so never be done.
+fn key_of_nan<'a>(key: &'a str, value: &'a toml::Value) -> Option<&'a str> {
+    match value {
+        toml::Value::Float(number) => number.is_nan().then_some(key),
+        toml::Value::Array(values) => values.iter().find_map(|value| key_of_nan(key, value)),
+        toml::Value::Table(table) => table.iter().find_map(|(key, value)| key_of_nan(key, value)),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mapsieve_engine::Viewer;
+
+    use super::*;
+
+    #[test]
+    fn a_map_is_carried_over_from_a_lost_device_to_the_same_picture() {
+        let options = mapsieve_compute::gpu::GpuOptions::default();
+        let [mut old, mut new] = [(); 2]
+            .map(|()| Viewer::new(&mapsieve_compute::gpu::Gpu::new(&options).unwrap(), || ()).unwrap());
+        old.map.open(SourceName::World, SourceOptions::default(), Role::Basemap);
+        old.map.open("demo:points:5k".into(), SourceOptions::default(), Role::Data).asked.filter =
+            "value > 20".into();
+        let picture = |viewer: &mut Viewer| {
+            viewer.draw_complete([200, 150].into(), 1.0).and_then(|_| viewer.renderer.read_picture())
+        };
+        let before = picture(&mut old).unwrap();
+        assert_eq!(old.gpu.replacement_budget(), None);
+        old.gpu.device().destroy();
+        assert_eq!(old.gpu.replacement_budget(), Some(old.gpu.budget()));
+        Project::carry_over(&old.map, &mut new.map);
+        assert!(picture(&mut new).unwrap() == before);
+    }
+
+    #[test]
+    fn the_built_in_tour_needs_no_download_and_is_saved_as_it_was_read() {
+        let (tour, folder) =
+            (Project::open(BUILT_IN_TOUR.as_ref(), &[]).unwrap(), tempfile::tempdir().unwrap());
+        assert!(
+            tour.sources.iter().all(|source| matches!(source.name, SourceName::World | SourceName::Demo(_)))
+        );
+        tour.save(&folder.path().join("a.toml")).unwrap();
+        assert!(
+            tour.stops.len() > 3
+                && Project::open(&folder.path().join("a.toml"), &[]).unwrap().stops == tour.stops
+        );
+    }
+
+    #[test]
+    fn a_missing_source_is_reported_and_stays_in_the_file_with_a_path_from_its_new_place() {
+        let folder = tempfile::tempdir().unwrap();
+        let (first, second) = (folder.path().join("a.toml"), folder.path().join("deeper/b.toml"));
+        std::fs::create_dir(folder.path().join("deeper")).unwrap();
+        std::fs::write(
+            &first,
+            "version = 1\n[[source]]\nopen = 'gone.csv'\nlayer.gone.explore.where = 'a > 1'",
+        )
+        .unwrap();
+        let mut viewer = Viewer::new(&mapsieve_compute::gpu::testing::gpu(), || ()).unwrap();
+        Project::open(&first, &[]).unwrap().apply(&mut viewer.map);
+        viewer.load(glam::UVec2::splat(64), 1.0).unwrap();
+        assert!(viewer.map.notices()[0].text.contains("gone.csv"));
+        Project::of(&viewer.map).save(&second).unwrap();
+        let text = std::fs::read_to_string(second).unwrap();
+        assert!(text.contains("open = \"../gone.csv\"") && text.contains("where = \"a > 1\""), "{text}");
+    }
+}

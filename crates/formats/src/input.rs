@@ -1,0 +1,191 @@
+//! The bytes of a file, wherever they are, as often as they are asked for.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use mapsieve_core::{Error, Result};
+use mapsieve_io::ranges::{FileRanges, Ranges, Version};
+use parking_lot::Mutex;
+
+/// The most that is copied to disk from a pipe, a download or a zip archive.
+const MAX_SPOOL_BYTES: u64 = 256 << 30;
+
+/// A request must end within the client's time limit, even on a slow line.
+const MAX_REQUEST_BYTES: u64 = 4 << 20;
+
+const GZIP: &[u8] = b"\x1f\x8b";
+
+#[derive(Clone)]
+enum Store {
+    /// Opened for each use, so that a layer may have more files than a process may have open.
+    Path(PathBuf, Version),
+    Open(Arc<dyn Ranges>),
+}
+
+#[derive(Clone)]
+pub struct Input {
+    store: Store,
+    length: u64,
+}
+
+impl Input {
+    pub fn file(path: &Path) -> Result<Self> {
+        let file = File::open(path)
+            .map_err(|cause| Error::io(cause).about("cannot open it").with_advice("check the path"))?;
+        if !file.metadata()?.is_file() {
+            return Self::spool(file);
+        }
+        let version = FileRanges::version(path)?;
+        Ok(Self { store: Store::Path(path.into(), version), length: version.0 })
+    }
+
+    /// Read once, however often it is opened.
+    pub fn stdin() -> Result<Self> {
+        static SPOOLED: OnceLock<Result<Input>> = OnceLock::new();
+        SPOOLED.get_or_init(|| Self::spool(io::stdin().lock())).clone()
+    }
+
+    /// Copies a stream to a file without a name, which goes when the process does.
+    pub fn spool(stream: impl Read) -> Result<Self> {
+        let mut file =
+            tempfile::tempfile().map_err(|cause| Error::io(cause).about("the temporary folder"))?;
+        let length = io::copy(&mut stream.take(MAX_SPOOL_BYTES + 1), &mut file)?;
+        if length > MAX_SPOOL_BYTES {
+            return Err(Error::io("it is longer than the 256 GiB that are copied to the temporary folder"));
+        }
+        Ok(Self { store: Store::Open(Arc::new(Spool(Mutex::new(file), length))), length })
+    }
+
+    pub fn remote(ranges: Arc<dyn Ranges>) -> Result<Self> {
+        ranges.read(0, 1)?;
+        let length = ranges
+            .length()
+            .ok_or_else(|| Error::io("it is empty, or the server does not tell its length"))?;
+        Ok(Self { store: Store::Open(ranges), length })
+    }
+
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        if let Store::Path(path, _) = &self.store { Some(path) } else { None }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        matches!(&self.store, Store::Open(ranges) if ranges.is_remote())
+    }
+
+    pub fn ranges(&self) -> Result<Arc<dyn Ranges>> {
+        Ok(match &self.store {
+            Store::Path(path, version) => Arc::new(FileRanges::reopen(path, *version)?),
+            Store::Open(ranges) => ranges.clone(),
+        })
+    }
+
+    /// Exactly `length` bytes from `offset`.
+    pub fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let end = offset.checked_add(length).filter(|&end| end <= self.length).ok_or_else(cut_short)?;
+        let ranges = self.ranges()?;
+        let step = if self.is_remote() { MAX_REQUEST_BYTES } else { u64::MAX };
+        let mut bytes = ranges.read(offset, length.min(step))?;
+        for start in (offset.saturating_add(step)..end).step_by(step as usize) {
+            bytes.extend(ranges.read(start, step.min(end - start))?);
+        }
+        if bytes.len() as u64 == length { Ok(bytes) } else { Err(cut_short()) }
+    }
+
+    pub fn reader(&self) -> Result<BufReader<RangeReader>> {
+        Ok(BufReader::with_capacity(1 << 16, RangeReader::new(self.ranges()?, 0)))
+    }
+
+    /// UTF-8, from what may be gzipped and may have a byte order mark.
+    pub fn text(&self) -> Result<Text> {
+        let reader = self.reader()?;
+        let progress = reader.get_ref().progress();
+        let bytes: Box<dyn Read + Send> = if self.ranges()?.read(0, 2)? == GZIP {
+            Box::new(flate2::bufread::MultiGzDecoder::new(reader))
+        } else {
+            Box::new(reader)
+        };
+        let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+        Ok(Text { bytes: Box::new(decoder.utf8_passthru(true).strip_bom(true).build(bytes)), progress })
+    }
+}
+
+pub fn cut_short() -> Error {
+    Error::malformed("the file is cut short; copy or download it again")
+}
+
+pub struct Text {
+    bytes: Box<dyn Read + Send>,
+    pub progress: Box<dyn Fn() -> f64 + Send>,
+}
+
+impl Text {
+    /// Appends up to `length` bytes, and says whether there were any.
+    pub fn read_more(&mut self, buffer: &mut Vec<u8>, length: usize) -> Result<bool> {
+        buffer.reserve(length);
+        match self.bytes.by_ref().take(length as u64).read_to_end(buffer) {
+            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => Err(cut_short()),
+            read => Ok(read? > 0),
+        }
+    }
+}
+
+struct Spool(Mutex<File>, u64);
+
+impl Ranges for Spool {
+    fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        mapsieve_io::ranges::read_at(&mut self.0.lock(), self.1, offset, length)
+    }
+
+    fn length(&self) -> Option<u64> {
+        Some(self.1)
+    }
+}
+
+/// Ranges as a stream.
+pub struct RangeReader {
+    ranges: Arc<dyn Ranges>,
+    offset: Arc<AtomicU64>,
+}
+
+impl RangeReader {
+    pub fn new(ranges: Arc<dyn Ranges>, offset: u64) -> Self {
+        Self { ranges, offset: Arc::new(offset.into()) }
+    }
+
+    /// Tells which share of the file lies behind the reader, once that has been handed on.
+    pub fn progress(&self) -> Box<dyn Fn() -> f64 + Send> {
+        let (offset, length) = (self.offset.clone(), self.ranges.length().unwrap_or(0).max(1));
+        Box::new(move || offset.load(Ordering::Relaxed) as f64 / length as f64)
+    }
+}
+
+impl Read for RangeReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = MAX_REQUEST_BYTES.min(buffer.len() as u64);
+        let bytes =
+            self.ranges.read(self.offset.load(Ordering::Relaxed), length).map_err(io::Error::other)?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        self.offset.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        Ok(bytes.len())
+    }
+}
+
+impl Seek for RangeReader {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let offset = match to {
+            SeekFrom::Start(offset) => Some(offset),
+            SeekFrom::Current(by) => self.offset.load(Ordering::Relaxed).checked_add_signed(by),
+            SeekFrom::End(by) => self.ranges.length().and_then(|length| length.checked_add_signed(by)),
+        };
+        let offset = offset.ok_or(io::ErrorKind::UnexpectedEof)?;
+        self.offset.store(offset, Ordering::Relaxed);
+        Ok(offset)
+    }
+}

@@ -1,0 +1,180 @@
+//! Which columns of a table say where a row is.
+
+use mapsieve_core::{Error, ErrorKind, Result};
+use mapsieve_io::SourceOptions;
+
+/// Words for x and for y, the most telling first.
+const AXES: [(&str, &str); 14] = [
+    ("longitude", "latitude"),
+    ("lon", "lat"),
+    ("lng", "lat"),
+    ("long", "lat"),
+    ("lon", "latitude"),
+    ("longitude", "lat"),
+    ("longitud", "latitud"),
+    ("longitudine", "latitudine"),
+    ("länge", "breite"),
+    ("laenge", "breite"),
+    ("easting", "northing"),
+    ("rechtswert", "hochwert"),
+    ("x", "y"),
+    ("east", "north"),
+];
+
+const GEOMETRY_NAMES: [&str; 9] =
+    ["geometry", "geom", "the_geom", "wkt", "wkb", "wkb_geometry", "wkt_geom", "geog", "shape"];
+
+/// The columns that place the rows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    Pair { x: String, y: String },
+    Geometry(String),
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Pair { x, y } => write!(out, "x from '{x}', y from '{y}'"),
+            Self::Geometry(name) => write!(out, "geometry from '{name}'"),
+        }
+    }
+}
+
+impl Location {
+    /// The options with which a source is opened from these columns.
+    pub fn apply(&self, options: &mut SourceOptions) {
+        (options.x, options.y, options.geometry) = match self.clone() {
+            Self::Pair { x, y } => (Some(x), Some(y), None),
+            Self::Geometry(name) => (None, None, Some(name)),
+        };
+    }
+}
+
+/// Empty for formats whose geometry is no column.
+#[derive(Clone, Debug, Default)]
+pub struct ColumnChoice {
+    pub chosen: Option<Location>,
+    /// Neither the file nor the user named it.
+    pub is_guess: bool,
+    /// Every geometry column and pair of coordinates that was recognised.
+    pub offered: Vec<Location>,
+    /// The columns from which another pair could be made.
+    pub numeric: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Holds {
+    /// What the file calls its geometry.
+    PrimaryGeometry,
+    Geometry,
+    Numbers,
+    Other,
+}
+
+pub fn choose(columns: &[(&str, Holds)], options: &SourceOptions) -> Result<ColumnChoice> {
+    let holding =
+        |wanted| columns.iter().filter(move |(_, holds)| *holds == wanted).map(|(name, _)| name.to_string());
+    let numeric: Vec<_> = holding(Holds::Numbers).collect();
+    let names: Vec<_> = columns.iter().map(|(name, _)| *name).collect();
+    let mut pairs = pairs(&names);
+    pairs.sort_by_key(|pair| pair.iter().filter(|&&index| columns[index].1 != Holds::Numbers).count());
+    let geometries = holding(Holds::PrimaryGeometry).chain(holding(Holds::Geometry)).map(Location::Geometry);
+    let pairs = pairs.into_iter().map(|[x, y]| Location::Pair { x: names[x].into(), y: names[y].into() });
+    let offered: Vec<_> = geometries.chain(pairs).collect();
+    let unplaced =
+        |message: String| Error::new(ErrorKind::NeedsColumns { numeric: numeric.clone() }, message);
+    let column = |wanted: &str| {
+        let missing = || unplaced(format!("it has no column '{wanted}'; its columns are {}", listed(&names)));
+        find(&names, wanted).map(|index| names[index].to_string()).ok_or_else(missing)
+    };
+    let (chosen, is_guess) = match (&options.x, &options.y, &options.geometry) {
+        (Some(x), Some(y), _) => (Location::Pair { x: column(x)?, y: column(y)? }, false),
+        (None, None, Some(name)) => (Location::Geometry(column(name)?), false),
+        (None, None, None) => {
+            let none = || {
+                unplaced(format!(
+                    "no coordinates were recognised among its columns ({}); name or number them with --x and --y",
+                    listed(&names)
+                ))
+            };
+            (offered.first().cloned().ok_or_else(none)?, holding(Holds::PrimaryGeometry).next().is_none())
+        }
+        _ => return Err(Error::usage("--x and --y go together; pass both")),
+    };
+    Ok(ColumnChoice { chosen: Some(chosen), is_guess, offered, numeric })
+}
+
+/// By name, in any case, or else by number from 1.
+pub fn find(names: &[&str], wanted: &str) -> Option<usize> {
+    let lower = wanted.trim().to_lowercase();
+    (names.iter().position(|name| *name == wanted))
+        .or_else(|| names.iter().position(|name| name.trim().to_lowercase() == lower))
+        .or_else(|| lower.parse::<usize>().ok()?.checked_sub(1).filter(|&index| index < names.len()))
+}
+
+pub fn is_geometry_name(name: &str) -> bool {
+    GEOMETRY_NAMES.contains(&normalised(name).as_str())
+}
+
+/// The columns, x first, whose names differ only in the word for their axis.
+pub fn pairs(names: &[&str]) -> Vec<[usize; 2]> {
+    let names: Vec<_> = names.iter().map(|name| normalised(name)).collect();
+    let mut ranked = Vec::new();
+    for (rank, (x_word, y_word)) in AXES.into_iter().enumerate() {
+        for (x, name) in names.iter().enumerate() {
+            for (at, _) in name.match_indices(x_word) {
+                let (before, after) = (&name[..at], &name[at + x_word.len()..]);
+                // The x of "max" is no axis.
+                let stands_alone = (before.is_empty() || before.ends_with('_'))
+                    && (after.is_empty() || after.starts_with('_') || after.starts_with("coord"));
+                let partner = format!("{before}{y_word}{after}");
+                let y =
+                    names.iter().position(|name| *name == partner).filter(|_| stands_alone || x_word != "x");
+                let is_projected = AXES[..rank].iter().any(|(word, _)| *word == "laenge");
+                ranked.extend(y.map(|y| ((is_projected, name != x_word, rank, x), [x, y])));
+            }
+        }
+    }
+    ranked.sort_unstable();
+    let mut pairs = Vec::new();
+    for (_, pair) in ranked {
+        if !pairs.contains(&pair) {
+            pairs.push(pair);
+        }
+    }
+    pairs
+}
+
+/// `Pickup Lat (°N)` and `pickupLat` as `pickup_lat`.
+fn normalised(name: &str) -> String {
+    let mut spaced = String::new();
+    let mut previous = ' ';
+    for letter in name.split(['(', '[']).next().unwrap_or(name).chars() {
+        spaced.extend((previous.is_lowercase() && letter.is_uppercase()).then_some(' '));
+        spaced.extend(letter.to_lowercase());
+        previous = letter;
+    }
+    let words = spaced.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_")
+}
+
+fn listed(names: &[&str]) -> String {
+    const SHOWN: usize = 20;
+    let shown: Vec<String> = names.iter().take(SHOWN).map(|name| name.chars().take(40).collect()).collect();
+    shown.join(", ") + if names.len() > SHOWN { ", ..." } else { "" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::pairs;
+
+    #[test]
+    fn pairs_are_found_by_what_their_names_share() {
+        assert_eq!(pairs(&["Latitude (°N)", " LONGITUDE (°E)"]), [[1, 0]]);
+        assert_eq!(
+            pairs(&["X", "Y", "pickupLat", "dropoff_lat", "pickupLng", "dropoff_lng"]),
+            [[4, 2], [5, 3], [0, 1]]
+        );
+        assert!(pairs(&["max", "may", "lat"]).is_empty());
+    }
+}

@@ -1,0 +1,161 @@
+//! Geometry from Arrow columns: coordinates, WKB, WKT and GeoArrow's nested lists.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{Array, ArrayRef, Float64Array};
+use arrow_buffer::OffsetBuffer;
+use arrow_schema::DataType;
+use mapsieve_core::{Error, Result};
+use mapsieve_geo::LonLat;
+
+use crate::attributes::{as_text, value_type};
+use crate::geometries::GeometryBuilder;
+use crate::{Geometries, ShapeType, cells, well_known};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    /// WKB or WKT, whichever the column's type allows.
+    WellKnown,
+    Native(ShapeType),
+}
+
+impl Encoding {
+    /// As GeoParquet names it, or GeoArrow after its prefix.
+    pub fn named(name: &str) -> Result<Self> {
+        let native = ShapeType::ALL[..6].iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
+        match native {
+            Some(&kind) => Ok(Self::Native(kind)),
+            None if name.eq_ignore_ascii_case("wkb") || name.eq_ignore_ascii_case("wkt") => {
+                Ok(Self::WellKnown)
+            }
+            None => Err(Error::malformed(format!(
+                "its geometry encoding '{name}' is not supported; write it as WKB"
+            ))),
+        }
+    }
+
+    pub fn decode(self, column: &ArrayRef) -> Result<Geometries> {
+        let mut builder = GeometryBuilder::default();
+        match self {
+            Self::Native(kind) => {
+                let nested = Nested::new(column, kind)?;
+                for row in 0..column.len() {
+                    if column.is_valid(row) {
+                        nested.add(&mut builder, kind, 0, row);
+                    }
+                    builder.end_row(Ok(()));
+                }
+            }
+            Self::WellKnown if value_type(column.data_type()).is_string() => {
+                for text in &as_text(column)? {
+                    let outcome = well_known::read_text(&mut builder, text.unwrap_or_default());
+                    builder.end_row(outcome);
+                }
+            }
+            Self::WellKnown if value_type(column.data_type()).is_binary() => {
+                let column = cast(column, &DataType::LargeBinary)?;
+                let values = column.as_binary::<i64>();
+                if let Some(points) = values.iter().map(plain_point).collect() {
+                    return Ok(Geometries::from_points(points));
+                }
+                for bytes in values {
+                    let outcome = well_known::read_binary(&mut builder, bytes.unwrap_or_default());
+                    builder.end_row(outcome);
+                }
+            }
+            Self::WellKnown => return Err(mismatch(column)),
+        }
+        Ok(builder.finish())
+    }
+}
+
+/// The little-endian 2D point that nearly every large file consists of.
+fn plain_point(bytes: Option<&[u8]>) -> Option<LonLat> {
+    let (&[x, y], []) = bytes?.strip_prefix(&[1, 1, 0, 0, 0])?.as_chunks() else { return None };
+    Some(LonLat { lon: f64::from_le_bytes(x), lat: f64::from_le_bytes(y) })
+}
+
+pub fn from_pair(x: &ArrayRef, y: &ArrayRef) -> Result<Geometries> {
+    let (x, y) = (numbers(x)?, numbers(y)?);
+    let mut points: Vec<_> =
+        x.values().iter().zip(y.values()).map(|(&lon, &lat)| LonLat { lon, lat }).collect();
+    for nulls in [x.nulls(), y.nulls()].into_iter().flatten() {
+        (!nulls.inner()).set_indices().for_each(|row| points[row].lon = f64::NAN);
+    }
+    Ok(Geometries::from_points(points))
+}
+
+fn numbers(column: &ArrayRef) -> Result<Float64Array> {
+    if value_type(column.data_type()).is_string() {
+        return Ok(as_text(column)?.iter().map(|text| cells::coordinate(text?)).collect());
+    }
+    Ok(cast(column, &DataType::Float64)?.as_primitive::<Float64Type>().clone())
+}
+
+fn cast(column: &ArrayRef, kind: &DataType) -> Result<ArrayRef> {
+    arrow_cast::cast(column, kind).map_err(|_| mismatch(column))
+}
+
+fn mismatch(column: &ArrayRef) -> Error {
+    Error::malformed(format!("its geometry cannot be read from a column of type {}", column.data_type()))
+}
+
+/// Lists within lists, down to coordinates.
+struct Nested {
+    offsets: Vec<OffsetBuffer<i32>>,
+    /// x, y, Z and M: the values, the first's index, and the step to the next.
+    ordinates: [Option<(Float64Array, usize, usize)>; 4],
+}
+
+impl Nested {
+    fn new(column: &ArrayRef, kind: ShapeType) -> Result<Self> {
+        let depth = match kind {
+            ShapeType::Point => 0,
+            ShapeType::LineString | ShapeType::MultiPoint => 1,
+            ShapeType::Polygon | ShapeType::MultiLineString => 2,
+            ShapeType::MultiPolygon | ShapeType::GeometryCollection => 3,
+        };
+        let (mut values, mut offsets) = (column.clone(), Vec::new());
+        for _ in 0..depth {
+            let (DataType::List(item) | DataType::LargeList(item)) = values.data_type() else {
+                return Err(mismatch(column));
+            };
+            let lists = cast(&values, &DataType::List(item.clone()))?;
+            offsets.push(lists.as_list::<i32>().offsets().clone());
+            values = lists.as_list::<i32>().values().clone();
+        }
+        let mut ordinates = [const { None }; 4];
+        for (ordinate, name) in ordinates.iter_mut().zip(["x", "y", "z", "m"]) {
+            if let Some(separate) = values.as_struct_opt().and_then(|all| all.column_by_name(name)) {
+                *ordinate = Some((numbers(separate)?, 0, 1));
+            } else if let DataType::FixedSizeList(item, size @ 2..=4) = values.data_type() {
+                let order = if item.name() == "xym" { "xym" } else { "xyzm" };
+                let first = order.find(name).filter(|&first| first < *size as usize);
+                let all = numbers(values.as_fixed_size_list().values())?;
+                *ordinate = first.map(|first| (all, first, *size as usize));
+            }
+        }
+        if ordinates[..2].iter().any(Option::is_none) {
+            Err(mismatch(column))
+        } else {
+            Ok(Self { offsets, ordinates })
+        }
+    }
+
+    fn add(&self, builder: &mut GeometryBuilder, kind: ShapeType, level: usize, index: usize) {
+        let vertex = |index: usize| {
+            let value = |(values, first, step): &(Float64Array, _, usize)| values.value(index * step + first);
+            let [x, y, z, m] = self.ordinates.each_ref().map(|ordinate| ordinate.as_ref().map(value));
+            (x.unwrap_or(f64::NAN), y.unwrap_or(f64::NAN), [z, m])
+        };
+        let Some(offsets) = self.offsets.get(level) else {
+            let (x, y, extras) = vertex(index);
+            return builder.point(x, y, extras);
+        };
+        let items = offsets[index] as usize..offsets[index + 1] as usize;
+        builder.shape(kind, |builder| match kind.part() {
+            Some(part) => items.for_each(|item| self.add(builder, part, level + 1, item)),
+            None => items.map(vertex).for_each(|(x, y, extras)| builder.vertex(x, y, extras)),
+        });
+    }
+}

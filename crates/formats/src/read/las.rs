@@ -1,0 +1,190 @@
+//! LAS and LAZ point clouds.
+
+use std::io::{Seek, SeekFrom};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, sync_channel};
+
+use arrow_array::{ArrayRef, Float32Array, Float64Array, UInt8Array, UInt16Array};
+use arrow_schema::{DataType, Field, Fields};
+use las::{Header, PointData, PointDataBuilder, Reader};
+use laz::laszip::ChunkTable;
+use mapsieve_core::{Error, Result};
+use mapsieve_geo::LonLat;
+
+use crate::Geometries;
+use crate::input::{Input, cut_short};
+use crate::table::{Emit, Opened, Piece, Pieces, Request, StatedCrs, Table, TableMetadata, pieces_from};
+
+/// What LAZ compresses as one chunk, unless told otherwise.
+const PIECE_ROWS: u64 = 50_000;
+
+/// What GeoTIFF keys say in place of a code.
+const USER_DEFINED: u16 = 32_767;
+
+/// Where the header says at which byte the points start.
+const POINTS_OFFSET: u64 = 96;
+
+/// How many rows a chunk may have room for in a file with fewer.
+const MAX_SPARE_ROWS: u64 = 5_000_000;
+
+struct Las {
+    input: Input,
+    header: Header,
+}
+
+pub fn open(input: Input) -> Result<Opened> {
+    let header = Header::new(input.reader()?).map_err(damaged)?;
+    check_chunks(&input, &header)?;
+    let coded = || {
+        let keys = header.get_geotiff_crs().ok()??;
+        // With a projection of its own, the geodetic key names only what that is based on.
+        let is_projected = keys.get_gt_model_type_geo_key_value() == Some(1);
+        let code = keys
+            .get_projected_crs_geo_key_value()
+            .or(keys.get_geodetic_crs_geo_key_value().filter(|_| !is_projected));
+        code.filter(|&code| code != 0 && code != USER_DEFINED).map(|code| code.to_string())
+    };
+    let wkt = header.get_wkt_crs_bytes().map(|wkt| String::from_utf8_lossy(wkt).into_owned());
+    let crs = wkt.filter(|wkt| wkt.contains('[')).or_else(coded);
+    let facts = TableMetadata {
+        rows: Some(header.number_of_points()),
+        crs: crs.map_or(StatedCrs::Unknown, StatedCrs::Stated),
+        column_names: vec!["height".into()],
+        ..Default::default()
+    };
+    Ok(Opened { table: Box::new(Las { input, header }), facts })
+}
+
+/// The decoder allocates whatever a LAZ file's table of chunks claims.
+fn check_chunks(input: &Input, header: &Header) -> Result<()> {
+    let Some(layout) = header.laz_vlr().ok().filter(|_| header.point_format().is_compressed) else {
+        return Ok(());
+    };
+    let number = |offset, length| -> Result<u64> {
+        Ok(input.read(offset, length)?.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
+    };
+    let start = number(POINTS_OFFSET, 4)?;
+    // A writer that could not seek puts the table's place last.
+    let table = match number(start, 8)? {
+        table if table as i64 > start as i64 => table,
+        _ => number(input.length() - 8, 8)?,
+    };
+    if table as i64 <= start as i64 {
+        return Ok(());
+    }
+    let refusal = || damaged("its table of chunks is wrong");
+    if number(table + 4, 4)? > input.length() / u64::from(header.point_format().len()) {
+        return Err(refusal());
+    }
+    let mut reader = input.reader()?;
+    reader.seek(SeekFrom::Start(start)).map_err(damaged)?;
+    let (chunks, mut room) = (ChunkTable::read_from(reader, &layout).map_err(damaged)?, input.length());
+    for chunk in chunks.as_ref() {
+        let fits = chunk.point_count <= header.number_of_points().max(MAX_SPARE_ROWS);
+        room = room.checked_sub(chunk.byte_count).filter(|_| fits).ok_or_else(refusal)?;
+    }
+    Ok(())
+}
+
+fn damaged(cause: impl Into<mapsieve_core::Cause>) -> Error {
+    Error::malformed("the point cloud is cut short or damaged").caused_by(cause)
+}
+
+impl Table for Las {
+    fn fields(&self) -> Result<Vec<Field>> {
+        let format = self.header.point_format();
+        let fields = [
+            ("height", DataType::Float64, true),
+            ("class", DataType::UInt8, true),
+            ("intensity", DataType::UInt16, true),
+            ("red", DataType::UInt16, format.has_color),
+            ("green", DataType::UInt16, format.has_color),
+            ("blue", DataType::UInt16, format.has_color),
+            ("near_infrared", DataType::UInt16, format.has_nir),
+            ("return_number", DataType::UInt8, true),
+            ("number_of_returns", DataType::UInt8, true),
+            ("scan_angle", DataType::Float32, true),
+            ("point_source_id", DataType::UInt16, true),
+            ("gps_time", DataType::Float64, format.has_gps_time),
+        ];
+        Ok(fields
+            .into_iter()
+            .filter(|field| field.2)
+            .map(|(name, kind, _)| Field::new(name, kind, true))
+            .collect())
+    }
+
+    fn pieces(&self, request: Request) -> Result<Pieces<'_>> {
+        let (total, las::Bounds { min, max }) = (self.header.number_of_points(), self.header.bounds());
+        if !request.wants([min.x, min.y, max.x, max.y]) {
+            return Ok(Box::new(std::iter::once(Ok(Piece::unread(total, 1.0)))));
+        }
+        let reads = read_ahead(self.input.clone(), total);
+        let (mut points, mut first, mut done) = (Arc::new(PointDataBuilder::new().build()), 0, 0);
+        Ok(pieces_from(move || {
+            if done == total {
+                return Ok(None);
+            } else if first == points.len() {
+                (points, first) = (Arc::new(reads.recv().map_err(damaged)??), 0);
+            }
+            let own = first..points.len().min(first + PIECE_ROWS as usize);
+            if own.is_empty() {
+                return Err(cut_short());
+            }
+            (first, done) = (own.end, done + own.len() as u64);
+            let (points, fields) = (points.clone(), request.fields.clone());
+            Ok(Some(Piece::new(Some(own.len() as u64), done as f64 / total as f64, move |emit| {
+                let bytes = points.raw_bytes()
+                    [own.start * points.record_len()..own.end * points.record_len()]
+                    .to_vec();
+                let own = PointDataBuilder::new().for_header(&self.header).build_from_bytes(bytes);
+                decode(&own.map_err(damaged)?, &fields, emit)
+            })))
+        }))
+    }
+}
+
+/// On a thread of its own, since the crate's reader cannot move between threads. It ends with its receiver.
+fn read_ahead(input: Input, total: u64) -> Receiver<Result<PointData>> {
+    let (sender, receiver) = sync_channel(0);
+    // The crate inflates the chunks of one read side by side.
+    let per_read = PIECE_ROWS * rayon::current_num_threads() as u64;
+    std::thread::spawn(move || {
+        let read = || {
+            let mut reader = Reader::new(input.reader()?).map_err(damaged)?;
+            for first in (0..total).step_by(per_read as usize) {
+                let points = reader.read_points(per_read.min(total - first)).map_err(damaged)?;
+                sender.send(Ok(points)).map_err(|_| Error::cancelled())?;
+            }
+            Ok(())
+        };
+        if let Err(error) = read() {
+            _ = sender.send(Err(error));
+        }
+    });
+    receiver
+}
+
+fn decode(points: &PointData, fields: &Fields, emit: Emit<'_>) -> Result<()> {
+    let colour = |pick: fn((u16, u16, u16)) -> u16| {
+        UInt16Array::from_iter_values(points.rgb().into_iter().flatten().map(pick))
+    };
+    let column = |name: &str| -> ArrayRef {
+        match name {
+            "height" => Arc::new(Float64Array::from_iter_values(points.z())),
+            "class" => Arc::new(UInt8Array::from_iter_values(points.classification())),
+            "intensity" => Arc::new(UInt16Array::from_iter_values(points.intensity())),
+            "red" => Arc::new(colour(|colour| colour.0)),
+            "green" => Arc::new(colour(|colour| colour.1)),
+            "blue" => Arc::new(colour(|colour| colour.2)),
+            "near_infrared" => Arc::new(UInt16Array::from_iter_values(points.nir().into_iter().flatten())),
+            "return_number" => Arc::new(UInt8Array::from_iter_values(points.return_number())),
+            "number_of_returns" => Arc::new(UInt8Array::from_iter_values(points.number_of_returns())),
+            "scan_angle" => Arc::new(Float32Array::from_iter_values(points.scan_angle_degrees())),
+            "point_source_id" => Arc::new(UInt16Array::from_iter_values(points.point_source_id())),
+            _ => Arc::new(Float64Array::from_iter_values(points.gps_time().into_iter().flatten())),
+        }
+    };
+    let places = points.x().zip(points.y()).map(|(lon, lat)| LonLat { lon, lat }).collect();
+    emit(Geometries::from_points(places), fields.iter().map(|field| column(field.name())).collect())
+}

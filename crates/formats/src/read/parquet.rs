@@ -1,0 +1,245 @@
+//! Parquet and GeoParquet, on disk or over HTTP.
+
+use std::io::{BufReader, Read};
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_schema::{Field, Fields};
+use bytes::{Buf, Bytes};
+use mapsieve_core::{Error, Result};
+use mapsieve_io::SourceOptions;
+use mapsieve_io::ranges::Ranges;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+use parquet::basic::LogicalType;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::RowGroupMetaData;
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::statistics::Statistics;
+
+use super::columnar::{Declared, Layout, Place, default_crs, parse_geo};
+use super::geoarrow::Encoding;
+use crate::input::{Input, RangeReader};
+use crate::table::{Emit, Opened, Piece, Pieces, RUN_ROWS, Request, StatedCrs, Table};
+use crate::write::{ORDER_KEY, morton_order};
+
+/// Larger row groups are shared among threads.
+const PIECE_ROWS: u64 = 1 << 21;
+
+/// About as many bytes are decoded at once, however large the rows are.
+const RUN_BYTES: u64 = 8 << 20;
+
+/// Columns that lie no further apart are fetched in one request.
+const MAX_GAP_BYTES: u64 = 16 << 10;
+
+struct Parquet {
+    input: Input,
+    layout: Layout,
+    /// Only that of a remote file: thousands of local ones would fill the memory with theirs.
+    footer: Option<ArrowReaderMetadata>,
+}
+
+pub fn open(input: Input, options: &SourceOptions) -> Result<Opened> {
+    let footer = read_footer(&input)?;
+    let file = footer.metadata().file_metadata();
+    let value = |key: &str| file.key_value_metadata()?.iter().find(|pair| pair.key == key)?.value.as_deref();
+    let geo = parse_geo(value("geo"))?;
+    let declare = |(field, stored): (&Arc<Field>, &Arc<parquet::schema::types::Type>)| {
+        let (crs, is_spherical) = match stored.get_basic_info().logical_type_ref() {
+            _ if geo["columns"].get(field.name()).is_some() => return Declared::of(field, &geo),
+            Some(LogicalType::Geometry(geometry)) => (geometry.crs.as_deref(), false),
+            Some(LogicalType::Geography(geography)) => (geography.crs.as_deref(), true),
+            _ => return Declared::of(field, &geo),
+        };
+        let crs = match crs {
+            None | Some("") => default_crs(),
+            Some("srid:0") => StatedCrs::Unknown,
+            Some(crs) => {
+                StatedCrs::Stated(crs.strip_prefix("projjson:").and_then(value).unwrap_or(crs).into())
+            }
+        };
+        Some(Declared { encoding: "WKB".into(), crs, is_spherical })
+    };
+    let declared: Vec<_> =
+        footer.schema().fields().iter().zip(file.schema().get_fields()).map(declare).collect();
+    let (layout, mut facts) = Layout::new(footer.schema(), &geo, &declared, options)?;
+    facts.rows = u64::try_from(file.num_rows()).ok();
+    facts.is_sorted = parse_geo(value(ORDER_KEY)).is_ok_and(|order| order == morton_order());
+    let footer = input.is_remote().then_some(footer);
+    Ok(Opened { table: Box::new(Parquet { input, layout, footer }), facts })
+}
+
+fn read_footer(input: &Input) -> Result<ArrowReaderMetadata> {
+    let tail = input.length().saturating_sub(8);
+    let end = input.read(tail, 8)?;
+    let Some(length) = end.strip_suffix(b"PAR1").and_then(<[u8]>::first_chunk) else {
+        return Err(Error::malformed("the Parquet footer is missing, so the file is cut short or encrypted"));
+    };
+    let start = tail.saturating_sub(u32::from_le_bytes(*length).into());
+    let chunks = Chunks::fetch(input, std::iter::once(start..input.length()))?;
+    ArrowReaderMetadata::load(&chunks, ArrowReaderOptions::new()).map_err(damaged)
+}
+
+fn damaged(cause: impl Into<mapsieve_core::Cause>) -> Error {
+    Error::malformed("the Parquet data cannot be read").caused_by(cause)
+}
+
+impl Table for Parquet {
+    fn fields(&self) -> Result<Vec<Field>> {
+        Ok(self.layout.fields())
+    }
+
+    fn pieces(&self, request: Request) -> Result<Pieces<'_>> {
+        let footer = self.footer.clone().map_or_else(|| read_footer(&self.input), Ok)?;
+        let total = footer.metadata().file_metadata().num_rows().max(1) as f64;
+        let is_file_wanted = self.layout.extent.is_none_or(|extent| request.wants(extent));
+        let (mut pieces, mut before) = (Vec::new(), 0.0);
+        for (index, group) in footer.metadata().row_groups().iter().enumerate() {
+            let rows = u32::try_from(group.num_rows())
+                .map_err(|_| damaged("a row group has no valid length"))?
+                .into();
+            let is_wanted = |_| self.extent(&footer, group).is_none_or(|extent| request.wants(extent));
+            if is_file_wanted && request.window.as_ref().is_none_or(is_wanted) {
+                let step = if self.input.is_remote() { u64::MAX } else { PIECE_ROWS };
+                for start in (0..rows).step_by(step as usize) {
+                    let part = start..start + step.min(rows - start);
+                    let (footer, fields) = (footer.clone(), request.fields.clone());
+                    pieces.push(Piece::new(
+                        Some(part.end - start),
+                        (before + part.end as f64) / total,
+                        move |emit| self.decode(&footer, index, part, &fields, emit),
+                    ));
+                }
+            } else {
+                pieces.push(Piece::unread(rows, (before + rows as f64) / total));
+            }
+            before += rows as f64;
+        }
+        Ok(Box::new(pieces.into_iter().map(Ok)))
+    }
+}
+
+impl Parquet {
+    fn decode(
+        &self,
+        footer: &ArrowReaderMetadata,
+        index: usize,
+        part: Range<u64>,
+        fields: &Fields,
+        emit: Emit<'_>,
+    ) -> Result<()> {
+        let mask = ProjectionMask::roots(footer.parquet_schema(), self.layout.projection(fields));
+        let group = footer.metadata().row_group(index);
+        let columns = group.columns().iter().enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf));
+        let bytes: i64 = columns.clone().map(|(_, column)| column.uncompressed_size()).sum();
+        let run = (RUN_BYTES * group.num_rows() as u64 / bytes.max(1) as u64).clamp(16, RUN_ROWS as u64);
+        let spans =
+            columns.map(|(_, column)| column.byte_range()).map(|(start, length)| start..start + length);
+        let chunks = Chunks::fetch(&self.input, spans.filter(|_| self.input.is_remote()))?;
+        let mut left = part.end - part.start;
+        let is_whole = left == group.num_rows() as u64;
+        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(chunks, footer.clone())
+            .with_row_groups(vec![index])
+            .with_projection(mask)
+            .with_batch_size(run as usize);
+        if !is_whole {
+            builder = builder.with_offset(part.start as usize).with_limit(left as usize);
+        }
+        for batch in builder.build().map_err(damaged)? {
+            let batch = batch.map_err(damaged)?;
+            left = left
+                .checked_sub(batch.num_rows() as u64)
+                .ok_or_else(|| damaged("a row group has surplus rows"))?;
+            self.layout.emit(&batch, fields, emit)?;
+        }
+        if left == 0 { Ok(()) } else { Err(damaged("a row group lacks rows")) }
+    }
+
+    /// The box around a row group, from whichever statistics the file has.
+    fn extent(&self, footer: &ArrowReaderMetadata, group: &RowGroupMetaData) -> Option<[f64; 4]> {
+        let name = |index: usize| footer.schema().field(index).name();
+        let find = |is_it: &dyn Fn(&[String]) -> bool| {
+            group.columns().iter().find(|it| is_it(it.column_path().parts()))
+        };
+        let span = |is_it: &dyn Fn(&[String]) -> bool| match find(is_it)?.statistics()? {
+            Statistics::Double(values) => Some([*values.min_opt()?, *values.max_opt()?]),
+            Statistics::Float(values) => Some([*values.min_opt()?, *values.max_opt()?].map(f64::from)),
+            _ => None,
+        };
+        if let Some(paths) = &self.layout.covering {
+            let [west, south, east, north] = paths.each_ref().map(|wanted| span(&|path| path == wanted));
+            return Some([west?[0], south?[0], east?[1], north?[1]]);
+        }
+        let [x, y] = match self.layout.place {
+            Place::Pair(pair) => pair.map(|index| span(&|path| path.len() == 1 && path[0] == *name(index))),
+            Place::Column(index, Encoding::Native(_)) => {
+                ["x", "y"].map(|axis| span(&|path| path[0] == *name(index) && path[path.len() - 1] == axis))
+            }
+            Place::Column(index, Encoding::WellKnown) => {
+                let edges = find(&|path| path[0] == *name(index))?.geo_statistics()?.bounding_box()?;
+                [Some([edges.get_xmin(), edges.get_xmax()]), Some([edges.get_ymin(), edges.get_ymax()])]
+            }
+        };
+        Some([x?[0], y?[0], x?[1], y?[1]])
+    }
+}
+
+/// A file, of which some spans have been read ahead.
+struct Chunks {
+    ranges: Arc<dyn Ranges>,
+    length: u64,
+    fetched: Vec<(u64, Bytes)>,
+}
+
+impl Chunks {
+    fn fetch(input: &Input, spans: impl Iterator<Item = Range<u64>>) -> Result<Self> {
+        let mut joined: Vec<Range<u64>> = Vec::new();
+        for span in spans {
+            match joined.last_mut() {
+                Some(last) if (last.end..=last.end + MAX_GAP_BYTES).contains(&span.start) => {
+                    last.end = span.end;
+                }
+                _ => joined.push(span),
+            }
+        }
+        let read = |span: Range<u64>| Ok((span.start, input.read(span.start, span.end - span.start)?.into()));
+        let fetched = joined.into_iter().map(read).collect::<Result<_>>()?;
+        Ok(Self { ranges: input.ranges()?, length: input.length(), fetched })
+    }
+
+    fn fetched_from(&self, offset: u64) -> Option<Bytes> {
+        let holds = |(start, bytes): &&(u64, Bytes)| (*start..start + bytes.len() as u64).contains(&offset);
+        self.fetched.iter().find(holds).map(|(start, bytes)| bytes.slice((offset - start) as usize..))
+    }
+}
+
+impl Length for Chunks {
+    fn len(&self) -> u64 {
+        self.length
+    }
+}
+
+impl ChunkReader for Chunks {
+    type T = Box<dyn Read>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        Ok(match self.fetched_from(start) {
+            Some(bytes) => Box::new(bytes.reader()),
+            // Only page headers are read this way.
+            None => Box::new(BufReader::with_capacity(1024, RangeReader::new(self.ranges.clone(), start))),
+        })
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        if let Some(bytes) = self.fetched_from(start).filter(|bytes| bytes.len() >= length) {
+            return Ok(bytes.slice(..length));
+        }
+        match self.ranges.read(start, length as u64) {
+            Ok(bytes) if bytes.len() == length => Ok(bytes.into()),
+            Ok(_) => Err(ParquetError::EOF("a page runs past the end of the file".into())),
+            Err(error) => Err(ParquetError::General(error.to_string())),
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Rows to what the store takes: points, and shapes at every detail level.
+
+use std::collections::BTreeMap;
+
+use mapsieve_geo::{Bounds, LonLat, MAX_LEVEL, Position, Rect, morton};
+use mapsieve_mesh::{Block, Ending, FOREVER, Levels, ShapeBatch, WorldTessellator, lifetimes, place};
+use rayon::prelude::*;
+
+use super::{Geometries, Shape, ShapeType};
+
+/// A shape with no more vertices than this is not worth simplifying further.
+const FEW_VERTICES: usize = 16;
+
+/// A shape's look changes over its last levels, so they all use one version of it.
+const LAST_LEVELS: u8 = 3;
+
+/// A run of rows, ready to be drawn.
+#[derive(Default)]
+pub struct Drawable {
+    /// The single points, in the rows' order.
+    pub points: Vec<Position>,
+    pub point_rows: Vec<u32>,
+    /// The bounds of every other geometry. A block's rows count these.
+    pub shapes: Vec<Rect>,
+    pub shape_rows: Vec<u32>,
+    /// The shapes, by the level from which they are too small to have one.
+    pub dots: BTreeMap<u8, Vec<u32>>,
+    /// A polygon gives both its fill and its outline.
+    pub blocks: Vec<Block>,
+}
+
+/// A feature as one block shows it.
+struct Version<'a> {
+    row: u32,
+    shape: Shape<'a>,
+    /// Where its vertices' lifetimes start, unless it keeps them all.
+    lifetimes: Option<usize>,
+}
+
+impl Drawable {
+    pub fn of(geometries: &Geometries) -> Self {
+        let mut drawable = Self::default();
+        if let Some(points) = geometries.as_points() {
+            drawable.points.reserve_exact(points.len());
+            drawable.points.extend(points.iter().filter(|at| !at.lon.is_nan()).map(|&at| place(at)));
+            drawable.point_rows.reserve_exact(points.len());
+            drawable
+                .point_rows
+                .extend((0..).zip(points).filter(|(_, at)| !at.lon.is_nan()).map(|(row, _)| row));
+            return drawable;
+        }
+        let (mut versions, mut lifetimes) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for (source_row, shape) in
+            (0..geometries.len()).filter_map(|row| Some((row as u32, geometries.shape(row)?)))
+        {
+            if shape.vertices().len() == 1 {
+                drawable.points.push(place(shape.vertices()[0]));
+                drawable.point_rows.push(source_row);
+                continue;
+            }
+            let (row, first) = (drawable.shapes.len() as u32, lifetimes.len());
+            let bounds = shape.bounds();
+            drawable.shapes.push(Rect::of(bounds));
+            drawable.shape_rows.push(source_row);
+            if shape.vertices().len() > 2 * FEW_VERTICES {
+                add_lifetimes(shape, &mut lifetimes);
+            }
+            let end = plan(shape, bounds, &lifetimes[first..], |levels| {
+                let lifetimes = (levels.start > 0).then_some(first);
+                versions.entry(levels).or_default().push(Version { row, shape, lifetimes });
+            });
+            if end <= MAX_LEVEL {
+                drawable.dots.entry(end).or_default().push(row);
+            }
+        }
+        let tessellate = |(levels, versions): (Levels, Vec<Version<'_>>)| {
+            let mut batch = ShapeBatch::default();
+            let mut tessellator = WorldTessellator::new(&mut batch, "");
+            for Version { row, shape, lifetimes: first } in versions {
+                let mut own =
+                    first.map(|first| lifetimes[first..].iter().map(|&lifetime| lifetime > levels.start));
+                add(&mut tessellator, row, shape, &mut || {
+                    own.as_mut().is_none_or(|own| own.next() == Some(true))
+                });
+            }
+            tessellator.finish();
+            Block::new(levels, batch)
+        };
+        drawable.blocks = versions.into_par_iter().map(tessellate).collect();
+        drawable
+    }
+}
+
+/// That of the position of the middle of its bounds.
+pub fn morton_key(shape: Shape<'_>) -> u64 {
+    let Bounds { west, south, east, north } = shape.bounds();
+    morton::encode(place(LonLat { lon: west.midpoint(east), lat: south.midpoint(north) }))
+}
+
+fn add_lifetimes(shape: Shape<'_>, all: &mut Vec<u8>) {
+    match shape.kind() {
+        ShapeType::Point => all.push(FOREVER),
+        ShapeType::LineString => lifetimes(shape.vertices(), all),
+        _ => shape.parts().for_each(|part| add_lifetimes(part, all)),
+    }
+}
+
+/// Names the levels of each version of a shape, and returns the one at which it becomes a dot. A new
+/// version starts where it halves the vertices, so all together take at most twice the room.
+fn plan(shape: Shape<'_>, bounds: Bounds, lifetimes: &[u8], mut version: impl FnMut(Levels)) -> u8 {
+    let (min, max) = bounds.to_world();
+    let size = (max - min).max(glam::DVec2::ONE);
+    let end =
+        if has_points(shape) { MAX_LEVEL } else { (size.max_element().log2() as u8).min(MAX_LEVEL) } + 1;
+    let mut ending_at = [0; MAX_LEVEL as usize + 1];
+    for &lifetime in lifetimes {
+        ending_at[usize::from(lifetime.min(MAX_LEVEL))] += 1;
+    }
+    let (mut start, mut drawn, mut needed) = (0, lifetimes.len(), lifetimes.len() - ending_at[0]);
+    for level in 1..=end.saturating_sub(LAST_LEVELS) {
+        needed -= ending_at[usize::from(level)];
+        if drawn > FEW_VERTICES && 2 * needed <= drawn {
+            version(Levels { start, end: level, ending: Ending::Simplified });
+            (start, drawn) = (level, needed);
+        }
+    }
+    let filled = square_degrees(shape) / ((bounds.east - bounds.west) * (bounds.north - bounds.south));
+    // Only outlines hide the gaps that simplifying opens between neighbours.
+    let is_solid = start == 0 && filled * size.min_element() / size.max_element() >= 0.25;
+    let ending = match (end > MAX_LEVEL, is_solid) {
+        (true, _) => Ending::Simplified,
+        (false, true) => Ending::Solid,
+        (false, false) => Ending::Stroke,
+    };
+    version(Levels { start, end, ending });
+    end
+}
+
+/// Their discs keep their size however small the whole is.
+fn has_points(shape: Shape<'_>) -> bool {
+    match shape.kind() {
+        ShapeType::Point | ShapeType::MultiPoint => true,
+        ShapeType::GeometryCollection => shape.parts().any(has_points),
+        _ => false,
+    }
+}
+
+/// NaN for anything but polygons.
+fn square_degrees(shape: Shape<'_>) -> f64 {
+    let ring = |ring: Shape<'_>| {
+        let (vertices, base) = (ring.vertices(), ring.vertices()[0].lat);
+        let edges = vertices.iter().zip(vertices.iter().cycle().skip(1));
+        edges.map(|(a, b)| (b.lon - a.lon) * (a.lat.midpoint(b.lat) - base)).sum::<f64>().abs()
+    };
+    match shape.kind() {
+        ShapeType::Polygon => shape.parts().map(ring).reduce(|outer, hole| outer - hole).unwrap_or(0.0),
+        ShapeType::MultiPolygon => shape.parts().map(square_degrees).sum(),
+        _ => f64::NAN,
+    }
+}
+
+/// `keeps` is asked about each vertex in turn.
+fn add(tessellator: &mut WorldTessellator<'_>, row: u32, shape: Shape<'_>, keeps: &mut dyn FnMut() -> bool) {
+    let mut kept = |path: Shape<'_>| path.vertices().iter().copied().filter(|_| keeps()).collect::<Vec<_>>();
+    match shape.kind() {
+        ShapeType::Point => tessellator.point(row, kept(shape)[0]),
+        ShapeType::LineString => tessellator.line(row, &kept(shape)),
+        ShapeType::Polygon => {
+            let rings: Vec<_> = shape.parts().map(kept).collect();
+            tessellator.polygon(row, rings.iter().map(Vec::as_slice));
+        }
+        _ => shape.parts().for_each(|part| add(tessellator, row, part, keeps)),
+    }
+}

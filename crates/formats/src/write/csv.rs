@@ -1,0 +1,63 @@
+//! CSV, with the geometry as WKT in the last column.
+
+use std::borrow::Cow;
+use std::fs::File;
+
+use arrow_array::Array;
+use arrow_schema::Schema;
+use mapsieve_core::{Error, Result};
+
+use super::{Encoder, added_name};
+use crate::attributes::{as_text, value_type};
+use crate::{Rows, well_known};
+
+pub struct CsvEncoder(csv::Writer<File>);
+
+impl CsvEncoder {
+    pub fn new(file: File, schema: &Schema) -> Result<Self> {
+        let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 18).from_writer(file);
+        for field in schema.fields() {
+            writer.write_field(inert(field.name()).as_bytes()).map_err(Error::io)?;
+        }
+        // GDAL takes a column of this name for the geometry without being told.
+        writer.write_record([added_name("WKT", schema)]).map_err(Error::io)?;
+        Ok(Self(writer))
+    }
+}
+
+impl Encoder for CsvEncoder {
+    fn write(&mut self, rows: &Rows) -> Result<()> {
+        let columns = rows.attributes.columns().iter();
+        let columns = columns
+            .map(|column| Ok((as_text(column)?, value_type(column.data_type()).is_numeric())))
+            .collect::<Result<Vec<_>>>()?;
+        let mut geometry = String::new();
+        for row in 0..rows.len() {
+            for (column, is_numeric) in &columns {
+                let text = if column.is_null(row) { "" } else { column.value(row) };
+                let text = if *is_numeric { text.into() } else { inert(text) };
+                self.0.write_field(text.as_bytes()).map_err(Error::io)?;
+            }
+            geometry.clear();
+            if let Some(shape) = rows.geometries.shape(row) {
+                well_known::write_text(&mut geometry, shape);
+            }
+            self.0.write_record([&geometry]).map_err(Error::io)?;
+        }
+        Ok(())
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        Ok(self.0.flush()?)
+    }
+}
+
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+fn inert(text: &str) -> Cow<'_, str> {
+    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula && !text.parse().is_ok_and(f64::is_finite) {
+        format!("'{text}").into()
+    } else {
+        text.into()
+    }
+}

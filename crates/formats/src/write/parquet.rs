@@ -1,0 +1,122 @@
+//! GeoParquet 1.1: WKB, with a bbox covering.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::sync::Arc;
+
+use arrow_array::builder::BinaryBuilder;
+use arrow_array::{ArrayRef, Float64Array, StructArray};
+use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
+use mapsieve_core::{Error, Result};
+use mapsieve_geo::{Bounds, Rect};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::WriterProperties;
+use parquet::schema::types::ColumnPath;
+use serde_json::{Value, json};
+
+use super::{Encoder, added_name};
+use crate::rows::batch;
+use crate::{Rows, well_known};
+
+/// The metadata key under which a sorted file describes its order.
+pub const ORDER_KEY: &str = "mapsieve:order";
+
+/// Small enough that a box skips most of a sorted file, and that every core gets its share.
+const GROUP_ROWS: usize = 1 << 17;
+const GROUP_BYTES: usize = 128 << 20;
+
+const EDGES: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
+
+/// Keys interleave all 32 bits of both coordinates of a position, so their extent is the whole map.
+pub fn morton_order() -> Value {
+    let extent = Rect { min: [0; 2], max: [u32::MAX; 2] };
+    json!({"curve": "morton", "key_bits": 64, "space": "web-mercator-u32", "extent": [extent.min, extent.max]})
+}
+
+pub struct ParquetEncoder {
+    writer: ArrowWriter<File>,
+    schema: SchemaRef,
+    /// Those of the geometry and of its covering.
+    names: [String; 2],
+    bounds: Option<Bounds>,
+    types: BTreeSet<(&'static str, [bool; 2])>,
+}
+
+impl ParquetEncoder {
+    pub fn new(file: File, attributes: &Schema, is_sorted: bool) -> Result<Self> {
+        let names = ["geometry", "bbox"].map(|name| added_name(name, attributes));
+        let mut fields = attributes.fields().to_vec();
+        fields.push(Field::new(&names[0], DataType::Binary, true).into());
+        fields.push(Field::new_struct(&names[1], edge_fields(), true).into());
+        let schema = Arc::new(Schema::new(fields));
+        let mut properties = WriterProperties::builder()
+            .set_compression(Compression::ZSTD(ZstdLevel::default()))
+            .set_max_row_group_row_count(Some(GROUP_ROWS))
+            .set_max_row_group_bytes(Some(GROUP_BYTES))
+            .set_column_dictionary_enabled(names[0].as_str().into(), false);
+        for edge in EDGES {
+            let path = ColumnPath::new(vec![names[1].clone(), edge.into()]);
+            properties = properties.set_column_dictionary_enabled(path, false);
+        }
+        // Arrow's own copy of the schema would hide from PyArrow the metadata that is added at the end.
+        let options = parquet::arrow::arrow_writer::ArrowWriterOptions::new()
+            .with_properties(properties.build())
+            .with_skip_arrow_metadata(true);
+        let mut writer =
+            ArrowWriter::try_new_with_options(file, schema.clone(), options).map_err(Error::io)?;
+        if is_sorted {
+            writer.append_key_value_metadata(KeyValue::new(ORDER_KEY.into(), morton_order().to_string()));
+        }
+        Ok(Self { writer, schema, names, bounds: None, types: BTreeSet::new() })
+    }
+}
+
+fn edge_fields() -> Fields {
+    EDGES.into_iter().map(|edge| Field::new(edge, DataType::Float64, false)).collect()
+}
+
+impl Encoder for ParquetEncoder {
+    fn write(&mut self, rows: &Rows) -> Result<()> {
+        let (mut geometry, mut bytes, mut boxes) = (BinaryBuilder::new(), Vec::new(), Vec::new());
+        for shape in (0..rows.len()).map(|row| rows.geometries.shape(row)) {
+            let bounds = shape.map(|shape| {
+                bytes.clear();
+                well_known::write_binary(&mut bytes, shape);
+                self.types.insert((shape.kind().name(), shape.extras().map(|values| values.is_some())));
+                shape.bounds()
+            });
+            geometry.append_option(shape.map(|_| &bytes));
+            self.bounds = self.bounds.into_iter().chain(bounds).reduce(Bounds::union);
+            boxes.push(bounds.map(Bounds::to_array));
+        }
+        let edge = |edge: usize| -> ArrayRef {
+            Arc::new(Float64Array::from_iter_values(
+                boxes.iter().map(|edges| edges.unwrap_or_default()[edge]),
+            ))
+        };
+        let present = boxes.iter().map(Option::is_some).collect();
+        let covering = StructArray::try_new(edge_fields(), (0..4).map(edge).collect(), Some(present));
+        let mut columns = rows.attributes.columns().to_vec();
+        columns.extend([Arc::new(geometry.finish()) as ArrayRef, Arc::new(covering.map_err(Error::io)?)]);
+        self.writer.write(&batch(self.schema.clone(), columns, rows.len())?).map_err(Error::io)
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        let [geometry, covering] = &self.names;
+        // GeoParquet 1.1 has no names for measured types; an empty list says that any type may occur.
+        let is_measured = self.types.iter().any(|(_, [_, m])| *m);
+        let types = self.types.iter().filter(|_| !is_measured);
+        let types: Vec<_> =
+            types.map(|(name, [z, _])| format!("{name}{}", if *z { " Z" } else { "" })).collect();
+        let paths: Value = EDGES.into_iter().map(|edge| (edge, json!([covering, edge]))).collect();
+        let mut column = json!({"encoding": "WKB", "geometry_types": types, "covering": {"bbox": paths}});
+        if let Some(bounds) = self.bounds {
+            column["bbox"] = json!(bounds.to_array());
+        }
+        let geo = json!({"version": "1.1.0", "primary_column": geometry, "columns": {geometry: column}});
+        self.writer.append_key_value_metadata(KeyValue::new("geo".into(), geo.to_string()));
+        self.writer.close().map(drop).map_err(Error::io)
+    }
+}

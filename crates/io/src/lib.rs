@@ -1,0 +1,15 @@
+//! Bytes in and out: the names of sources, HTTP with retries, byte ranges and atomic writes. It knows no format.
+
+pub mod atomic_file;
+pub mod http;
+#[cfg(any(test, feature = "testing"))]
+pub mod loopback;
+mod name;
+mod options;
+pub mod ranges;
+pub mod retry;
+pub mod text_file;
+
+pub use http::Header;
+pub use name::{SourceName, has_extension, is_tile_file};
+pub use options::{Scheme, SourceOptions};

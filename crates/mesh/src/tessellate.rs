@@ -1,0 +1,118 @@
+//! Geometry in world coordinates to the parts of a batch.
+
+use glam::DVec2;
+use mapsieve_geo::{Position, TileId, WORLD, position};
+
+use super::clip;
+use super::shapes::{LayerWriter, ShapeBatch};
+use super::triangulate::Triangulator;
+
+/// The box that a batch answers for.
+#[derive(Clone, Copy)]
+pub struct Clip {
+    min: DVec2,
+    max: DVec2,
+}
+
+impl Clip {
+    pub const WORLD: Self = Self { min: DVec2::ZERO, max: DVec2::splat(WORLD) };
+
+    pub fn tile(tile: TileId) -> Self {
+        let (min, max) = tile.to_world();
+        Self { min, max }
+    }
+
+    /// Half open, so that a point on a border belongs to one tile. No tile lies south of the map.
+    pub fn owns(self, point: DVec2) -> bool {
+        point.cmpge(self.min).all()
+            && point.x < self.max.x
+            && (point.y < self.max.y || point.y == WORLD && self.max.y == WORLD)
+    }
+
+    pub fn encloses(self, points: &[DVec2]) -> bool {
+        clip::encloses(self.min, self.max, points)
+    }
+
+    /// What lies in the box. Where that is in several pieces, edges along the box join them.
+    pub fn ring(self, ring: &[DVec2]) -> Vec<DVec2> {
+        clip::convex(ring, self.min, self.max)
+    }
+
+    /// Lines keep their stretches in a tile's buffer, whose width may reach into the tile.
+    fn with_buffer(self) -> (DVec2, DVec2) {
+        let buffer = (self.max - self.min) / 8.0;
+        ((self.min - buffer).max(DVec2::ZERO), (self.max + buffer).min(DVec2::splat(WORLD)))
+    }
+}
+
+/// Adds one layer's features to a batch. The parts of a row come together.
+pub struct Tessellator<'a> {
+    writer: LayerWriter<'a>,
+    clip: Clip,
+    triangulator: Triangulator,
+    positions: Vec<Position>,
+}
+
+impl<'a> Tessellator<'a> {
+    pub fn new(batch: &'a mut ShapeBatch, layer: &str, clip: Clip) -> Self {
+        Self {
+            writer: LayerWriter::new(batch, layer),
+            clip,
+            triangulator: Triangulator::default(),
+            positions: Vec::new(),
+        }
+    }
+
+    pub fn point(&mut self, row: u32, point: DVec2) {
+        if self.clip.owns(point) {
+            self.writer.marker(row, position(point));
+        }
+    }
+
+    pub fn line(&mut self, row: u32, path: &[DVec2]) {
+        let (min, max) = self.clip.with_buffer();
+        if clip::encloses(min, max, path) {
+            self.whole_line(row, path);
+        } else {
+            for stretch in clip::path(path, min, max) {
+                self.whole_line(row, &stretch);
+            }
+        }
+    }
+
+    /// The first of `rings` is the outer one.
+    pub fn polygon(&mut self, row: u32, rings: &[Vec<DVec2>]) {
+        let Clip { min, max } = self.clip;
+        let positions = &mut self.positions;
+        positions.clear();
+        self.triangulator.run(rings, |triangle| {
+            if clip::encloses(min, max, &triangle) {
+                positions.extend(triangle.map(position));
+                return;
+            }
+            let corners = clip::convex(&triangle, min, max);
+            for index in 2..corners.len() {
+                let (a, b, c) = (corners[0], corners[index - 1], corners[index]);
+                if (b - a).perp_dot(c - a) != 0.0 {
+                    positions.extend([a, b, c].map(position));
+                }
+            }
+        });
+        self.writer.triangles(row, positions);
+    }
+
+    pub fn finish(self) {
+        self.writer.finish();
+    }
+
+    fn whole_line(&mut self, row: u32, path: &[DVec2]) {
+        self.positions.clear();
+        self.positions.extend(path.iter().copied().map(position));
+        self.positions.dedup();
+        // A line of no length still leaves a dot.
+        if let [only] = self.positions[..] {
+            self.positions.push(only);
+        }
+        self.writer.line(row, &self.positions);
+    }
+}

@@ -1,0 +1,254 @@
+//! Geometry in degrees to the parts of a batch: across 180°, round the poles, and clamped to the map.
+
+use glam::DVec2;
+use mapsieve_geo::{LonLat, Position, WORLD, position};
+
+use super::shapes::ShapeBatch;
+use super::tessellate::{Clip, Tessellator};
+
+/// How near to 180° a file's cut may lie, in degrees. Some stop just short of it.
+const SEAM_TOLERANCE: f64 = 2e-5;
+
+/// A ring that unwraps to more worlds than this is taken as it is written.
+const MAX_RING_WORLDS: f64 = 3.0;
+
+/// A line that circles the Earth again and again is copied in stretches of this many segments.
+const STRETCH: usize = 64;
+
+/// A point's position. Longitudes beyond ±180° wrap; +180° itself stays in the east.
+#[inline]
+pub fn place(at: LonLat) -> Position {
+    position(if at.lon.abs() > 180.0 { at.wrapped() } else { at }.to_world())
+}
+
+/// Adds one layer's features to a batch, each feature's parts together.
+pub struct WorldTessellator<'a>(Tessellator<'a>);
+
+impl<'a> WorldTessellator<'a> {
+    pub fn new(batch: &'a mut ShapeBatch, layer: &str) -> Self {
+        Self(Tessellator::new(batch, layer, Clip::WORLD))
+    }
+
+    pub fn point(&mut self, row: u32, at: LonLat) {
+        self.0.point(row, glam::UVec2::from(place(at)).as_dvec2());
+    }
+
+    pub fn line(&mut self, row: u32, path: &[LonLat]) {
+        self.path(row, &project(path.iter(), true));
+    }
+
+    /// The first ring is the outer one. Gives the fill, and the outline without the edges of any cut.
+    pub fn polygon<'r>(&mut self, row: u32, rings: impl Iterator<Item = &'r [LonLat]>) {
+        let mut rings: Vec<_> = rings.map(ring).collect();
+        let Some((west, east)) = rings.first().map(|outer| span(outer)) else { return };
+        if winding(&rings[0]) == 0.0 {
+            for hole in &mut rings[1..] {
+                let worlds = ((west.midpoint(east) - hole[0].x) / WORLD).round();
+                if !(west..=east).contains(&hole[0].x) {
+                    *hole = moved(hole, worlds);
+                }
+            }
+            for worlds in copies(west, east) {
+                if worlds == 0.0 {
+                    self.0.polygon(row, &rings);
+                } else {
+                    self.0.polygon(row, &rings.iter().map(|ring| moved(ring, worlds)).collect::<Vec<_>>());
+                }
+            }
+        } else {
+            self.0.polygon(row, &rings.iter().flat_map(|ring| repeated(ring)).collect::<Vec<_>>());
+        }
+        // Wholly beyond the map's end, it shows only as a line along that.
+        if rings[0].iter().all(|at| at.y < 1.0) || rings[0].iter().all(|at| at.y > WORLD - 1.0) {
+            return self.path(row, &rings[0]);
+        }
+        for stretch in rings.iter().flat_map(|ring| ring.chunk_by(|&a, &b| !is_cut(a, b))) {
+            if stretch.len() > 1 {
+                self.path(row, stretch);
+            }
+        }
+    }
+
+    pub fn finish(self) {
+        self.0.finish();
+    }
+
+    fn path(&mut self, row: u32, path: &[DVec2]) {
+        let (west, east) = span(path);
+        if east - west > MAX_RING_WORLDS * WORLD && path.len() > STRETCH + 1 {
+            for start in (0..path.len() - 1).step_by(STRETCH) {
+                self.path(row, &path[start..path.len().min(start + STRETCH + 1)]);
+            }
+            return;
+        }
+        for worlds in copies(west, east) {
+            if worlds == 0.0 { self.0.line(row, path) } else { self.0.line(row, &moved(path, worlds)) }
+        }
+    }
+}
+
+/// Whether an edge runs from one side of the map to the other on purpose.
+fn spans_the_map(a: LonLat, b: LonLat) -> bool {
+    ((a.lon - b.lon).abs() - 360.0).abs() <= 2.0 * SEAM_TOLERANCE
+        || a.lat.abs() >= 90.0 && b.lat.abs() >= 90.0
+}
+
+/// World coordinates, in which an edge takes the short way across 180° if `unwraps`.
+fn project<'p>(path: impl Iterator<Item = &'p LonLat>, unwraps: bool) -> Vec<DVec2> {
+    let (mut previous, mut turns) = (None::<LonLat>, 0.0);
+    let project = |&at: &LonLat| {
+        if let Some(from) = previous.replace(at)
+            && unwraps
+            && (at.lon - from.lon).abs() > 180.0
+            && !spans_the_map(from, at)
+        {
+            turns -= ((at.lon - from.lon) / 360.0).round();
+        }
+        let world = at.to_world();
+        DVec2::new(world.x + turns * WORLD, world.y.clamp(0.0, WORLD))
+    };
+    path.map(project).collect()
+}
+
+/// Closed, unless it goes round a pole: then it ends a world away from its start.
+fn ring(path: &[LonLat]) -> Vec<DVec2> {
+    let closed = || path.iter().chain(path.first().filter(|&first| Some(first) != path.last()));
+    let ring = project(closed(), true);
+    let (west, east) = span(&ring);
+    // A ring with an edge across the whole map was drawn on the plane, and its other long edges were too.
+    let is_planar = || closed().zip(closed().skip(1)).any(|(&a, &b)| spans_the_map(a, b));
+    let is_sound = east - west <= MAX_RING_WORLDS * WORLD
+        && (winding(&ring) == 0.0 || winding(&ring).abs() < 2.0 && !is_planar());
+    if is_sound { ring } else { project(closed(), false) }
+}
+
+/// How often a ring goes round the pole, eastwards.
+fn winding(ring: &[DVec2]) -> f64 {
+    ((ring[ring.len() - 1].x - ring[0].x) / WORLD).round()
+}
+
+/// A ring of a polygon round a pole, in enough worlds to cover the map. One that itself goes round becomes
+/// one long ring, closed through the nearer pole far outside the map.
+fn repeated(ring: &[DVec2]) -> Vec<Vec<DVec2>> {
+    let (home, turn) = (-(ring[0].x / WORLD).floor(), winding(ring));
+    let copies =
+        (-2..=2).map(|copy| moved(ring, home + f64::from(copy) * if turn < 0.0 { -1.0 } else { 1.0 }));
+    if turn == 0.0 {
+        return copies.collect();
+    }
+    let mean =
+        ring.windows(2).map(|edge| (edge[1].x - edge[0].x) * edge[0].y.midpoint(edge[1].y)).sum::<f64>()
+            / (turn * WORLD);
+    let pole = if mean < WORLD / 2.0 { 0.0 } else { WORLD };
+    let mut long: Vec<_> = copies.flatten().collect();
+    long.dedup();
+    long.extend([long[long.len() - 1], long[0]].map(|end| end.with_y(pole)));
+    vec![long]
+}
+
+/// Whether an edge runs along 180°, or along the map's northern or southern end.
+fn is_cut(a: DVec2, b: DVec2) -> bool {
+    let seam = (a.x / WORLD).round() * WORLD;
+    let is_on_seam = |point: DVec2| (point.x - seam).abs() <= SEAM_TOLERANCE / 360.0 * WORLD;
+    is_on_seam(a) && is_on_seam(b) || a.y.max(b.y) < 1.0 || a.y.min(b.y) > WORLD - 1.0
+}
+
+fn span(path: &[DVec2]) -> (f64, f64) {
+    path.iter().fold((f64::MAX, f64::MIN), |(west, east), point| (west.min(point.x), east.max(point.x)))
+}
+
+/// By how many worlds a shape has to be moved for each of its parts to come onto the map.
+fn copies(west: f64, east: f64) -> impl Iterator<Item = f64> {
+    let (first, last) = ((west / WORLD).floor() as i32, (east / WORLD).ceil() as i32 - 1);
+    (first.min(last)..=last).map(|world| f64::from(-world))
+}
+
+fn moved(path: &[DVec2], worlds: f64) -> Vec<DVec2> {
+    path.iter().map(|point| point.with_x(point.x + worlds * WORLD)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Kind, read_parts};
+
+    /// The filled area, and the length of the lines, on a map whose side is 360.
+    fn measure(add: impl FnOnce(&mut WorldTessellator<'_>)) -> [f64; 2] {
+        let mut batch = ShapeBatch::default();
+        let mut tessellator = WorldTessellator::new(&mut batch, "");
+        add(&mut tessellator);
+        tessellator.finish();
+        let at = |address: u32| glam::UVec2::from(batch.words[address as usize]).as_dvec2() * 360.0 / WORLD;
+        let [mut area, mut length] = [0.0; 2];
+        for chunk in &batch.chunks {
+            let parts = read_parts(&batch.words, chunk.words.start, chunk.parts, chunk.kind.stride());
+            for first in parts.into_iter().flat_map(|part| part.1) {
+                let edge = at(first + 1) - at(first);
+                if chunk.kind == Kind::Fill {
+                    area += edge.perp_dot(at(first + 2) - at(first)).abs() / 2.0;
+                } else {
+                    length += edge.length();
+                }
+            }
+        }
+        [area, length]
+    }
+
+    fn path(points: &[[f64; 2]]) -> Vec<LonLat> {
+        points.iter().map(|&[lon, lat]| LonLat { lon, lat }).collect()
+    }
+
+    fn height(south: f64, north: f64) -> f64 {
+        let y = |lat| LonLat { lon: 0.0, lat }.to_world().y;
+        (y(south) - y(north)) * 360.0 / WORLD
+    }
+
+    #[track_caller]
+    fn assert_polygon(rings: &[&[[f64; 2]]], area: f64, outline: f64) {
+        let rings: Vec<_> = rings.iter().map(|ring| path(ring)).collect();
+        let found = measure(|world| world.polygon(0, rings.iter().map(Vec::as_slice)));
+        assert!(
+            (found[0] - area).abs() < 0.01 && (found[1] - outline).abs() < 0.01,
+            "{found:?}, not {area} and {outline}"
+        );
+    }
+
+    #[test]
+    fn shapes_take_the_short_way_across_the_antimeridian() {
+        for east in [-170.0, 190.0] {
+            let side = height(0.0, 10.0);
+            assert_polygon(
+                &[&[[170.0, 0.0], [east, 0.0], [east, 10.0], [170.0, 10.0]]],
+                20.0 * side,
+                40.0 + 2.0 * side,
+            );
+            let [_, length] = measure(|world| world.line(0, &path(&[[east, 0.0], [170.0, 0.0]])));
+            assert!((length - 20.0).abs() < 1e-6);
+        }
+    }
+
+    #[test]
+    fn an_edge_from_side_to_side_stays_and_cuts_are_not_outlined() {
+        let band = [[-180.0, 0.0], [180.0, 0.0], [180.0, 10.0], [-100.0, 10.0], [-180.0, 10.0]];
+        assert_polygon(&[&band], 360.0 * height(0.0, 10.0), 720.0);
+        let antarctica = [[-180.0, -70.0], [0.0, -70.0], [180.0, -70.0], [180.0, -90.0], [-180.0, -90.0]];
+        assert_polygon(&[&antarctica], 360.0 * height(-90.0, -70.0), 360.0);
+    }
+
+    #[test]
+    fn a_ring_round_a_pole_closes_through_it() {
+        let round = |lat| [[30.0, lat], [150.0, lat], [-90.0, lat]];
+        assert_polygon(&[&round(70.0)], 360.0 * height(70.0, 90.0), 360.0);
+        assert_polygon(
+            &[&round(-70.0), &[[0.0, -80.0], [-120.0, -80.0], [120.0, -80.0]]],
+            360.0 * height(-80.0, -70.0),
+            720.0,
+        );
+    }
+
+    #[test]
+    fn points_wrap_but_the_eastern_edge_does_not() {
+        let x = |lon| place(LonLat { lon, lat: 90.0 });
+        assert_eq!([x(180.0), x(-180.0), x(270.0)], [[u32::MAX, 0], [0, 0], [1 << 30, 0]]);
+    }
+}

@@ -1,0 +1,189 @@
+//! A frame: its picture, its passes, and its results on their way back.
+
+use std::sync::Arc;
+
+use mapsieve_compute::gpu::{Gpu, PassTimer};
+use mapsieve_core::{Error, Result};
+
+use super::canvas::{Canvas, Image};
+use super::chain::FramePasses;
+use super::ring::{FrameStats, Ring};
+use super::scene::{Frame, Scene};
+use crate::passes::{ShapeCullPass, Strategy};
+
+/// What is read back of a frame. Each includes those before it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Detail {
+    Counts,
+    #[default]
+    Times,
+    Arguments,
+}
+
+pub struct Renderer {
+    pub strategy: Strategy,
+    pub detail: Detail,
+    gpu: Gpu,
+    chain: FramePasses,
+    /// For a scene that lies under the frame's own.
+    backdrop: Option<FramePasses>,
+    canvas: Option<Arc<Canvas>>,
+    ring: Ring,
+    stale: bool,
+}
+
+impl Renderer {
+    pub fn new(gpu: &Gpu, strategy: Strategy) -> Result<Self> {
+        Ok(Self {
+            strategy,
+            detail: Detail::default(),
+            gpu: gpu.clone(),
+            chain: FramePasses::new(gpu, strategy)?,
+            backdrop: None,
+            canvas: None,
+            ring: Ring::default(),
+            stale: false,
+        })
+    }
+
+    /// Another that draws into the same picture.
+    pub fn beside(&self, strategy: Strategy) -> Result<Self> {
+        Ok(Self { canvas: self.canvas.clone(), ..Self::new(&self.gpu, strategy)? })
+    }
+
+    /// Takes the picture's share of the budget, before features fill it.
+    pub fn resize(&mut self, size: glam::UVec2) -> Result<Arc<Canvas>> {
+        let fitting = self.canvas.take().filter(|canvas| canvas.size == size);
+        let canvas = fitting.map_or_else(|| Canvas::new(&self.gpu, size).map(Arc::new), Ok)?;
+        Ok(self.canvas.insert(canvas).clone())
+    }
+
+    /// Records a whole frame. If it fails, it has recorded nothing.
+    /// A `backdrop` ends in the same layers. It is culled by the view that is drawn, and is not counted.
+    pub fn encode(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        scene: &Scene<'_>,
+        backdrop: Option<&Scene<'_>>,
+        frame: Frame,
+    ) -> Result<()> {
+        let _span = mapsieve_core::trace::span("encode");
+        if !self.chain.is_current(self.strategy) {
+            (self.chain, self.backdrop) = (FramePasses::new(&self.gpu, self.strategy)?, None);
+        }
+        let canvas = self.resize(frame.draw().size)?;
+        self.chain.prepare(scene, frame)?;
+        self.prepare_backdrop(backdrop, frame)?;
+        let arguments =
+            if self.detail == Detail::Arguments { self.chain.arguments(scene) } else { Vec::new() };
+        let argument_words = 4 * arguments.iter().map(|own| own.1.len() as u32).sum::<u32>();
+        let mut slot = self.ring.acquire(&self.gpu, scene.count_words() + argument_words)?;
+
+        let mut under = self.backdrop.as_mut().zip(backdrop);
+        if let Some((chain, scene)) = &mut under {
+            chain.filters(encoder, &mut PassTimer::untimed(), scene);
+        }
+        let mut untimed = PassTimer::untimed();
+        let timer = slot
+            .as_mut()
+            .filter(|_| self.detail != Detail::Counts)
+            .map_or(&mut untimed, |slot| &mut slot.timer);
+        self.chain.filters(encoder, timer, scene);
+        let (mut pass, mut count) =
+            (timer.render_pass(encoder, "draw", canvas.attachment(scene.background)), 0);
+        // Layer by layer, or one large survivor would cover all that is culled.
+        let own_layers = scene.layers.len();
+        let all_layers = backdrop.map_or(own_layers, |backdrop| backdrop.layers.len());
+        for index in 0..all_layers {
+            if let Some((chain, scene)) = &mut under {
+                chain.draw(&mut pass, scene, index);
+            }
+            count += (index + own_layers)
+                .checked_sub(all_layers)
+                .map_or(0, |index| self.chain.draw(&mut pass, scene, index));
+        }
+        drop(pass);
+
+        // Unmeasured, the frame could have overflowed unseen.
+        self.stale = slot.is_none();
+        if let Some(slot) = slot {
+            let (submitted, pixels) = (self.chain.submitted(scene), canvas.size.element_product());
+            let stats = FrameStats { draws: count, pixels, submitted, ..Default::default() };
+            self.ring.send(slot, encoder, (&self.chain.tallies.buffer, &arguments), scene, stats);
+        }
+        Ok(())
+    }
+
+    fn prepare_backdrop(&mut self, scene: Option<&Scene<'_>>, frame: Frame) -> Result<()> {
+        let (Some(scene), known) = (scene, self.backdrop.take()) else { return Ok(()) };
+        let chain =
+            self.backdrop.insert(known.map_or_else(|| FramePasses::new(&self.gpu, Strategy::default()), Ok)?);
+        // Nothing of it is read back, so it must not overflow.
+        chain.shapes.capacity = u32::MAX;
+        chain.prepare(scene, Frame { cull: frame.view, ..frame })
+    }
+
+    /// The results that have come back, oldest first. Others are moved on by `encoder`.
+    pub fn collect(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<Vec<FrameStats>> {
+        _ = self.gpu.device.poll(wgpu::PollType::Poll);
+        let finished = self.ring.collect()?;
+        self.ring.resolve(encoder);
+        let needed = finished.iter().map(|stats| stats.overflow).max().unwrap_or(0);
+        let most = ShapeCullPass::max_capacity(&self.gpu);
+        if needed > most {
+            let (needed, available) = (u64::from(needed) * 8, self.gpu.caps.binding_bytes);
+            return Err(Error::too_large(
+                "the list of shapes in view",
+                needed,
+                available,
+                "the device's limit on one binding",
+            ));
+        }
+        if needed > 0 {
+            self.chain.shapes.capacity = self.chain.shapes.capacity.max(needed + needed / 4);
+            self.stale = true;
+        }
+        Ok(finished)
+    }
+
+    /// Waits for the results of every frame so far.
+    pub fn drain(&mut self) -> Result<Vec<FrameStats>> {
+        let mut frames = Vec::new();
+        while !self.is_drained() {
+            let mut encoder = self.gpu.encoder();
+            let collected = self.collect(&mut encoder);
+            self.gpu.finish(encoder)?;
+            frames.extend(collected?);
+        }
+        Ok(frames)
+    }
+
+    /// Whether the last frame has to be drawn again, though nothing in it has changed.
+    pub fn is_stale(&self) -> bool {
+        self.stale
+    }
+
+    /// Whether every frame's results have been collected.
+    pub fn is_drained(&self) -> bool {
+        self.ring.is_drained()
+    }
+
+    /// The last frame, premultiplied.
+    pub fn picture(&self) -> Option<&wgpu::TextureView> {
+        self.canvas.as_ref().map(|canvas| &canvas.picture.view)
+    }
+
+    pub fn read_picture(&self) -> Result<Image> {
+        self.canvas.as_ref().ok_or_else(|| Error::gpu("nothing has been drawn"))?.read(&self.gpu)
+    }
+
+    /// `scene` is the one last drawn. Slow: it reads every page back.
+    pub fn verify(&self, scene: &Scene<'_>) -> Result<()> {
+        self.chain.verify(scene)
+    }
+
+    #[cfg(any(test, feature = "testing"))]
+    pub fn set_capacity(&mut self, survivors: u32) {
+        self.chain.shapes.capacity = survivors;
+    }
+}

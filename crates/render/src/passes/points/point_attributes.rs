@@ -1,0 +1,35 @@
+//! What a layer's attributes do to a set of its points.
+
+use mapsieve_analysis::{CodePages, Coloring, Column, FilterSet, PointStyles};
+use mapsieve_core::Shared;
+
+use super::PointRenderParams;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct PointAttributes {
+    pub filters: FilterSet,
+    pub styles: Option<Shared<PointStyles>>,
+    /// The columns whose codes each frame counts.
+    pub charts: Vec<Shared<Column>>,
+}
+
+impl PointAttributes {
+    pub fn applied_to(&self, render_params: PointRenderParams) -> PointRenderParams {
+        let styles = self.styles.as_ref().map(|own| &own.styles);
+        PointRenderParams {
+            coloring: styles.map_or(Coloring::None, |styles| styles.coloring),
+            is_sized: styles.is_some_and(|styles| styles.is_sized),
+            is_masked: !self.filters.is_empty(),
+            ..render_params
+        }
+    }
+
+    /// The words that its charts take.
+    pub fn chart_words(&self) -> u32 {
+        self.charts.iter().map(|column| column.levels.len() as u32).sum()
+    }
+
+    pub(super) fn style_code_pages(&self) -> Option<&CodePages> {
+        self.styles.as_ref().map(|styles| &styles.pages)
+    }
+}

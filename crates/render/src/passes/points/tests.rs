@@ -1,0 +1,233 @@
+//! The passes over points against their CPU twins. Shapes are checked through whole frames, in `map`.
+
+use std::sync::Arc;
+
+use glam::{DVec2, UVec2, Vec2, Vec3, Vec4};
+use mapsieve_compute::gpu::{Gpu, testing};
+use mapsieve_geo::{Camera, Position, View, morton};
+use mapsieve_mesh::PointRun;
+use mapsieve_style::{PointMode, Shade};
+use proptest::prelude::*;
+
+use super::*;
+use crate::passes::{CountBuffer, LayerCounts, Stage, Strategy};
+use crate::store::PointSet;
+
+/// Everywhere, in a corner, on the map's edge and in a cluster.
+fn scattered(seed: u64, len: u32, sorted: bool) -> Vec<Position> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut point = |_| {
+        let kind = random.usize(..6);
+        [(); 2].map(|()| {
+            [
+                random.u32(..),
+                random.u32(..1000),
+                u32::MAX - random.u32(..3),
+                (1 << 31) + random.u32(..1 << 27),
+            ][kind.min(3)]
+        })
+    };
+    let mut positions: Vec<_> = (0..len).map(&mut point).collect();
+    if sorted {
+        morton::sort(&mut positions);
+    }
+    positions
+}
+
+/// Runs the chain twice, since each run must leave it ready for the next.
+fn filters(
+    gpu: &Gpu,
+    set: &PointSet,
+    settings: PointSettings,
+    mask: Option<&[u32]>,
+) -> (PointCullPass, CountBuffer) {
+    let (mut cull_pass, mut tallies) =
+        (PointCullPass::new(gpu, Strategy::default()).unwrap(), CountBuffer::new(gpu).unwrap());
+    let counted = |words: &[u32]| [words, &[words.iter().map(|word| word.count_ones()).sum()]].concat();
+    let mask =
+        mask.map(|mask| gpu.upload("mask", &mask.chunks(128).flat_map(counted).collect::<Vec<_>>()).unwrap());
+    cull_pass.mask = mask.as_deref().cloned();
+    cull_pass.prepare(gpu, set, settings).unwrap();
+    gpu.run(|pass| {
+        for (stage, _) in [Stage::ALL; 2].concat() {
+            tallies.record(stage, pass);
+            cull_pass.record(stage, pass, set, &tallies.buffer);
+        }
+    })
+    .unwrap();
+    (cull_pass, tallies)
+}
+
+fn lengths() -> impl proptest::strategy::Strategy<Value = u32> {
+    let chunk = CHUNK_POINTS;
+    prop::sample::select(vec![1, 31, 255, 257, chunk - 1, chunk, chunk + 1, 3 * chunk, 40_000, 150_000])
+}
+
+/// With pages of 10 chunks.
+fn indexed(gpu: &mut Gpu, positions: &[Position]) -> PointSet {
+    gpu.caps.binding_bytes = 10 * 8 * u64::from(CHUNK_POINTS);
+    let mut set = PointSet::new(gpu, [Arc::new(PointRun::indexed(positions.to_vec(), 0))]).unwrap();
+    set.preload().unwrap();
+    set
+}
+
+fn view_of(center: Position, zoom: f64, mode: PointMode, shade: Shade) -> PointView {
+    let view = View {
+        camera: Camera::new(DVec2::new(center[0].into(), f64::from(center[1] / 4 + (3 << 29))), zoom),
+        size: UVec2::new(301, 200),
+        scale: 0.4,
+    };
+    let view =
+        PointView::new(view, PointRenderParams { mode, shade, radius: 6.0, ..Default::default() }).unwrap();
+    PointView { layer_counts: LayerCounts::of_layer(0), color: [0.8, 0.4, 0.2, 0.8], ..view }
+}
+
+/// All the passes of a frame.
+fn run(gpu: &Gpu, set: &PointSet, view: &PointView) -> (Raster, Vec<Vec2>, LayerCounts) {
+    let ((cull_pass, tallies), uniform) =
+        (filters(gpu, set, view.into(), None), gpu.uniform("view", view).unwrap());
+    let plain = &PointAttributes::default();
+    let (mut raster, mut marks) =
+        (Raster::new(gpu, view, Strategy::default()).unwrap(), Marks::new(gpu).unwrap());
+    raster.prepare(gpu, set, view, plain, None).unwrap();
+    marks.prepare(gpu, set, &cull_pass, view, plain).unwrap();
+    gpu.run(|pass| {
+        marks.record(pass, set, &cull_pass, &uniform);
+        raster.accumulate(pass, set, &cull_pass, [&uniform, &tallies.buffer]);
+        raster.resolve(pass, &cull_pass, &marks, [&uniform, &tallies.buffer]);
+    })
+    .unwrap();
+    let layer_counts = gpu.read::<LayerCounts>(&tallies.buffer, 2).unwrap()[1];
+    (
+        raster,
+        gpu.read::<Mark>(&marks.places, layer_counts.drawn)
+            .unwrap()
+            .iter()
+            .map(|mark| Vec2::new(mark.x, mark.y))
+            .collect(),
+        layer_counts,
+    )
+}
+
+fn mark_of(view: &PointView, at: Position) -> Vec2 {
+    (UVec2::from(at).wrapping_sub(view.origin.into()).as_vec2() + Vec2::from(view.lead))
+        * view.pixels_per_unit
+        - view.margin
+}
+
+/// The twin of `measure` and `shade` in density mode.
+fn colors_of(view: &PointView, counters: &[u32], shade: Shade) -> Vec<Vec4> {
+    let class = |count: u32| ((count as f32).to_bits() - 1_f32.to_bits()) as f32 / (1 << 20) as f32;
+    let classes: Vec<_> =
+        counters.iter().filter(|&&count| count > 1).map(|&count| class(count).floor()).collect();
+    let peak = counters.iter().copied().fold(16, u32::max) as f32;
+    let color = |count: u32| {
+        let at_most: f32 = classes.iter().map(|other| (class(count + 1) - other).clamp(0.0, 1.0)).sum();
+        let heat = match shade {
+            Shade::Linear => (count as f32 - 1.0) / (peak - 1.0),
+            Shade::Log => (count as f32).log(peak),
+            _ => (at_most / classes.len().max(1) as f32).min((count as f32).log2() / 4.0),
+        };
+        let plain = Vec4::from(view.color).truncate() / view.color[3];
+        let ramp = (plain.powf(3.0) * 0.62)
+            .lerp(plain, (heat / 0.55).min(1.0))
+            .lerp(Vec3::ONE, ((heat - 0.55) / 0.45).max(0.0));
+        ramp.extend(1.0) * view.color[3] * 255.0
+    };
+    let count = |pixel: usize| {
+        counters[pixel / 301 * 301 + ((pixel % 301) as f32 + 0.5).rem_euclid(view.world_pixels) as usize]
+    };
+    (0..counters.len()).map(count).map(|count| if count == 0 { Vec4::ZERO } else { color(count) }).collect()
+}
+
+proptest! {
+    #![proptest_config(mapsieve_core::testing::seeded(20))]
+
+    #[test]
+    fn survivors_equal_the_cpus_across_pages_and_masks(
+        seed: u64, len in lengths(), [sorted, skip, masked, crowded]: [bool; 4], origin: Position,
+        span in prop::array::uniform2(prop_oneof![Just(u32::MAX), any::<u32>()]),
+    ) {
+        let positions = scattered(seed, len, sorted);
+        let view = PointView { origin, span, layer_counts: LayerCounts::of_layer(0), copies: 1, ..Default::default() };
+        let words = scattered(seed + 1, len.div_ceil(CHUNK_POINTS) * 128, false);
+        let is_kept = |index: usize| index < len as usize && words[index / 32][0] >> (index % 32) & 1 == 1;
+        let mask = mapsieve_analysis::Bits::from_fn(32 * words.len(), is_kept).0;
+        let mut expected = reference::surviving(&view, &positions);
+        expected.retain(|&index| !masked || mask[index as usize / 32] >> (index % 32) & 1 == 1);
+        let total = expected.len() as u32;
+        for mut gpu in testing::both_paths() {
+            gpu.caps.binding_bytes = 3 * 8 * u64::from(CHUNK_POINTS);
+            let set = PointSet::resident(&gpu, PointRun::plain(positions.clone(), 0)).unwrap();
+            gpu.caps.binding_bytes = 1 << 20;
+            let marker_limit = total.saturating_sub(crowded.into());
+            let settings = PointSettings { skip_chunks: skip.into(), marker_limit, ..(&view).into() };
+            let (cull_pass, tallies) = filters(&gpu, &set, settings, masked.then_some(&mask));
+
+            let listed = if crowded { 0 } else { total };
+            prop_assert_eq!(gpu.read::<u32>(&cull_pass.survivors, listed).unwrap(), &expected[..listed as usize]);
+            prop_assert_eq!(gpu.read::<u32>(&cull_pass.verdict, 5).unwrap(), [6 * listed, 1, 0, 0, 3 * u32::from(listed < total)]);
+            prop_assert_eq!(gpu.read::<LayerCounts>(&tallies.buffer, 2).unwrap()[1].survivors, total);
+        }
+    }
+
+    #[test]
+    fn counters_and_their_colours_equal_the_cpus(
+        seed: u64, len in lengths(), center: Position, zoom in 0.0..1.5, in_cells: bool,
+        shade in prop::sample::select(vec![Shade::Linear, Shade::Log, Shade::Equalised]),
+    ) {
+        let positions = scattered(seed, len, true);
+        let view = view_of(center, zoom, if in_cells { PointMode::Grid } else { PointMode::Density }, shade);
+        let total = reference::surviving(&view, &positions).len() as u32;
+        for mut gpu in testing::both_paths() {
+            let set = indexed(&mut gpu, &positions);
+            let (raster, _, layer_counts) = run(&gpu, &set, &view);
+            let expected = reference::counters(&view, &set, &PointAttributes::default(), &|chunk| set.positions_of(chunk));
+            prop_assert!(gpu.read::<u32>(&raster.counters, view.counters()).unwrap() == expected);
+            prop_assert_eq!([layer_counts.survivors, layer_counts.plotted, layer_counts.peak, layer_counts.drawn], [total, total, *expected.iter().max().unwrap(), 0]);
+            if !in_cells {
+                let colors = gpu.read::<[u8; 4]>(&raster.colors, view.counters()).unwrap();
+                for (found, expected) in colors.iter().zip(colors_of(&view, &expected, shade)) {
+                    prop_assert!(Vec4::from(found.map(f32::from)).abs_diff_eq(expected, 1.0), "{found:?} {expected}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn marks_are_the_survivors_or_the_first_of_each_cell(seed: u64, len in 1..1500_u32, center: Position, zoom in 0.0..1.5, thinned: bool) {
+        let positions = scattered(seed, len, true);
+        let view = view_of(center, zoom, if thinned { PointMode::Markers } else { PointMode::Auto }, Shade::Log);
+        let mut expected: Vec<_> = positions.iter().copied().filter(|&at| view.sees(at)).collect();
+        if thinned {
+            expected.sort_by_key(|&at| view.counter_of(at));
+            expected.dedup_by_key(|at| view.counter_of(*at));
+        }
+        for mut gpu in testing::both_paths() {
+            let set = indexed(&mut gpu, &positions);
+            let (_, marks, _) = run(&gpu, &set, &view);
+            prop_assert_eq!(marks.len(), expected.len());
+            for (mark, &at) in marks.into_iter().zip(&expected) {
+                prop_assert!(mark.abs_diff_eq(mark_of(&view, at), 0.01), "{mark} {at:?}");
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(mapsieve_core::testing::seeded(6))]
+
+    #[test]
+    fn pages_sorted_apart_are_in_one_order(seed: u64, len in 0..30_000_u32, run in 1..9000_usize, equal in 0..20_000_usize) {
+        let positions = [scattered(seed, len, false), vec![[7, 1 << 30]; equal]].concat();
+        let runs: Vec<_> = positions.chunks(run).map(|run| PointRun::plain(run.to_vec(), 0).with_ids((0..run.len() as u32).collect())).collect();
+        let (runs, gpu): (Vec<_>, _) = ((0..).step_by(run).zip(&runs).collect(), testing::gpu());
+        let sorted = [None, Some(&gpu)].map(|gpu| ordering::sort_in_pages(gpu, &runs, 9000).unwrap());
+        let mut expected: Vec<_> = positions.into_iter().zip(0..).collect();
+        expected.sort_by_key(|&(at, _)| morton::encode(at));
+        let expected: (Vec<_>, Vec<u32>) = expected.into_iter().unzip();
+        let timed: Vec<_> = mapsieve_core::trace::load_times().iter().map(|pass| pass.name).collect();
+        prop_assert!(len < 2000 || timed == ["keys", "sort: histogram", "sort: scan", "sort: scatter", "gather", "node table"]);
+        prop_assert!(sorted[0] == expected && sorted[1] == expected);
+    }
+}

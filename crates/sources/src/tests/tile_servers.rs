@@ -1,0 +1,213 @@
+use std::collections::HashMap;
+use std::io::{Read, Write};
+use std::net::TcpListener;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use mapsieve_core::{Progress, Waker};
+use mapsieve_io::SourceOptions;
+use mapsieve_tiles::Loader;
+use mapsieve_tiles::testing::{Server, gzip, id, named, pmtiles};
+use parking_lot::{Mutex, RwLock};
+
+use super::{assert_refused, name_at, open, open_with};
+use crate::Source;
+use crate::summary::{Scope, summarize};
+
+#[test]
+fn a_remote_archive_is_read_in_ranges() {
+    let file = pmtiles(&[(id(0, 0, 0), named("top")), (id(1, 1, 0), named("below"))], 1);
+    let server = Server::start(move |request| request.range_of(&file, "1"));
+    let tiles = open(format!("{}/a.pmtiles?key=1", server.url)).unwrap();
+    let opening = server.paths().len();
+    assert_eq!(name_at(&tiles, id(1, 1, 0)).unwrap(), "below");
+    assert_eq!(server.paths()[opening..], ["/a.pmtiles?key=1"]);
+}
+
+#[test]
+fn a_server_that_ignores_ranges_is_named_as_the_cause() {
+    let server = Server::start(|_| (200, vec![], pmtiles(&[(id(0, 0, 0), named("a"))], 1)));
+    assert_refused(open(format!("{}/a.pmtiles", server.url)), "ignores Range");
+}
+
+#[test]
+fn missing_tiles_are_no_error_and_failures_name_a_remedy() {
+    let server = Server::start(|request| (request.path[5..].parse().unwrap(), vec![], vec![]));
+    let tiles = open(server.template()).unwrap();
+    assert_eq!([204, 404].map(|status| name_at(&tiles, id(9, 0, status))), [None, None]);
+    assert_refused(
+        tiles.read(id(9, 0, 403)),
+        "403 Forbidden; check the key in the URL, or pass one with --header",
+    );
+    assert_refused(tiles.read(id(9, 0, 500)), "500 Internal Server Error; try again");
+}
+
+#[test]
+fn tilejson_gives_urls_zooms_and_the_scheme() {
+    let document = br#"{"tiles": ["t/{z}/{x}/{y}.pbf"], "maxzoom": 4, "scheme": "tms", "attribution": "Us"}"#;
+    let server = Server::start(|request| {
+        (200, vec![], if request.path == "/v/set" { document.into() } else { gzip(&named(&request.path)) })
+    });
+    let tiles = open(format!("{}/v/set", server.url)).unwrap();
+    assert_eq!((tiles.describe().max_zoom, tiles.describe().attribution.as_deref()), (4, Some("Us")));
+    assert_eq!(name_at(&tiles, id(2, 1, 0)).unwrap(), "/v/t/2/1/3.pbf");
+}
+
+#[test]
+fn headers_go_to_the_named_server_and_no_further() {
+    let elsewhere = Server::start(|_| (200, vec![], named("moved")));
+    let location = format!("Location: {}/there", elsewhere.url);
+    let server = Server::start(move |_| (302, vec![location.clone()], vec![]));
+    let options = SourceOptions { headers: vec!["X-Key: secret".parse().unwrap()], ..Default::default() };
+    assert_eq!(name_at(&open_with(server.template(), &options).unwrap(), id(0, 0, 0)).unwrap(), "moved");
+    assert_eq!(server.requests.lock()[0].header("x-key"), Some("secret"));
+    assert_eq!(elsewhere.requests.lock()[0].header("x-key"), None);
+}
+
+#[test]
+fn a_template_is_never_crawled() {
+    let server = Server::start(|_| (200, vec![], named("a")));
+    let source = Source::Tiles(open(server.template()).unwrap());
+    let count = |zoom, bbox: &str| {
+        summarize(
+            &source,
+            &SourceOptions::default(),
+            Scope { zoom, bbox: bbox.parse().ok() },
+            &Progress::default(),
+        )
+    };
+    assert_refused(count(Some(3), ""), "--bbox");
+    assert_refused(count(Some(14), "-170,-80,170,80"), "more than 4096 tiles");
+    assert!(server.paths().is_empty());
+    assert_eq!(count(Some(3), "170,1,-170,2").unwrap().layers["a"].features, 2);
+    assert_eq!(server.paths().len(), 2);
+}
+
+#[test]
+fn tiles_that_the_view_has_left_are_neither_fetched_nor_decoded() {
+    let (gate, (arrival, arrivals)) = (Arc::new(RwLock::new(())), mpsc::channel());
+    let closed = gate.write();
+    let held = gate.clone();
+    let server = Server::start(move |request| {
+        _ = arrival.send(());
+        drop(held.read());
+        (200, vec![], named(&request.path))
+    });
+    let (wake, woken) = mpsc::channel();
+    let waker: Waker = Arc::new(move || _ = wake.send(()));
+    let loader = Loader::start(open(server.template()).unwrap(), SourceOptions::default(), &waker);
+    loader.want(&(0..100).map(|x| id(8, x, 0)).collect::<Vec<_>>());
+    arrivals.recv_timeout(Duration::from_mins(1)).unwrap();
+    loader.want(&[id(1, 0, 0)]);
+    drop(closed);
+    woken.recv_timeout(Duration::from_mins(1)).unwrap();
+    assert_eq!(loader.collect().unwrap().0, id(1, 0, 0));
+    assert!(loader.collect().is_none() && server.paths().len() <= 7, "{:?}", server.paths());
+}
+
+#[test]
+fn passing_failures_are_tried_three_times_and_a_pause_that_is_asked_for_is_kept() {
+    let seen = Mutex::new(HashMap::<String, u32>::new());
+    let server = Server::start(move |request| {
+        let tries = *seen.lock().entry(request.path.clone()).and_modify(|own| *own += 1).or_insert(1);
+        match (&request.path[5..], tries) {
+            ("0", _) | ("1", ..3) => (500, vec![], vec![]),
+            ("2", 1) => (429, vec!["Retry-After: 1".into()], vec![]),
+            ("3", _) => (429, vec!["Retry-After: Fri, 31 Dec 2100 23:59:59 GMT".into()], vec![]),
+            _ => (200, vec![], named("here")),
+        }
+    });
+    let (tiles, asked) = (open(server.template()).unwrap(), || server.paths().len());
+    assert_refused(tiles.read(id(9, 0, 0)), "500");
+    assert_eq!((asked(), name_at(&tiles, id(9, 0, 1)).is_some(), asked()), (3, true, 6));
+    let start = Instant::now();
+    assert!(name_at(&tiles, id(9, 0, 2)).is_some() && start.elapsed() >= Duration::from_secs(1));
+    // A long pause is kept by all its requests, and none waits for it.
+    for y in [3, 4] {
+        assert_refused(tiles.read(id(9, 0, y)), "429");
+    }
+    assert_eq!(asked(), 9);
+}
+
+/// Answers each connection with the next of `replies`, and then holds it open or drops it. Returns its URL.
+fn raw_server(replies: Vec<(Vec<u8>, bool)>) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let mut held = Vec::new();
+        for ((reply, holds), stream) in replies.into_iter().zip(listener.incoming()) {
+            let mut stream = stream.unwrap();
+            _ = stream.read(&mut [0; 4096]).and_then(|_| stream.write_all(&reply));
+            held.extend(holds.then_some(stream));
+        }
+        for mut stream in held {
+            _ = stream.read_to_end(&mut Vec::new());
+        }
+    });
+    url
+}
+
+fn reply(body: &[u8], missing: usize) -> Vec<u8> {
+    let head =
+        format!("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len() + missing);
+    [head.as_bytes(), body].concat()
+}
+
+#[test]
+fn dropped_connections_are_tried_again() {
+    let url = raw_server(vec![
+        (vec![], false),
+        (reply(&named("cut"), 9), false),
+        (reply(&named("whole"), 0), false),
+    ]);
+    assert_eq!(name_at(&open(url + "/{z}/{x}/{y}").unwrap(), id(0, 0, 0)).unwrap(), "whole");
+}
+
+#[test]
+fn a_stall_before_or_within_an_answer_ends_in_an_error_without_the_token() {
+    let stalls =
+        [("/{z}/{x}/{y}", vec![]), ("/{z}/{x}/{y}", reply(b"", 9)), ("/a.csv", reply(b"lon,lat\n1,2\n", 9))];
+    let wait = |(path, reply): (&'static str, Vec<u8>)| {
+        std::thread::spawn(move || {
+            let url = format!("{}{path}?token=secret", raw_server(vec![(reply, true)]));
+            let outcome = crate::open(&url.as_str().into(), &SourceOptions::default()).and_then(|source| {
+                match source {
+                    // The second does not wait again.
+                    Source::Tiles(tiles) => {
+                        tiles.read(id(1, 0, 0)).or_else(|_| tiles.read(id(1, 0, 1))).map(drop)
+                    }
+                    _ => Ok(()),
+                }
+            });
+            outcome.unwrap_err().to_string()
+        })
+    };
+    for message in stalls.map(wait).map(|thread| thread.join().unwrap()) {
+        assert!(
+            (message.contains("timeout") || message.contains("silent")) && !message.contains("secret"),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_slow_server_is_waited_for_on_six_connections_at_most() {
+    let counts = Arc::new(Mutex::new([0, 0]));
+    let counted = counts.clone();
+    let server = Server::start(move |_| {
+        let change = |by: i32| {
+            let [open, most] = &mut *counted.lock();
+            *open += by;
+            *most = (*most).max(*open);
+        };
+        change(1);
+        std::thread::sleep(Duration::from_millis(150));
+        change(-1);
+        (200, vec![], named("slow"))
+    });
+    let tiles = &open(server.template()).unwrap();
+    std::thread::scope(|scope| {
+        (0..20).for_each(|x| _ = scope.spawn(move || name_at(tiles, id(9, x, 0)).unwrap()));
+    });
+    assert!(counts.lock()[1] <= 6 && server.paths().len() == 20);
+}

@@ -1,0 +1,109 @@
+//! The styles that come with the program.
+//!
+//! They share one MapLibre style, whose source layers are roles such as "highways" and whose colours are global
+//! state. A schema's file lists, for each role, source layers with an optional filter and layout.
+
+use std::sync::{LazyLock, OnceLock};
+
+use mapsieve_assets::{MAP_COLORS, MAP_STYLE, schemas};
+use mapsieve_core::{Error, Result, Shared};
+use serde_json::{Map, Value as Json, json};
+
+use super::{Style, Theme};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Schema {
+    World,
+    Protomaps,
+    OpenMapTiles,
+    Shortbread,
+    MapboxStreets,
+}
+
+/// A set is of a schema if it has two of these layers, and one of them is among the first so many.
+const SIGNS: [(Schema, &[&str], usize); 4] = [
+    (Schema::Protomaps, &["earth", "water", "roads", "landuse", "places", "boundaries"], 1),
+    (
+        Schema::Shortbread,
+        &[
+            "water_polygons",
+            "street_labels",
+            "place_labels",
+            "boundary_labels",
+            "ocean",
+            "streets",
+            "boundaries",
+        ],
+        4,
+    ),
+    (
+        Schema::OpenMapTiles,
+        &["transportation", "transportation_name", "water_name", "boundary", "place", "landcover", "water"],
+        4,
+    ),
+    (
+        Schema::MapboxStreets,
+        &["road_label", "place_label", "poi_label", "landuse_overlay", "admin", "road", "water", "landuse"],
+        5,
+    ),
+];
+
+impl Schema {
+    /// By the names of the layers that have been seen.
+    pub fn of(has: impl Fn(&str) -> bool) -> Option<Self> {
+        let fits = |(_, names, telling): &&(Self, &[&str], usize)| {
+            names[..*telling].iter().any(|name| has(name))
+                && names.iter().filter(|name| has(name)).count() >= 2
+        };
+        SIGNS.iter().find(fits).map(|sign| sign.0)
+    }
+
+    pub fn style(self, theme: Theme, has_high_contrast: bool) -> Shared<Style> {
+        static STYLES: [[OnceLock<Shared<Style>>; 4]; 5] = [const { [const { OnceLock::new() }; 4] }; 5];
+        let column = 2 * usize::from(has_high_contrast) + theme as usize;
+        let style = || Shared::new(self.assemble(column).expect("a test reads every built-in style"));
+        STYLES[self as usize][column].get_or_init(style).clone()
+    }
+
+    fn assemble(self, column: usize) -> Result<Style> {
+        let parse = |text| serde_json::from_str::<Map<String, Json>>(text).map_err(Error::malformed);
+        let (mut style, roles) = (parse(MAP_STYLE)?, parse(self.roles())?);
+        let players = |role: &str| roles.get(role).and_then(Json::as_array).into_iter().flatten();
+        let mut layers = Vec::new();
+        for layer in style["layers"].as_array().into_iter().flatten() {
+            for player in players(layer["source-layer"].as_str().unwrap_or_default()) {
+                let mut layer = layer.clone();
+                (layer["source-layer"], layer["filter"]) = (player[0].clone(), player[1].clone());
+                for (name, value) in player[2].as_object().into_iter().flatten() {
+                    layer["layout"][name] = value.clone();
+                }
+                layers.push(layer);
+            }
+        }
+        style["layers"] = layers.into();
+        let color = |(name, colors): (String, Json)| (name, json!({"default": colors[column]}));
+        style.insert("state".into(), parse(MAP_COLORS)?.into_iter().map(color).collect());
+        let mut style = Style::parse(&Json::from(style).to_string())?;
+        style.named.extend(players("left out").filter_map(|player| player[0].as_str().map(String::from)));
+        Ok(style)
+    }
+
+    fn roles(self) -> &'static str {
+        match self {
+            Self::World => schemas::WORLD,
+            Self::Protomaps => schemas::PROTOMAPS,
+            Self::OpenMapTiles => schemas::OPENMAPTILES,
+            Self::Shortbread => schemas::SHORTBREAD,
+            Self::MapboxStreets => schemas::MAPBOX_STREETS,
+        }
+    }
+}
+
+impl Style {
+    /// One rule, which labels features by the style's one field.
+    pub fn of_field_labels() -> &'static Self {
+        static STYLE: LazyLock<Style> =
+            LazyLock::new(|| Style::parse(mapsieve_assets::FIELD_LABEL_STYLE).expect("a test reads it"));
+        &STYLE
+    }
+}

@@ -1,0 +1,42 @@
+//! The ways to show the points of data layers.
+
+/// How the points of data layers are shown.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum PointMode {
+    /// Discs while few are in view, density once they crowd.
+    #[default]
+    Auto,
+    /// Discs, thinned where they would pile up.
+    Markers,
+    /// Points counted for each pixel.
+    Density,
+    /// Points counted in square cells.
+    Grid,
+    /// For shapes that are too small to have one.
+    #[value(skip)]
+    #[serde(skip)]
+    Dots,
+}
+
+/// How counts become colours.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Shade {
+    /// Every colour covers as many pixels.
+    #[default]
+    #[value(alias = "equalized", alias = "eq-hist")]
+    Equalised,
+    /// By the logarithm of the count.
+    Log,
+    /// By the count.
+    Linear,
+    /// Between the first two: it keeps both the peaks and the outskirts.
+    #[value(skip)]
+    #[serde(skip)]
+    Blend,
+}

@@ -1,0 +1,215 @@
+//! A MapLibre style document.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mapsieve_core::{Error, Result};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value as Json};
+
+use super::expression::Expression;
+use super::syntax::{Flaw, Parser, Type};
+use super::{Property, Rule, RuleKind, Value, legacy};
+
+const MAX_LAYERS: usize = 2000;
+
+type Members<'a> = BTreeMap<String, &'a RawValue>;
+
+#[derive(Deserialize)]
+#[serde(expecting = "a MapLibre style, which is an object with \"version\": 8 and \"layers\"")]
+struct Document<'a> {
+    #[serde(borrow)]
+    version: &'a RawValue,
+    #[serde(borrow)]
+    layers: Vec<Layer<'a>>,
+    #[serde(default)]
+    sources: BTreeMap<String, Map<String, Json>>,
+    #[serde(default)]
+    state: BTreeMap<String, Json>,
+    center: Option<[f64; 2]>,
+    zoom: Option<f64>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(expecting = "a layer, which is an object")]
+struct Layer<'a> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    #[serde(rename = "type", borrow)]
+    kind: Option<&'a RawValue>,
+    #[serde(rename = "ref", borrow)]
+    like: Option<&'a RawValue>,
+    #[serde(default)]
+    source: String,
+    #[serde(rename = "source-layer")]
+    within: Option<String>,
+    minzoom: Option<f64>,
+    maxzoom: Option<f64>,
+    #[serde(borrow)]
+    filter: Option<&'a RawValue>,
+    #[serde(default, borrow)]
+    paint: Members<'a>,
+    #[serde(default, borrow)]
+    layout: Members<'a>,
+}
+
+impl Layer<'_> {
+    fn name(&self) -> &str {
+        self.id.map_or("", |raw| raw.get().trim_matches('"'))
+    }
+}
+
+#[derive(Debug)]
+pub struct Style {
+    /// In paint order.
+    pub rules: Vec<Rule>,
+    /// See [`Rule::chooses_by_zoom`].
+    pub chooses_by_zoom: bool,
+    /// All that its expressions read.
+    pub fields: Vec<String>,
+    pub sources: BTreeMap<String, Map<String, Json>>,
+    pub center: Option<[f64; 2]>,
+    pub zoom: Option<f64>,
+    /// What it asks for and is not drawn.
+    pub unsupported: BTreeSet<String>,
+    /// The source layers that it names, even if only in layers that are switched off.
+    pub named: BTreeSet<String>,
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    parser: Parser,
+    unsupported: BTreeSet<String>,
+}
+
+impl Style {
+    pub fn parse(text: &str) -> Result<Self> {
+        let document: Document<'_> = serde_json::from_str(text).map_err(|error| {
+            let (message, place) =
+                (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
+            Error::malformed(format!(
+                "line {}: {}",
+                error.line(),
+                message.trim_end_matches(&place).replace("expected f64", "expected a number")
+            ))
+        })?;
+        let mut reader = Reader { text, parser: Parser::default(), unsupported: BTreeSet::new() };
+        if document.version.get() != "8" {
+            return Err(reader.error(document.version, "only styles of version 8 are read"));
+        } else if document.layers.len() > MAX_LAYERS {
+            return Err(Error::malformed(format!("a style may have up to {MAX_LAYERS} layers")));
+        }
+        reader.parser.state =
+            document.state.into_iter().map(|(key, own)| (key, own["default"].clone())).collect();
+        let mut rules = Vec::new();
+        for layer in &document.layers {
+            let is_named = |other: &&Layer<'_>| {
+                layer.like.is_some_and(|like| like.get().trim_matches('"') == other.name())
+            };
+            let like = document.layers.iter().find(is_named).unwrap_or(layer).clone();
+            rules.extend(reader.rules(&Layer { id: layer.id, paint: layer.paint.clone(), ..like })?);
+        }
+        Ok(Self {
+            chooses_by_zoom: rules.iter().any(Rule::chooses_by_zoom),
+            rules,
+            named: document.layers.into_iter().filter_map(|layer| layer.within).collect(),
+            fields: reader.parser.fields,
+            sources: document.sources,
+            center: document.center,
+            zoom: document.zoom,
+            unsupported: reader.unsupported,
+        })
+    }
+}
+
+impl Reader<'_> {
+    fn line_of(&self, at: &RawValue) -> usize {
+        let offset = at.get().as_ptr().addr() - self.text.as_ptr().addr();
+        1 + memchr::memchr_iter(b'\n', &self.text.as_bytes()[..offset]).count()
+    }
+
+    fn error(&self, at: &RawValue, cause: impl std::fmt::Display) -> Error {
+        Error::malformed(format!("line {}: {cause}", self.line_of(at)))
+    }
+
+    /// `None` if it is unsupported. Without a `wanted` type it is a filter.
+    fn expression(&mut self, raw: &RawValue, wanted: Option<Type>, what: &str) -> Result<Option<Expression>> {
+        let too_deep = |_| Flaw::Broken("it is nested over 128 deep, or a number is out of range".into());
+        let modern = serde_json::from_str(raw.get()).map_err(too_deep).and_then(|json| match wanted {
+            Some(wanted) => legacy::property(&json, wanted),
+            None => Ok(legacy::filter(&json)),
+        });
+        match modern.and_then(|json| self.parser.parse(&json, wanted.unwrap_or(Type::Any))) {
+            Ok(expression) => return Ok(Some(expression)),
+            Err(Flaw::Broken(cause)) => return Err(self.error(raw, format_args!("{what}: {cause}"))),
+            Err(Flaw::Unsupported(what)) => self.unsupported.insert(what),
+        };
+        Ok(None)
+    }
+
+    fn rules(&mut self, layer: &Layer<'_>) -> Result<Vec<Rule>> {
+        let Some(kind) = self.kind_of(layer)? else { return Ok(Vec::new()) };
+        let filter = match layer.filter {
+            Some(raw) => self.expression(raw, None, &format!("the filter of '{}'", layer.name()))?,
+            None => Some(Expression::Literal(Value::Bool(true))),
+        };
+        let properties = self.properties(layer)?;
+        // Without its pattern or words, it would be a black patch or nothing.
+        let is_blank = match kind {
+            RuleKind::Text => !properties.contains_key(&Property::Text),
+            _ => layer.paint.keys().any(|key| key.ends_with("-pattern") || key == "line-gradient"),
+        };
+        let is_off = layer.layout.get("visibility").is_some_and(|raw| raw.get() == "\"none\"");
+        let Some(filter) = filter.filter(|_| !is_blank && !is_off) else { return Ok(Vec::new()) };
+        let has_outline = kind == RuleKind::Fill && properties.contains_key(&Property::EdgeColor);
+        let rule = |kind| {
+            let mut rule = Rule::new(kind, filter.clone(), properties.clone());
+            (rule.source, rule.source_layer) = (layer.source.clone(), layer.within.clone());
+            rule.line = layer.kind.map_or(0, |raw| self.line_of(raw));
+            rule.zooms = layer.minzoom.unwrap_or(0.0)..layer.maxzoom.unwrap_or(f64::INFINITY);
+            rule
+        };
+        Ok([kind].into_iter().chain(has_outline.then_some(RuleKind::Outline)).map(rule).collect())
+    }
+
+    fn kind_of(&mut self, layer: &Layer<'_>) -> Result<Option<RuleKind>> {
+        let Some(raw) = layer.kind else {
+            let cause = format!("the layer '{}' has no \"type\"", layer.name());
+            let near = layer.id.or(layer.filter).or(layer.paint.values().next().copied());
+            return Err(
+                near.map_or_else(|| Error::malformed(cause.as_str()), |near| self.error(near, &cause))
+            );
+        };
+        Ok(Some(match raw.get().trim_matches('"') {
+            "background" => RuleKind::Background,
+            "fill" | "fill-extrusion" => RuleKind::Fill,
+            "line" => RuleKind::Line,
+            "circle" => RuleKind::Circle,
+            "symbol" => RuleKind::Text,
+            "raster" => RuleKind::Raster,
+            other => {
+                self.unsupported.insert(format!("{other} layers"));
+                return Ok(None);
+            }
+        }))
+    }
+
+    fn properties(&mut self, layer: &Layer<'_>) -> Result<BTreeMap<Property, Expression>> {
+        let mut properties = BTreeMap::new();
+        for (name, raw) in layer.layout.iter().chain(&layer.paint) {
+            let Some((property, wanted)) = Property::named(name) else {
+                let name = if name.starts_with("icon-") { "icons" } else { name };
+                let is_missed = !Property::is_immaterial(name) && raw.get() != "false";
+                self.unsupported.extend(is_missed.then(|| name.into()));
+                continue;
+            };
+            match self.expression(raw, Some(wanted), &format!("{name} of '{}'", layer.name()))? {
+                Some(own) if property.is_of_layer() && own.reads_feature() => {
+                    self.unsupported.insert(format!("{name} by feature"));
+                }
+                own => properties.extend(own.map(|own| (property, own))),
+            }
+        }
+        Ok(properties)
+    }
+}

@@ -1,0 +1,247 @@
+//! From JSON to expressions.
+
+use serde_json::{Map, Value as Json};
+
+use super::curve::{Curve, Easing};
+use super::expression::{Expression, FeatureContext};
+use super::{Value, functions};
+
+/// The most parts in all of a style's expressions. Each use of a variable counts its parts again.
+const MAX_PARTS: usize = 1_000_000;
+
+pub enum Flaw {
+    /// It may be right, but is not drawn.
+    Unsupported(String),
+    Broken(String),
+}
+
+pub type Parsed<T> = Result<T, Flaw>;
+
+pub fn broken<T>(cause: impl Into<String>) -> Parsed<T> {
+    Err(Flaw::Broken(cause.into()))
+}
+
+/// What an expression has to come to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Type {
+    Any,
+    Number,
+    Color,
+    Text,
+    Numbers,
+    Texts,
+    /// One of some words.
+    Word(&'static [&'static str]),
+}
+
+impl Type {
+    fn accept(self, value: Value) -> Parsed<Value> {
+        let all = |is_kind: fn(&Value) -> bool| value.list().is_some_and(|items| items.iter().all(is_kind));
+        let expected = match self {
+            _ if value == Value::Null => return Ok(value),
+            Self::Color => match value.to_color() {
+                Some(color) => return Ok(color),
+                None => "a colour".into(),
+            },
+            Self::Number if value.number().is_none() => "a number".into(),
+            Self::Numbers if !all(|item| item.number().is_some()) => "a list of numbers".into(),
+            Self::Texts if !all(|item| item.text().is_some()) => "a list of names".into(),
+            Self::Word(words) if !value.text().is_some_and(|word| words.contains(&word)) => {
+                format!("one of {}", words.join(", "))
+            }
+            _ => return Ok(value),
+        };
+        broken(format!("expected {expected}, found '{}'", value.to_text()))
+    }
+}
+
+#[derive(Default)]
+pub struct Parser {
+    /// Those that the expressions so far read.
+    pub fields: Vec<String>,
+    /// The values of `global-state`.
+    pub state: Map<String, Json>,
+    variables: Vec<(String, Expression)>,
+    parts: usize,
+}
+
+impl Parser {
+    pub fn parse(&mut self, json: &Json, wanted: Type) -> Parsed<Expression> {
+        self.count(1)?;
+        let (name, arguments) = match json {
+            Json::Array(items) => match items.split_first() {
+                Some((Json::String(name), arguments)) => (name.as_str(), arguments),
+                _ => return broken("an expression starts with a name; write a list as [\"literal\", [...]]"),
+            },
+            Json::Object(_) => return broken("an object is no expression"),
+            plain => return wanted.accept(plain.into()).map(Expression::Literal),
+        };
+        if let Some(choice) = self.choice(name, arguments, wanted)? {
+            return Ok(choice);
+        }
+        let own = self.operator(name, arguments)?;
+        if !own.reads_feature() && !own.reads_zoom() {
+            return wanted
+                .accept(own.value(&FeatureContext::default()).unwrap_or_default())
+                .map(Expression::Literal);
+        }
+        Ok(if wanted == Type::Color { Expression::First(Value::to_color, vec![own]) } else { own })
+    }
+
+    fn count(&mut self, parts: usize) -> Parsed<()> {
+        self.parts += parts;
+        if self.parts > MAX_PARTS { broken("its expressions have more than a million parts") } else { Ok(()) }
+    }
+
+    fn each(&mut self, all: &[Json], wanted: Type) -> Parsed<Vec<Expression>> {
+        all.iter().map(|json| self.parse(json, wanted)).collect()
+    }
+
+    /// The operators that hand on the value of one of their arguments.
+    fn choice(&mut self, name: &str, arguments: &[Json], wanted: Type) -> Parsed<Option<Expression>> {
+        Ok(Some(match (name, arguments) {
+            ("coalesce", [_, ..]) => Expression::First(unless_null, self.each(arguments, wanted)?),
+            ("case", [branches @ .., fallback]) if is_paired(branches) => {
+                let mut parts = Vec::new();
+                for [condition, output] in branches.as_chunks().0 {
+                    parts.extend([self.parse(condition, Type::Any)?, self.parse(output, wanted)?]);
+                }
+                parts.push(self.parse(fallback, wanted)?);
+                Expression::Case(parts)
+            }
+            ("match", [input, branches @ .., fallback]) if is_paired(branches) => {
+                let (mut labels, mut parts) = (Vec::new(), vec![self.parse(input, Type::Any)?]);
+                for [label, output] in branches.as_chunks().0 {
+                    let label = Value::from(label);
+                    labels.push(label.list().map_or_else(|| vec![label.clone()], <[_]>::to_vec));
+                    parts.push(self.parse(output, wanted)?);
+                }
+                parts.push(self.parse(fallback, wanted)?);
+                Expression::Match(labels, parts)
+            }
+            ("step", [input, first, stops @ ..]) if stops.len().is_multiple_of(2) => {
+                let first = vec![(f64::NEG_INFINITY, self.parse(first, wanted)?)];
+                self.curve(Easing::Step, input, first, stops, wanted)?
+            }
+            ("interpolate" | "interpolate-hcl" | "interpolate-lab", [easing, input, stops @ ..])
+                if is_paired(stops) =>
+            {
+                self.curve(parse_easing(easing)?, input, Vec::new(), stops, wanted)?
+            }
+            ("let", [bindings @ .., body]) if is_paired(bindings) => {
+                let outer = self.variables.len();
+                for [name, value] in bindings.as_chunks().0 {
+                    let value = self.parse(value, Type::Any)?;
+                    self.variables.push((name.as_str().unwrap_or_default().into(), value));
+                }
+                let body = self.parse(body, wanted);
+                self.variables.truncate(outer);
+                body?
+            }
+            ("coalesce" | "case" | "match" | "step" | "interpolate" | "let", _) => return miscounted(name),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn curve(
+        &mut self,
+        easing: Easing,
+        input: &Json,
+        mut stops: Vec<(f64, Expression)>,
+        pairs: &[Json],
+        wanted: Type,
+    ) -> Parsed<Expression> {
+        for [at, output] in pairs.as_chunks().0 {
+            match at.as_f64().filter(|&at| stops.last().is_none_or(|last| last.0 <= at)) {
+                Some(at) => stops.push((at, self.parse(output, wanted)?)),
+                None => return broken("stops are numbers in ascending order"),
+            }
+        }
+        Ok(Expression::Curve(Box::new(self.parse(input, Type::Number)?), Curve { easing, stops }))
+    }
+
+    fn operator(&mut self, name: &str, arguments: &[Json]) -> Parsed<Expression> {
+        let first = |convert, own: &mut Self| Ok(Expression::First(convert, own.each(arguments, Type::Any)?));
+        Ok(match (name, arguments) {
+            ("literal", [value]) => Expression::Literal(value.into()),
+            ("global-state", [Json::String(key)]) => {
+                Expression::Literal(self.state.get(key).map(Value::from).unwrap_or_default())
+            }
+            ("var", [Json::String(name)]) => {
+                let Some((_, value)) = self.variables.iter().rfind(|own| own.0 == *name).cloned() else {
+                    return broken(format!("no 'let' defines '{name}'"));
+                };
+                let mut parts = 0;
+                value.walk(&mut |_| parts += 1);
+                self.count(parts)?;
+                value
+            }
+            ("get", [Json::String(field)]) => self.field(field),
+            ("has", [Json::String(field)]) => {
+                Expression::Call(|own| Some(Value::Bool(own[0] != Value::Null)), vec![self.field(field)])
+            }
+            ("get" | "has", [_] | [_, _]) => {
+                return Err(Flaw::Unsupported(format!("'{name}' of anything but a named field")));
+            }
+            ("zoom", []) => Expression::Zoom,
+            ("geometry-type", []) => Expression::GeometryType,
+            // A file has its ids in a field.
+            ("id", []) => Expression::First(unless_null, vec![Expression::Id, self.field("id")]),
+            // No feature is ever in a state, such as being hovered.
+            ("feature-state", [_]) => Expression::Literal(Value::Null),
+            ("all", _) => Expression::All(self.each(arguments, Type::Any)?),
+            ("any", _) => Expression::Any(self.each(arguments, Type::Any)?),
+            ("to-number", [_, ..]) => first(Value::to_number, self)?,
+            ("to-color", [_, ..]) => first(Value::to_color, self)?,
+            ("number", [_, ..]) => first(|own| own.number().map(Value::Number), self)?,
+            ("string", [_, ..]) => first(|own| own.text().map(|_| own.clone()), self)?,
+            ("boolean", [_, ..]) => first(|own| matches!(own, Value::Bool(_)).then(|| own.clone()), self)?,
+            ("format", _) => {
+                let sections: Vec<_> = arguments.iter().filter(|own| !own.is_object()).cloned().collect();
+                self.operator("concat", &sections)?
+            }
+            ("literal" | "var" | "get" | "has" | "zoom" | "to-number" | "to-color", _) => {
+                return miscounted(name);
+            }
+            ("==" | "!=" | "<" | "<=" | ">" | ">=", [_, _, _]) => {
+                return Err(Flaw::Unsupported("collators".into()));
+            }
+            _ => match functions::named(name) {
+                Some((function, takes)) if takes.contains(&arguments.len()) => {
+                    Expression::Call(function, self.each(arguments, Type::Any)?)
+                }
+                Some(_) => return miscounted(name),
+                None => return Err(Flaw::Unsupported(format!("the expression '{name}'"))),
+            },
+        })
+    }
+
+    fn field(&mut self, name: &str) -> Expression {
+        Expression::Field(self.fields.iter().position(|own| own == name).unwrap_or_else(|| {
+            self.fields.push(name.into());
+            self.fields.len() - 1
+        }))
+    }
+}
+
+fn unless_null(value: &Value) -> Option<Value> {
+    (*value != Value::Null).then(|| value.clone())
+}
+
+fn is_paired(items: &[Json]) -> bool {
+    !items.is_empty() && items.len().is_multiple_of(2)
+}
+
+fn miscounted<T>(name: &str) -> Parsed<T> {
+    broken(format!("'{name}' has the wrong number of arguments"))
+}
+
+fn parse_easing(json: &Json) -> Parsed<Easing> {
+    let numbers: Vec<_> = json.as_array().into_iter().flatten().filter_map(Json::as_f64).collect();
+    match (json[0].as_str(), &numbers[..]) {
+        (Some("linear"), _) => Ok(Easing::Exponential(1.0)),
+        (Some("exponential"), &[base]) => Ok(Easing::Exponential(base)),
+        (Some("cubic-bezier"), &[x1, y1, x2, y2]) => Ok(Easing::Bezier([x1, y1, x2, y2])),
+        _ => broken("expected [\"linear\"], [\"exponential\", base] or [\"cubic-bezier\", x1, y1, x2, y2]"),
+    }
+}

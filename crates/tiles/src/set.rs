@@ -1,0 +1,127 @@
+//! What every container of tiles offers.
+
+use glam::DVec2;
+use mapsieve_core::{Error, Result};
+use mapsieve_geo::{Bounds, TileId, View, WORLD};
+
+use super::image_width;
+use super::metadata::Metadata;
+
+/// A survey stops at the first zoom with more tiles than this.
+const SURVEY_TILES: usize = 4096;
+
+/// The most tiles in view at once. It binds when the view is far above a set's first zoom.
+const MAX_LOCAL_TILES: usize = 16_384;
+const MAX_REMOTE_TILES: usize = 512;
+
+/// Logical pixels round the view whose tiles' markers may reach into it.
+const TILE_MARGIN: f64 = 8.0;
+
+#[derive(Clone, Debug, Default)]
+pub struct TileSet {
+    pub format: &'static str,
+    pub min_zoom: u8,
+    pub max_zoom: u8,
+    pub bounds: Option<Bounds>,
+    pub attribution: Option<String>,
+    /// The width of its images, once one has been seen.
+    pub raster: Option<u32>,
+    /// Each tile costs a request.
+    pub remote: bool,
+    /// [`TileSource::list`] works. Otherwise tiles outside `bounds` are not asked for.
+    pub listable: bool,
+}
+
+pub type Fetched = (Vec<u8>, u64);
+
+pub trait TileSource: Send + Sync {
+    fn describe(&self) -> &TileSet;
+
+    /// A tile's inflated bytes and its stored length, or `None` if there is no such tile.
+    fn fetch(&self, id: TileId) -> Result<Option<Fetched>>;
+
+    fn read(&self, id: TileId) -> Result<Option<Vec<u8>>> {
+        Ok(self.fetch(id)?.map(|(raw, _)| raw))
+    }
+
+    /// The tiles of one zoom, or `None` if they are more than `limit` or cannot be listed.
+    fn list(&self, zoom: u8, limit: usize) -> Result<Option<Vec<TileId>>>;
+}
+
+impl TileSet {
+    /// Few enough to bound the memory, and the connections to a server.
+    pub fn reads_at_once(&self) -> usize {
+        if self.remote { mapsieve_io::retry::CONNECTIONS } else { 64 }
+    }
+
+    /// The zoom of the tiles that suit a camera's. Images are shown at about their own size.
+    pub fn zoom_for(&self, zoom: f64) -> u8 {
+        let finer = self.raster.map_or(1e-9, |width| (512.0 / f64::from(width.clamp(128, 512))).log2() + 0.5);
+        ((zoom + finer) as u8).clamp(self.min_zoom, self.max_zoom)
+    }
+
+    /// The tiles of a zoom that show a view, each with its copy of the world. `None` if they are too many.
+    pub fn tiles_in(&self, view: View, zoom: u8) -> Option<Vec<(TileId, i32)>> {
+        let (min, max) = view.to_world(TILE_MARGIN * view.scale);
+        let limit = if self.remote { MAX_REMOTE_TILES } else { MAX_LOCAL_TILES };
+        // Bounds may be wrong, so they count only where asking for every tile would cost too much.
+        let far_out = view.camera.zoom < f64::from(zoom) - 1.0;
+        let Some((low, high)) = self.bounds.filter(|_| far_out || !self.listable).map(Bounds::to_world)
+        else {
+            return TileId::covering(zoom, min, max, limit);
+        };
+        let mut tiles = Vec::new();
+        for copy in ((min.x - high.x) / WORLD).ceil() as i32..=((max.x - low.x) / WORLD).floor() as i32 {
+            let shift = DVec2::X * f64::from(copy) * WORLD;
+            let (from, to) = (min.max(low + shift), max.min(high + shift));
+            if from.cmple(to).all() {
+                tiles.extend(TileId::covering(zoom, from, to, limit.saturating_sub(tiles.len()))?);
+            }
+        }
+        tiles.sort_unstable();
+        tiles.dedup();
+        Some(tiles)
+    }
+
+    /// Describes a set by its tiles. Metadata is often wrong, so its bounds count only where the
+    /// tiles bear them out.
+    pub(super) fn survey(source: &dyn TileSource, zooms: [u8; 2], stated: Metadata) -> Result<Self> {
+        let [min_zoom, max_zoom] = zooms;
+        let mut deepest = Vec::new();
+        // Listing a remote archive would download its directories.
+        for zoom in (min_zoom..=max_zoom).filter(|_| !source.describe().remote) {
+            match source.list(zoom, SURVEY_TILES)? {
+                None => break,
+                Some(tiles) if tiles.is_empty() => {}
+                Some(tiles) => deepest = tiles,
+            }
+        }
+        let sample = deepest.first().and_then(|&first| source.read(first).ok()?).unwrap_or_default();
+        let bounds = bounds_of(&deepest, stated.bounds).or(stated.bounds);
+        Ok(Self {
+            min_zoom,
+            max_zoom,
+            bounds,
+            attribution: stated.attribution,
+            raster: image_width(&sample),
+            listable: true,
+            ..source.describe().clone()
+        })
+    }
+}
+
+pub(super) fn no_tiles() -> Error {
+    Error::malformed("it holds no tiles")
+}
+
+fn bounds_of(tiles: &[TileId], stated: Option<Bounds>) -> Option<Bounds> {
+    let (min, max) = tiles.iter().map(|tile| tile.to_world()).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+    // Tiles may reach past true bounds by one tile, and by one more for their buffers.
+    let slack = DVec2::splat(2.0 * TileId::side(tiles[0].z));
+    let narrowed = stated.map(Bounds::to_world).map(|(from, to)| (from.max(min), to.min(max)));
+    let plausible = |&(from, to): &(DVec2, DVec2)| {
+        from.cmplt(to).all() && (from - slack).cmple(min).all() && (to + slack).cmpge(max).all()
+    };
+    let (min, max) = narrowed.filter(plausible).unwrap_or((min, max));
+    Some(Bounds::from_world(min, max))
+}

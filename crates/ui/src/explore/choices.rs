@@ -1,0 +1,69 @@
+//! Drop-down lists of fields and of options.
+
+use arrow_schema::Schema;
+use clap::ValueEnum;
+use egui::{ComboBox, Ui};
+use mapsieve_document::LayerQuery;
+use mapsieve_formats::FieldType;
+
+pub const WIDTH: f32 = 205.0;
+
+/// With the one that a count by area adds.
+pub struct Fields(Vec<(String, FieldType)>);
+
+pub fn is_number(kind: FieldType) -> bool {
+    matches!(kind, FieldType::Integer | FieldType::Float)
+}
+
+/// Times and numbers.
+pub fn is_ordered(kind: FieldType) -> bool {
+    is_number(kind) || matches!(kind, FieldType::Date | FieldType::Timestamp)
+}
+
+impl Fields {
+    pub fn new(schema: &Schema, query: &LayerQuery) -> Self {
+        let own = schema.fields().iter().map(|field| (field.name().clone(), FieldType::of(field)));
+        Self(query.areas.iter().map(|areas| (areas.field(), FieldType::Float)).chain(own).collect())
+    }
+
+    pub fn has(&self, name: &str, fits: fn(FieldType) -> bool) -> bool {
+        self.0.iter().any(|(own, kind)| own.eq_ignore_ascii_case(name) && fits(*kind))
+    }
+
+    /// Lists those that `fit`, after the choice of none, which reads `blank`. Returns whether another was chosen.
+    pub fn choose(
+        &self,
+        ui: &mut Ui,
+        [name, blank]: [&str; 2],
+        fits: fn(FieldType) -> bool,
+        chosen: &mut Option<String>,
+    ) -> bool {
+        let before = chosen.clone();
+        let list = ComboBox::from_id_salt(name)
+            .width(WIDTH)
+            .height(420.0)
+            .truncate()
+            .selected_text(before.as_deref().unwrap_or(blank));
+        let shown = list.show_ui(ui, |ui| {
+            if before.is_some() {
+                ui.selectable_value(chosen, None, blank);
+            }
+            for (field, kind) in self.0.iter().filter(|field| fits(field.1)) {
+                let item = egui::Button::selectable(before.as_ref() == Some(field), field)
+                    .shortcut_text(kind.name());
+                if ui.add(item).accessible_name(format!("{name} {field}")).clicked() {
+                    *chosen = Some(field.clone());
+                }
+            }
+        });
+        shown.response.accessible_name(name);
+        *chosen != before
+    }
+}
+
+pub fn option<T: ValueEnum + PartialEq>(ui: &mut Ui, name: &str, current: &mut T) {
+    let title = current.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
+    let list =
+        ComboBox::from_id_salt(name).width((WIDTH - ui.spacing().item_spacing.x) / 2.0).selected_text(title);
+    list.show_ui(ui, |ui| crate::modes::variants(ui, current)).response.accessible_name(name);
+}

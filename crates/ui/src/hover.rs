@@ -1,0 +1,87 @@
+//! The highlight and the tooltip of the feature under the cursor.
+
+use egui::{Label, PopupAnchor, Response, RichText, Tooltip, Ui};
+use glam::UVec2;
+use mapsieve_core::text::grouped;
+use mapsieve_core::{Shared, Task};
+use mapsieve_engine::{Hit, Layer, Map, Page, PickQuery, RowList, RowPager};
+
+use super::screen::Screen;
+use super::widgets::value;
+
+const FIELDS: usize = 6;
+
+#[derive(Default)]
+pub struct Hover {
+    hits: Task<PickQuery, Vec<Hit>>,
+    /// The same list stands for the same row, so that it is read once.
+    row: RowList,
+    listing: RowPager,
+}
+
+impl Hover {
+    /// `at` is absent while the cursor is elsewhere or busy.
+    pub fn show(&mut self, ui: &Ui, area: &Response, screen: &Screen, at: Option<egui::Pos2>, map: &Map) {
+        let probe = at.map(|at| map.probe(screen.world_at(at), false));
+        let hits = self.hits.want(probe, &map.waker, PickQuery::run).map_or(&[][..], Vec::as_slice);
+        let Some((hit, (row, position))) = hits.first().and_then(|hit| Some((hit, hit.found.best?))) else {
+            self.listing = RowPager::default();
+            return;
+        };
+        if **self.row != [row] {
+            self.row = Shared::new(vec![row]);
+        }
+        let page = self.listing.page((hit.feature_index.clone(), self.row.clone()), None, 0..1, &map.waker);
+        let page = page.filter(|page| page.feature_index == hit.feature_index);
+        match (position, page.and_then(|page| page.rows.geometries.shape(0))) {
+            (Some(position), _) => screen.ring(UVec2::from(position).as_dvec2()),
+            (None, Some(shape)) => screen.highlight(shape),
+            (None, None) => {}
+        }
+        let others = hits.iter().map(|hit| hit.found.count).sum::<u64>() - 1;
+        let Some((page, (_, layer))) = page.zip(map.data_layers().find(|(_, layer)| layer.id == hit.layer))
+        else {
+            return;
+        };
+        let mut tooltip =
+            Tooltip::always_open(ui.ctx().clone(), area.layer_id, area.id, PopupAnchor::Pointer).gap(16.0);
+        tooltip.popup = tooltip.popup.interactable(false);
+        tooltip.show(|ui| {
+            ui.strong(&hit.name);
+            summary(ui, page, layer);
+            if others > 0 {
+                ui.weak(format!("and {} more; click to list them", grouped(others)));
+            }
+        });
+    }
+
+    #[cfg(test)]
+    pub fn is_busy(&self) -> bool {
+        self.hits.is_busy() || self.listing.is_busy()
+    }
+}
+
+/// Names and the fields in use come first.
+fn summary(ui: &mut Ui, page: &Page, layer: &Layer) {
+    let query = &layer.pipeline.query;
+    let is_used =
+        |name: &str| [&query.color_by, &query.size_by].into_iter().flatten().any(|by| by.field == name);
+    let is_name = |name: &str| ["name", "title"].iter().any(|word| name.eq_ignore_ascii_case(word));
+    let mut fields: Vec<_> = page.fields(0).filter(|&(name, text)| text.is_some() || is_used(name)).collect();
+    fields.sort_by_key(|&(name, _)| (!is_name(name), !is_used(name)));
+    let by_area = query.areas.as_ref().zip(layer.pipeline.area_value(page.source_rows[0]));
+    let by_area = by_area.map(|(areas, number)| {
+        (areas.field(), mapsieve_analysis::Unit::Real.label(number, number.abs().min(1.0) / 1e3))
+    });
+    let by_area = by_area.iter().map(|(name, text)| (name.as_str(), Some(text.as_str())));
+    egui::Grid::new("fields").max_col_width(260.0).spacing([10.0, 1.0]).min_row_height(0.0).show(ui, |ui| {
+        for (name, text) in by_area.chain(fields).take(FIELDS) {
+            ui.add(Label::new(RichText::new(name).weak()).extend());
+            let short = text.map(|text| {
+                text.char_indices().nth(44).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
+            });
+            ui.add(Label::new(value(short.as_deref())).extend());
+            ui.end_row();
+        }
+    });
+}

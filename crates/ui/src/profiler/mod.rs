@@ -1,0 +1,139 @@
+//! The profiler panel: what a frame costs, and the means to find out why.
+
+mod compare;
+mod funnel;
+mod overlays;
+mod rows;
+mod structure;
+mod summary;
+mod tiles;
+
+use egui::{CollapsingHeader, Ui, vec2};
+use mapsieve_bench::CameraPath;
+use mapsieve_compute::gpu::Gpu;
+use mapsieve_core::Task;
+use mapsieve_core::text::counted;
+use mapsieve_engine::Map;
+use mapsieve_geo::View;
+use mapsieve_render::draw::Detail;
+
+use self::compare::Comparison;
+use self::overlays::Overlays;
+use super::files::{Files, Output};
+use super::history::History;
+
+#[derive(Default)]
+pub struct Profiler {
+    pub overlays: Overlays,
+    comparison: Comparison,
+    copy_rate: Task<(), Option<f64>>,
+    recording: Option<CameraPath>,
+}
+
+/// Returns whether it is open.
+fn section(ui: &mut Ui, name: &str, starts_open: bool, content: impl FnOnce(&mut Ui)) -> bool {
+    ui.add_space(3.0);
+    CollapsingHeader::new(name).default_open(starts_open).show_unindented(ui, content).body_returned.is_some()
+}
+
+impl Profiler {
+    /// `view` is that of the map.
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        history: &History,
+        map: &mut Map,
+        gpu: &Gpu,
+        view: View,
+        files: &mut Files,
+    ) {
+        egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            ui.spacing_mut().item_spacing = vec2(2.0, 1.0);
+            ui.add_space(4.0);
+            summary::show(ui, history, map, gpu);
+            ui.add(egui::Separator::default().spacing(10.0));
+            switches(ui, history, map, view);
+            section(ui, "Counts by layer", true, |ui| summary::counts(ui, history, map));
+            if let Some(frame) = history.frames.back() {
+                let has_funnel = section(ui, "Funnel", false, |ui| funnel::stages(ui, frame, map));
+                map.debug.detail = if has_funnel { Detail::Arguments } else { Detail::Times };
+                section(ui, "Bandwidth", false, |ui| {
+                    funnel::bandwidth(ui, frame, &mut self.copy_rate, map, gpu);
+                });
+            }
+            section(ui, "Overlays", false, |ui| self.overlays.switches(ui, map));
+            section(ui, "Compare", false, |ui| {
+                compare::switches(ui, map);
+                ui.add_space(4.0);
+                self.comparison.show(ui, map, gpu, view);
+            });
+            section(ui, "Loading", false, |ui| loading(ui, gpu));
+            section(ui, "Export", false, |ui| self.export(ui, view, files));
+        });
+    }
+
+    /// What goes on whether or not the panel shows.
+    pub fn advance(&mut self, ui: &Ui, map: &Map, view: View) {
+        self.comparison.advance(ui, map, view);
+        self.recording.iter_mut().for_each(|route| route.add(map.camera));
+    }
+
+    fn export(&mut self, ui: &mut Ui, view: View, files: &mut Files) {
+        ui.horizontal_wrapped(|ui| {
+            for (name, path) in [("Trace…", "trace.json"), ("Frames…", "frames.csv")] {
+                if ui.button(name).clicked() {
+                    files.ask(path.as_ref(), Output::Trace);
+                }
+            }
+            let title = self.recording.as_ref().map_or("Record a path".into(), |route| {
+                format!("Save {}…", counted(route.frames() as u64, "frame"))
+            });
+            if ui
+                .selectable_label(self.recording.is_some(), title)
+                .on_hover_text("The camera's, for 'mapsieve bench --path'")
+                .clicked()
+            {
+                match self.recording.take() {
+                    Some(route) => files.ask("path.json".as_ref(), Output::CameraPath(route)),
+                    None => self.recording = Some(CameraPath::starting_at(view)),
+                }
+            }
+        });
+    }
+
+    #[cfg(test)]
+    pub fn is_busy(&self) -> bool {
+        self.copy_rate.is_busy() || self.comparison.is_running()
+    }
+}
+
+fn switches(ui: &mut Ui, history: &History, map: &mut Map, view: View) {
+    ui.horizontal(|ui| {
+        let mut is_frozen = map.debug.frozen.is_some();
+        if ui.checkbox(&mut is_frozen, "Freeze the cull view").on_hover_text("Then zoom out (C)").changed() {
+            map.debug.frozen = is_frozen.then_some(view);
+        }
+        ui.add_space(8.0);
+        ui.checkbox(&mut map.debug.verifies, "Verify")
+            .on_hover_text("Check every frame against the CPU; slow");
+    });
+    if map.debug.verifies && history.failed_check.is_none() {
+        ui.weak(format!("{} checked, without a fault", counted(history.checks, "frame")));
+    }
+}
+
+fn loading(ui: &mut Ui, gpu: &Gpu) {
+    let times = mapsieve_core::trace::load_times();
+    if times.is_empty() {
+        ui.weak(if gpu.is_software() {
+            "With a software adapter, the host sorts."
+        } else {
+            "No file has needed a sort on the GPU."
+        });
+        return;
+    }
+    rows::heading(ui, "All loads so far", ["ms"]);
+    for pass in times {
+        rows::row(ui, pass.name, [rows::milliseconds(Some(pass.ms))]);
+    }
+}

@@ -1,0 +1,114 @@
+//! Selecting by box, lasso or an area that is on the map.
+
+use egui::{Key, Response, Ui};
+use glam::DVec2;
+use mapsieve_core::{Shared, Task};
+use mapsieve_document::Outline;
+use mapsieve_engine::{Map, PickQuery};
+
+use super::screen::Screen;
+use super::shortcuts::pressed;
+
+/// Points of the window between the vertices of a lasso.
+const LASSO_STEP: f64 = 2.0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tool {
+    Box,
+    Lasso,
+    Area,
+}
+
+const TOOLS: [(Tool, &str, Key, &str); 3] = [
+    (Tool::Box, "Box", Key::B, "Drag a box round the features"),
+    (Tool::Lasso, "Lasso", Key::S, "Draw round the features"),
+    (Tool::Area, "Area", Key::A, "Click a polygon to select what lies in it"),
+];
+
+/// A tool is put down after each use, so that a drag pans again.
+#[derive(Default)]
+pub struct Selector {
+    tool: Option<Tool>,
+    /// In world coordinates.
+    stroke: Vec<DVec2>,
+    clicked: Option<PickQuery>,
+    polygon: Task<PickQuery, Option<Shared<Outline>>>,
+}
+
+impl Selector {
+    pub fn buttons(&mut self, ui: &mut Ui) {
+        for (tool, name, key, help) in TOOLS {
+            let is_held = self.tool == Some(tool);
+            if ui.selectable_label(is_held, name).on_hover_text(format!("{help} ({})", key.name())).clicked()
+                || pressed(ui, key)
+            {
+                *self = Self { tool: (!is_held).then_some(tool), ..Default::default() };
+            }
+        }
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.tool.is_some()
+    }
+
+    pub fn takes_drags(&self) -> bool {
+        matches!(self.tool, Some(Tool::Box | Tool::Lasso))
+    }
+
+    pub fn hint(&self) -> Option<&'static str> {
+        TOOLS.iter().find(|own| Some(own.0) == self.tool).map(|own| own.3)
+    }
+
+    /// Returns an outline once it is finished.
+    pub fn follow(
+        &mut self,
+        ui: &Ui,
+        area: &Response,
+        screen: &Screen,
+        map: &Map,
+    ) -> Option<Shared<Outline>> {
+        let tool = self.tool?;
+        if area.hovered() {
+            ui.set_cursor_icon(egui::CursorIcon::Crosshair);
+        }
+        let pointer = area.interact_pointer_pos().map(|at| screen.world_at(at));
+        let outline = if tool == Tool::Area {
+            self.clicked =
+                pointer.filter(|_| area.clicked()).map(|at| map.probe(at, true)).or(self.clicked.take());
+            self.polygon.want(self.clicked.clone(), &map.waker, PickQuery::polygon).cloned().flatten()
+        } else {
+            if area.drag_started() {
+                self.stroke = ui
+                    .input(|input| input.pointer.press_origin())
+                    .map(|at| screen.world_at(at))
+                    .into_iter()
+                    .collect();
+            }
+            if area.dragged() || area.drag_stopped() {
+                // Every move counts, however slow the frames are.
+                let moved = |event: &egui::Event| {
+                    if let egui::Event::PointerMoved(at) = event { Some(*at) } else { None }
+                };
+                for at in ui.input(|input| input.events.iter().filter_map(moved).collect::<Vec<_>>()) {
+                    let at = screen.world_at(at);
+                    let is_far = |last: &DVec2| last.distance(at) >= LASSO_STEP * map.camera.resolution();
+                    self.stroke.extend(self.stroke.last().is_none_or(is_far).then_some(at));
+                }
+            }
+            let ring = match (tool, self.stroke.first().zip(pointer)) {
+                (Tool::Box, Some((&from, to))) => vec![from, from.with_x(to.x), to, to.with_x(from.x)],
+                _ => self.stroke.clone(),
+            };
+            if area.dragged() {
+                screen.path(ring.iter().chain(ring.first()).copied());
+            }
+            (area.drag_stopped() && ring.len() > 2).then(|| Shared::new(Outline::drawn(&ring)))
+        };
+        outline.inspect(|_| *self = Self::default())
+    }
+
+    #[cfg(test)]
+    pub fn is_busy(&self) -> bool {
+        self.polygon.is_busy()
+    }
+}

@@ -1,0 +1,79 @@
+//! Saving or copying the view as a picture.
+
+use std::path::PathBuf;
+
+use egui::{TextEdit, Ui};
+use mapsieve_core::Result;
+use mapsieve_engine::{Decorations, Viewer};
+use mapsieve_export::picture::Poster;
+use mapsieve_geo::View;
+use mapsieve_render::draw::Image;
+
+pub enum Destination {
+    File(PathBuf),
+    Clipboard,
+}
+
+pub struct Snapshot {
+    /// Until the frame's end, when the renderer is at hand.
+    pub wanted: Option<Destination>,
+    decorations: Decorations,
+    enlargement: u32,
+}
+
+impl Default for Snapshot {
+    fn default() -> Self {
+        let decorations =
+            Decorations { has_legend: true, has_scale_bar: true, has_credits: true, ..Default::default() };
+        Self { wanted: None, decorations, enlargement: 1 }
+    }
+}
+
+impl Snapshot {
+    pub fn options(&mut self, ui: &mut Ui) {
+        let Decorations { title, has_legend, has_scale_bar, has_credits, .. } = &mut self.decorations;
+        ui.add(TextEdit::singleline(title).hint_text("title").desired_width(f32::INFINITY))
+            .accessible_name("Title");
+        ui.horizontal(|ui| {
+            ui.checkbox(has_legend, "Legend");
+            ui.checkbox(has_scale_bar, "Scale bar");
+            ui.checkbox(has_credits, "Attribution");
+            ui.separator();
+            for times in [1, 2, 4] {
+                ui.selectable_value(&mut self.enlargement, times, format!("{times}×"))
+                    .on_hover_text("Pixels to a side, of the window's");
+            }
+        });
+    }
+
+    /// Says what was done, if anything was wanted. The map has to be drawn again then.
+    pub fn take(
+        &mut self,
+        viewer: &mut Viewer,
+        view: View,
+        context: &egui::Context,
+    ) -> Option<Result<String>> {
+        let destination = self.wanted.take()?;
+        let poster = Poster {
+            size: view.size * self.enlargement,
+            scale: view.scale * f64::from(self.enlargement),
+            part_side: None,
+        };
+        let before = (
+            std::mem::replace(&mut viewer.map.decorations, self.decorations.clone()),
+            std::mem::take(&mut viewer.map.fading),
+        );
+        let outcome = match destination {
+            Destination::File(path) => {
+                poster.save(viewer, &path, |_| Ok(())).map(|_| format!("Saved {}", path.display()))
+            }
+            Destination::Clipboard => poster.image(viewer, 0.0).map(|Image { size, pixels }| {
+                let size = size.to_array().map(|side| side as usize);
+                context.copy_image(egui::ColorImage::from_rgba_unmultiplied(size, pixels.as_flattened()));
+                "Copied the picture".into()
+            }),
+        };
+        (viewer.map.decorations, viewer.map.fading) = before;
+        Some(outcome)
+    }
+}
