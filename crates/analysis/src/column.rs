@@ -1,5 +1,7 @@
 //! A field as 16-bit codes. Those of numbers and times keep their order.
 
+use mapsieve_compute::gpu::Gpu;
+use mapsieve_core::Result;
 use mapsieve_document::Restriction;
 
 use super::{Bits, BucketSplits, Unit};
@@ -34,6 +36,18 @@ pub struct Column {
 }
 
 impl Column {
+    /// The same column on another device, made from the codes on the host.
+    pub fn on_device(&self, gpu: &Gpu, chunks: usize) -> Result<Self> {
+        Ok(Self {
+            field: self.field.clone(),
+            levels: self.levels.clone(),
+            percentiles: self.percentiles.clone(),
+            codes: self.codes.clone(),
+            pages: CodePages::new(gpu, chunks, |place| self.codes[place])?,
+            ..*self
+        })
+    }
+
     /// What a level is called as a category.
     pub fn name_of(&self, level: &Bucket) -> Option<String> {
         if self.unit == Unit::Text { level.name.clone() } else { Some(level.low.to_string()) }

@@ -4,30 +4,46 @@ use std::sync::{Arc, Weak};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// Equal only to its own clones, so that it is cheap to tell whether an input has changed.
-#[derive(Debug, Default)]
-pub struct Shared<T>(Arc<T>);
+use crate::revision::Revision;
+
+/// A value that equals only its clones and replicas, so that it is cheap to tell whether an input has changed.
+#[derive(Debug)]
+pub struct Shared<T> {
+    value: Arc<T>,
+    identity: Revision,
+}
+
+impl<T: Default> Default for Shared<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
 
 impl<T> Shared<T> {
     pub fn new(value: T) -> Self {
-        Self(Arc::new(value))
+        Self { value: Arc::new(value), identity: Revision::next() }
+    }
+
+    /// Another form of the same value, such as its copy on a new device. It equals the original.
+    pub fn replica(&self, value: T) -> Self {
+        Self { value: Arc::new(value), identity: self.identity }
     }
 
     /// While it lasts, no other value gets this one's address.
     pub fn downgrade(&self) -> Weak<T> {
-        Arc::downgrade(&self.0)
+        Arc::downgrade(&self.value)
     }
 }
 
 impl<T> Clone for Shared<T> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self { value: self.value.clone(), identity: self.identity }
     }
 }
 
 impl<T> PartialEq for Shared<T> {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        self.identity == other.identity
     }
 }
 
@@ -35,7 +51,7 @@ impl<T> std::ops::Deref for Shared<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        &self.0
+        &self.value
     }
 }
 

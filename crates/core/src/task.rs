@@ -53,6 +53,14 @@ impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Task<K, T> {
         }
     }
 
+    /// Replaces the latest value with what `convert` makes of it. A running job, an error, or a value that
+    /// cannot be converted is dropped, so that the next [`Self::want`] starts the work again.
+    pub fn convert(&mut self, convert: impl FnOnce(T) -> Result<T>) {
+        self.running = None;
+        let converted = self.done.take().map(|(inputs, outcome)| (inputs, outcome.and_then(convert)));
+        self.done = converted.filter(|(_, outcome)| outcome.is_ok());
+    }
+
     /// The latest value, which may be of earlier inputs.
     pub fn value(&self) -> Option<&T> {
         self.latest().map(|(_, value)| value)

@@ -1,15 +1,17 @@
 //! A set of points on the map, and what it takes for the view to have all of them.
 
-use mapsieve_core::Waker;
+use mapsieve_core::{Task, Waker};
 use mapsieve_geo::View;
 use mapsieve_render::draw::{LayerId, PointLayer};
-use mapsieve_render::passes::points::{CpuFallback, PointAttributes, PointRenderParams, PointView};
+use mapsieve_render::passes::points::{
+    CpuCounts, CpuFallback, PointAttributes, PointRenderParams, PointView,
+};
 use mapsieve_render::store::{Paging, PointSet};
 
 pub struct PagedPoints {
     pub set: PointSet,
     pub point_attributes: PointAttributes,
-    cpu_fallback: Option<CpuFallback>,
+    cpu_fallback: Task<CpuFallback, CpuCounts>,
     /// Whether a frame has been asked for since the spill was done.
     is_cpu_fallback_shown: bool,
     last_view: Option<PointView>,
@@ -20,7 +22,7 @@ impl PagedPoints {
         Self {
             set,
             point_attributes: PointAttributes::default(),
-            cpu_fallback: None,
+            cpu_fallback: Task::default(),
             is_cpu_fallback_shown: false,
             last_view: None,
         }
@@ -33,42 +35,41 @@ impl PagedPoints {
         });
         let (paging, changed) =
             self.set.page_in(|chunks| self.last_view.map_or(Vec::new(), |view| view.wanted(chunks)));
-        self.cpu_fallback.take_if(|_| changed || paging != Paging::OverBudget);
+        if changed || paging != Paging::OverBudget {
+            self.cpu_fallback = Task::default();
+        }
         (paging, changed)
     }
 
     /// After [`Self::page_in`] has starved, has the host count what is missing, once the camera rests.
     pub fn cpu_fallback(&mut self, is_at_rest: bool, waker: &Waker) -> (Paging, bool) {
         let Some(view) = self.last_view.filter(|_| is_at_rest) else {
-            self.cpu_fallback = None;
+            self.cpu_fallback = Task::default();
             waker();
             return (Paging::InProgress, false);
         };
-        let mut missing = view.wanted(self.set.chunks());
-        missing.retain(|&chunk| {
-            !self.set.is_resident(chunk as usize) && !view.sums(&self.set.chunks()[chunk as usize])
-        });
-        self.cpu_fallback
-            .take_if(|cpu_fallback| !cpu_fallback.is_of(&view, &self.point_attributes, &missing));
-        let cpu_fallback = self.cpu_fallback.get_or_insert_with(|| {
-            let waker = waker.clone();
-            self.is_cpu_fallback_shown = false;
-            CpuFallback::start(view, &self.set, &self.point_attributes, missing, move || waker())
-        });
-        match cpu_fallback.outcome() {
+        self.cpu_fallback.want(
+            Some(CpuFallback::new(view, &self.set, &self.point_attributes)),
+            waker,
+            CpuFallback::count,
+        );
+        self.is_cpu_fallback_shown &= !self.cpu_fallback.is_busy();
+        match self.cpu_fallback.value().filter(|_| !self.cpu_fallback.is_busy()) {
             Some(_) => (Paging::Complete, !std::mem::replace(&mut self.is_cpu_fallback_shown, true)),
             None => (Paging::InProgress, false),
         }
     }
 
     pub fn is_cpu_counts(&self) -> bool {
-        self.cpu_fallback.is_some()
+        self.cpu_fallback.value().is_some() || self.cpu_fallback.is_busy()
     }
 
     /// See [`PointSet::shrink`].
     pub fn shrink(&mut self, must: bool) -> bool {
         let shrank = self.set.shrink(must);
-        self.cpu_fallback.take_if(|_| shrank);
+        if shrank {
+            self.cpu_fallback = Task::default();
+        }
         shrank
     }
 
@@ -80,7 +81,7 @@ impl PagedPoints {
             set: &self.set,
             render_params,
             point_attributes,
-            cpu_counts: self.cpu_fallback.as_ref().and_then(CpuFallback::outcome),
+            cpu_counts: self.cpu_fallback.value().filter(|_| !self.cpu_fallback.is_busy()),
         }
     }
 }

@@ -33,6 +33,7 @@ mod source;
 mod styling;
 #[cfg(test)]
 mod tests;
+mod tile_loader;
 mod tiles;
 pub mod tour;
 mod viewer;

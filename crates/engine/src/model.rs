@@ -11,7 +11,7 @@ use mapsieve_labels::LabelPlacer;
 use mapsieve_render::draw::FrameStats;
 use mapsieve_render::store::{Paging, ShapeStore};
 use mapsieve_style::{Color, PointMode, Shade, Theme};
-use mapsieve_tiles::{LoadedTile, TileImage};
+use mapsieve_tiles::TileImage;
 
 use super::file_loader::Job;
 use super::source::{Layer, MapSource, Role};
@@ -21,7 +21,7 @@ use super::tour::Stop;
 use super::{DebugOptions, Decorations, Framing, LabelFade, Notice};
 
 /// Once a frame has uploaded this much it leaves further tiles to the next.
-const UPLOAD_WORDS_PER_FRAME: usize = 1 << 16;
+const UPLOAD_WORDS_PER_FRAME: usize = 1 << 19;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum UploadMode {
@@ -270,7 +270,9 @@ impl Map {
         let (mut words, job) = (0, self.job());
         for source in self.sources.iter_mut().rev() {
             let waiting = |source: &MapSource| {
-                source.tiles().map_or(0, |cache| cache.arrived.values().map(LoadedTile::words).sum())
+                source.tiles().map_or(0, |cache| {
+                    cache.arrived.values().map(crate::tile_loader::LoadedTile::upload_bytes).sum()
+                })
             };
             while (pace == UploadMode::Repeatable || words + waiting(source) < UPLOAD_WORDS_PER_FRAME)
                 && source.receive(&job)
@@ -302,7 +304,7 @@ impl Map {
         received
     }
 
-    fn store_tile(&mut self, index: usize, id: TileId, tile: &LoadedTile, view: View) {
+    fn store_tile(&mut self, index: usize, id: TileId, tile: &crate::tile_loader::LoadedTile, view: View) {
         let stored = self.with_room(|map| {
             let image = tile.image.as_ref().map(|TileImage { size, texels }| {
                 let image = map.gpu.image("a raster tile", *size, wgpu::TextureFormat::Rgba8Unorm)?;
@@ -322,9 +324,9 @@ impl Map {
                 if let Some(stale) = cache.surplus() {
                     source.evict(stale, &mut self.store);
                 }
-                tile.style_data
+                tile.styled
                     .iter()
-                    .for_each(|(style_data, outlines)| self.put_on(index, id, style_data.clone(), outlines));
+                    .for_each(|styled| self.put_on(index, id, styled.data.clone(), &styled.outlines));
             }
             Err(_) if !cache.cover.used.contains(&id) => _ = cache.take(id),
             Err(_) if cache.fall_back() => _ = cache.render_params(Some(view), self.clock),

@@ -11,13 +11,14 @@ use mapsieve_io::SourceOptions;
 use mapsieve_render::passes::Placement;
 use mapsieve_render::store::{ShapeStore, StoredShapes};
 use mapsieve_style::Style;
-use mapsieve_tiles::{LoadedTile, Loader, TileSet, TileSource, TileStats, TileStyleData};
+use mapsieve_tiles::{TileSet, TileSource, TileStats, TileStyleData};
 
 use super::cover::{Cover, Needs, Status};
 use super::dressing::Refitting;
 use super::pipelines::TileSubjects;
 use super::recovery::Recovery;
 use super::{Notice, TileReport};
+use crate::tile_loader::{LoadedTile, TileLoader};
 
 /// Beyond this many known tiles, those that are out of view and take no GPU memory are forgotten.
 const MAX_KNOWN_TILES: usize = 32_768;
@@ -39,7 +40,7 @@ pub struct ReadyTile {
 
 impl ReadyTile {
     pub fn new(tile: &LoadedTile, shapes: StoredShapes, image: Option<Texture>, last_used: u64) -> Self {
-        let (bytes, skipped, weight) = (tile.bytes.clone(), tile.skipped, tile.weight.clone().into());
+        let (bytes, skipped, weight) = (tile.fetched.bytes.clone(), tile.skipped, tile.fetched.stats.clone());
         Self { shapes, image, style_data: None, outlines: None, bytes, skipped, weight, last_used }
     }
 
@@ -92,7 +93,7 @@ pub struct TileCache {
     pub recovery: Recovery,
     /// The one failed tile that is being tried again. If it comes, so are the others.
     probe: Option<TileId>,
-    loader: Loader,
+    loader: TileLoader,
     tiles: HashMap<TileId, State>,
     /// The zoom that the view calls for, and the one that it gets.
     zooms: (u8, u8),
@@ -114,7 +115,7 @@ impl TileCache {
             probe: None,
             prefetch: BTreeSet::new(),
             prefetch_from: Default::default(),
-            loader: Loader::start(source, options.clone(), waker),
+            loader: TileLoader::new(source, options.clone(), waker),
             options,
             tiles: HashMap::new(),
             zooms: (0, 0),
@@ -167,9 +168,10 @@ impl TileCache {
         self.prefetch = tiles.flatten().map(|(id, _)| id).collect();
     }
 
-    /// See [`Loader::wear`].
+    /// See [`TileLoader::set_style`].
     pub fn wear(&self, style: Option<Shared<Style>>) -> bool {
-        self.loader.wear(style)
+        self.loader.set_style(style);
+        false
     }
 
     fn cover_of(&mut self, view: View) -> Cover {

@@ -2,7 +2,7 @@
 
 mod folder;
 mod inflate;
-mod loader;
+
 mod mbtiles;
 mod metadata;
 mod mvt;
@@ -19,7 +19,7 @@ mod tests;
 mod weight;
 
 pub use folder::{Folder, SingleTile, read_file};
-pub use loader::{LoadedTile, Loader};
+
 pub use mbtiles::{MbTiles, write_mbtiles};
 pub use metadata::Metadata;
 pub use mvt::{TileFeature, TileLayer, decode, decode_kept};

@@ -197,6 +197,11 @@ impl Gpu {
         describe(&self.device.adapter_info())
     }
 
+    /// Whether both are handles to one device.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.failure, &other.failure)
+    }
+
     pub fn is_software(&self) -> bool {
         self.device.adapter_info().device_type == wgpu::DeviceType::Cpu
     }

@@ -80,6 +80,13 @@ impl BlockSet {
         Some(oldest.block.batch.words.len())
     }
 
+    /// The same blocks, none of them on the GPU.
+    pub fn unloaded(&self) -> Self {
+        let mut blocks = Self::default();
+        self.entries.iter().for_each(|entry| blocks.push(entry.block.clone(), entry.first_row));
+        blocks
+    }
+
     pub fn release(&mut self, store: &mut ShapeStore) {
         self.entries
             .iter_mut()

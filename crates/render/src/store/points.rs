@@ -140,6 +140,15 @@ impl PointSet {
         Ok(set)
     }
 
+    /// The same points on another device. Their positions come in as views need them.
+    pub fn on_device(&self, gpu: &Gpu) -> Result<Self> {
+        let mut runs = self.runs.iter().map(|(_, run)| run.clone());
+        match runs.clone().next().filter(|_| self.is_moving()) {
+            Some(homes) => Self::moving(gpu, homes.positions.clone()),
+            None => Ok(Self { hidden: self.hidden, ..Self::new(gpu, &mut runs)? }),
+        }
+    }
+
     /// Uploads every position now, if that leaves half of the free memory to others. It blocks.
     pub fn preload(&mut self) -> Result<()> {
         let bytes = self.chunks.len() as u64 * SLOT_BYTES;

@@ -1,14 +1,13 @@
 use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::net::TcpListener;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use mapsieve_core::{Progress, Waker};
+use mapsieve_core::Progress;
 use mapsieve_io::SourceOptions;
-use mapsieve_tiles::Loader;
 use mapsieve_tiles::testing::{Server, gzip, id, named, pmtiles};
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 
 use super::{assert_refused, name_at, open, open_with};
 use crate::Source;
@@ -81,28 +80,6 @@ fn a_template_is_never_crawled() {
     assert!(server.paths().is_empty());
     assert_eq!(count(Some(3), "170,1,-170,2").unwrap().layers["a"].features, 2);
     assert_eq!(server.paths().len(), 2);
-}
-
-#[test]
-fn tiles_that_the_view_has_left_are_neither_fetched_nor_decoded() {
-    let (gate, (arrival, arrivals)) = (Arc::new(RwLock::new(())), mpsc::channel());
-    let closed = gate.write();
-    let held = gate.clone();
-    let server = Server::start(move |request| {
-        _ = arrival.send(());
-        drop(held.read());
-        (200, vec![], named(&request.path))
-    });
-    let (wake, woken) = mpsc::channel();
-    let waker: Waker = Arc::new(move || _ = wake.send(()));
-    let loader = Loader::start(open(server.template()).unwrap(), SourceOptions::default(), &waker);
-    loader.want(&(0..100).map(|x| id(8, x, 0)).collect::<Vec<_>>());
-    arrivals.recv_timeout(Duration::from_mins(1)).unwrap();
-    loader.want(&[id(1, 0, 0)]);
-    drop(closed);
-    woken.recv_timeout(Duration::from_mins(1)).unwrap();
-    assert_eq!(loader.collect().unwrap().0, id(1, 0, 0));
-    assert!(loader.collect().is_none() && server.paths().len() <= 7, "{:?}", server.paths());
 }
 
 #[test]

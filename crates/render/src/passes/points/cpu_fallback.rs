@@ -1,59 +1,67 @@
-//! Where the budget has no room for all the chunks that a view reads, the host counts the rest.
+//! Where the budget has no room for all the chunks that a view reads, the CPU counts the rest.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
+use mapsieve_core::{Error, Progress, Result};
+use mapsieve_mesh::PointRun;
 use rayon::prelude::*;
 
 use super::bins::Counters;
 use super::{PointAttributes, PointView};
 use crate::store::PointSet;
 
-/// What a frame's counters start from.
+/// Points that the CPU has counted. A frame's counters start from these.
 pub struct CpuCounts {
     pub view: PointView,
     pub counters: Vec<u32>,
     pub survivors: u32,
 }
 
-/// The counting, on a worker. Dropping it stops the work.
+/// The chunks that a view reads and the GPU lacks, in a form that a worker can count.
+#[derive(Clone)]
 pub struct CpuFallback {
     view: PointView,
-    point_attributes: PointAttributes,
-    chunks: Vec<u32>,
-    outcome: Arc<OnceLock<CpuCounts>>,
+    attributes: PointAttributes,
+    chunks: Vec<MissingChunk>,
+}
+
+#[derive(Clone)]
+struct MissingChunk {
+    number: usize,
+    run: Arc<PointRun>,
+    index_in_run: usize,
+}
+
+impl PartialEq for CpuFallback {
+    fn eq(&self, other: &Self) -> bool {
+        let [numbers, others] =
+            [self, other].map(|fallback| fallback.chunks.iter().map(|chunk| chunk.number));
+        self.view == other.view && self.attributes == other.attributes && numbers.eq(others)
+    }
 }
 
 impl CpuFallback {
-    pub fn start(
-        view: PointView,
-        set: &PointSet,
-        point_attributes: &PointAttributes,
-        chunks: Vec<u32>,
-        done: impl FnOnce() + Send + 'static,
-    ) -> Self {
-        let shared: Vec<_> =
-            chunks.iter().map(|&chunk| (chunk as usize, set.shared(chunk as usize))).collect();
-        let outcome = Arc::<OnceLock<_>>::default();
-        let (awaited, own) = (Arc::downgrade(&outcome), point_attributes.clone());
-        rayon::spawn(move || {
-            let counters = Counters::new(&view, &own);
-            let chunks = shared.par_iter().filter(|_| awaited.strong_count() > 0);
-            let survivors = chunks
-                .map(|(chunk, (run, index))| counters.deposit_each(*chunk, run.positions_of(*index)))
-                .sum();
-            if let Some(outcome) = awaited.upgrade() {
-                _ = outcome.set(CpuCounts { view, counters: counters.into_values(), survivors });
-                done();
-            }
+    pub fn new(view: PointView, set: &PointSet, attributes: &PointAttributes) -> Self {
+        let wanted = view.wanted(set.chunks()).into_iter().map(|number| number as usize);
+        let missing = wanted.filter(|&number| !set.is_resident(number) && !view.sums(&set.chunks()[number]));
+        let chunks = missing.map(|number| {
+            let (run, index_in_run) = set.shared(number);
+            MissingChunk { number, run, index_in_run }
         });
-        Self { view, point_attributes: point_attributes.clone(), chunks, outcome }
+        Self { view, attributes: attributes.clone(), chunks: chunks.collect() }
     }
 
-    pub fn is_of(&self, view: &PointView, point_attributes: &PointAttributes, chunks: &[u32]) -> bool {
-        self.view == *view && self.point_attributes == *point_attributes && self.chunks == chunks
-    }
-
-    pub fn outcome(&self) -> Option<&CpuCounts> {
-        self.outcome.get()
+    /// Counts the chunks on every core.
+    pub fn count(self, progress: &Progress) -> Result<CpuCounts> {
+        let counters = Counters::new(&self.view, &self.attributes);
+        let count = |chunk: &MissingChunk| {
+            if progress.cancelled.load(Relaxed) {
+                return Err(Error::cancelled());
+            }
+            Ok(counters.deposit_each(chunk.number, chunk.run.positions_of(chunk.index_in_run)))
+        };
+        let survivors = self.chunks.par_iter().map(count).sum::<Result<u32>>()?;
+        Ok(CpuCounts { view: self.view, counters: counters.into_values(), survivors })
     }
 }
