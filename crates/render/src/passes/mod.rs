@@ -28,7 +28,7 @@ pub fn shader(name: &'static str) -> Shader {
         .constant("DRAWS", duty::DRAWS)
         .constant("TRIMS", duty::TRIMS)
         .constant("MEASURES", duty::MEASURES)
-        .constant("BRIGHT", SELECTED_BIT.into())
+        .constant("SELECTED_BIT", SELECTED_BIT.into())
         .constant("PLAIN_SIZE", PLAIN_SIZE.into())
         .constant("NO_VALUE", NO_VALUE.into())
         .constant("CATEGORIES", CATEGORIES as u32)

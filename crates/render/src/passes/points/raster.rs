@@ -98,7 +98,7 @@ impl Raster {
                 scan: Scan::new(gpu, CLASSES)?,
                 shade: Kernel::new(
                     gpu,
-                    &shader("points/shade").constant("MODE", mode).constant("HAS_TONES", has_styles.into()),
+                    &shader("points/shade").constant("MODE", mode).constant("HAS_STYLES", has_styles.into()),
                 ),
             },
             thinning: None,
@@ -141,7 +141,7 @@ impl Raster {
                 )?,
                 place: Kernel::new(
                     gpu,
-                    &shader("points/place_cells").constant("HAS_TONES", self.variant.has_styles.into()),
+                    &shader("points/place_cells").constant("HAS_STYLES", self.variant.has_styles.into()),
                 ),
             });
         }
