@@ -1,7 +1,8 @@
-//! Attribute columns as text, and their names.
+//! Attribute columns: their values as text or JSON, and their names.
 
 use std::sync::Arc;
 
+use arrow_array::builder::StringBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
@@ -9,15 +10,15 @@ use arrow_json::writer::{EncoderOptions, make_encoder};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use mapsieve_core::{Error, Result};
 
-pub const EXTENSION_NAME: &str = "ARROW:extension:name";
+const EXTENSION_NAME: &str = "ARROW:extension:name";
 
-/// A text column whose values are JSON.
-pub fn json_field(name: &str) -> Field {
+/// Makes the field of a text column whose values are JSON.
+pub(crate) fn json_field(name: &str) -> Field {
     let metadata = std::collections::HashMap::from([(EXTENSION_NAME.to_string(), "arrow.json".to_string())]);
     Field::new(name, DataType::Utf8, true).with_metadata(metadata)
 }
 
-pub fn holds_json(field: &Field) -> bool {
+pub(crate) fn holds_json(field: &Field) -> bool {
     field.extension_type_name() == Some("arrow.json")
 }
 
@@ -30,7 +31,7 @@ pub fn value_type(kind: &DataType) -> &DataType {
     }
 }
 
-/// Every value in full: nested ones as JSON, times in ISO 8601, bytes in hexadecimal.
+/// Formats every value in full: nested ones as JSON, times in ISO 8601, bytes in hexadecimal.
 pub fn as_text(column: &ArrayRef) -> Result<StringArray> {
     if let Some(text) = column.as_string_opt() {
         return Ok(text.clone());
@@ -41,45 +42,49 @@ pub fn as_text(column: &ArrayRef) -> Result<StringArray> {
     displayed(column)
 }
 
-/// Every value as JSON. NaN and the infinities, which JSON lacks, become `null`.
-pub fn as_json(column: &ArrayRef) -> Result<StringArray> {
+/// Formats every value as JSON. NaN and the infinities, which JSON lacks, become `null`.
+pub(crate) fn as_json(column: &ArrayRef) -> Result<StringArray> {
     let field = Arc::new(Field::new("", column.data_type().clone(), true));
     let options = EncoderOptions::default().with_explicit_nulls(true);
     let Ok(mut encoder) = make_encoder(&field, column, &options) else {
-        // Such as a map whose keys are not text.
+        // Some types have no JSON form, such as a map whose keys are not text.
         return as_json(&(Arc::new(displayed(column)?) as ArrayRef));
     };
-    let nulls = column.logical_nulls();
     let mut json = Vec::new();
-    let mut values = arrow_array::builder::StringBuilder::new();
-    for row in 0..column.len() {
-        if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-            values.append_null();
-        } else {
-            json.clear();
-            encoder.encode(row, &mut json);
-            values.append_value(String::from_utf8_lossy(&json));
-        }
-    }
-    Ok(values.finish())
+    map_to_text(column, |row, values| {
+        json.clear();
+        encoder.encode(row, &mut json);
+        values.append_value(String::from_utf8_lossy(&json));
+        Ok(())
+    })
 }
 
 fn displayed(column: &ArrayRef) -> Result<StringArray> {
     let formatter = ArrayFormatter::try_new(column, &FormatOptions::new()).map_err(Error::malformed)?;
-    let nulls = column.logical_nulls();
-    let mut values = arrow_array::builder::StringBuilder::new();
+    map_to_text(column, |row, values| {
+        formatter.value(row).write(values).map_err(Error::malformed)?;
+        values.append_value("");
+        Ok(())
+    })
+}
+
+/// Builds a text column with the nulls of `column`. `append` adds the value of each row that is not null.
+fn map_to_text(
+    column: &ArrayRef,
+    mut append: impl FnMut(usize, &mut StringBuilder) -> Result<()>,
+) -> Result<StringArray> {
+    let (nulls, mut values) = (column.logical_nulls(), StringBuilder::new());
     for row in 0..column.len() {
         if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
             values.append_null();
         } else {
-            formatter.value(row).write(&mut values).map_err(Error::malformed)?;
-            values.append_value("");
+            append(row, &mut values)?;
         }
     }
     Ok(values.finish())
 }
 
-/// `wanted`, with a number after it if it is taken.
+/// Returns `wanted`, with a number after it if that name is taken.
 pub fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let mut name = wanted.to_string();
     let mut number = 1;
@@ -90,11 +95,21 @@ pub fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
     name
 }
 
-/// A name for a further column.
-pub fn added_name(wanted: &str, schema: &Schema) -> String {
+/// Numbers each name that an earlier one has taken.
+pub(crate) fn unique_names(wanted: impl Iterator<Item = impl AsRef<str>>) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    for name in wanted {
+        names.push(free_name(name.as_ref(), |name| names.iter().any(|taken| taken == name)));
+    }
+    names
+}
+
+/// A name for a new column that no column of `schema` has, in any case.
+pub(crate) fn added_name(wanted: &str, schema: &Schema) -> String {
     free_name(wanted, |name| schema.fields().iter().any(|field| field.name().eq_ignore_ascii_case(name)))
 }
 
+/// Appends a field to a schema, and numbers its name if that is taken.
 pub fn with_field(schema: &Schema, wanted: &str, kind: DataType) -> SchemaRef {
     let added = Arc::new(Field::new(added_name(wanted, schema), kind, true));
     Arc::new(Schema::new(schema.fields().iter().cloned().chain([added]).collect::<Vec<_>>()))

@@ -1,4 +1,4 @@
-//! Single values to typed columns, for formats that store rows.
+//! Builds typed columns from single values, for formats that store rows, and parses values from text.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -17,7 +17,7 @@ pub enum Cell<'a> {
     Integer(i64),
     Unsigned(u64),
     Float(f64),
-    /// Parsed if the column is not text; null if that fails, which a survey of the column has ruled out.
+    /// Text is parsed if the column has another type. Type inference has ruled out a failure, which gives null.
     Text(Cow<'a, str>),
     Bytes(&'a [u8]),
 }
@@ -105,7 +105,7 @@ impl<'a> ColumnsBuilder<'a> {
         Self { fields, columns: fields.iter().map(|field| Values::new(field.data_type())).collect() }
     }
 
-    /// Rows must not decrease. The first value for a cell stays.
+    /// Sets a cell, unless it has been set. `row` must not be less than in the previous call.
     pub fn set(&mut self, row: usize, column: usize, cell: Cell<'_>) {
         let values = &mut self.columns[column];
         values.pad(row);
@@ -123,19 +123,24 @@ impl<'a> ColumnsBuilder<'a> {
     }
 }
 
-pub fn boolean(text: &str) -> Option<bool> {
-    [false, true]
-        .into_iter()
-        .find(|&value| text.trim().eq_ignore_ascii_case(if value { "true" } else { "false" }))
+/// Does what `String::from_utf8_lossy` does, but is faster on valid text.
+pub fn lossy_text(bytes: &[u8]) -> Cow<'_, str> {
+    std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
 }
 
-/// A finite number, with a decimal point or a decimal comma.
+pub fn boolean(text: &str) -> Option<bool> {
+    let text = text.trim();
+    let is_true = text.eq_ignore_ascii_case("true");
+    (is_true || text.eq_ignore_ascii_case("false")).then_some(is_true)
+}
+
+/// Parses a finite number with a decimal point or a decimal comma.
 pub fn decimal(text: &str) -> Option<f64> {
     let respelled = || text.trim().replacen(',', ".", 1).replace('−', "-").parse().ok();
     text.parse().ok().or_else(respelled).filter(|number: &f64| number.is_finite())
 }
 
-/// `2024/12/31` and `31.12.2024` as `2024-12-31`, with any time after them. Neither can be misread.
+/// Rewrites the unambiguous `2024/12/31` and `31.12.2024` as `2024-12-31`, and keeps any time after them.
 pub fn iso_time(text: &str) -> Cow<'_, str> {
     let text = text.trim();
     let (date, time) = text.split_at(text.find(' ').unwrap_or(text.len()));
@@ -149,7 +154,7 @@ pub fn iso_time(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Also reads degrees, minutes and seconds, and hemispheres: `51°30'26"N`, `0.1275 W`.
+/// Parses a decimal number, or degrees, minutes and seconds with a hemisphere: `51°30'26"N`, `0.1275 W`.
 pub fn coordinate(text: &str) -> Option<f64> {
     decimal(text).or_else(|| {
         const HEMISPHERES: [char; 4] = ['N', 'E', 'S', 'W'];

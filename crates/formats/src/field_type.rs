@@ -50,7 +50,7 @@ impl FieldType {
         }
     }
 
-    /// Gives a field the narrowest type that holds this one too.
+    /// Widens the type of the field `name` to the narrowest that also holds this type.
     pub fn widen(self, fields: &mut BTreeMap<String, Self>, name: &str) {
         let Some(known) = fields.get_mut(name) else {
             fields.insert(name.into(), self);

@@ -5,9 +5,9 @@ use std::path::Path;
 use mapsieve_core::{Error, Result};
 use mapsieve_io::SourceOptions;
 
-use super::input::Input;
-use super::read;
-use super::table::Opened;
+use crate::input::Input;
+use crate::read;
+use crate::table::{OpenedTable, catch_reader_panic};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -36,7 +36,7 @@ impl Format {
         }
     }
 
-    /// The format that a file's name promises. `.json` and `.txt` promise none.
+    /// The format that a file's extension stands for. `.json` and `.txt` stand for none.
     pub fn of_path(path: &Path) -> Option<Self> {
         Some(match extension(path).as_str() {
             "parquet" | "geoparquet" | "parq" | "pq" => Self::Parquet,
@@ -54,10 +54,11 @@ impl Format {
         })
     }
 
-    /// `None` for what is not a table of features. A nameless stream is CSV unless it is something else.
+    /// Detects an input's format, or returns `None` if it is no table of features. A nameless stream is CSV
+    /// unless it is something else.
     pub(super) fn detect(path: Option<&Path>, input: &Input) -> Result<Option<Self>> {
-        let promised = path.and_then(Self::of_path);
-        if input.length() == 0 && (promised.is_some() || path.is_none()) {
+        let by_name = path.and_then(Self::of_path);
+        if input.length() == 0 && (by_name.is_some() || path.is_none()) {
             return Err(Error::malformed("it is empty"));
         }
         let found = match input.read(0, input.length().min(72))?.as_slice() {
@@ -68,24 +69,24 @@ impl Format {
             [b'P', b'K', 3, 4, ..] => Self::Zip,
             start if start.starts_with(b"LASF") && start.contains(&0) => Self::Las,
             start if start.starts_with(b"SQLite format 3") => {
-                if promised.is_none() && !input.path().is_some_and(read::geopackage::has_features) {
+                if by_name.is_none() && !input.path().is_some_and(read::geopackage::has_features) {
                     return Ok(None);
                 }
                 Self::GeoPackage
             }
-            _ => return Self::detect_text(promised, path, input),
+            _ => return Self::detect_text(by_name, path, input),
         };
-        match promised {
-            Some(promised) if promised != found => Err(promised.mislabels(found.title())),
+        match by_name {
+            Some(by_name) if by_name != found => Err(by_name.wrong_extension(found.title())),
             _ => Ok(Some(found)),
         }
     }
 
-    fn detect_text(promised: Option<Self>, path: Option<&Path>, input: &Input) -> Result<Option<Self>> {
+    fn detect_text(by_name: Option<Self>, path: Option<&Path>, input: &Input) -> Result<Option<Self>> {
         let ending = path.map(extension);
-        match promised {
+        match by_name {
             Some(Self::Csv | Self::GeoJson) => {}
-            Some(binary) => return Err(binary.mislabels("something else")),
+            Some(binary) => return Err(binary.wrong_extension("something else")),
             None if matches!(ending.as_deref(), None | Some("" | "json" | "txt")) => {}
             None => return Ok(None),
         }
@@ -95,8 +96,8 @@ impl Format {
         let has = |word: &str| memchr::memmem::find(&start, word.as_bytes()).is_some();
         let is_json = matches!(start.trim_ascii_start(), [b'{' | b'[' | 0x1e, ..]);
         let is_geojson = is_json && (has("\"feature") || has("\"coordinates\""));
-        Ok(match (promised, ending.as_deref()) {
-            (Some(Self::Csv), _) if is_geojson => return Err(Self::Csv.mislabels("GeoJSON")),
+        Ok(match (by_name, ending.as_deref()) {
+            (Some(Self::Csv), _) if is_geojson => return Err(Self::Csv.wrong_extension("GeoJSON")),
             (Some(text), _) => Some(text),
             (None, Some("json")) => is_geojson.then_some(Self::GeoJson),
             _ if is_json => Some(Self::GeoJson),
@@ -106,8 +107,8 @@ impl Format {
         })
     }
 
-    pub(super) fn open(self, input: Input, options: &SourceOptions) -> Result<Vec<Opened>> {
-        super::scan::guarded(|| {
+    pub(super) fn open(self, input: Input, options: &SourceOptions) -> Result<Vec<OpenedTable>> {
+        catch_reader_panic(|| {
             Ok(vec![match self {
                 Self::Parquet => read::parquet::open(input, options)?,
                 Self::Arrow => read::arrow::open(input, options)?,
@@ -136,17 +137,18 @@ impl Format {
         }
     }
 
-    fn mislabels(self, content: &str) -> Error {
-        Error::malformed(format!("it is named as {} but holds {content}; check its extension", self.title()))
+    fn wrong_extension(self, content: &str) -> Error {
+        Error::malformed(format!("it is named as {} but holds {content}", self.title()))
+            .with_advice("check its extension")
     }
 }
 
-/// In lower case, and looking past `.gz`.
+/// A path's extension in lower case, ignoring a final `.gz`.
 pub(super) fn extension(path: &Path) -> String {
     without_gz(path).extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
 }
 
-/// `a` of `folder/a.csv.gz`.
+/// A file's name without its extensions: `a` for `folder/a.csv.gz`.
 pub(super) fn stem(path: &Path) -> String {
     without_gz(path).file_stem().unwrap_or(path.as_os_str()).to_string_lossy().into()
 }

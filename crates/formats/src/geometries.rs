@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use geo_types::Geometry;
+use mapsieve_core::text::grouped;
+use mapsieve_core::{Error, Result};
 use mapsieve_geo::{Bounds, LonLat};
 
 const NOWHERE: LonLat = LonLat { lon: f64::NAN, lat: f64::NAN };
@@ -11,7 +12,7 @@ const NOWHERE: LonLat = LonLat { lon: f64::NAN, lat: f64::NAN };
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ShapeType {
     Point = 1,
-    /// Also a ring of a polygon.
+    /// A line, or a ring of a polygon.
     LineString,
     Polygon,
     MultiPoint,
@@ -21,7 +22,7 @@ pub enum ShapeType {
 }
 
 impl ShapeType {
-    pub const ALL: [Self; 7] = [
+    pub(super) const ALL: [Self; 7] = [
         Self::Point,
         Self::LineString,
         Self::Polygon,
@@ -43,8 +44,8 @@ impl ShapeType {
         }
     }
 
-    /// The type of all its parts, where it prescribes one.
-    pub fn part(self) -> Option<Self> {
+    /// The type of this type's parts, where it prescribes one.
+    pub(super) fn part(self) -> Option<Self> {
         match self {
             Self::MultiPoint => Some(Self::Point),
             Self::Polygon | Self::MultiLineString => Some(Self::LineString),
@@ -54,7 +55,29 @@ impl ShapeType {
     }
 }
 
-/// A geometry or a part of one. Its own parts follow it.
+/// A value for each of the two optional ordinates: the height Z and the measure M.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Zm<T> {
+    pub z: T,
+    pub m: T,
+}
+
+impl<T> Zm<T> {
+    pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Zm<U> {
+        Zm { z: convert(self.z), m: convert(self.m) }
+    }
+}
+
+/// A vertex in a file's coordinates.
+#[derive(Clone, Copy, Default)]
+pub struct Vertex {
+    pub x: f64,
+    pub y: f64,
+    pub z: Option<f64>,
+    pub m: Option<f64>,
+}
+
+/// A geometry or a part of one. The nodes of its parts follow it.
 #[derive(Clone, Copy, Debug)]
 struct Node {
     kind: ShapeType,
@@ -62,48 +85,43 @@ struct Node {
     vertices: u32,
 }
 
-/// Where a row's geometry starts.
-#[derive(Clone, Copy, Debug)]
+/// The indices at which a geometry starts among the nodes and the vertices.
+#[derive(Clone, Copy, Debug, Default)]
 struct Root {
     node: usize,
     vertex: usize,
+}
+
+/// A row whose geometry was there but unusable.
+#[derive(Clone, Debug)]
+struct RowFault {
+    row: usize,
+    error: Error,
 }
 
 /// One geometry, or none, for each row. Nothing in it is empty: empty parts are left out.
 #[derive(Clone, Debug, Default)]
 pub struct Geometries {
     vertices: Vec<LonLat>,
-    /// Z and M of the first so many vertices; NaN where a vertex has none.
-    extras: [Vec<f64>; 2],
-    /// Empty while every row is one vertex, which is NaN for a row without geometry.
+    /// The Z and M of the leading vertices. A vertex that has none has NaN, or lies past the end.
+    zm: Zm<Vec<f64>>,
+    /// Where each row's geometry starts. It is empty while every row is one vertex (NaN if it has none).
     roots: Vec<Option<Root>>,
     nodes: Vec<Node>,
-    /// The first row whose geometry was there but unusable, and why.
-    first_fault: Option<(usize, String)>,
+    first_fault: Option<RowFault>,
 }
 
 impl Geometries {
-    /// A point with a NaN longitude stands for a row without geometry.
+    /// Makes a row of each point. A NaN longitude stands for a row without geometry.
     pub fn from_points(vertices: Vec<LonLat>) -> Self {
         Self { vertices, ..Default::default() }
-    }
-
-    pub fn from_geometries(geometries: impl IntoIterator<Item = Option<Geometry<f64>>>) -> Self {
-        let mut builder = GeometryBuilder::default();
-        for geometry in geometries {
-            if let Some(geometry) = geometry {
-                super::well_known::add(&mut builder, &geometry);
-            }
-            builder.end_row(Ok(()));
-        }
-        builder.finish()
     }
 
     pub fn len(&self) -> usize {
         self.as_points().map_or(self.roots.len(), <[_]>::len)
     }
 
-    /// One point a row, if there is nothing else. A row without geometry has a NaN longitude.
+    /// Returns a point for each row, if no row has any other geometry. A row without one has a NaN longitude.
     pub fn as_points(&self) -> Option<&[LonLat]> {
         self.roots.is_empty().then_some(&self.vertices)
     }
@@ -113,9 +131,9 @@ impl Geometries {
         if let Some(points) = self.as_points() {
             let node = Node { kind: ShapeType::Point, descendants: 0, vertices: 1 };
             let root = Root { node: 0, vertex: row };
-            return (!points[row].lon.is_nan()).then_some(Shape { all: self, node, root });
+            return (!points[row].lon.is_nan()).then_some(Shape { geometries: self, node, root });
         }
-        self.roots[row].map(|root| Shape { all: self, node: self.nodes[root.node], root })
+        self.roots[row].map(|root| Shape { geometries: self, node: self.nodes[root.node], root })
     }
 
     /// A row's geometry, if that is a single point.
@@ -123,7 +141,7 @@ impl Geometries {
         self.shape(row).filter(|shape| shape.kind() == ShapeType::Point).map(|shape| shape.vertices()[0])
     }
 
-    /// The plain least and greatest coordinates of a row: never wrapped at 180°.
+    /// The least and greatest coordinates of a row, never wrapped at 180°.
     pub fn bounds(&self, row: usize) -> Option<Bounds> {
         self.shape(row).map(Shape::bounds)
     }
@@ -131,8 +149,8 @@ impl Geometries {
     /// The bounds of all rows together.
     pub fn extent(&self) -> Option<Bounds> {
         match self.as_points() {
-            Some(points) => around(points.iter().filter(|at| !at.lon.is_nan())),
-            None => around((0..self.len()).filter_map(|row| self.shape(row)).flat_map(Shape::vertices)),
+            Some(points) => bounds_of(points.iter().filter(|at| !at.lon.is_nan())),
+            None => bounds_of((0..self.len()).filter_map(|row| self.shape(row)).flat_map(Shape::vertices)),
         }
     }
 
@@ -145,60 +163,62 @@ impl Geometries {
     pub(super) fn gather<'a>(shapes: impl Iterator<Item = Option<Shape<'a>>>) -> Self {
         let mut builder = GeometryBuilder::default();
         for shape in shapes {
-            if let Some(shape) = shape {
-                builder.copy(shape);
-            }
-            builder.end_row(Ok(()));
+            builder.row(|builder| shape.into_iter().for_each(|shape| builder.copy(shape)));
         }
         builder.finish()
     }
 
     /// Why a row has no geometry. Faults are remembered only for the first row that has one.
-    pub(super) fn fault(&self, row: usize) -> &str {
+    pub(super) fn fault(&self, row: usize) -> Error {
         match &self.first_fault {
-            Some((first, reason)) if *first == row => reason,
-            _ => "its geometry is missing or empty",
+            Some(fault) if fault.row == row => fault.error.clone(),
+            _ => Error::malformed("its geometry is missing or empty"),
         }
     }
 
-    pub(super) fn blame(&mut self, row: usize, reason: impl FnOnce() -> String) {
-        if self.first_fault.as_ref().is_none_or(|(first, _)| row < *first) {
-            self.first_fault = Some((row, reason()));
+    fn record_fault(&mut self, row: usize, error: impl FnOnce() -> Error) {
+        if self.first_fault.as_ref().is_none_or(|first| row < first.row) {
+            self.first_fault = Some(RowFault { row, error: error() });
         }
     }
 
     /// Moves every vertex. A row with a vertex that cannot be moved loses its geometry.
-    pub(super) fn relocate(&mut self, to: impl Fn(LonLat) -> Option<LonLat>, why: impl Fn(LonLat) -> String) {
+    pub(super) fn transform(
+        &mut self,
+        project: impl Fn(LonLat) -> Option<LonLat>,
+        error_at: impl Fn(LonLat) -> Error,
+    ) {
         if self.roots.is_empty() {
             let mut first = None;
             for (row, vertex) in self.vertices.iter_mut().enumerate().filter(|(_, at)| !at.lon.is_nan()) {
-                *vertex = to(*vertex).unwrap_or_else(|| {
+                *vertex = project(*vertex).unwrap_or_else(|| {
                     first.get_or_insert((row, *vertex));
                     NOWHERE
                 });
             }
             if let Some((row, vertex)) = first {
-                self.blame(row, || why(vertex));
+                self.record_fault(row, || error_at(vertex));
             }
         }
         for row in 0..self.roots.len() {
             let range = self.shape(row).map_or(0..0, Shape::range);
-            let moved =
-                self.vertices[range].iter_mut().try_for_each(|at| to(*at).map(|to| *at = to).ok_or(*at));
+            let moved = self.vertices[range]
+                .iter_mut()
+                .try_for_each(|at| project(*at).map(|moved| *at = moved).ok_or(*at));
             if let Err(vertex) = moved {
                 self.roots[row] = None;
-                self.blame(row, || why(vertex));
+                self.record_fault(row, || error_at(vertex));
             }
         }
     }
 }
 
-fn around<'a>(mut vertices: impl Iterator<Item = &'a LonLat>) -> Option<Bounds> {
+fn bounds_of<'a>(mut vertices: impl Iterator<Item = &'a LonLat>) -> Option<Bounds> {
     let first = *vertices.next()?;
-    Some(grown(first, vertices))
+    Some(bounds_from(first, vertices))
 }
 
-fn grown<'a>(LonLat { lon, lat }: LonLat, others: impl Iterator<Item = &'a LonLat>) -> Bounds {
+fn bounds_from<'a>(LonLat { lon, lat }: LonLat, others: impl Iterator<Item = &'a LonLat>) -> Bounds {
     others.fold(Bounds { west: lon, south: lat, east: lon, north: lat }, |bounds, at| Bounds {
         west: bounds.west.min(at.lon),
         south: bounds.south.min(at.lat),
@@ -217,7 +237,7 @@ pub(super) fn overlap(a: Bounds, b: Bounds) -> bool {
 /// A geometry, or a part or ring of one. It has at least one vertex.
 #[derive(Clone, Copy)]
 pub struct Shape<'a> {
-    all: &'a Geometries,
+    geometries: &'a Geometries,
     node: Node,
     root: Root,
 }
@@ -227,15 +247,20 @@ impl<'a> Shape<'a> {
         self.node.kind
     }
 
-    /// Those of all its parts, one after the other.
+    /// The vertices of all its parts, one part after the other.
     pub fn vertices(self) -> &'a [LonLat] {
-        &self.all.vertices[self.range()]
+        &self.geometries.vertices[self.range()]
     }
 
-    /// Z and M, each if every vertex has it.
-    pub fn extras(self) -> [Option<&'a [f64]>; 2] {
+    /// The Z values and the M values, each only if every vertex has one.
+    pub(super) fn zm(self) -> Zm<Option<&'a [f64]>> {
         let whole = |values: &&[f64]| !values.iter().any(|value| value.is_nan());
-        self.all.extras.each_ref().map(|values| values.get(self.range()).filter(whole))
+        let Zm { z, m } = &self.geometries.zm;
+        Zm { z, m }.map(|values| values.get(self.range()).filter(whole))
+    }
+
+    pub(super) fn has_zm(self) -> Zm<bool> {
+        self.zm().map(|values| values.is_some())
     }
 
     /// The members of a collection, or the rings of a polygon with the outer one first.
@@ -243,15 +268,15 @@ impl<'a> Shape<'a> {
         let last = self.root.node + self.node.descendants as usize;
         let mut next = Root { node: self.root.node + 1, ..self.root };
         std::iter::from_fn(move || {
-            let part =
-                (next.node <= last).then(|| Self { node: self.all.nodes[next.node], root: next, ..self })?;
+            let node = (next.node <= last).then(|| self.geometries.nodes[next.node])?;
+            let part = Self { node, root: next, ..self };
             next = Root { node: next.node + 1 + part.node.descendants as usize, vertex: part.range().end };
             Some(part)
         })
     }
 
     pub fn bounds(self) -> Bounds {
-        grown(self.vertices()[0], self.vertices()[1..].iter())
+        bounds_from(self.vertices()[0], self.vertices()[1..].iter())
     }
 
     fn range(self) -> Range<usize> {
@@ -259,18 +284,29 @@ impl<'a> Shape<'a> {
     }
 }
 
-/// Of one feature. The longest coast in GSHHS has a tenth of that.
+/// The most vertices that one feature may have. The longest coast in GSHHS has a tenth of that.
 const MAX_VERTICES: usize = 12_000_000;
 
-/// Takes each row as at most one outermost [`Self::shape`], and then [`Self::end_row`].
+/// Builds [`Geometries`] row by row.
 #[derive(Default)]
 pub struct GeometryBuilder {
     built: Geometries,
-    /// How many nodes and vertices the finished rows have.
-    finished: (usize, usize),
+    row_start: Root,
 }
 
 impl GeometryBuilder {
+    /// Adds a row. `fill` adds at most one outermost [`Self::shape`].
+    pub fn row(&mut self, fill: impl FnOnce(&mut Self)) {
+        fill(self);
+        self.end_row(None);
+    }
+
+    /// Adds a row like [`Self::row`]. If `fill` fails, the row is left without geometry.
+    pub fn try_row(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) {
+        let fault = fill(self).err();
+        self.end_row(fault);
+    }
+
     /// Adds a geometry, part or ring, whose parts or vertices `fill` adds.
     pub fn shape<T>(&mut self, kind: ShapeType, fill: impl FnOnce(&mut Self) -> T) -> T {
         let (node, vertex) = (self.built.nodes.len(), self.built.vertices.len());
@@ -284,11 +320,11 @@ impl GeometryBuilder {
         outcome
     }
 
-    pub fn vertex(&mut self, x: f64, y: f64, extras: [Option<f64>; 2]) {
+    pub fn vertex(&mut self, Vertex { x, y, z, m }: Vertex) {
         if self.is_too_long() {
             return;
         }
-        for (values, value) in self.built.extras.iter_mut().zip(extras) {
+        for (values, value) in [(&mut self.built.zm.z, z), (&mut self.built.zm.m, m)] {
             if let Some(value) = value {
                 values.resize(self.built.vertices.len(), f64::NAN);
                 values.push(value);
@@ -297,31 +333,30 @@ impl GeometryBuilder {
         self.built.vertices.push(LonLat { lon: x, lat: y });
     }
 
-    /// NaN is how most formats spell an empty point.
-    pub fn point(&mut self, x: f64, y: f64, extras: [Option<f64>; 2]) {
-        if !x.is_nan() {
-            self.shape(ShapeType::Point, |builder| builder.vertex(x, y, extras));
+    /// Adds a point, unless it is NaN, which is how most formats store an empty one.
+    pub fn point(&mut self, vertex: Vertex) {
+        if !vertex.x.is_nan() {
+            self.shape(ShapeType::Point, |builder| builder.vertex(vertex));
         }
     }
 
-    /// Forgets what was added since the last row ended.
-    pub fn discard_row(&mut self) {
-        let (nodes, vertices) = self.finished;
-        self.built.nodes.truncate(nodes);
-        self.built.vertices.truncate(vertices);
-        self.built.extras.iter_mut().for_each(|values| values.truncate(vertices));
+    /// Adds a line string or a ring.
+    pub fn path(&mut self, vertices: impl Iterator<Item = Vertex>) {
+        self.shape(ShapeType::LineString, |builder| vertices.for_each(|vertex| builder.vertex(vertex)));
     }
 
-    /// A fault leaves the row without geometry.
-    pub fn end_row(&mut self, outcome: Result<(), String>) {
-        let (node, vertex) = self.finished;
+    fn end_row(&mut self, fault: Option<Error>) {
         let too_long =
-            || format!("it has more than {} vertices", mapsieve_core::text::grouped(MAX_VERTICES as u64));
-        if let Some(reason) = outcome.err().or_else(|| self.is_too_long().then(too_long)) {
-            self.discard_row();
-            self.built.blame(self.built.len(), || reason);
+            || Error::malformed(format!("it has more than {} vertices", grouped(MAX_VERTICES as u64)));
+        let fault = fault.or_else(|| self.is_too_long().then(too_long));
+        let (built, Root { node, vertex }) = (&mut self.built, self.row_start);
+        if let Some(error) = fault {
+            built.nodes.truncate(node);
+            built.vertices.truncate(vertex);
+            built.zm.z.truncate(vertex);
+            built.zm.m.truncate(vertex);
+            built.record_fault(built.len(), || error);
         }
-        let built = &mut self.built;
         let kind = built.nodes.get(node).map(|node| node.kind);
         if built.roots.is_empty() && kind.is_none_or(|kind| kind == ShapeType::Point) {
             built.nodes.clear();
@@ -336,11 +371,11 @@ impl GeometryBuilder {
             }
             built.roots.push(kind.map(|_| Root { node, vertex }));
         }
-        self.finished = (built.nodes.len(), built.vertices.len());
+        self.row_start = Root { node: built.nodes.len(), vertex: built.vertices.len() };
     }
 
     fn is_too_long(&self) -> bool {
-        self.built.vertices.len() - self.finished.1 > MAX_VERTICES
+        self.built.vertices.len() - self.row_start.vertex > MAX_VERTICES
     }
 
     pub fn finish(self) -> Geometries {
@@ -352,9 +387,10 @@ impl GeometryBuilder {
             if shape.node.descendants > 0 {
                 return shape.parts().for_each(|part| builder.copy(part));
             }
-            let extras = shape.extras();
+            let zm = shape.zm();
             for (index, at) in shape.vertices().iter().enumerate() {
-                builder.vertex(at.lon, at.lat, extras.map(|values| values.map(|values| values[index])));
+                let Zm { z, m } = zm.map(|values| Some(values?[index]));
+                builder.vertex(Vertex { x: at.lon, y: at.lat, z, m });
             }
         });
     }

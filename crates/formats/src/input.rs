@@ -1,4 +1,4 @@
-//! The bytes of a file, wherever they are, as often as they are asked for.
+//! Random access to the bytes of a file, a pipe or a URL.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
@@ -10,18 +10,21 @@ use mapsieve_core::{Error, Result};
 use mapsieve_io::ranges::{FileRanges, Ranges, Version};
 use parking_lot::Mutex;
 
-/// The most that is copied to disk from a pipe, a download or a zip archive.
+/// The most bytes that are copied to disk from a pipe, a download or a zip archive.
 const MAX_SPOOL_BYTES: u64 = 256 << 30;
 
-/// A request must end within the client's time limit, even on a slow line.
+/// The most bytes in one HTTP request, which must end within the client's time limit even on a slow line.
 const MAX_REQUEST_BYTES: u64 = 4 << 20;
 
 const GZIP: &[u8] = b"\x1f\x8b";
 
 #[derive(Clone)]
 enum Store {
-    /// Opened for each use, so that a layer may have more files than a process may have open.
-    Path(PathBuf, Version),
+    /// A file that is opened for each use, so that a layer may have more files than a process may have open.
+    Path {
+        path: PathBuf,
+        version: Version,
+    },
     Open(Arc<dyn Ranges>),
 }
 
@@ -39,10 +42,10 @@ impl Input {
             return Self::spool(file);
         }
         let version = FileRanges::version(path)?;
-        Ok(Self { store: Store::Path(path.into(), version), length: version.0 })
+        Ok(Self { store: Store::Path { path: path.into(), version }, length: file.metadata()?.len() })
     }
 
-    /// Read once, however often it is opened.
+    /// Opens standard input. It is read once, however often it is opened.
     pub fn stdin() -> Result<Self> {
         static SPOOLED: OnceLock<Result<Input>> = OnceLock::new();
         SPOOLED.get_or_init(|| Self::spool(io::stdin().lock())).clone()
@@ -56,7 +59,7 @@ impl Input {
         if length > MAX_SPOOL_BYTES {
             return Err(Error::io("it is longer than the 256 GiB that are copied to the temporary folder"));
         }
-        Ok(Self { store: Store::Open(Arc::new(Spool(Mutex::new(file), length))), length })
+        Ok(Self { store: Store::Open(Arc::new(Spool { file: Mutex::new(file), length })), length })
     }
 
     pub fn remote(ranges: Arc<dyn Ranges>) -> Result<Self> {
@@ -67,27 +70,27 @@ impl Input {
         Ok(Self { store: Store::Open(ranges), length })
     }
 
-    pub fn length(&self) -> u64 {
+    pub(super) fn length(&self) -> u64 {
         self.length
     }
 
-    pub fn path(&self) -> Option<&Path> {
-        if let Store::Path(path, _) = &self.store { Some(path) } else { None }
+    pub(super) fn path(&self) -> Option<&Path> {
+        if let Store::Path { path, .. } = &self.store { Some(path) } else { None }
     }
 
-    pub fn is_remote(&self) -> bool {
+    pub(super) fn is_remote(&self) -> bool {
         matches!(&self.store, Store::Open(ranges) if ranges.is_remote())
     }
 
-    pub fn ranges(&self) -> Result<Arc<dyn Ranges>> {
+    pub(super) fn ranges(&self) -> Result<Arc<dyn Ranges>> {
         Ok(match &self.store {
-            Store::Path(path, version) => Arc::new(FileRanges::reopen(path, *version)?),
+            Store::Path { path, version } => Arc::new(FileRanges::reopen(path, *version)?),
             Store::Open(ranges) => ranges.clone(),
         })
     }
 
-    /// Exactly `length` bytes from `offset`.
-    pub fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+    /// Reads exactly `length` bytes from `offset`.
+    pub(super) fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
         let end = offset.checked_add(length).filter(|&end| end <= self.length).ok_or_else(cut_short)?;
         let ranges = self.ranges()?;
         let step = if self.is_remote() { MAX_REQUEST_BYTES } else { u64::MAX };
@@ -98,12 +101,12 @@ impl Input {
         if bytes.len() as u64 == length { Ok(bytes) } else { Err(cut_short()) }
     }
 
-    pub fn reader(&self) -> Result<BufReader<RangeReader>> {
+    pub(super) fn reader(&self) -> Result<BufReader<RangeReader>> {
         Ok(BufReader::with_capacity(1 << 16, RangeReader::new(self.ranges()?, 0)))
     }
 
-    /// UTF-8, from what may be gzipped and may have a byte order mark.
-    pub fn text(&self) -> Result<Text> {
+    /// Streams the input as UTF-8. It may be gzipped, and may have a byte order mark.
+    pub(super) fn text(&self) -> Result<TextReader> {
         let reader = self.reader()?;
         let progress = reader.get_ref().progress();
         let bytes: Box<dyn Read + Send> = if self.ranges()?.read(0, 2)? == GZIP {
@@ -112,20 +115,20 @@ impl Input {
             Box::new(reader)
         };
         let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-        Ok(Text { bytes: Box::new(decoder.utf8_passthru(true).strip_bom(true).build(bytes)), progress })
+        Ok(TextReader { bytes: Box::new(decoder.utf8_passthru(true).strip_bom(true).build(bytes)), progress })
     }
 }
 
 pub fn cut_short() -> Error {
-    Error::malformed("the file is cut short; copy or download it again")
+    Error::malformed("the file is cut short").with_advice("copy or download it again")
 }
 
-pub struct Text {
+pub struct TextReader {
     bytes: Box<dyn Read + Send>,
     pub progress: Box<dyn Fn() -> f64 + Send>,
 }
 
-impl Text {
+impl TextReader {
     /// Appends up to `length` bytes, and says whether there were any.
     pub fn read_more(&mut self, buffer: &mut Vec<u8>, length: usize) -> Result<bool> {
         buffer.reserve(length);
@@ -136,19 +139,23 @@ impl Text {
     }
 }
 
-struct Spool(Mutex<File>, u64);
+/// The temporary copy of a stream.
+struct Spool {
+    file: Mutex<File>,
+    length: u64,
+}
 
 impl Ranges for Spool {
     fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
-        mapsieve_io::ranges::read_at(&mut self.0.lock(), self.1, offset, length)
+        mapsieve_io::ranges::read_at(&mut self.file.lock(), self.length, offset, length)
     }
 
     fn length(&self) -> Option<u64> {
-        Some(self.1)
+        Some(self.length)
     }
 }
 
-/// Ranges as a stream.
+/// Reads [`Ranges`] as a seekable stream.
 pub struct RangeReader {
     ranges: Arc<dyn Ranges>,
     offset: Arc<AtomicU64>,
@@ -159,7 +166,7 @@ impl RangeReader {
         Self { ranges, offset: Arc::new(offset.into()) }
     }
 
-    /// Tells which share of the file lies behind the reader, once that has been handed on.
+    /// Returns a function that tells which share of the file has been read. It works after the reader has moved.
     pub fn progress(&self) -> Box<dyn Fn() -> f64 + Send> {
         let (offset, length) = (self.offset.clone(), self.ranges.length().unwrap_or(0).max(1));
         Box::new(move || offset.load(Ordering::Relaxed) as f64 / length as f64)

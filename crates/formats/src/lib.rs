@@ -1,7 +1,9 @@
-//! Analysts' own files: tables with a geometry in each row.
+//! Reads and writes tables that have a geometry in each row, and makes the synthetic `demo` scenes.
 //!
 //! Each reader in `read` cuts its file into pieces. A [`Dataset`] joins the tables of one layer, and its
-//! scan decodes their pieces on every core into [`Rows`], for `shapes` to draw or `write` to export.
+//! scan decodes their pieces on every core into runs of [`Rows`], for `shapes` to draw or `write` to export.
+
+#![expect(clippy::len_without_is_empty, reason = "no caller needs `is_empty`")]
 
 pub mod attributes;
 mod cells;
@@ -9,29 +11,34 @@ mod dataset;
 pub mod demo;
 mod field_type;
 mod format;
+mod from_geo;
 mod geometries;
-mod guess;
+mod infer;
 mod input;
 pub mod listing;
 mod locate;
+mod member;
 mod merge;
 mod open;
 mod read;
+mod report;
 mod rows;
 mod scan;
 pub mod shapes;
 mod sort;
 mod table;
+mod transform;
 pub mod well_known;
 pub mod write;
 
-pub use dataset::{Dataset, SkippedFile};
+pub use dataset::Dataset;
 pub use field_type::FieldType;
 pub use format::Format;
-pub use geometries::{Geometries, GeometryBuilder, Shape, ShapeType};
+pub use geometries::{Geometries, Shape, ShapeType};
 pub use input::Input;
 pub use locate::{ColumnChoice, Location};
 pub use open::{open_many, open_one};
+pub use report::{ScanReport, SkippedFile};
 pub use rows::Rows;
-pub use scan::{Columns, ScanReport};
+pub use scan::Columns;
 pub use sort::sort;

@@ -7,12 +7,12 @@ use mapsieve_io::is_tile_file;
 use percent_encoding::percent_decode_str;
 use walkdir::{DirEntry, WalkDir};
 
-use super::format::{Format, extension};
-use super::input::Input;
+use crate::format::{Format, extension};
+use crate::input::Input;
 
-/// The tables in a folder and below it, by name. There are none in a folder of tiles.
+/// Lists the tables in a folder and below it, sorted by path. A folder of tiles has none.
 pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
-    // Spark and its kin keep their bookkeeping under such names.
+    // Spark and similar tools keep their bookkeeping under such names.
     let is_data = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() == 0 || !name.starts_with(['.', '_']) || name.contains('=')
@@ -30,7 +30,7 @@ pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// The tables that match, and those in folders that do.
+/// Lists the tables that match a glob pattern, and those in folders that match it.
 pub fn matching(pattern: &str) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for path in glob::glob(pattern).map_err(|cause| Error::usage(cause).about("not a valid pattern"))? {
@@ -44,7 +44,7 @@ pub fn matching(pattern: &str) -> Result<Vec<PathBuf>> {
     paths.sort();
     paths.dedup();
     if paths.is_empty() {
-        Err(Error::io("no file of a known format matches it; check the path"))
+        Err(Error::io("no file of a known format matches it").with_advice("check the path"))
     } else {
         Ok(paths)
     }
@@ -55,16 +55,21 @@ fn is_table(path: &Path) -> bool {
     Format::of_path(path).is_some() || extension(path) == "json" && matches!(holds_features(), Ok(Some(_)))
 }
 
-/// The `key=value` folders in a path.
-pub fn partition(path: &Path) -> Vec<(String, Option<String>)> {
+/// A `name=value` folder of a Hive partition.
+pub(super) struct PartitionKey {
+    pub name: String,
+    pub value: Option<String>,
+}
+
+pub(super) fn partition(path: &Path) -> Vec<PartitionKey> {
     let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let mut keys: Vec<(String, _)> = Vec::new();
+    let mut keys: Vec<PartitionKey> = Vec::new();
     for (key, value) in
         path.parent().into_iter().flatten().filter_map(|folder| folder.to_str()?.split_once('='))
     {
         let is_null = ["__HIVE_DEFAULT_PARTITION__", "NULL", ""].contains(&value);
-        keys.retain(|(known, _)| *known != decoded(key));
-        keys.push((decoded(key), (!is_null).then(|| decoded(value))));
+        keys.retain(|known| known.name != decoded(key));
+        keys.push(PartitionKey { name: decoded(key), value: (!is_null).then(|| decoded(value)) });
     }
     keys
 }

@@ -3,7 +3,7 @@
 use mapsieve_core::{Error, ErrorKind, Result};
 use mapsieve_io::SourceOptions;
 
-/// Words for x and for y, the most telling first.
+/// Column names for x and for y, the most reliable first.
 const AXES: [(&str, &str); 14] = [
     ("longitude", "latitude"),
     ("lon", "lat"),
@@ -24,7 +24,7 @@ const AXES: [(&str, &str); 14] = [
 const GEOMETRY_NAMES: [&str; 9] =
     ["geometry", "geom", "the_geom", "wkt", "wkb", "wkb_geometry", "wkt_geom", "geog", "shape"];
 
-/// The columns that place the rows.
+/// The columns that hold the rows' positions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
     Pair { x: String, y: String },
@@ -41,7 +41,7 @@ impl std::fmt::Display for Location {
 }
 
 impl Location {
-    /// The options with which a source is opened from these columns.
+    /// Sets the options so that a source is opened with these columns.
     pub fn apply(&self, options: &mut SourceOptions) {
         (options.x, options.y, options.geometry) = match self.clone() {
             Self::Pair { x, y } => (Some(x), Some(y), None),
@@ -50,11 +50,11 @@ impl Location {
     }
 }
 
-/// Empty for formats whose geometry is no column.
+/// The columns that give a table its geometry, and the alternatives. It is empty where geometry is no column.
 #[derive(Clone, Debug, Default)]
 pub struct ColumnChoice {
     pub chosen: Option<Location>,
-    /// Neither the file nor the user named it.
+    /// Whether neither the file nor the user named `chosen`.
     pub is_guess: bool,
     /// Every geometry column and pair of coordinates that was recognised.
     pub offered: Vec<Location>,
@@ -63,48 +63,52 @@ pub struct ColumnChoice {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Holds {
-    /// What the file calls its geometry.
+pub enum ColumnContent {
+    /// The column that the file declares as its main geometry.
     PrimaryGeometry,
     Geometry,
     Numbers,
     Other,
 }
 
-pub fn choose(columns: &[(&str, Holds)], options: &SourceOptions) -> Result<ColumnChoice> {
-    let holding =
-        |wanted| columns.iter().filter(move |(_, holds)| *holds == wanted).map(|(name, _)| name.to_string());
-    let numeric: Vec<_> = holding(Holds::Numbers).collect();
-    let names: Vec<_> = columns.iter().map(|(name, _)| *name).collect();
-    let mut pairs = pairs(&names);
-    pairs.sort_by_key(|pair| pair.iter().filter(|&&index| columns[index].1 != Holds::Numbers).count());
-    let geometries = holding(Holds::PrimaryGeometry).chain(holding(Holds::Geometry)).map(Location::Geometry);
+/// Picks the columns that the options name, or else the likeliest. `contents` has an entry for each name.
+pub fn choose(names: &[&str], contents: &[ColumnContent], options: &SourceOptions) -> Result<ColumnChoice> {
+    use ColumnContent::{Geometry, Numbers, PrimaryGeometry};
+    let holding = |wanted| {
+        (0..names.len()).filter(move |&index| contents[index] == wanted).map(|index| names[index].to_string())
+    };
+    let numeric: Vec<_> = holding(Numbers).collect();
+
+    let mut pairs = pairs(names);
+    pairs.sort_by_key(|pair| pair.iter().filter(|&&index| contents[index] != Numbers).count());
+    let geometries = holding(PrimaryGeometry).chain(holding(Geometry)).map(Location::Geometry);
     let pairs = pairs.into_iter().map(|[x, y]| Location::Pair { x: names[x].into(), y: names[y].into() });
     let offered: Vec<_> = geometries.chain(pairs).collect();
-    let unplaced =
+    let needs_columns =
         |message: String| Error::new(ErrorKind::NeedsColumns { numeric: numeric.clone() }, message);
     let column = |wanted: &str| {
-        let missing = || unplaced(format!("it has no column '{wanted}'; its columns are {}", listed(&names)));
-        find(&names, wanted).map(|index| names[index].to_string()).ok_or_else(missing)
+        let missing = || {
+            needs_columns(format!("it has no column '{wanted}'"))
+                .with_advice(format!("its columns are {}", listed(names)))
+        };
+        find(names, wanted).map(|index| names[index].to_string()).ok_or_else(missing)
     };
     let (chosen, is_guess) = match (&options.x, &options.y, &options.geometry) {
         (Some(x), Some(y), _) => (Location::Pair { x: column(x)?, y: column(y)? }, false),
         (None, None, Some(name)) => (Location::Geometry(column(name)?), false),
         (None, None, None) => {
             let none = || {
-                unplaced(format!(
-                    "no coordinates were recognised among its columns ({}); name or number them with --x and --y",
-                    listed(&names)
-                ))
+                needs_columns(format!("no coordinates were recognised among its columns ({})", listed(names)))
+                    .with_advice("name or number them with --x and --y")
             };
-            (offered.first().cloned().ok_or_else(none)?, holding(Holds::PrimaryGeometry).next().is_none())
+            (offered.first().cloned().ok_or_else(none)?, !contents.contains(&PrimaryGeometry))
         }
-        _ => return Err(Error::usage("--x and --y go together; pass both")),
+        _ => return Err(Error::usage("--x and --y go together").with_advice("pass both")),
     };
     Ok(ColumnChoice { chosen: Some(chosen), is_guess, offered, numeric })
 }
 
-/// By name, in any case, or else by number from 1.
+/// Finds a column by its name, in any case, or else by its number from 1.
 pub fn find(names: &[&str], wanted: &str) -> Option<usize> {
     let lower = wanted.trim().to_lowercase();
     (names.iter().position(|name| *name == wanted))
@@ -116,7 +120,7 @@ pub fn is_geometry_name(name: &str) -> bool {
     GEOMETRY_NAMES.contains(&normalised(name).as_str())
 }
 
-/// The columns, x first, whose names differ only in the word for their axis.
+/// Finds the `[x, y]` columns whose names differ only in the word for their axis, the likeliest first.
 pub fn pairs(names: &[&str]) -> Vec<[usize; 2]> {
     let names: Vec<_> = names.iter().map(|name| normalised(name)).collect();
     let mut ranked = Vec::new();
@@ -145,7 +149,7 @@ pub fn pairs(names: &[&str]) -> Vec<[usize; 2]> {
     pairs
 }
 
-/// `Pickup Lat (°N)` and `pickupLat` as `pickup_lat`.
+/// Turns `Pickup Lat (°N)` and `pickupLat` into `pickup_lat`.
 fn normalised(name: &str) -> String {
     let mut spaced = String::new();
     let mut previous = ' ';

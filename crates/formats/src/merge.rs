@@ -1,36 +1,102 @@
-//! One set of columns for files whose own differ.
+//! Merges the schemas of files whose columns differ.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_array::ArrayRef;
-use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use arrow_array::{ArrayRef, StringArray};
+use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use mapsieve_core::{Error, Result};
+use rayon::prelude::*;
 
-use super::attributes::{as_text, holds_json, value_type};
+use crate::attributes::{as_text, holds_json, value_type};
+use crate::infer::InferredType;
+use crate::listing::PartitionKey;
+use crate::member::Member;
+use crate::table::catch_reader_panic;
+
+/// Where a member finds a column of the dataset.
+#[derive(Clone)]
+pub enum ColumnSource {
+    Absent,
+    Field(Field),
+    /// The value of a partition key, as text, which all the member's rows share.
+    Partition(ArrayRef),
+}
+
+pub struct MergedSchema {
+    pub schema: SchemaRef,
+    /// For each member, where it finds each column of `schema`.
+    pub sources: Vec<Result<Vec<ColumnSource>>>,
+}
+
+impl MergedSchema {
+    /// A schema without columns, for which no file has to be read.
+    pub fn empty(members: usize) -> Self {
+        Self { schema: Arc::new(Schema::empty()), sources: vec![Ok(Vec::new()); members] }
+    }
+
+    pub fn project(&self, columns: &[usize]) -> Result<Self> {
+        let schema = Arc::new(self.schema.project(columns).map_err(Error::malformed)?);
+        let pick = |all: &Vec<ColumnSource>| columns.iter().map(|&column| all[column].clone()).collect();
+        let sources = self.sources.iter().map(|all| all.as_ref().map(pick).map_err(Clone::clone)).collect();
+        Ok(Self { schema, sources })
+    }
+
+    pub fn of(members: &[Member]) -> Self {
+        let fields: Vec<_> =
+            members.par_iter().map(|member| catch_reader_panic(|| member.table.fields())).collect();
+        let mut merger = SchemaMerger::default();
+        let add = |(member, fields): (&Member, Result<Vec<Field>>)| {
+            let mut fields = fields?;
+            let mut sources: Vec<_> = fields.iter().cloned().map(ColumnSource::Field).collect();
+            for PartitionKey { name, value } in &member.partition {
+                if !fields.iter().any(|field| field.name().eq_ignore_ascii_case(name)) {
+                    let typed = value.as_ref().map(|value| InferredType::of(value, '.').field(name));
+                    fields.push(typed.unwrap_or_else(|| Field::new(name, DataType::Null, true)));
+                    sources.push(ColumnSource::Partition(Arc::new(StringArray::from(vec![value.clone()]))));
+                }
+            }
+            Ok(merger.add(&fields).into_iter().zip(sources).collect::<Vec<_>>())
+        };
+        let present: Vec<Result<_>> = members.iter().zip(fields).map(add).collect();
+        let schema = Arc::new(merger.finish());
+        let by_column = |present: Vec<(usize, ColumnSource)>| {
+            let mut sources = vec![ColumnSource::Absent; schema.fields().len()];
+            for (column, source) in present {
+                if !matches!(&source, ColumnSource::Field(field) if field.data_type().is_null()) {
+                    sources[column] = source;
+                }
+            }
+            sources
+        };
+        Self { sources: present.into_iter().map(|present| present.map(by_column)).collect(), schema }
+    }
+}
 
 /// Gathers the fields of one file after another.
 #[derive(Default)]
-pub struct Merger {
+struct SchemaMerger {
     fields: Vec<Field>,
-    /// By lower-case name.
-    places: HashMap<String, Vec<usize>>,
+    /// The indices into `fields`, by lower-case name.
+    indices: HashMap<String, Vec<usize>>,
 }
 
-impl Merger {
-    /// Returns the merged column of each field. Names match in any case, unless one file tells them apart.
-    pub fn add(&mut self, fields: &[Field]) -> Vec<usize> {
+impl SchemaMerger {
+    /// Adds a file's fields and returns the merged column of each. Names match in any case, unless one file tells
+    /// them apart.
+    fn add(&mut self, fields: &[Field]) -> Vec<usize> {
         let mut columns = Vec::new();
         for field in fields {
-            let places = self.places.entry(field.name().to_lowercase()).or_default();
-            let is_claimed = |place: usize| fields.iter().any(|own| own.name() == self.fields[place].name());
-            let exact = places.iter().find(|&&place| self.fields[place].name() == field.name());
-            let loose = || places.iter().find(|&&place| !columns.contains(&place) && !is_claimed(place));
-            if let Some(&place) = exact.or_else(loose) {
-                self.fields[place] = widened(&self.fields[place], field);
-                columns.push(place);
+            let indices = self.indices.entry(field.name().to_lowercase()).or_default();
+            let is_claimed =
+                |index: usize| fields.iter().any(|other| other.name() == self.fields[index].name());
+            let exact = indices.iter().find(|&&index| self.fields[index].name() == field.name());
+            let loose = || indices.iter().find(|&&index| !columns.contains(&index) && !is_claimed(index));
+            if let Some(&index) = exact.or_else(loose) {
+                self.fields[index] = widened(&self.fields[index], field);
+                columns.push(index);
             } else {
-                places.push(self.fields.len());
+                indices.push(self.fields.len());
                 columns.push(self.fields.len());
                 self.fields.push(field.clone().with_nullable(true));
             }
@@ -38,8 +104,8 @@ impl Merger {
         columns
     }
 
-    /// Columns that never had a value become text, which every writer can store.
-    pub fn finish(self) -> Schema {
+    /// Returns the schema. Columns that never had a value become text, which every writer can store.
+    fn finish(self) -> Schema {
         let typed = |field: Field| {
             if field.data_type().is_null() { field.with_data_type(DataType::Utf8) } else { field }
         };
@@ -76,7 +142,7 @@ fn widened(known: &Field, found: &Field) -> Field {
     Field::new(known.name(), kind, true)
 }
 
-/// A file's column in the type of the merged one.
+/// Converts a file's column to the type of the merged column.
 pub fn convert(column: &ArrayRef, kind: &DataType) -> Result<ArrayRef> {
     if column.data_type() == kind {
         Ok(column.clone())

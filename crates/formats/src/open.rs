@@ -1,4 +1,4 @@
-//! From files to the layers that they form.
+//! Opens files and groups their tables into layers.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -8,14 +8,21 @@ use mapsieve_core::{Error, Result};
 use mapsieve_io::SourceOptions;
 use rayon::prelude::*;
 
-use super::attributes::free_name;
-use super::dataset::{Dataset, Member, SkippedFile};
-use super::format::{Format, stem};
-use super::input::Input;
-use super::listing;
-use super::table::Opened;
+use crate::attributes::unique_names;
+use crate::dataset::Dataset;
+use crate::format::{Format, stem};
+use crate::input::Input;
+use crate::listing;
+use crate::member::Member;
+use crate::report::SkippedFile;
+use crate::table::{OpenedTable, check_column_count};
 
-/// `None` if the input is no table of features. `path` is its name, if it has one.
+struct Layer {
+    name: String,
+    members: Vec<Member>,
+}
+
+/// Opens the layers of one input, whose name is `path`. Returns `None` if it is no table of features.
 pub fn open_one(
     path: Option<&Path>,
     input: &Input,
@@ -23,14 +30,14 @@ pub fn open_one(
 ) -> Result<Option<Vec<Arc<Dataset>>>> {
     let Some(members) = members(path, input, options)? else { return Ok(None) };
     let layers = members.into_iter().map(|member| {
-        let name = member.facts.name.clone().unwrap_or_else(|| path.map_or("stdin".into(), stem));
-        (name, vec![member])
+        let name = member.metadata.name.clone().unwrap_or_else(|| path.map_or("stdin".into(), stem));
+        Layer { name, members: vec![member] }
     });
     datasets(layers.collect(), Vec::new(), options).map(Some)
 }
 
-/// The files of a folder or a pattern, which `name` names, form one layer for each format.
-/// Files that were merely passed together have no name, and must also share half of their columns.
+/// Opens many files. Those of a folder or a pattern, which `name` names, form one layer for each format. Files
+/// that were merely passed together have no name, and must also share half of their columns.
 pub fn open_many(
     name: Option<&str>,
     paths: &[PathBuf],
@@ -53,7 +60,7 @@ pub fn open_many(
                 && !matches!(member.format, Format::Shapefile | Format::Zip | Format::GeoPackage);
             let fits = |layer: &&mut Vec<Member>| {
                 layer[0].format == member.format
-                    && (is_alone || layer[0].facts.name == member.facts.name)
+                    && (is_alone || layer[0].metadata.name == member.metadata.name)
                     && (is_part || are_alike(&layer[0], &member))
             };
             match layers.iter_mut().find(fits) {
@@ -67,9 +74,10 @@ pub fn open_many(
     }
     let only = name.filter(|_| layers.len() == 1);
     let named = |members: Vec<Member>| {
-        let own = || members[0].facts.name.clone().unwrap_or_else(|| stem(Path::new(&members[0].file)));
+        let first_name =
+            || members[0].metadata.name.clone().unwrap_or_else(|| stem(Path::new(&members[0].file)));
         let more = if members.len() > 1 { format!("+{}", members.len() - 1) } else { String::new() };
-        (only.map_or_else(|| own() + &more, String::from), members)
+        Layer { name: only.map_or_else(|| first_name() + &more, String::from), members }
     };
     datasets(layers.into_iter().map(named).collect(), skipped, options)
 }
@@ -77,44 +85,41 @@ pub fn open_many(
 fn members(path: Option<&Path>, input: &Input, options: &SourceOptions) -> Result<Option<Vec<Member>>> {
     let Some(format) = Format::detect(path, input)? else { return Ok(None) };
     let file = path.map_or("standard input".into(), |path| path.display().to_string());
-    let member = |Opened { table, facts }| Member {
+    let member = |OpenedTable { table, metadata }| Member {
         file: file.clone(),
         bytes: input.length(),
         format,
         table,
-        facts,
+        metadata,
         partition: Vec::new(),
     };
     let tables = format.open(input.clone(), options)?;
-    if tables.iter().any(|table| table.facts.column_names.len() > super::table::MAX_COLUMNS) {
-        return Err(Error::malformed(format!("it has more than {} columns", super::table::MAX_COLUMNS)));
-    }
+    tables.iter().try_for_each(|table| check_column_count(table.metadata.column_names.len()))?;
     Ok(Some(tables.into_iter().map(member).collect()))
 }
 
 fn are_alike(a: &Member, b: &Member) -> bool {
-    let [a, b] =
-        [a, b].map(|it| it.facts.column_names.iter().map(|name| name.to_lowercase()).collect::<HashSet<_>>());
+    let [a, b]: [HashSet<_>; 2] =
+        [a, b].map(|member| member.metadata.column_names.iter().map(|name| name.to_lowercase()).collect());
     2 * a.intersection(&b).count() >= a.len().max(b.len()) || a.is_subset(&b) || b.is_subset(&a)
 }
 
-/// The first layer reports the files that were skipped.
+/// Makes a dataset of each layer that the options keep. The first of them reports the files that were skipped.
 fn datasets(
-    mut layers: Vec<(String, Vec<Member>)>,
+    layers: Vec<Layer>,
     mut skipped: Vec<SkippedFile>,
     options: &SourceOptions,
 ) -> Result<Vec<Arc<Dataset>>> {
-    let mut names = Vec::new();
-    for (name, _) in &mut layers {
-        *name = free_name(name, |name| names.iter().any(|taken: &String| taken == name));
-        names.push(name.clone());
+    let names = unique_names(layers.iter().map(|layer| &layer.name));
+
+    let mut datasets = Vec::new();
+    for (name, layer) in names.iter().zip(layers).filter(|(name, _)| options.keeps(name)) {
+        let skipped = std::mem::take(&mut skipped);
+        datasets.push(Arc::new(Dataset::new(name.clone(), layer.members, skipped, options)));
     }
-    layers.retain(|(name, _)| options.keeps(name));
-    if layers.is_empty() {
-        let (wanted, names) = (options.layers.join("' or '"), names.join(", "));
-        return Err(Error::usage(format!("it has no layer '{wanted}'; its layers are {names}")));
+    if datasets.is_empty() {
+        let error = Error::usage(format!("it has no layer '{}'", options.layers.join("' or '")));
+        return Err(error.with_advice(format!("its layers are {}", names.join(", "))));
     }
-    let dataset =
-        |(name, members)| Arc::new(Dataset::new(name, members, std::mem::take(&mut skipped), options));
-    Ok(layers.into_iter().map(dataset).collect())
+    Ok(datasets)
 }

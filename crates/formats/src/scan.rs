@@ -1,20 +1,17 @@
 //! Reading a dataset through, on every core.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use arrow_array::{ArrayRef, UInt32Array, new_null_array};
-use arrow_schema::{Schema, SchemaRef};
-use mapsieve_core::text::{counted, grouped};
-use mapsieve_core::{Error, Progress, Result};
+use mapsieve_core::{Error, Progress, Result, catch_panic};
 use parking_lot::{Condvar, Mutex};
 
-use super::dataset::{Dataset, SkippedFile, Supply};
-use super::geometries::Geometries;
-use super::merge::convert;
-use super::rows::{Rows, batch};
-use super::table::{Piece, Pieces, Request};
+use crate::dataset::Dataset;
+use crate::geometries::Geometries;
+use crate::merge::{ColumnSource, MergedSchema, convert};
+use crate::report::{ScanReport, SkippedFile};
+use crate::rows::Rows;
+use crate::table::{Piece, Pieces, ReadRequest, Window, catch_reader_panic};
 
 /// How many runs a thread decodes ahead of its turn in an ordered scan.
 const MAX_HELD_RUNS: usize = 4;
@@ -24,71 +21,8 @@ const MAX_HELD_RUNS: usize = 4;
 pub enum Columns<'a> {
     None,
     All,
-    /// By their places in the dataset's schema.
+    /// The columns with these indices in the dataset's schema.
     Only(&'a [usize]),
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct ScanReport {
-    /// Those that were read: all, unless there is a box.
-    pub rows: u64,
-    /// Of `rows`, those without usable geometry.
-    pub skipped: u64,
-    /// The first of them, counted from 0, and why.
-    pub first_skipped: Option<(u64, String)>,
-    /// Points at exactly 0,0, which mostly stands for "unknown".
-    pub at_origin: u64,
-    pub skipped_files: Vec<SkippedFile>,
-}
-
-impl ScanReport {
-    /// What the user should know, a sentence each.
-    pub fn warnings(&self) -> Vec<String> {
-        const NAMED_FILES: usize = 20;
-        let files = self.skipped_files.iter().take(NAMED_FILES);
-        let mut warnings: Vec<_> =
-            files.map(|file| format!("skipped {}: {}", file.name, file.error)).collect();
-        if self.skipped_files.len() > NAMED_FILES {
-            warnings.push(format!(
-                "skipped {}",
-                counted((self.skipped_files.len() - NAMED_FILES) as u64, "more file")
-            ));
-        }
-        if let Some((row, reason)) = &self.first_skipped {
-            let (count, row) = (counted(self.skipped, "row"), grouped(row + 1));
-            warnings.push(format!("skipped {count} without usable geometry, first row {row}: {reason}"));
-        }
-        warnings.extend((self.at_origin > 0).then(|| format!("{} at 0,0", counted(self.at_origin, "row"))));
-        warnings
-    }
-
-    fn count(&mut self, rows: &Rows) {
-        let geometries = &rows.geometries;
-        let (skipped, at_origin) = if let Some(points) = geometries.as_points() {
-            let at_origin = points.iter().filter(|at| (at.lon, at.lat) == (0.0, 0.0)).count();
-            (points.iter().filter(|at| at.lon.is_nan()).count(), at_origin)
-        } else {
-            let is_origin =
-                |&row: &usize| geometries.point(row).is_some_and(|at| (at.lon, at.lat) == (0.0, 0.0));
-            let skipped = (0..rows.len()).filter(|&row| geometries.shape(row).is_none()).count();
-            (skipped, (0..rows.len()).filter(is_origin).count())
-        };
-        let first = (0..rows.len()).take_while(|_| skipped > 0).find(|&row| geometries.shape(row).is_none());
-        self.add(Self {
-            rows: rows.len() as u64,
-            skipped: skipped as u64,
-            first_skipped: first.map(|row| (rows.first_row + row as u64, geometries.fault(row).into())),
-            at_origin: at_origin as u64,
-            skipped_files: Vec::new(),
-        });
-    }
-
-    fn add(&mut self, other: Self) {
-        self.rows += other.rows;
-        self.skipped += other.skipped;
-        self.at_origin += other.at_origin;
-        self.first_skipped = self.first_skipped.take().into_iter().chain(other.first_skipped).min();
-    }
 }
 
 type Sink<'a> = &'a (dyn Fn(Rows) -> Result<()> + Sync);
@@ -102,7 +36,8 @@ impl Dataset {
         self.scan_rows(columns, None, false, progress, sink)
     }
 
-    /// With `wanted` rows, which ascend, it leaves out the pieces that it knows to have none of them.
+    /// Scans like [`Self::scan`], optionally in order. Given the ascending numbers of `wanted` rows, it leaves
+    /// out the pieces that it knows to have none of them.
     pub fn scan_rows(
         &self,
         columns: Columns<'_>,
@@ -112,10 +47,10 @@ impl Dataset {
         sink: Sink<'_>,
     ) -> Result<ScanReport> {
         self.crs()?;
-        Scan { wanted, ..Scan::new(self, columns, progress, sink, in_order)? }.run()
+        Scan { wanted_rows: wanted, ..Scan::new(self, columns, progress, sink, in_order)? }.run()
     }
 
-    /// The same, but one run at a time and in the source's order.
+    /// Hands every row to `sink`, one run at a time and in the source's order.
     pub fn scan_in_order(
         &self,
         columns: Columns<'_>,
@@ -132,32 +67,32 @@ impl Dataset {
     }
 }
 
-/// Decoders of binary formats may panic on damaged bytes. That must fail the file, not the program.
-pub(super) fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Error::malformed("the file is damaged")))
-}
-
-/// Lets pieces through in their order, and sums their rows.
+/// Makes threads take turns in the order of their pieces, and sums the pieces' rows.
 #[derive(Default)]
-struct Turnstile {
-    /// The piece whose turn it is, and the rows before it.
-    state: Mutex<(usize, u64)>,
-    turned: Condvar,
+struct Sequencer {
+    turn: Mutex<Turn>,
+    advanced: Condvar,
 }
 
-impl Turnstile {
+#[derive(Default)]
+struct Turn {
+    piece: usize,
+    first_row: u64,
+}
+
+impl Sequencer {
     fn wait(&self, piece: usize) {
-        self.turned.wait_while(&mut self.state.lock(), |state| state.0 != piece);
+        self.advanced.wait_while(&mut self.turn.lock(), |turn| turn.piece != piece);
     }
 
-    /// Returns the rows before the piece.
-    fn pass(&self, piece: usize, rows: u64) -> u64 {
+    /// Waits for the piece's turn and ends it. Returns the number of the piece's first row.
+    fn advance(&self, piece: usize, rows: u64) -> u64 {
         self.wait(piece);
-        let mut state = self.state.lock();
-        let before = state.1;
-        *state = (piece + 1, before.saturating_add(rows));
-        self.turned.notify_all();
-        before
+        let mut turn = self.turn.lock();
+        let first_row = turn.first_row;
+        *turn = Turn { piece: piece + 1, first_row: first_row.saturating_add(rows) };
+        self.advanced.notify_all();
+        first_row
     }
 }
 
@@ -167,32 +102,41 @@ struct Cursor<'a> {
     member: usize,
     pieces: Option<Pieces<'a>>,
     /// The bytes of this member that its pieces so far stand for.
-    reached: u64,
-    issued: usize,
+    issued_bytes: u64,
+    issued_pieces: usize,
 }
 
-struct Job<'a> {
+/// A piece that a thread has taken to decode.
+struct Assignment<'a> {
+    /// The piece's index among those of all members.
     number: usize,
     member: usize,
     bytes: u64,
     piece: Piece<'a>,
 }
 
+#[derive(Clone)]
+struct PieceFault {
+    piece: usize,
+    error: Error,
+}
+
 struct Scan<'a> {
     dataset: &'a Dataset,
-    schema: SchemaRef,
-    /// For each member, one for each column of `schema`.
-    supplies: Vec<Result<Vec<Supply>>>,
+    /// The columns that are decoded.
+    columns: MergedSchema,
     progress: &'a Progress,
     sink: Sink<'a>,
-    wanted: Option<&'a [u32]>,
+    wanted_rows: Option<&'a [u32]>,
     cursor: Mutex<Cursor<'a>>,
-    numbering: Turnstile,
-    delivery: Option<Turnstile>,
-    /// What ends the whole scan.
+    /// Gives each piece the number of its first row.
+    numbering: Sequencer,
+    /// Keeps the calls of `sink` in order, if the scan is ordered.
+    delivery: Option<Sequencer>,
+    /// The error from `sink` that ends the whole scan.
     failure: Mutex<Option<Error>>,
     /// For each member, the error of the earliest piece that has one.
-    faults: Mutex<Vec<Option<(usize, Error)>>>,
+    faults: Mutex<Vec<Option<PieceFault>>>,
 }
 
 impl<'a> Scan<'a> {
@@ -211,60 +155,53 @@ impl<'a> Scan<'a> {
             Columns::All => (0..dataset.schema()?.fields().len()).collect(),
             Columns::Only(wanted) => wanted.to_vec(),
         };
-        let (schema, supplies) = if wanted.is_empty() {
-            (Schema::empty(), vec![Ok(Vec::new()); members])
+        let columns = if wanted.is_empty() {
+            MergedSchema::empty(members)
         } else {
-            let merged = dataset.merged();
-            let schema = merged.schema.project(&wanted).map_err(Error::malformed)?;
-            let pick = |all: &Vec<Supply>| wanted.iter().map(|&column| all[column].clone()).collect();
-            (schema, merged.supplies.iter().map(|all| all.as_ref().map(pick).map_err(Clone::clone)).collect())
+            dataset.merged().project(&wanted)?
         };
         Ok(Self {
             dataset,
-            schema: Arc::new(schema),
-            supplies,
+            columns,
             progress,
             sink,
-            wanted: None,
+            wanted_rows: None,
             cursor: Mutex::default(),
-            numbering: Turnstile::default(),
-            delivery: is_ordered.then(Turnstile::default),
+            numbering: Sequencer::default(),
+            delivery: is_ordered.then(Sequencer::default),
             failure: Mutex::default(),
             faults: Mutex::new(vec![None; members]),
         })
     }
 
     fn run(self) -> Result<ScanReport> {
-        let report = Mutex::new(ScanReport {
-            skipped_files: self.dataset.skipped_files.clone(),
-            ..Default::default()
-        });
-        // Threads of their own: they wait for each other and for the disk, which rayon's must not.
+        let skipped_files = self.dataset.skipped_files.clone();
+        let report = Mutex::new(ScanReport { skipped_files, ..Default::default() });
+        // These threads borrow the dataset and the sink, so they cannot be the scheduler's. They wait for each
+        // other and for the disk, which rayon's must not.
         std::thread::scope(|scope| {
             for _ in 0..rayon::current_num_threads() {
                 scope.spawn(|| {
-                    let mut own = ScanReport::default();
-                    while let Some(job) = self.next_job() {
-                        self.work(job, &mut own);
+                    let mut thread_report = ScanReport::default();
+                    while let Some(assignment) = self.next_assignment() {
+                        self.decode(assignment, &mut thread_report);
                     }
-                    report.lock().add(own);
+                    report.lock().add(thread_report);
                 });
             }
         });
         self.check()?;
         let (mut report, faults) = (report.into_inner(), self.faults.into_inner());
-        let is_total_loss = faults.iter().all(Option::is_some);
+        let have_all_failed = faults.iter().all(Option::is_some);
         for (member, fault) in self.dataset.members.iter().zip(faults) {
-            match fault {
-                Some((_, error)) if self.dataset.members.len() == 1 => return Err(error),
-                Some((_, error)) if is_total_loss => return Err(error.about(&member.file)),
-                Some((_, error)) => {
-                    report.skipped_files.push(SkippedFile { name: member.file.clone(), error });
-                }
-                None => {}
+            let Some(PieceFault { error, .. }) = fault else { continue };
+            if have_all_failed {
+                return Err(if self.dataset.members.len() == 1 { error } else { error.about(&member.file) });
             }
+            report.skipped_files.push(SkippedFile { name: member.file.clone(), error });
         }
         self.progress.done.store(self.progress.total.load(Ordering::Relaxed), Ordering::Relaxed);
+        tracing::debug!(layer = self.dataset.name(), report.rows, report.skipped, "scanned");
         Ok(report)
     }
 
@@ -276,72 +213,73 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn blame(&self, member: usize, piece: usize, error: Error) {
+    fn record_fault(&self, member: usize, piece: usize, error: Error) {
         let fault = &mut self.faults.lock()[member];
-        if fault.as_ref().is_none_or(|(earliest, _)| piece < *earliest) {
-            *fault = Some((piece, error));
+        if fault.as_ref().is_none_or(|earliest| piece < earliest.piece) {
+            *fault = Some(PieceFault { piece, error });
         }
     }
 
-    fn next_job(&self) -> Option<Job<'a>> {
+    fn next_assignment(&self) -> Option<Assignment<'a>> {
         let mut cursor = self.cursor.lock();
-        while self.check().is_ok() && self.wants(self.numbering.state.lock().1..u64::MAX) {
-            let (member, number) = (cursor.member, cursor.issued);
+        while self.check().is_ok() && self.wants(self.numbering.turn.lock().first_row..u64::MAX) {
+            let (member, number) = (cursor.member, cursor.issued_pieces);
             let length = self.dataset.members.get(member)?.bytes;
-            let next = guarded(|| {
+            let next = catch_reader_panic(|| {
                 let pieces = match &mut cursor.pieces {
                     Some(pieces) => pieces,
                     unopened => unopened.insert(self.pieces(member)?),
                 };
                 // In a layer of many files, row numbers must not depend on when a fault is noticed.
-                let is_lost = self.dataset.members.len() == 1 && self.faults.lock()[member].is_some();
-                if is_lost { Ok(None) } else { pieces.next().transpose() }
+                let has_failed = self.dataset.members.len() == 1 && self.faults.lock()[member].is_some();
+                if has_failed { Ok(None) } else { pieces.next().transpose() }
             });
             match next {
                 Ok(Some(piece)) => {
-                    let bytes =
-                        ((piece.reach.min(1.0) * length as f64) as u64).saturating_sub(cursor.reached);
-                    cursor.reached += bytes;
-                    cursor.issued += 1;
-                    return Some(Job { number, member, bytes, piece });
+                    let bytes = ((piece.progress.min(1.0) * length as f64) as u64)
+                        .saturating_sub(cursor.issued_bytes);
+                    cursor.issued_bytes += bytes;
+                    cursor.issued_pieces += 1;
+                    return Some(Assignment { number, member, bytes, piece });
                 }
                 Ok(None) => {}
-                Err(error) => self.blame(member, number, error),
+                Err(error) => self.record_fault(member, number, error),
             }
-            self.progress.done.fetch_add(length - cursor.reached, Ordering::Relaxed);
-            *cursor = Cursor { member: member + 1, issued: number, ..Default::default() };
+            self.progress.done.fetch_add(length - cursor.issued_bytes, Ordering::Relaxed);
+            *cursor = Cursor { member: member + 1, issued_pieces: number, ..Default::default() };
         }
         None
     }
 
     fn wants(&self, rows: std::ops::Range<u64>) -> bool {
-        self.wanted.is_none_or(|wanted| {
+        self.wanted_rows.is_none_or(|wanted| {
             let next = wanted.get(wanted.partition_point(|&row| u64::from(row) < rows.start));
             next.is_some_and(|&row| rows.contains(&row.into()))
         })
     }
 
     fn pieces(&self, member: usize) -> Result<Pieces<'a>> {
-        let supplies = self.supplies[member].as_ref().map_err(Clone::clone)?.iter();
-        let fields = supplies
-            .filter_map(|supply| if let Supply::Field(field) = supply { Some(field.clone()) } else { None });
-        let window = match &self.dataset.placements[member] {
-            Ok(placement) => {
-                self.dataset.bbox.filter(|_| !placement.is_swapped).map(|bbox| (bbox, placement.crs.clone()))
-            }
+        let column_sources = self.columns.sources[member].as_ref().map_err(Clone::clone)?.iter();
+        let fields = column_sources.filter_map(|source| {
+            if let ColumnSource::Field(field) = source { Some(field.clone()) } else { None }
+        });
+        let window = match &self.dataset.transforms[member] {
+            Ok(transform) if transform.is_swapped => None,
+            Ok(transform) => self.dataset.bbox.map(|bbox| Window { bbox, crs: transform.crs.clone() }),
             Err(error) if self.dataset.crs().is_ok() => return Err(error.clone()),
             Err(_) => None,
         };
-        self.dataset.members[member].table.pieces(Request { fields: fields.collect(), window })
+        self.dataset.members[member].table.pieces(ReadRequest { fields: fields.collect(), window })
     }
 
-    /// Passes both turnstiles whatever happens, or the other threads would wait for ever.
-    fn work(&self, Job { number, member, bytes, piece }: Job<'a>, report: &mut ScanReport) {
+    /// Decodes and delivers a piece. It advances both sequencers whatever happens, or the other threads would
+    /// wait for ever.
+    fn decode(&self, Assignment { number, member, bytes, piece }: Assignment<'a>, report: &mut ScanReport) {
         let rows =
-            piece.rows.or_else(|| self.wanted.and(self.dataset.piece_rows.lock().get(&number).copied()));
-        let mut next_row = rows.map(|rows| self.numbering.pass(number, rows));
+            piece.rows.or_else(|| self.wanted_rows.and(self.dataset.piece_rows.lock().get(&number).copied()));
+        let mut next_row = rows.map(|rows| self.numbering.advance(number, rows));
         let mut held = Vec::new();
-        let decoded = guarded(|| {
+        let decoded = catch_reader_panic(|| {
             if next_row.zip(rows).is_some_and(|(first, rows)| !self.wants(first..first.saturating_add(rows)))
             {
                 return Ok(());
@@ -351,7 +289,7 @@ impl<'a> Scan<'a> {
                 let length = geometries.len() as u64;
                 let first_row = next_row.unwrap_or_else(|| {
                     self.dataset.piece_rows.lock().insert(number, length);
-                    self.numbering.pass(number, length)
+                    self.numbering.advance(number, length)
                 });
                 next_row = Some(first_row + length);
                 let rows = self.assemble(member, first_row, geometries, columns)?;
@@ -364,14 +302,14 @@ impl<'a> Scan<'a> {
             })
         });
         if next_row.is_none() {
-            self.numbering.pass(number, 0);
+            self.numbering.advance(number, 0);
         }
         self.deliver(number, &mut held);
         if let Some(delivery) = &self.delivery {
-            delivery.pass(number, 0);
+            delivery.advance(number, 0);
         }
         if let Err(error) = decoded {
-            self.blame(member, number, error);
+            self.record_fault(member, number, error);
         }
         self.progress.done.fetch_add(bytes, Ordering::Relaxed);
     }
@@ -381,8 +319,7 @@ impl<'a> Scan<'a> {
             delivery.wait(piece);
         }
         let deliver = |rows| self.check().and_then(|()| (self.sink)(rows));
-        let delivered = catch_unwind(AssertUnwindSafe(|| held.drain(..).try_for_each(deliver)));
-        if let Err(error) = delivered.unwrap_or_else(|_| Err(Error::malformed("loading it crashed"))) {
+        if let Err(error) = catch_panic(|| held.drain(..).try_for_each(deliver)) {
             self.failure.lock().get_or_insert(error);
         }
     }
@@ -392,27 +329,28 @@ impl<'a> Scan<'a> {
         member: usize,
         first_row: u64,
         mut geometries: Geometries,
-        own: Vec<ArrayRef>,
+        decoded: Vec<ArrayRef>,
     ) -> Result<Rows> {
-        if let Ok(placement) = &self.dataset.placements[member] {
-            placement.apply(&mut geometries);
+        if let Ok(transform) = &self.dataset.transforms[member] {
+            transform.apply(&mut geometries);
         }
-        let (length, mut own) = (geometries.len(), own.into_iter());
+        let (length, mut decoded) = (geometries.len(), decoded.into_iter());
         let mut columns = Vec::new();
-        for (supply, field) in self.supplies[member].iter().flatten().zip(self.schema.fields()) {
+        for (source, field) in self.columns.sources[member].iter().flatten().zip(self.columns.schema.fields())
+        {
             let kind = field.data_type();
-            columns.push(match supply {
-                Supply::Absent => new_null_array(kind, length),
-                Supply::Field(_) => {
-                    convert(&own.next().ok_or_else(|| Error::malformed("a column is missing"))?, kind)?
+            columns.push(match source {
+                ColumnSource::Absent => new_null_array(kind, length),
+                ColumnSource::Field(_) => {
+                    convert(&decoded.next().ok_or_else(|| Error::malformed("a column is missing"))?, kind)?
                 }
-                Supply::Partition(value) => {
+                ColumnSource::Partition(value) => {
                     let first = UInt32Array::from_value(0, length);
                     arrow_select::take::take(&convert(value, kind)?, &first, None)
                         .map_err(Error::malformed)?
                 }
             });
         }
-        Ok(Rows { first_row, geometries, attributes: batch(self.schema.clone(), columns, length)? })
+        Rows::new(first_row, geometries, self.columns.schema.clone(), columns)
     }
 }

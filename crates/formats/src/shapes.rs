@@ -1,4 +1,4 @@
-//! Rows to what the store takes: points, and shapes at every detail level.
+//! Turns rows into what is drawn: points, and tessellated shapes at every level of detail.
 
 use std::collections::BTreeMap;
 
@@ -6,12 +6,12 @@ use mapsieve_geo::{Bounds, LonLat, MAX_LEVEL, Position, Rect, morton};
 use mapsieve_mesh::{Block, Ending, FOREVER, Levels, ShapeBatch, WorldTessellator, lifetimes, place};
 use rayon::prelude::*;
 
-use super::{Geometries, Shape, ShapeType};
+use crate::{Geometries, Shape, ShapeType};
 
 /// A shape with no more vertices than this is not worth simplifying further.
 const FEW_VERTICES: usize = 16;
 
-/// A shape's look changes over its last levels, so they all use one version of it.
+/// A shape's appearance changes over this many of its last levels, so they all use one version of it.
 const LAST_LEVELS: u8 = 3;
 
 /// A run of rows, ready to be drawn.
@@ -25,12 +25,12 @@ pub struct Drawable {
     pub shape_rows: Vec<u32>,
     /// The shapes, by the level from which they are too small to have one.
     pub dots: BTreeMap<u8, Vec<u32>>,
-    /// A polygon gives both its fill and its outline.
+    /// The tessellated shapes. A polygon gives both its fill and its outline.
     pub blocks: Vec<Block>,
 }
 
-/// A feature as one block shows it.
-struct Version<'a> {
+/// One level of detail of a shape.
+struct Lod<'a> {
     row: u32,
     shape: Shape<'a>,
     /// Where its vertices' lifetimes start, unless it keeps them all.
@@ -44,12 +44,11 @@ impl Drawable {
             drawable.points.reserve_exact(points.len());
             drawable.points.extend(points.iter().filter(|at| !at.lon.is_nan()).map(|&at| place(at)));
             drawable.point_rows.reserve_exact(points.len());
-            drawable
-                .point_rows
-                .extend((0..).zip(points).filter(|(_, at)| !at.lon.is_nan()).map(|(row, _)| row));
+            let rows = (0..).zip(points).filter(|(_, at)| !at.lon.is_nan()).map(|(row, _)| row);
+            drawable.point_rows.extend(rows);
             return drawable;
         }
-        let (mut versions, mut lifetimes) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let (mut lods, mut lifetimes) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (source_row, shape) in
             (0..geometries.len()).filter_map(|row| Some((row as u32, geometries.shape(row)?)))
         {
@@ -65,34 +64,34 @@ impl Drawable {
             if shape.vertices().len() > 2 * FEW_VERTICES {
                 add_lifetimes(shape, &mut lifetimes);
             }
-            let end = plan(shape, bounds, &lifetimes[first..], |levels| {
+            let end = plan_lods(shape, bounds, &lifetimes[first..], |levels| {
                 let lifetimes = (levels.start > 0).then_some(first);
-                versions.entry(levels).or_default().push(Version { row, shape, lifetimes });
+                lods.entry(levels).or_default().push(Lod { row, shape, lifetimes });
             });
             if end <= MAX_LEVEL {
                 drawable.dots.entry(end).or_default().push(row);
             }
         }
-        let tessellate = |(levels, versions): (Levels, Vec<Version<'_>>)| {
+        let tessellate = |(levels, lods): (Levels, Vec<Lod<'_>>)| {
             let mut batch = ShapeBatch::default();
             let mut tessellator = WorldTessellator::new(&mut batch, "");
-            for Version { row, shape, lifetimes: first } in versions {
-                let mut own =
+            for Lod { row, shape, lifetimes: first } in lods {
+                let mut kept =
                     first.map(|first| lifetimes[first..].iter().map(|&lifetime| lifetime > levels.start));
-                add(&mut tessellator, row, shape, &mut || {
-                    own.as_mut().is_none_or(|own| own.next() == Some(true))
+                tessellate_shape(&mut tessellator, row, shape, &mut || {
+                    kept.as_mut().is_none_or(|kept| kept.next() == Some(true))
                 });
             }
             tessellator.finish();
             Block::new(levels, batch)
         };
-        drawable.blocks = versions.into_par_iter().map(tessellate).collect();
+        drawable.blocks = lods.into_par_iter().map(tessellate).collect();
         drawable
     }
 }
 
-/// That of the position of the middle of its bounds.
-pub fn morton_key(shape: Shape<'_>) -> u64 {
+/// The Morton key of the middle of a shape's bounds.
+pub(crate) fn morton_key(shape: Shape<'_>) -> u64 {
     let Bounds { west, south, east, north } = shape.bounds();
     morton::encode(place(LonLat { lon: west.midpoint(east), lat: south.midpoint(north) }))
 }
@@ -105,9 +104,9 @@ fn add_lifetimes(shape: Shape<'_>, all: &mut Vec<u8>) {
     }
 }
 
-/// Names the levels of each version of a shape, and returns the one at which it becomes a dot. A new
-/// version starts where it halves the vertices, so all together take at most twice the room.
-fn plan(shape: Shape<'_>, bounds: Bounds, lifetimes: &[u8], mut version: impl FnMut(Levels)) -> u8 {
+/// Calls `add_lod` with the levels of each version of a shape, and returns the level at which it becomes a dot. A
+/// new version starts where it halves the vertices, so all together take at most twice the memory.
+fn plan_lods(shape: Shape<'_>, bounds: Bounds, lifetimes: &[u8], mut add_lod: impl FnMut(Levels)) -> u8 {
     let (min, max) = bounds.to_world();
     let size = (max - min).max(glam::DVec2::ONE);
     let end =
@@ -120,7 +119,7 @@ fn plan(shape: Shape<'_>, bounds: Bounds, lifetimes: &[u8], mut version: impl Fn
     for level in 1..=end.saturating_sub(LAST_LEVELS) {
         needed -= ending_at[usize::from(level)];
         if drawn > FEW_VERTICES && 2 * needed <= drawn {
-            version(Levels { start, end: level, ending: Ending::Simplified });
+            add_lod(Levels { start, end: level, ending: Ending::Simplified });
             (start, drawn) = (level, needed);
         }
     }
@@ -132,11 +131,11 @@ fn plan(shape: Shape<'_>, bounds: Bounds, lifetimes: &[u8], mut version: impl Fn
         (false, true) => Ending::Solid,
         (false, false) => Ending::Stroke,
     };
-    version(Levels { start, end, ending });
+    add_lod(Levels { start, end, ending });
     end
 }
 
-/// Their discs keep their size however small the whole is.
+/// Whether a shape contains points, whose discs keep their size however small the whole is.
 fn has_points(shape: Shape<'_>) -> bool {
     match shape.kind() {
         ShapeType::Point | ShapeType::MultiPoint => true,
@@ -145,7 +144,7 @@ fn has_points(shape: Shape<'_>) -> bool {
     }
 }
 
-/// NaN for anything but polygons.
+/// The area of a polygon or multipolygon in square degrees. It is NaN for any other shape.
 fn square_degrees(shape: Shape<'_>) -> f64 {
     let ring = |ring: Shape<'_>| {
         let (vertices, base) = (ring.vertices(), ring.vertices()[0].lat);
@@ -159,8 +158,13 @@ fn square_degrees(shape: Shape<'_>) -> f64 {
     }
 }
 
-/// `keeps` is asked about each vertex in turn.
-fn add(tessellator: &mut WorldTessellator<'_>, row: u32, shape: Shape<'_>, keeps: &mut dyn FnMut() -> bool) {
+/// Tessellates a shape. `keeps` is called for each vertex in turn, and says whether to use it.
+fn tessellate_shape(
+    tessellator: &mut WorldTessellator<'_>,
+    row: u32,
+    shape: Shape<'_>,
+    keeps: &mut dyn FnMut() -> bool,
+) {
     let mut kept = |path: Shape<'_>| path.vertices().iter().copied().filter(|_| keeps()).collect::<Vec<_>>();
     match shape.kind() {
         ShapeType::Point => tessellator.point(row, kept(shape)[0]),
@@ -169,6 +173,6 @@ fn add(tessellator: &mut WorldTessellator<'_>, row: u32, shape: Shape<'_>, keeps
             let rings: Vec<_> = shape.parts().map(kept).collect();
             tessellator.polygon(row, rings.iter().map(Vec::as_slice));
         }
-        _ => shape.parts().for_each(|part| add(tessellator, row, part, keeps)),
+        _ => shape.parts().for_each(|part| tessellate_shape(tessellator, row, part, keeps)),
     }
 }

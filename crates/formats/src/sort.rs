@@ -1,4 +1,4 @@
-//! A dataset as GeoParquet in Morton order.
+//! Sorts a dataset into Morton order.
 
 use std::path::Path;
 use std::sync::atomic::Ordering;
@@ -6,12 +6,20 @@ use std::sync::atomic::Ordering;
 use mapsieve_core::{Error, Progress, Result};
 use rayon::prelude::*;
 
-use super::shapes::morton_key;
-use super::table::RUN_ROWS;
-use super::write::Writer;
-use super::{Columns, Dataset, Rows, ScanReport};
+use crate::shapes::morton_key;
+use crate::table::RUN_ROWS;
+use crate::write::Writer;
+use crate::{Columns, Dataset, Rows, ScanReport};
 
-/// Rows with equal keys keep their order, and those without geometry come last. All are held in memory.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SortKey {
+    morton: u64,
+    run: u32,
+    row: u32,
+}
+
+/// Writes a dataset as GeoParquet in Morton order, holding all its rows in memory. Rows with equal keys keep
+/// their order, and those without geometry come last.
 ///
 /// `progress` runs through twice: for reading, and for writing.
 pub fn sort(dataset: &Dataset, path: &Path, progress: &Progress) -> Result<ScanReport> {
@@ -29,18 +37,16 @@ pub fn sort(dataset: &Dataset, path: &Path, progress: &Progress) -> Result<ScanR
     runs.sort_unstable_by_key(|rows| rows.first_row);
     let keys = runs.par_iter().enumerate().flat_map_iter(|(run, rows)| {
         let key = |row: usize| rows.geometries.shape(row).map_or(u64::MAX, morton_key);
-        (0..rows.len()).map(move |row| (key(row), run as u32, row as u32))
+        (0..rows.len()).map(move |row| SortKey { morton: key(row), run: run as u32, row: row as u32 })
     });
     let mut keys: Vec<_> = keys.collect();
     keys.par_sort_unstable();
     progress.done.store(0, Ordering::Relaxed);
     progress.total.store(keys.len() as u64, Ordering::Relaxed);
     let runs: Vec<_> = runs.iter().collect();
-    let gather = |keys: &[(u64, u32, u32)]| {
-        Rows::interleave(
-            &runs,
-            &keys.iter().map(|&(_, run, row)| (run as usize, row as usize)).collect::<Vec<_>>(),
-        )
+    let gather = |keys: &[SortKey]| {
+        let picks: Vec<_> = keys.iter().map(|key| (key.run as usize, key.row as usize)).collect();
+        Rows::interleave(&runs, &picks)
     };
     for keys in keys.chunks(RUN_ROWS * rayon::current_num_threads()) {
         if progress.cancelled.load(Ordering::Relaxed) {

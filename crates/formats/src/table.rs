@@ -2,48 +2,64 @@
 
 use arrow_array::ArrayRef;
 use arrow_schema::{Field, Fields};
-use mapsieve_core::Result;
+use mapsieve_core::{Error, ErrorKind, Result, catch_panic};
 use mapsieve_geo::{Bounds, Crs};
 
-use super::geometries::{Geometries, overlap};
-use super::locate::ColumnChoice;
+use crate::geometries::{Geometries, overlap};
+use crate::locate::ColumnChoice;
 
 /// The most rows that are decoded at once.
 pub const RUN_ROWS: usize = 1 << 16;
 
-/// About as many bytes of a stream make a piece.
+/// The approximate size of a piece of a stream.
 pub const PIECE_BYTES: usize = 1 << 20;
 
-/// The most that one row may take in a file.
+/// The most bytes that one row may take in a file.
 pub const MAX_ROW_BYTES: usize = 256 << 20;
 
 pub const MAX_COLUMNS: usize = 10_000;
 
+pub fn check_column_count(count: usize) -> Result<()> {
+    if count > MAX_COLUMNS {
+        return Err(Error::malformed(format!("it has more than {MAX_COLUMNS} columns")));
+    }
+    Ok(())
+}
+
+/// Turns a panic into an internal error. Decoders of binary formats may panic on damaged bytes, and that must
+/// fail the file, not the program.
+pub fn catch_reader_panic<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_panic(read).map_err(|error| match error.kind() {
+        ErrorKind::Internal => error.with_advice("the file may be damaged"),
+        _ => error,
+    })
+}
+
 /// One layer of one file.
 pub trait Table: Send + Sync {
-    /// The attributes. A format without types of its own is read through for them.
+    /// The fields of the attributes. A format that stores no types is read through to infer them.
     fn fields(&self) -> Result<Vec<Field>>;
 
     /// Cuts the rows, in order, into pieces that can be decoded side by side.
-    fn pieces(&self, request: Request) -> Result<Pieces<'_>>;
+    fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>>;
 }
 
 /// A table, and what its file says about it.
-pub struct Opened {
+pub struct OpenedTable {
     pub table: Box<dyn Table>,
-    pub facts: TableMetadata,
+    pub metadata: TableMetadata,
 }
 
 #[derive(Default)]
 pub struct TableMetadata {
-    /// Where the format names its layers.
+    /// The layer's name, if the format stores one.
     pub name: Option<String>,
     pub rows: Option<u64>,
     pub crs: StatedCrs,
-    /// As many of the columns as are known without reading on.
+    /// The names of those columns that are known without reading the whole file.
     pub column_names: Vec<String>,
-    /// The file has no header, so those names are made up.
-    pub is_nameless: bool,
+    /// Whether the file has no header, so that `column_names` are made up.
+    pub lacks_header: bool,
     pub choice: ColumnChoice,
     pub notes: Vec<String>,
     pub is_sorted: bool,
@@ -53,60 +69,91 @@ pub struct TableMetadata {
 pub enum StatedCrs {
     #[default]
     Unknown,
-    /// The format prescribes it, so the values are checked but nothing is said if they fit.
+    /// The format prescribes WGS84, so the values are checked but nothing is said if they fit.
     PresumedWgs84,
     Stated(String),
 }
 
 #[derive(Clone, Default)]
-pub struct Request {
+pub struct ReadRequest {
     /// Some of the table's fields, in any order. Any that it calls text or dates may be asked for as text.
     pub fields: Fields,
-    pub window: Option<(Bounds, Crs)>,
+    /// The box outside which rows may be left unread.
+    pub window: Option<Window>,
 }
 
-impl Request {
+#[derive(Clone)]
+pub struct Window {
+    pub bbox: Bounds,
+    /// The CRS of the file's coordinates. `bbox` is in degrees.
+    pub crs: Crs,
+}
+
+impl ReadRequest {
     /// Whether rows within a box in the file's own coordinates may be wanted.
     pub fn wants(&self, edges: [f64; 4]) -> bool {
-        let meets = |(bbox, crs): &(Bounds, Crs)| crs.enclose(edges).is_none_or(|own| overlap(own, *bbox));
+        let meets =
+            |Window { bbox, crs }: &Window| crs.enclose(edges).is_none_or(|area| overlap(area, *bbox));
         self.window.as_ref().is_none_or(meets)
     }
 }
 
-/// Takes geometry in the file's own coordinates, and the requested columns.
+/// Receives decoded rows: their geometry in the file's coordinates, and the requested columns.
 pub type Emit<'a> = &'a mut dyn FnMut(Geometries, Vec<ArrayRef>) -> Result<()>;
 
 pub type Pieces<'a> = Box<dyn Iterator<Item = Result<Piece<'a>>> + Send + 'a>;
 
+/// Consecutive rows of a table, which one thread decodes.
 pub struct Piece<'a> {
-    /// A piece that does not know emits at most once.
+    /// The number of rows, if it is known before decoding. Otherwise `decode` emits at most once.
     pub rows: Option<u64>,
-    /// The share of the table that ends with this piece.
-    pub reach: f64,
+    /// The share of the table, from 0 to 1, that lies before the end of this piece.
+    pub progress: f64,
     pub decode: Box<dyn FnOnce(Emit<'_>) -> Result<()> + Send + 'a>,
 }
 
 impl<'a> Piece<'a> {
     pub fn new(
         rows: Option<u64>,
-        reach: f64,
+        progress: f64,
         decode: impl FnOnce(Emit<'_>) -> Result<()> + Send + 'a,
     ) -> Self {
-        Self { rows, reach, decode: Box::new(decode) }
+        Self { rows, progress, decode: Box::new(decode) }
     }
 
-    /// Rows outside the window, which are only counted.
-    pub fn unread(rows: u64, reach: f64) -> Self {
-        Self::new(Some(rows), reach, |_| Ok(()))
+    /// Makes a piece of rows outside the window, which are only counted.
+    pub fn unread(rows: u64, progress: f64) -> Self {
+        Self::new(Some(rows), progress, |_| Ok(()))
+    }
+
+    /// Makes this the only piece of its table.
+    pub fn alone(self) -> Pieces<'a> {
+        Box::new(std::iter::once(Ok(self)))
     }
 }
 
-/// Calls `next` until it has no more, or fails.
-pub fn pieces_from<'a>(mut next: impl FnMut() -> Result<Option<Piece<'a>>> + Send + 'a) -> Pieces<'a> {
+/// Yields what `next` returns, and ends at the first `None` or after the first error.
+pub fn try_from_fn<T>(mut next: impl FnMut() -> Result<Option<T>>) -> impl Iterator<Item = Result<T>> {
     let mut has_ended = false;
-    Box::new(std::iter::from_fn(move || {
-        let piece = if has_ended { None } else { next().transpose() };
-        has_ended = !matches!(piece, Some(Ok(_)));
-        piece
-    }))
+    std::iter::from_fn(move || {
+        let item = if has_ended { None } else { next().transpose() };
+        has_ended = !matches!(item, Some(Ok(_)));
+        item
+    })
+}
+
+pub fn pieces_from<'a>(next: impl FnMut() -> Result<Option<Piece<'a>>> + Send + 'a) -> Pieces<'a> {
+    Box::new(try_from_fn(next))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_in_a_reader_is_an_internal_error_that_keeps_its_message() {
+        let error = catch_reader_panic::<()>(|| panic!("bad offset")).unwrap_err();
+        assert_eq!(*error.kind(), ErrorKind::Internal);
+        assert_eq!(error.to_string(), "internal error (bad offset); the file may be damaged");
+    }
 }

@@ -1,20 +1,25 @@
-//! Questions to a source: what passes its filters, lies in a box or a polygon, or lies nearest.
+//! Spatial queries on a source: the rows that pass its filters, lie in a box or a polygon, or lie nearest.
 //!
 //! Rows stream through in blocks, so a source may be larger than memory. The points of each block
 //! go into a quadtree; the GPU finds candidates, and the source's own coordinates decide.
 
+#![expect(clippy::len_without_is_empty, reason = "no caller needs `is_empty`")]
+
 mod block;
-mod by_area;
-mod rows;
+mod layer;
+mod polygons;
+mod source;
 mod tile_rows;
 
-use self::block::{Block, Device};
-pub use self::by_area::Polygons;
-pub use self::rows::{QuerySource, only};
 use mapsieve_compute::gpu::GpuOptions;
 use mapsieve_core::{Progress, Result};
 use mapsieve_formats::{Rows, ScanReport};
 use mapsieve_geo::{Bounds, LonLat};
+
+use self::block::{Block, LazyGpu};
+pub use self::layer::{only, only_layer};
+pub use self::polygons::Polygons;
+pub use self::source::QuerySource;
 
 const BLOCK_ROWS: usize = 1 << 22;
 
@@ -30,41 +35,41 @@ type Emit<'a> = dyn FnMut(&Rows, Option<Vec<f64>>) -> Result<()> + Send + 'a;
 /// Hands the answer to `emit`: in the source's order, or nearest first with the distances in metres.
 pub fn answer(
     source: &QuerySource,
-    question: QueryKind,
-    gpu: &GpuOptions,
+    kind: QueryKind,
+    gpu_options: &GpuOptions,
     progress: &Progress,
     emit: &mut Emit<'_>,
 ) -> Result<ScanReport> {
-    let mut device = Device::new(gpu);
+    let mut gpu = LazyGpu::new(gpu_options);
     let mut block = Block::default();
     let mut metres = Vec::new();
-    let mut settle = |block: &mut Block| {
+    let mut search = |block: &mut Block| {
         let full = std::mem::take(block);
-        match question {
+        match kind {
             QueryKind::Everything => full.runs().try_for_each(|rows| emit(rows, None)),
             QueryKind::Within(bbox) => {
-                full.within(bbox, &mut device)?.iter().try_for_each(|rows| emit(rows, None))
+                full.within(bbox, &mut gpu)?.iter().try_for_each(|rows| emit(rows, None))
             }
             QueryKind::Nearest(center, k) => {
                 // The best so far lead the next block, so they win ties as earlier rows should.
-                let nearest;
-                (nearest, metres) = full.nearest(center, k, &mut device)?;
-                block.push(nearest);
+                let nearest = full.nearest(center, k, &mut gpu)?;
+                metres = nearest.metres;
+                block.push(nearest.rows);
                 Ok(())
             }
         }
     };
-    let mut fresh = 0;
+    let mut unsearched_rows = 0;
     let report = source.scan(progress, &mut |rows| {
-        fresh += rows.len();
+        unsearched_rows += rows.len();
         block.push(rows);
-        if fresh >= BLOCK_ROWS || matches!(question, QueryKind::Everything) {
-            fresh = 0;
-            settle(&mut block)?;
+        if unsearched_rows >= BLOCK_ROWS || matches!(kind, QueryKind::Everything) {
+            unsearched_rows = 0;
+            search(&mut block)?;
         }
         Ok(())
     })?;
-    settle(&mut block)?;
+    search(&mut block)?;
     if let Some(nearest) = block.runs().next().filter(|rows| rows.len() > 0) {
         emit(nearest, Some(metres))?;
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 use mapsieve_analysis::{TileTable, tile_schema};
-use mapsieve_core::{ErrorKind, Progress, Result};
+use mapsieve_core::{Error, ErrorKind, Progress, Result};
 use mapsieve_formats::{Rows, ScanReport, SkippedFile};
 use mapsieve_geo::TileId;
 use mapsieve_io::SourceOptions;
@@ -12,7 +12,7 @@ use mapsieve_sources::Source;
 use mapsieve_sources::summary::{Scope, summarize, tiles_in_scope};
 use mapsieve_tiles::{TileSource, decode};
 
-use super::rows::only;
+use crate::layer::only_layer;
 
 pub struct TileRows {
     source: Arc<dyn TileSource>,
@@ -22,26 +22,17 @@ pub struct TileRows {
 }
 
 impl TileRows {
-    /// Reads the tiles once for their fields.
-    pub fn new(source: Arc<dyn TileSource>, options: &SourceOptions) -> Result<Self> {
-        let summary = summarize(
-            &Source::Tiles(source.clone()),
-            options,
-            Scope { zoom: None, bbox: options.bbox },
-            &Progress::default(),
-        )?;
+    /// Opens a tile set's only layer, reading its tiles once to find their fields.
+    pub fn new(source: Arc<dyn TileSource>, options: &SourceOptions, layer_flag: &str) -> Result<Self> {
+        let scope = Scope { zoom: None, bbox: options.bbox };
+        let summary = summarize(&Source::Tiles(source.clone()), options, scope, &Progress::default())?;
         let (layer, found) = if summary.layers.is_empty() && options.bbox.is_some() {
             Default::default()
         } else {
-            only(summary.layers)?
+            only_layer(summary.layers, layer_flag)?
         };
-        let schema = tile_schema(&found.fields);
-        Ok(Self {
-            tiles: tiles_in_scope(&*source, source.describe().max_zoom, options.bbox)?,
-            source,
-            layer,
-            schema,
-        })
+        let tiles = tiles_in_scope(&*source, source.describe().max_zoom, options.bbox)?;
+        Ok(Self { source, tiles, layer, schema: tile_schema(&found.fields) })
     }
 
     pub fn scan(&self, sink: &mut dyn FnMut(Rows) -> Result<()>) -> Result<ScanReport> {
@@ -55,8 +46,10 @@ impl TileRows {
                             sink(std::mem::take(&mut table).rows(&self.schema)?)?;
                         }
                         report.skipped += u64::from(layer.skipped());
-                        report.first_skipped = report.first_skipped.or((layer.skipped() > 0)
-                            .then(|| (report.rows, format!("it is broken in tile {id}"))));
+                        if layer.skipped() > 0 {
+                            let error = Error::malformed(format!("it is broken in tile {id}"));
+                            report.first_skipped.get_or_insert((report.rows, error));
+                        }
                         report.rows += u64::from(layer.stored);
                     }
                 }

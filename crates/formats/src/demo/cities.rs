@@ -1,14 +1,19 @@
-//! Real cities, round which the scenes are laid out.
+//! The real cities around which the scenes are laid out.
 
 use mapsieve_geo::LonLat;
 
-/// Longitude, latitude and population as little-endian `f32`.
-static CITIES: &[u8] = mapsieve_assets::CITIES;
+#[derive(Clone, Copy)]
+pub struct City {
+    pub center: LonLat,
+    pub population: f64,
+}
 
-/// Each with its population, the most populous first.
-pub fn cities() -> impl Iterator<Item = (LonLat, f64)> {
-    CITIES.as_chunks::<4>().0.as_chunks::<3>().0.iter().map(|record| {
+/// Lists the cities, the most populous first. Each is stored as three little-endian `f32`.
+pub fn cities() -> impl Iterator<Item = City> {
+    let (numbers, _) = mapsieve_assets::CITIES.as_chunks::<4>();
+    let (records, _) = numbers.as_chunks::<3>();
+    records.iter().map(|record| {
         let [lon, lat, population] = record.map(|bytes| f64::from(f32::from_le_bytes(bytes)));
-        (LonLat { lon, lat }, population)
+        City { center: LonLat { lon, lat }, population }
     })
 }

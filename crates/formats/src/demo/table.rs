@@ -14,11 +14,11 @@ use crate::Geometries;
 const RUN_POINTS: u32 = 1 << 13;
 const KINDS: [&str; 5] = ["walk", "car", "bus", "bicycle", "train"];
 
-/// 2025, in seconds since 1970.
+/// The year 2025, in seconds since 1970.
 const YEAR: Range<i64> = 1_735_689_600..1_767_225_600;
 
 pub enum DemoTable {
-    /// In Morton order.
+    /// The points of a scene, in Morton order.
     Points(Arc<PointRun>),
     Towns(Towns),
 }
@@ -57,7 +57,7 @@ impl DemoTable {
         }
     }
 
-    /// Points come without their geometry unless it is asked for.
+    /// Makes a run's geometries and `columns`. Points come without their geometry unless it is asked for.
     pub fn read(&self, run: usize, columns: &[usize], with_geometry: bool) -> (Geometries, Vec<ArrayRef>) {
         let rows = self.rows_of(run);
         let attributes = |positions: &[Position]| {
@@ -66,8 +66,8 @@ impl DemoTable {
         match self {
             Self::Points(points) => {
                 let positions = &points.positions[rows.start as usize..rows.end as usize];
-                let places = positions.iter().take_while(|_| with_geometry).copied().map(LonLat::at);
-                (Geometries::from_points(places.collect()), attributes(positions))
+                let vertices = positions.iter().take_while(|_| with_geometry).copied().map(LonLat::at);
+                (Geometries::from_points(vertices.collect()), attributes(positions))
             }
             Self::Towns(towns) => {
                 let buildings = towns.buildings(run);
@@ -79,29 +79,27 @@ impl DemoTable {
     }
 }
 
-/// Each is a share from 0 to 1 that is part landscape, at the scales of continents, regions and districts, and part luck.
+/// Makes up a column. Each value follows from a share between 0 and 1 that is partly noise, and partly a smooth
+/// field at the scales of continents, regions and districts.
 fn column(index: usize, first_row: u32, positions: &[Position]) -> ArrayRef {
     let share = |(row, &[x, y]): (u32, &Position)| {
         let mixed = (u64::from(row) << 2 | index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let luck = ((mixed ^ mixed >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 32) as f64 / 4_294_967_296.0;
+        let noise =
+            ((mixed ^ mixed >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 32) as f64 / 4_294_967_296.0;
         let wave = |phase: u32| f64::from((phase as i32).unsigned_abs()) / 2_147_483_648.0;
-        let hills = |count: u32| {
+        let field = |count: u32| {
             wave(x.wrapping_mul(count).wrapping_add(y.wrapping_mul(count / 2)))
                 .midpoint(wave(y.wrapping_mul(count + 1)))
         };
-        let [continents, regions, districts] = [3, 70, 3000].map(|count| hills(count * (index as u32 + 2)));
-        0.3 * continents + 0.2 * regions + 0.25 * districts + 0.25 * luck
+        let [continents, regions, districts] = [3, 70, 3000].map(|count| field(count * (index as u32 + 2)));
+        0.3 * continents + 0.2 * regions + 0.25 * districts + 0.25 * noise
     };
     let shares = (first_row..).zip(positions).map(share);
+    let kind = |share: f64| KINDS[((share - 0.25) * 10.0).clamp(0.0, 4.0) as usize];
+    let time = |share: f64| YEAR.start + (share * (YEAR.end - YEAR.start) as f64) as i64;
     match index {
         0 => Arc::new(Float32Array::from_iter_values(shares.map(|share| (100.0 * share) as f32))),
-        1 => Arc::new(
-            shares
-                .map(|share| Some(KINDS[((share - 0.25) * 10.0).clamp(0.0, 4.0) as usize]))
-                .collect::<StringArray>(),
-        ),
-        _ => Arc::new(TimestampSecondArray::from_iter_values(
-            shares.map(|share| YEAR.start + (share * (YEAR.end - YEAR.start) as f64) as i64),
-        )),
+        1 => Arc::new(shares.map(|share| Some(kind(share))).collect::<StringArray>()),
+        _ => Arc::new(TimestampSecondArray::from_iter_values(shares.map(time))),
     }
 }

@@ -6,43 +6,49 @@ use geo_types::{Coord, Geometry, LineString, Polygon};
 use glam::DVec2;
 use mapsieve_geo::LonLat;
 
-use super::cities::cities;
+use super::cities::{City, cities};
 use crate::Geometries;
 
-/// From one street to the next, in metres.
+/// The distance from one street to the next, in metres.
 const BLOCK: DVec2 = DVec2::new(110.0, 64.0);
 const STREET: f64 = 12.0;
 
 /// Every so many streets is an avenue.
 const AVENUE_EVERY: i32 = 7;
 
-/// Houses to a block, on average.
+/// The average number of houses in a block.
 const BLOCK_HOUSES: f64 = 9.0;
 
 /// A city within this many degrees of a larger one is a part of it.
 const SUBURB_DEGREES: f64 = 0.6;
 
-/// Each town's centre and number of buildings, the largest first.
-pub struct Towns(Vec<(LonLat, u32)>);
+#[derive(Clone, Copy)]
+struct Town {
+    center: LonLat,
+    buildings: u32,
+}
+
+/// The towns of a scene of buildings, the largest first.
+pub struct Towns(Vec<Town>);
 
 impl Towns {
     pub fn new(buildings: u32) -> Self {
         let wanted = (f64::from(buildings).sqrt() / 8.0).ceil() as usize;
-        let mut chosen: Vec<(LonLat, f64)> = Vec::new();
-        for (place, population) in cities() {
-            let is_near = |(other, _): &(LonLat, f64)| {
-                (other.lon - place.lon).hypot(other.lat - place.lat) < SUBURB_DEGREES
-            };
+        let mut chosen: Vec<City> = Vec::new();
+        for city @ City { center: LonLat { lon, lat }, .. } in cities() {
+            let is_near =
+                |other: &City| (other.center.lon - lon).hypot(other.center.lat - lat) < SUBURB_DEGREES;
             if chosen.len() < wanted && !chosen.iter().any(is_near) {
-                chosen.push((place, population));
+                chosen.push(city);
             }
         }
-        let total: f64 = chosen.iter().map(|town| town.1).sum();
-        let mut towns: Vec<_> = chosen
-            .iter()
-            .map(|&(place, population)| (place, (population / total * f64::from(buildings)) as u32))
-            .collect();
-        towns[0].1 += buildings - towns.iter().map(|town| town.1).sum::<u32>();
+        let total: f64 = chosen.iter().map(|city| city.population).sum();
+        let town = |City { center, population }| Town {
+            center,
+            buildings: (population / total * f64::from(buildings)) as u32,
+        };
+        let mut towns: Vec<_> = chosen.into_iter().map(town).collect();
+        towns[0].buildings += buildings - towns.iter().map(|town| town.buildings).sum::<u32>();
         Self(towns)
     }
 
@@ -51,26 +57,25 @@ impl Towns {
     }
 
     pub fn rows_of(&self, town: usize) -> std::ops::Range<u32> {
-        let first = self.0[..town].iter().map(|town| town.1).sum();
-        first..first + self.0[town].1
+        let first = self.0[..town].iter().map(|town| town.buildings).sum();
+        first..first + self.0[town].buildings
     }
 
     pub fn buildings(&self, town: usize) -> Geometries {
-        let (center, count) = self.0[town];
-        let mut plan = Plan::new(town as u64, count);
-        let (origin, metres_per_unit, streets) = (center.to_world(), center.metres_per_unit(), plan.streets);
+        let Town { center, buildings: count } = self.0[town];
+        let mut generator = TownGenerator::new(town as u64, count);
+        let (origin, metres_per_unit, streets) =
+            (center.to_world(), center.metres_per_unit(), generator.streets);
         let footprint = |corners: [DVec2; 4]| {
             let coordinate = |corner: usize| {
                 let LonLat { lon, lat } =
                     LonLat::from_world(origin + streets.bend(corners[corner]) / metres_per_unit);
                 Coord { x: lon, y: lat }
             };
-            Some(Geometry::Polygon(Polygon::new(
-                LineString([0, 1, 2, 3, 0].map(coordinate).into()),
-                Vec::new(),
-            )))
+            let outline = LineString([0, 1, 2, 3, 0].map(coordinate).into());
+            Some(Geometry::Polygon(Polygon::new(outline, Vec::new())))
         };
-        let houses = (0..).flat_map(ring).flat_map(|block| plan.block(block));
+        let houses = (0..).flat_map(ring).flat_map(|block| generator.block(block));
         Geometries::from_geometries(houses.take(count as usize).map(footprint))
     }
 }
@@ -92,12 +97,18 @@ fn ring(step: i32) -> impl Iterator<Item = [i32; 2]> {
 #[derive(Clone, Copy)]
 struct Streets {
     heading: DVec2,
-    waves: [(DVec2, f64); 6],
+    waves: [Wave; 6],
+}
+
+#[derive(Clone, Copy)]
+struct Wave {
+    direction: DVec2,
+    phase: f64,
 }
 
 impl Streets {
     fn wave(&self, index: usize, at: DVec2, length: f64) -> f64 {
-        let (direction, phase) = self.waves[index];
+        let Wave { direction, phase } = self.waves[index];
         (direction.dot(at) / length * TAU + phase).sin()
     }
 
@@ -107,39 +118,36 @@ impl Streets {
         self.heading.rotate(at + DVec2::new(sway(0), sway(2)))
     }
 
-    /// From about -1 to 1, changing over `length`.
+    /// Smooth noise from about -1 to 1, which changes over a distance of `length`.
     fn noise(&self, at: DVec2, length: f64) -> f64 {
         (0..6).map(|index| self.wave(index, at, length * 0.72_f64.powi(index as i32))).sum::<f64>() / 3.0
     }
 }
 
-struct Plan {
+struct TownGenerator {
     random: fastrand::Rng,
     streets: Streets,
-    /// Of the built-up core, in metres.
+    /// The radius of the built-up core, in metres.
     radius: f64,
 }
 
-impl Plan {
+impl TownGenerator {
     fn new(seed: u64, houses: u32) -> Self {
         let mut random = fastrand::Rng::with_seed(seed + 1);
         let mut turn = || random.f64() * TAU;
         let streets = Streets {
             heading: DVec2::from_angle(turn()),
-            waves: [(); 6].map(|()| (DVec2::from_angle(turn()), turn())),
+            waves: [(); 6].map(|()| Wave { direction: DVec2::from_angle(turn()), phase: turn() }),
         };
-        Self {
-            random,
-            streets,
-            radius: (f64::from(houses) / BLOCK_HOUSES * BLOCK.element_product() / 3.4).sqrt(),
-        }
+        let radius = (f64::from(houses) / BLOCK_HOUSES * BLOCK.element_product() / 3.4).sqrt();
+        Self { random, streets, radius }
     }
 
     /// The footprints of a block, before the streets are bent.
     fn block(&mut self, [column, row]: [i32; 2]) -> Vec<[DVec2; 4]> {
-        let verge = |index: i32| if index % AVENUE_EVERY == 0 { 2.2 * STREET } else { STREET };
+        let street_width = |index: i32| if index % AVENUE_EVERY == 0 { 2.2 * STREET } else { STREET };
         let corner = DVec2::new(column.into(), row.into()) * BLOCK;
-        let (start, end) = (corner + DVec2::new(verge(column), verge(row)), corner + BLOCK);
+        let (start, end) = (corner + DVec2::new(street_width(column), street_width(row)), corner + BLOCK);
         let remoteness =
             corner.length() / self.radius * (1.0 + 0.45 * self.streets.noise(corner, 1.6 * self.radius));
         let built = 0.004 + 1.0 / (1.0 + remoteness.powi(5));

@@ -8,41 +8,41 @@ use serde_json::Value;
 
 use super::geoarrow::{self, Encoding};
 use crate::attributes::{free_name, holds_json, json_field, value_type};
-use crate::locate::{self, Holds, Location};
+use crate::locate::{self, ColumnContent, Location};
 use crate::table::{Emit, RUN_ROWS, StatedCrs, TableMetadata};
 
 /// What a file says about one of its geometry columns.
-#[derive(Clone)]
-pub struct Declared {
+pub struct GeometryMetadata {
     pub encoding: String,
     pub crs: StatedCrs,
     pub is_spherical: bool,
 }
 
-impl Declared {
-    /// From GeoParquet's metadata, or else GeoArrow's.
+impl GeometryMetadata {
+    /// Reads a column's entry in GeoParquet's metadata, or else its GeoArrow extension type.
     pub fn of(field: &Field, geo: &Value) -> Option<Self> {
-        let read = |encoding: &str, about: &Value, absent: StatedCrs| Self {
+        let read = |encoding: &str, column_json: &Value, absent: StatedCrs| Self {
             encoding: encoding.into(),
-            crs: match about.get("crs") {
+            crs: match column_json.get("crs") {
                 None => absent,
                 Some(Value::Null) => StatedCrs::Unknown,
                 Some(Value::String(text)) => StatedCrs::Stated(text.clone()),
                 Some(projjson) => StatedCrs::Stated(projjson.to_string()),
             },
-            is_spherical: about["edges"].as_str().is_some_and(|edges| edges != "planar"),
+            is_spherical: column_json["edges"].as_str().is_some_and(|edges| edges != "planar"),
         };
-        if let Some(about) = geo["columns"].get(field.name()) {
-            return Some(read(about["encoding"].as_str().unwrap_or("WKB"), about, default_crs()));
+        if let Some(column_json) = geo["columns"].get(field.name()) {
+            return Some(read(column_json["encoding"].as_str().unwrap_or("WKB"), column_json, default_crs()));
         }
         let name = field.extension_type_name()?;
-        let about =
+        let column_json =
             serde_json::from_str(field.extension_type_metadata().unwrap_or_default()).unwrap_or_default();
-        Some(read(name.strip_prefix("geoarrow.").or(name.strip_prefix("ogc."))?, &about, StatedCrs::Unknown))
+        let encoding = name.strip_prefix("geoarrow.").or(name.strip_prefix("ogc."))?;
+        Some(read(encoding, &column_json, StatedCrs::Unknown))
     }
 }
 
-/// What GeoParquet and Parquet mean by saying nothing.
+/// The CRS of a GeoParquet or Parquet geometry column that states none.
 pub fn default_crs() -> StatedCrs {
     StatedCrs::Stated("OGC:CRS84".into())
 }
@@ -53,107 +53,114 @@ pub fn parse_geo(json: Option<&str>) -> Result<Value> {
 }
 
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum GeometryColumns {
     Pair([usize; 2]),
-    Column(usize, Encoding),
+    Column { index: usize, encoding: Encoding },
 }
 
+/// Which of a file's columns hold the geometry, and which the attributes.
 pub struct Layout {
-    pub place: Place,
+    pub geometry_columns: GeometryColumns,
     /// The paths of the columns that bound each row's geometry: west, south, east, north.
     pub covering: Option<[Vec<String>; 4]>,
     /// The box around all rows, in the file's own coordinates.
     pub extent: Option<[f64; 4]>,
-    /// Each with its place among the file's columns.
-    attributes: Vec<(usize, Field)>,
+    attributes: Vec<Attribute>,
+}
+
+struct Attribute {
+    /// The index among the file's columns.
+    column: usize,
+    field: Field,
 }
 
 impl Layout {
-    /// `declared` has an entry for each column.
+    /// Chooses the geometry among a file's columns. `declared` has an entry for each column.
     pub fn new(
         schema: &Schema,
         geo: &Value,
-        declared: &[Option<Declared>],
+        declared: &[Option<GeometryMetadata>],
         options: &SourceOptions,
     ) -> Result<(Self, TableMetadata)> {
         let primary = geo["primary_column"].as_str().and_then(|name| schema.index_of(name).ok());
         let primary = primary.or(declared.iter().position(Option::is_some));
-        let holds = |(index, field): (usize, &Field)| match value_type(field.data_type()) {
-            _ if Some(index) == primary => Holds::PrimaryGeometry,
-            _ if declared[index].is_some() => Holds::Geometry,
-            kind if kind.is_numeric() => Holds::Numbers,
+        let content = |(index, field): (usize, &Field)| match value_type(field.data_type()) {
+            _ if Some(index) == primary => ColumnContent::PrimaryGeometry,
+            _ if declared[index].is_some() => ColumnContent::Geometry,
+            kind if kind.is_numeric() => ColumnContent::Numbers,
+            // A text column called "shape" is as likely to say "round".
+            kind if kind.is_string() && field.name().eq_ignore_ascii_case("shape") => ColumnContent::Other,
             kind if (kind.is_binary() || kind.is_string()) && locate::is_geometry_name(field.name()) => {
-                // A text column called "shape" is as likely to say "round".
-                if kind.is_string() && field.name().eq_ignore_ascii_case("shape") {
-                    Holds::Other
-                } else {
-                    Holds::Geometry
-                }
+                ColumnContent::Geometry
             }
-            _ => Holds::Other,
+            _ => ColumnContent::Other,
         };
         let fields = schema.fields().iter().map(AsRef::as_ref).enumerate();
-        let columns: Vec<_> =
-            fields.clone().map(|column| (column.1.name().as_str(), holds(column))).collect();
-        let mut facts = TableMetadata { choice: locate::choose(&columns, options)?, ..Default::default() };
+        let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
+        let contents: Vec<_> = fields.clone().map(content).collect();
+        let mut metadata =
+            TableMetadata { choice: locate::choose(&names, &contents, options)?, ..Default::default() };
         let index = |name: &str| schema.index_of(name).map_err(Error::malformed);
-        let (place, about) = match &facts.choice.chosen {
-            Some(Location::Pair { x, y }) => (Place::Pair([index(x)?, index(y)?]), &Value::Null),
+        let (geometry_columns, column_json) = match &metadata.choice.chosen {
+            Some(Location::Pair { x, y }) => (GeometryColumns::Pair([index(x)?, index(y)?]), &Value::Null),
             Some(Location::Geometry(name)) => {
-                let declared = declared[index(name)?].clone();
-                if let Some(declared) = &declared {
-                    facts.crs = declared.crs.clone();
-                    facts
-                        .notes
-                        .extend(declared.is_spherical.then(|| "its curved edges are drawn straight".into()));
+                let mut encoding = Encoding::WellKnown;
+                if let Some(declared) = &declared[index(name)?] {
+                    encoding = Encoding::named(&declared.encoding)?;
+                    metadata.crs = declared.crs.clone();
+                    if declared.is_spherical {
+                        metadata.notes.push("its curved edges are drawn straight".into());
+                    }
                 }
-                let encoding =
-                    declared.map_or(Ok(Encoding::WellKnown), |it| Encoding::named(&it.encoding))?;
-                (Place::Column(index(name)?, encoding), &geo["columns"][name])
+
+                (GeometryColumns::Column { index: index(name)?, encoding }, &geo["columns"][name])
             }
             None => return Err(Error::malformed("it has no geometry")),
         };
         let paths = ["xmin", "ymin", "xmax", "ymax"].iter();
-        let paths = paths.map(|edge| serde_json::from_value(about["covering"]["bbox"][edge].clone()).ok());
+        let paths =
+            paths.map(|edge| serde_json::from_value(column_json["covering"]["bbox"][edge].clone()).ok());
         let covering: Option<[Vec<String>; 4]> =
             paths.collect::<Option<Vec<_>>>().and_then(|all| all.try_into().ok());
-        let extent = match serde_json::from_value::<Vec<f64>>(about["bbox"].clone()).as_deref() {
+        let extent = match serde_json::from_value::<Vec<f64>>(column_json["bbox"].clone()).as_deref() {
             Ok(&([west, south, east, north] | [west, south, _, east, north, _])) => {
                 Some([west, south, east, north])
             }
             _ => None,
         };
-        let mut attributes: Vec<(usize, Field)> = Vec::new();
+        let mut attributes: Vec<Attribute> = Vec::new();
         for (index, field) in fields {
             let is_covering =
                 covering.as_ref().is_some_and(|[path, ..]| path.len() > 1 && path[0] == *field.name());
-            if !is_covering && !matches!(place, Place::Column(geometry, _) if geometry == index) {
+            if !is_covering
+                && !matches!(geometry_columns, GeometryColumns::Column { index: geometry, .. } if geometry == index)
+            {
                 let name =
-                    free_name(field.name(), |name| attributes.iter().any(|(_, other)| other.name() == name));
-                attributes.push((index, plain(&name, field)));
+                    free_name(field.name(), |name| attributes.iter().any(|other| other.field.name() == name));
+                attributes.push(Attribute { column: index, field: plain_field(&name, field) });
             }
         }
-        facts.column_names = columns.iter().map(|(name, _)| name.to_string()).collect();
-        Ok((Self { place, covering, extent, attributes }, facts))
+        metadata.column_names = names.into_iter().map(String::from).collect();
+        Ok((Self { geometry_columns, covering, extent, attributes }, metadata))
     }
 
     pub fn fields(&self) -> Vec<Field> {
-        self.attributes.iter().map(|(_, field)| field.clone()).collect()
+        self.attributes.iter().map(|attribute| attribute.field.clone()).collect()
     }
 
     /// The file's columns that the geometry and `wanted` take, ascending.
     pub fn projection(&self, wanted: &Fields) -> Vec<usize> {
         let mut columns: Vec<_> = self.columns_of(wanted).collect();
-        match self.place {
-            Place::Pair(pair) => columns.extend(pair),
-            Place::Column(column, _) => columns.push(column),
+        match self.geometry_columns {
+            GeometryColumns::Pair(pair) => columns.extend(pair),
+            GeometryColumns::Column { index, .. } => columns.push(index),
         }
         columns.sort_unstable();
         columns.dedup();
         columns
     }
 
-    /// `batch` has the columns of the projection for `wanted`.
+    /// Decodes and emits a batch that has the columns of [`Self::projection`] for `wanted`.
     pub fn emit(&self, batch: &RecordBatch, wanted: &Fields, emit: Emit<'_>) -> Result<()> {
         let projection = self.projection(wanted);
         for start in (0..batch.num_rows()).step_by(RUN_ROWS) {
@@ -161,9 +168,9 @@ impl Layout {
             let column = |index: usize| -> ArrayRef {
                 batch.column(projection.partition_point(|&other| other < index)).slice(start, length)
             };
-            let geometries = match self.place {
-                Place::Pair([x, y]) => geoarrow::from_pair(&column(x), &column(y))?,
-                Place::Column(index, encoding) => encoding.decode(&column(index))?,
+            let geometries = match self.geometry_columns {
+                GeometryColumns::Pair([x, y]) => geoarrow::from_pair(&column(x), &column(y))?,
+                GeometryColumns::Column { index, encoding } => encoding.decode(&column(index))?,
             };
             emit(geometries, self.columns_of(wanted).map(column).collect())?;
         }
@@ -171,13 +178,14 @@ impl Layout {
     }
 
     fn columns_of(&self, wanted: &Fields) -> impl Iterator<Item = usize> {
-        let find = |wanted: &str| self.attributes.iter().find(|(_, field)| field.name() == wanted);
-        wanted.iter().filter_map(move |field| Some(find(field.name())?.0))
+        let find = |wanted: &str| self.attributes.iter().find(|attribute| attribute.field.name() == wanted);
+        wanted.iter().filter_map(move |field| Some(find(field.name())?.column))
     }
 }
 
-/// Without metadata, which would outlive its meaning in an export, and without a dictionary that could overflow.
-fn plain(name: &str, field: &Field) -> Field {
+/// Copies a field without its metadata, which would outlive its meaning in an export, and without a dictionary,
+/// which could overflow.
+fn plain_field(name: &str, field: &Field) -> Field {
     match value_type(field.data_type()) {
         _ if holds_json(field) => json_field(name),
         kind if kind.is_string() => Field::new(name, DataType::Utf8, true),

@@ -1,24 +1,25 @@
-//! How a CSV file is spelled, judged from its start.
+//! Detects a CSV file's delimiter, header and decimal mark from its start.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use mapsieve_core::{Error, Result};
 use mapsieve_io::SourceOptions;
 
-use crate::attributes::free_name;
-use crate::locate::{self, Holds};
-use crate::table::MAX_COLUMNS;
+use crate::attributes::unique_names;
+use crate::locate::{self, ColumnContent};
+use crate::table::{MAX_COLUMNS, check_column_count};
 use crate::{cells, well_known};
 
-/// In the order in which they win a tie: the comma also occurs in numbers.
+/// The delimiters, in the order in which they win a tie. The comma is last, since it also occurs in numbers.
 const DELIMITERS: [u8; 4] = *b"\t;|,";
 
 const SAMPLE_ROWS: usize = 200;
 const MAX_TITLE_ROWS: usize = 50;
 
 struct Record {
-    /// Where it starts and ends in the text.
-    span: [usize; 2],
+    /// The bytes that the record takes in the text.
+    span: Range<usize>,
     cells: Vec<String>,
 }
 
@@ -40,51 +41,42 @@ pub fn reader(text: &[u8], delimiter: u8) -> csv::Reader<&[u8]> {
 
 impl Dialect {
     pub fn of(start: &[u8], options: &SourceOptions) -> Result<Self> {
-        let score = |(_, records): &(u8, Vec<Record>)| {
-            let (width, rows) = commonest(records.iter().map(|record| record.cells.len()));
-            (width > 1 && find_header(records, options).is_some(), if width > 1 { rows } else { 0 })
+        let score = |delimiter| {
+            let records = records(start, delimiter);
+            let width = usual_width(&records);
+            let regular_rows = records.iter().filter(|record| record.cells.len() == width).count();
+            (width > 1).then(|| (find_header(&records, options).is_some(), regular_rows))
         };
-        let readings = DELIMITERS.into_iter().rev().map(|delimiter| (delimiter, records(start, delimiter)));
-        let best = readings.max_by_key(score).filter(|reading| score(reading).1 > 0);
-        let (delimiter, mut sample) = best.unwrap_or_else(|| (b',', records(start, b',')));
+        let scored =
+            DELIMITERS.into_iter().rev().filter_map(|delimiter| Some((score(delimiter)?, delimiter)));
+        let delimiter = scored.max_by_key(|&(score, _)| score).map_or(b',', |(_, delimiter)| delimiter);
+        let mut sample = records(start, delimiter);
         let filled = |record: &Record| record.cells.iter().filter(|cell| !cell.is_empty()).count();
-        let (usual, _) = commonest(sample.iter().map(filled));
+        let usual = commonest(sample.iter().map(filled));
         let header = find_header(&sample, options);
         let first = header.or_else(|| sample.iter().position(|record| 2 * filled(record) > usual));
         let title_rows = first.ok_or_else(|| Error::malformed("the file is empty"))?;
         sample.drain(..title_rows);
         let is_value = |cell: &String| cells::decimal(cell).is_some() || well_known::is_text(cell);
         let has_header = header.is_some() || !sample[0].cells.iter().any(is_value);
-        let offset = sample[0].span[usize::from(has_header)];
+        let offset = if has_header { sample[0].span.end } else { sample[0].span.start };
         let used = |record: &Record| {
             record.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
         };
         let width = if has_header {
-            sample[0].cells.len()
+            // A spreadsheet pads its rows out to any column that was ever touched.
+            sample[0].cells.len().min(sample.iter().map(used).max().unwrap_or(0))
         } else {
-            commonest(sample.iter().map(|it| it.cells.len())).0
+            usual_width(&sample)
         };
-        // A spreadsheet pads its rows out to any column that was ever touched.
-        let width = if has_header { width.min(sample.iter().map(used).max().unwrap_or(0)) } else { width };
-        if width > MAX_COLUMNS {
-            return Err(Error::malformed(format!("it has more than {MAX_COLUMNS} columns")));
-        }
+        check_column_count(width)?;
         let titles = if has_header { sample.remove(0).cells } else { Vec::new() };
-        let mut names = Vec::new();
-        for index in 0..width {
+        let names = unique_names((0..width).map(|index| {
             let title = titles.get(index).filter(|title| !title.is_empty());
-            let title = title.cloned().unwrap_or_else(|| format!("column_{}", index + 1));
-            names.push(free_name(&title, |name| names.iter().any(|taken: &String| taken == name)));
-        }
-        Ok(Self {
-            delimiter,
-            decimal_mark: decimal_mark(&sample),
-            offset,
-            has_header,
-            title_rows,
-            names,
-            sample,
-        })
+            title.cloned().unwrap_or_else(|| format!("column_{}", index + 1))
+        }));
+        let decimal_mark = decimal_mark(&sample);
+        Ok(Self { delimiter, decimal_mark, offset, has_header, title_rows, names, sample })
     }
 
     /// The filled cells of a column's first rows.
@@ -93,15 +85,15 @@ impl Dialect {
             .iter()
             .filter_map(move |row| row.cells.get(column))
             .map(String::as_str)
-            .filter(|it| !it.is_empty())
+            .filter(|cell| !cell.is_empty())
     }
 
-    pub fn holds(&self, column: usize) -> Holds {
+    pub fn content(&self, column: usize) -> ColumnContent {
         let filled = self.values(column).count();
         let mostly =
-            |is_it: fn(&str) -> bool| 2 * self.values(column).filter(|cell| is_it(cell)).count() > filled;
+            |test: fn(&str) -> bool| 2 * self.values(column).filter(|cell| test(cell)).count() > filled;
         if mostly(|cell| cells::coordinate(cell).is_some()) && !mostly(well_known::is_text) {
-            Holds::Numbers
+            ColumnContent::Numbers
         } else if locate::is_geometry_name(&self.names[column])
             && self.values(column).any(well_known::is_text)
             || mostly(well_known::is_text)
@@ -109,9 +101,9 @@ impl Dialect {
                 && ["wkt", "geometry"].contains(&self.names[column].to_lowercase().as_str())
                 && locate::pairs(&self.names.iter().map(String::as_str).collect::<Vec<_>>()).is_empty()
         {
-            Holds::Geometry
+            ColumnContent::Geometry
         } else {
-            Holds::Other
+            ColumnContent::Other
         }
     }
 }
@@ -124,38 +116,42 @@ fn records(text: &[u8], delimiter: u8) -> Vec<Record> {
             record.iter().map(|cell| String::from_utf8_lossy(cell).trim().into()).collect();
         let end = reader.position().byte() as usize;
         if cells.iter().any(|cell| !cell.is_empty()) {
-            records.push(Record { span: [start, end], cells });
+            records.push(Record { span: start..end, cells });
         }
         start = end;
     }
     records
 }
 
-/// The first record that names the columns of a place.
+/// Finds the first record that names coordinate or geometry columns.
 fn find_header(records: &[Record], options: &SourceOptions) -> Option<usize> {
     let given = [&options.x, &options.y, &options.geometry].into_iter().flatten();
     let given: Vec<_> = given.filter(|name| name.parse::<usize>().is_err()).collect();
-    let (width, _) = commonest(records.iter().map(|record| record.cells.len()));
+    let width = usual_width(records);
     records.iter().take(MAX_TITLE_ROWS).position(|record| {
         let names: Vec<_> = record.cells.iter().take(MAX_COLUMNS).map(String::as_str).collect();
-        let names_place = !given.is_empty() && given.iter().all(|name| locate::find(&names, name).is_some())
+        let has_location = !given.is_empty() && given.iter().all(|name| locate::find(&names, name).is_some())
             || !locate::pairs(&names).is_empty()
             || names.len() >= width && names.iter().any(|name| locate::is_geometry_name(name));
         // In a row of data, "North" and "East" are just values.
         let numbers =
             names.iter().filter(|name| name.parse::<i32>().is_err() && cells::decimal(name).is_some());
-        names_place && numbers.count() < 2
+        has_location && numbers.count() < 2
     })
 }
 
-/// The value that occurs most, the greater in a tie, and how often it does.
-fn commonest(values: impl Iterator<Item = usize>) -> (usize, usize) {
-    let mut counts = BTreeMap::new();
-    values.for_each(|value| *counts.entry(value).or_insert(0) += 1);
-    counts.into_iter().max_by_key(|&(_, count)| count).unwrap_or_default()
+fn usual_width(records: &[Record]) -> usize {
+    commonest(records.iter().map(|record| record.cells.len()))
 }
 
-/// Three digits after a mark prove nothing, since it may group thousands.
+/// The value that occurs most often. The greater one wins a tie.
+fn commonest(values: impl Iterator<Item = usize>) -> usize {
+    let mut counts = BTreeMap::new();
+    values.for_each(|value| *counts.entry(value).or_insert(0) += 1);
+    counts.into_iter().max_by_key(|&(_, count)| count).map_or(0, |(value, _)| value)
+}
+
+/// Detects the decimal mark. Three digits after a mark prove nothing, since it may group thousands.
 fn decimal_mark(sample: &[Record]) -> char {
     let votes = |mark: char| {
         let proves = |cell: &&String| {

@@ -31,7 +31,7 @@ pub struct Dbf {
     pub record_bytes: usize,
     first_record: u64,
     pub columns: Vec<Column>,
-    /// The names of those of a type that is not read.
+    /// The names of the columns whose type is not read.
     pub left_out: Vec<String>,
 }
 
@@ -76,7 +76,7 @@ impl Dbf {
         self.input.read(self.offset(rows.start), self.offset(rows.end) - self.offset(rows.start))
     }
 
-    /// What the `.cpg` file says, or else the header, or else Windows-1252.
+    /// The text encoding that the `.cpg` file names, or else the header, or else Windows-1252.
     pub fn encoding(&self) -> DynEncoding {
         let labelled =
             || Some(EncodingRs::from(encoding_rs::Encoding::for_label(self.code_page.as_bytes())?).into());
@@ -95,7 +95,7 @@ impl Dbf {
 }
 
 impl Column {
-    /// `DataType::Null` where only the values can tell.
+    /// The column's field, whose type is `DataType::Null` where only the values can tell.
     pub fn field(&self) -> Field {
         let kind = match self.kind {
             FieldType::Logical => DataType::Boolean,
@@ -113,10 +113,10 @@ impl Column {
         let bytes = stored.split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii();
         match (self.kind, bytes) {
             (FieldType::Integer, _) => {
-                stored.try_into().map_or(Cell::Null, |it| Cell::Integer(i32::from_le_bytes(it).into()))
+                stored.try_into().map_or(Cell::Null, |bytes| Cell::Integer(i32::from_le_bytes(bytes).into()))
             }
             (FieldType::Double, _) => {
-                stored.try_into().map_or(Cell::Null, |it| Cell::Float(f64::from_le_bytes(it)))
+                stored.try_into().map_or(Cell::Null, |bytes| Cell::Float(f64::from_le_bytes(bytes)))
             }
             (FieldType::Logical, [b'T' | b't' | b'Y' | b'y' | b'1']) => Cell::Boolean(true),
             (FieldType::Logical, [b'F' | b'f' | b'N' | b'n' | b'0']) => Cell::Boolean(false),

@@ -12,14 +12,14 @@ use flatgeobuf::{
 use mapsieve_core::{Error, Result};
 
 use crate::ShapeType;
-use crate::attributes::{free_name, json_field};
+use crate::attributes::{json_field, unique_names};
 use crate::cells::{Cell, ColumnsBuilder};
-use crate::geometries::GeometryBuilder;
-use crate::guess::{Guess, survey};
+use crate::geometries::{GeometryBuilder, Vertex, Zm};
+use crate::infer::{InferredType, infer_field_types};
 use crate::input::{Input, cut_short};
 use crate::table::{
-    Emit, MAX_ROW_BYTES, Opened, PIECE_BYTES, Piece, Pieces, Request, StatedCrs, Table, TableMetadata,
-    pieces_from,
+    Emit, MAX_ROW_BYTES, OpenedTable, PIECE_BYTES, Piece, Pieces, ReadRequest, StatedCrs, Table,
+    TableMetadata, pieces_from,
 };
 
 const NODE_BYTES: u64 = 40;
@@ -29,10 +29,11 @@ const MAX_GAP: u64 = 128;
 
 struct FlatGeobuf {
     input: Input,
-    columns: Vec<(String, ColumnType)>,
+    column_names: Vec<String>,
+    column_types: Vec<ColumnType>,
     kind: GeometryType,
-    has_extras: [bool; 2],
-    /// 0 if it is not known.
+    has: Zm<bool>,
+    /// The number of features, or 0 if the header does not state it.
     rows: u64,
     extent: Option<[f64; 4]>,
     index: Index,
@@ -42,11 +43,18 @@ struct FlatGeobuf {
 struct Index {
     start: u64,
     fan_out: u64,
-    /// How many nodes each has, from the root down.
+    /// The number of nodes in each level, from the root down.
     levels: Vec<u64>,
 }
 
-pub fn open(input: Input) -> Result<Opened> {
+/// Consecutive features.
+#[derive(Default)]
+struct Span {
+    rows: Range<u64>,
+    bytes: Range<u64>,
+}
+
+pub fn open(input: Input) -> Result<OpenedTable> {
     let length = 4 + length_at(&input.read(8, 4)?, 0).ok_or_else(cut_short)?;
     let bytes = input.read(8, length as u64)?;
     let header = size_prefixed_root_as_header(&bytes)
@@ -62,36 +70,32 @@ pub fn open(input: Input) -> Result<Opened> {
             levels.insert(0, levels[0].div_ceil(fan_out));
         }
     }
-    let mut columns: Vec<(String, _)> = Vec::new();
-    for column in header.columns().iter().flatten() {
-        columns.push((
-            free_name(column.name(), |name| columns.iter().any(|(own, _)| own == name)),
-            column.type_(),
-        ));
-    }
+    let columns = header.columns().unwrap_or_default();
+    let column_names = unique_names(columns.iter().map(|column| column.name()));
     let crs = header.crs().and_then(|crs| {
         let is_epsg = crs.org().is_none_or(|authority| authority.eq_ignore_ascii_case("EPSG"));
         let code = (crs.code() > 0).then(|| crs.code().to_string());
         let known = code.clone().filter(|code| is_epsg && code.parse::<mapsieve_geo::Crs>().is_ok());
         known.or(crs.wkt().or(crs.code_string()).map(String::from)).or(code)
     });
-    let facts = TableMetadata {
+    let metadata = TableMetadata {
         name: header.name().filter(|name| !name.is_empty()).map(String::from),
         rows: (rows > 0).then_some(rows),
         crs: crs.map_or(StatedCrs::Unknown, StatedCrs::Stated),
-        column_names: columns.iter().map(|(name, _)| name.clone()).collect(),
+        column_names: column_names.clone(),
         ..Default::default()
     };
     let table = FlatGeobuf {
         input,
-        columns,
+        column_names,
+        column_types: columns.iter().map(|column| column.type_()).collect(),
         kind: header.geometry_type(),
-        has_extras: [header.has_z(), header.has_m()],
+        has: Zm { z: header.has_z(), m: header.has_m() },
         rows,
         extent: header.envelope().and_then(|edges| edges.iter().collect::<Vec<_>>().try_into().ok()),
         index: Index { start: 8 + length as u64, fan_out, levels },
     };
-    Ok(Opened { table: Box::new(table), facts })
+    Ok(OpenedTable { table: Box::new(table), metadata })
 }
 
 fn length_at(bytes: &[u8], at: usize) -> Option<usize> {
@@ -112,15 +116,15 @@ impl Index {
             .collect()
     }
 
-    /// Runs of rows that include all that are wanted, and the bytes of each.
-    fn search(&self, input: &Input, request: &Request) -> Result<Vec<(Range<u64>, Range<u64>)>> {
+    /// Finds spans of features that include all that the request wants.
+    fn search(&self, input: &Input, request: &ReadRequest) -> Result<Vec<Span>> {
+        let is_wanted = |node: &NodeItem| request.wants([node.min_x, node.min_y, node.max_x, node.max_y]);
         let leaves = self.levels.len() - 1;
         let mut runs = Vec::from_iter(Some(0..1));
         for level in 0..leaves {
             for run in std::mem::take(&mut runs) {
                 let nodes = (run.start..).zip(self.nodes(input, level, run)?);
-                for (at, _) in nodes.filter(|(_, it)| request.wants([it.min_x, it.min_y, it.max_x, it.max_y]))
-                {
+                for (at, _) in nodes.filter(|(_, node)| is_wanted(node)) {
                     let children = at * self.fan_out..((at + 1) * self.fan_out).min(self.levels[level + 1]);
                     match runs.last_mut() {
                         Some(last) if children.start <= last.end + MAX_GAP => last.end = children.end,
@@ -135,13 +139,15 @@ impl Index {
                 self.nodes(input, leaves, row..row + 1).map(|leaf| self.end().saturating_add(leaf[0].offset))
             }
         };
-        runs.into_iter().map(|run| Ok((run.clone(), offset(run.start)?..offset(run.end)?))).collect()
+        runs.into_iter()
+            .map(|rows| Ok(Span { bytes: offset(rows.start)?..offset(rows.end)?, rows }))
+            .collect()
     }
 }
 
 impl Table for FlatGeobuf {
     fn fields(&self) -> Result<Vec<Field>> {
-        let field = |(name, stored): &(String, ColumnType)| {
+        let field = |(name, stored): (&String, &ColumnType)| {
             let kind = match *stored {
                 ColumnType::Bool => DataType::Boolean,
                 ColumnType::Byte => DataType::Int8,
@@ -162,43 +168,44 @@ impl Table for FlatGeobuf {
             };
             Field::new(name, kind, true)
         };
-        survey(self, self.columns.iter().map(field).collect(), Guess::of_string)
+        let fields = self.column_names.iter().zip(&self.column_types).map(field).collect();
+        infer_field_types(self, fields, InferredType::of_string)
     }
 
-    fn pieces(&self, request: Request) -> Result<Pieces<'_>> {
+    fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
         let length = self.input.length();
         let mut runs = if self.rows > 0 && self.extent.is_some_and(|extent| !request.wants(extent)) {
             Vec::new()
         } else if request.window.is_some() && !self.index.levels.is_empty() {
             self.index.search(&self.input, &request)?
         } else {
-            vec![(0..self.rows, self.index.end()..length)]
+            vec![Span { rows: 0..self.rows, bytes: self.index.end()..length }]
         };
-        runs.push((self.rows..self.rows, length..length));
+        runs.push(Span { rows: self.rows..self.rows, bytes: length..length });
         runs.reverse();
-        // The next row, and the rows and bytes that are left of its run.
-        let (mut row, mut end, mut bytes) = (0, 0, 0..0);
+        // The part of the current run that has not been cut into pieces yet.
+        let mut rest = Span::default();
         Ok(pieces_from(move || {
-            if bytes.is_empty() {
-                if row < end || bytes.start > length {
+            if rest.bytes.is_empty() {
+                if !rest.rows.is_empty() || rest.bytes.start > length {
                     return Err(cut_short());
                 }
-                let Some((rows, span)) = runs.pop() else { return Ok(None) };
-                let unread = rows.start.saturating_sub(row);
-                (row, end, bytes) = (rows.start, rows.end, span);
-                return Ok(Some(Piece::unread(unread, bytes.start as f64 / length as f64)));
+                let Some(next) = runs.pop() else { return Ok(None) };
+                let unread = next.rows.start.saturating_sub(rest.rows.start);
+                rest = next;
+                return Ok(Some(Piece::unread(unread, rest.bytes.start as f64 / length as f64)));
             }
-            let (block, rows) = self.whole_features(&bytes)?;
-            (row, bytes.start) = (row + rows, bytes.start + block.len() as u64);
-            let fields = request.fields.clone();
-            let reach = bytes.start as f64 / length as f64;
-            Ok(Some(Piece::new(Some(rows), reach, move |emit| self.decode(&block, &fields, emit))))
+            let (block, rows) = self.whole_features(&rest.bytes)?;
+            rest.rows.start += rows;
+            rest.bytes.start += block.len() as u64;
+            let (fields, progress) = (request.fields.clone(), rest.bytes.start as f64 / length as f64);
+            Ok(Some(Piece::new(Some(rows), progress, move |emit| self.decode(&block, &fields, emit))))
         }))
     }
 }
 
 impl FlatGeobuf {
-    /// The first few features in `bytes`, and their number.
+    /// Reads the first few whole features in `bytes`. Returns their bytes and their number.
     fn whole_features(&self, bytes: &Range<u64>) -> Result<(Vec<u8>, u64)> {
         let mut block = self.input.read(bytes.start, (bytes.end - bytes.start).min(PIECE_BYTES as u64))?;
         let first = 4 + length_at(&block, 0).ok_or_else(cut_short)?;
@@ -217,35 +224,36 @@ impl FlatGeobuf {
 
     fn decode(&self, mut block: &[u8], fields: &Fields, emit: Emit<'_>) -> Result<()> {
         let wanted: Vec<_> =
-            self.columns.iter().map(|(name, _)| fields.find(name).map(|(column, _)| column)).collect();
+            self.column_names.iter().map(|name| fields.find(name).map(|(column, _)| column)).collect();
         let (mut geometries, mut columns, mut rows) =
             (GeometryBuilder::default(), ColumnsBuilder::new(fields), 0);
         while let Some((bytes, rest)) = length_at(block, 0).map(|length| block.split_at(4 + length)) {
-            let feature =
-                size_prefixed_root_as_feature(bytes).map_err(|_| "its bytes are damaged".to_string());
-            let outcome = feature.and_then(|feature| {
+            geometries.try_row(|builder| {
+                let feature = size_prefixed_root_as_feature(bytes)
+                    .map_err(|_| Error::malformed("its bytes are damaged"))?;
                 let mut properties =
-                    feature.properties().filter(|_| !fields.is_empty()).map_or(&[][..], |it| it.bytes());
+                    feature.properties().filter(|_| !fields.is_empty()).map_or(&[][..], |list| list.bytes());
                 while properties.len() > 1 {
-                    let (index, cell) = self.property(&mut properties).ok_or("its properties are damaged")?;
+                    let damaged = || Error::malformed("its properties are damaged");
+                    let (index, cell) = self.property(&mut properties).ok_or_else(damaged)?;
                     if let Some(column) = wanted[index] {
                         columns.set(rows, column, cell);
                     }
                 }
-                feature.geometry().map_or(Ok(()), |geometry| self.add(&mut geometries, geometry, self.kind))
+                feature.geometry().map_or(Ok(()), |geometry| self.add(builder, geometry, self.kind))
             });
-            geometries.end_row(outcome);
             (block, rows) = (rest, rows + 1);
         }
         emit(geometries.finish(), columns.finish(rows)?)
     }
 
+    /// Takes a property off the front of `bytes`. Returns its column's index and its value.
     fn property<'a>(&self, bytes: &mut &'a [u8]) -> Option<(usize, Cell<'a>)> {
         fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
             bytes.split_off(..N)?.try_into().ok()
         }
         let index = usize::from(u16::from_le_bytes(take(bytes)?));
-        let cell = match self.columns.get(index)?.1 {
+        let cell = match *self.column_types.get(index)? {
             ColumnType::Bool => Cell::Boolean(take(bytes)? != [0]),
             ColumnType::Byte => Cell::Integer(i8::from_le_bytes(take(bytes)?).into()),
             ColumnType::UByte => Cell::Integer(u8::from_le_bytes(take(bytes)?).into()),
@@ -265,42 +273,32 @@ impl FlatGeobuf {
         Some((index, cell))
     }
 
-    /// `known` is the type that the header or the enclosing geometry prescribes.
-    fn add(
-        &self,
-        builder: &mut GeometryBuilder,
-        geometry: Geometry<'_>,
-        known: GeometryType,
-    ) -> Result<(), String> {
+    /// Adds a geometry. `known` is the type that the header or the enclosing geometry prescribes.
+    fn add(&self, builder: &mut GeometryBuilder, geometry: Geometry<'_>, known: GeometryType) -> Result<()> {
         let stored = if known == GeometryType::Unknown { geometry.type_() } else { known };
         let (xy, ends) = (geometry.xy().unwrap_or_default(), geometry.ends().unwrap_or_default());
         let kind = match ShapeType::ALL.into_iter().find(|&kind| kind as u8 == stored.0) {
             Some(kind) => kind,
             None if stored == GeometryType::Unknown && xy.is_empty() => return Ok(()),
-            None => return Err(format!("its geometry type {stored:?} is not supported")),
+            None => return Err(Error::malformed(format!("its geometry type {stored:?} is not supported"))),
         };
         let count = xy.len() / 2;
-        let extras =
-            [geometry.z().filter(|_| self.has_extras[0]), geometry.m().filter(|_| self.has_extras[1])];
-        let extras = extras.map(|values| values.filter(|values| values.len() == count));
-        let vertex =
-            |at: usize| (xy.get(2 * at), xy.get(2 * at + 1), extras.map(|values| Some(values?.get(at))));
-        let points = |builder: &mut GeometryBuilder, run: Range<usize>| {
-            run.map(vertex).for_each(|(x, y, extras)| builder.point(x, y, extras));
+        let zm = Zm { z: geometry.z().filter(|_| self.has.z), m: geometry.m().filter(|_| self.has.m) };
+        let zm = zm.map(|values| values.filter(|values| values.len() == count));
+        let vertex = |at: usize| {
+            let Zm { z, m } = zm.map(|values| Some(values?.get(at)));
+            Vertex { x: xy.get(2 * at), y: xy.get(2 * at + 1), z, m }
         };
-        let path = |builder: &mut GeometryBuilder, run: Range<usize>| {
-            builder.shape(ShapeType::LineString, |builder| {
-                run.map(vertex).for_each(|(x, y, extras)| builder.vertex(x, y, extras));
-            });
-        };
+        let points =
+            |builder: &mut GeometryBuilder, run: Range<usize>| run.for_each(|at| builder.point(vertex(at)));
         match kind {
             ShapeType::Point => points(builder, 0..count.min(1)),
-            ShapeType::LineString => path(builder, 0..count),
+            ShapeType::LineString => builder.path((0..count).map(vertex)),
             ShapeType::MultiPoint => builder.shape(kind, |builder| points(builder, 0..count)),
             ShapeType::Polygon | ShapeType::MultiLineString => builder.shape(kind, |builder| {
                 let mut start = 0;
                 for end in ends.iter().map(|end| count.min(end as usize)).chain([count]) {
-                    path(builder, start..end);
+                    builder.path((start..end).map(vertex));
                     start = start.max(end);
                 }
             }),

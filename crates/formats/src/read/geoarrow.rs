@@ -9,7 +9,7 @@ use mapsieve_core::{Error, Result};
 use mapsieve_geo::LonLat;
 
 use crate::attributes::{as_text, value_type};
-use crate::geometries::GeometryBuilder;
+use crate::geometries::{GeometryBuilder, Vertex};
 use crate::{Geometries, ShapeType, cells, well_known};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    /// As GeoParquet names it, or GeoArrow after its prefix.
+    /// Parses the name of an encoding in GeoParquet, or in GeoArrow without its prefix.
     pub fn named(name: &str) -> Result<Self> {
         let native = ShapeType::ALL[..6].iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
         match native {
@@ -28,9 +28,8 @@ impl Encoding {
             None if name.eq_ignore_ascii_case("wkb") || name.eq_ignore_ascii_case("wkt") => {
                 Ok(Self::WellKnown)
             }
-            None => Err(Error::malformed(format!(
-                "its geometry encoding '{name}' is not supported; write it as WKB"
-            ))),
+            None => Err(Error::malformed(format!("its geometry encoding '{name}' is not supported"))
+                .with_advice("write it as WKB")),
         }
     }
 
@@ -40,16 +39,16 @@ impl Encoding {
             Self::Native(kind) => {
                 let nested = Nested::new(column, kind)?;
                 for row in 0..column.len() {
-                    if column.is_valid(row) {
-                        nested.add(&mut builder, kind, 0, row);
-                    }
-                    builder.end_row(Ok(()));
+                    builder.row(|builder| {
+                        if column.is_valid(row) {
+                            nested.add(builder, kind, 0, row);
+                        }
+                    });
                 }
             }
             Self::WellKnown if value_type(column.data_type()).is_string() => {
                 for text in &as_text(column)? {
-                    let outcome = well_known::read_text(&mut builder, text.unwrap_or_default());
-                    builder.end_row(outcome);
+                    builder.try_row(|builder| well_known::read_text(builder, text.unwrap_or_default()));
                 }
             }
             Self::WellKnown if value_type(column.data_type()).is_binary() => {
@@ -59,8 +58,7 @@ impl Encoding {
                     return Ok(Geometries::from_points(points));
                 }
                 for bytes in values {
-                    let outcome = well_known::read_binary(&mut builder, bytes.unwrap_or_default());
-                    builder.end_row(outcome);
+                    builder.try_row(|builder| well_known::read_binary(builder, bytes.unwrap_or_default()));
                 }
             }
             Self::WellKnown => return Err(mismatch(column)),
@@ -69,7 +67,7 @@ impl Encoding {
     }
 }
 
-/// The little-endian 2D point that nearly every large file consists of.
+/// Parses WKB if it is the little-endian 2D point that nearly every large file consists of.
 fn plain_point(bytes: Option<&[u8]>) -> Option<LonLat> {
     let (&[x, y], []) = bytes?.strip_prefix(&[1, 1, 0, 0, 0])?.as_chunks() else { return None };
     Some(LonLat { lon: f64::from_le_bytes(x), lat: f64::from_le_bytes(y) })
@@ -100,11 +98,18 @@ fn mismatch(column: &ArrayRef) -> Error {
     Error::malformed(format!("its geometry cannot be read from a column of type {}", column.data_type()))
 }
 
-/// Lists within lists, down to coordinates.
+/// A GeoArrow column: lists within lists, down to coordinates.
 struct Nested {
     offsets: Vec<OffsetBuffer<i32>>,
-    /// x, y, Z and M: the values, the first's index, and the step to the next.
-    ordinates: [Option<(Float64Array, usize, usize)>; 4],
+    /// The values of x, y, Z and M, in that order.
+    ordinates: [Option<Strided>; 4],
+}
+
+/// Every `stride`th of `values`, from `first` on.
+struct Strided {
+    values: Float64Array,
+    first: usize,
+    stride: usize,
 }
 
 impl Nested {
@@ -127,12 +132,12 @@ impl Nested {
         let mut ordinates = [const { None }; 4];
         for (ordinate, name) in ordinates.iter_mut().zip(["x", "y", "z", "m"]) {
             if let Some(separate) = values.as_struct_opt().and_then(|all| all.column_by_name(name)) {
-                *ordinate = Some((numbers(separate)?, 0, 1));
+                *ordinate = Some(Strided { values: numbers(separate)?, first: 0, stride: 1 });
             } else if let DataType::FixedSizeList(item, size @ 2..=4) = values.data_type() {
                 let order = if item.name() == "xym" { "xym" } else { "xyzm" };
                 let first = order.find(name).filter(|&first| first < *size as usize);
-                let all = numbers(values.as_fixed_size_list().values())?;
-                *ordinate = first.map(|first| (all, first, *size as usize));
+                let interleaved = numbers(values.as_fixed_size_list().values())?;
+                *ordinate = first.map(|first| Strided { values: interleaved, first, stride: *size as usize });
             }
         }
         if ordinates[..2].iter().any(Option::is_none) {
@@ -144,18 +149,15 @@ impl Nested {
 
     fn add(&self, builder: &mut GeometryBuilder, kind: ShapeType, level: usize, index: usize) {
         let vertex = |index: usize| {
-            let value = |(values, first, step): &(Float64Array, _, usize)| values.value(index * step + first);
+            let value = |Strided { values, first, stride }: &Strided| values.value(index * stride + first);
             let [x, y, z, m] = self.ordinates.each_ref().map(|ordinate| ordinate.as_ref().map(value));
-            (x.unwrap_or(f64::NAN), y.unwrap_or(f64::NAN), [z, m])
+            Vertex { x: x.unwrap_or(f64::NAN), y: y.unwrap_or(f64::NAN), z, m }
         };
-        let Some(offsets) = self.offsets.get(level) else {
-            let (x, y, extras) = vertex(index);
-            return builder.point(x, y, extras);
-        };
+        let Some(offsets) = self.offsets.get(level) else { return builder.point(vertex(index)) };
         let items = offsets[index] as usize..offsets[index + 1] as usize;
         builder.shape(kind, |builder| match kind.part() {
             Some(part) => items.for_each(|item| self.add(builder, part, level + 1, item)),
-            None => items.map(vertex).for_each(|(x, y, extras)| builder.vertex(x, y, extras)),
+            None => items.for_each(|item| builder.vertex(vertex(item))),
         });
     }
 }

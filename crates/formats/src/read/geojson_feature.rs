@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use mapsieve_core::{Error, Result};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::ShapeType;
 use crate::cells::Cell;
-use crate::geometries::GeometryBuilder;
-use crate::guess::Guess;
+use crate::geometries::{GeometryBuilder, Vertex};
+use crate::infer::InferredType;
 
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
@@ -31,8 +32,9 @@ pub struct Object<'a> {
 }
 
 impl<'a> Object<'a> {
-    pub fn parse(json: &'a str) -> Result<Self, String> {
-        serde_json::from_str(json).map_err(|cause| format!("it is not a valid feature ({cause})"))
+    pub fn parse(json: &'a str) -> Result<Self> {
+        serde_json::from_str(json)
+            .map_err(|cause| Error::malformed("it is not a valid feature").caused_by(cause))
     }
 
     pub fn kind(&self) -> &str {
@@ -43,7 +45,7 @@ impl<'a> Object<'a> {
         self.kind().eq_ignore_ascii_case("Feature") || self.geometry.is_some() || self.shape_type().is_some()
     }
 
-    /// Its properties, and then its id unless one of them has that name.
+    /// Visits the properties, and then the id unless a property has that name.
     pub fn each_attribute(&self, mut visit: impl FnMut(Cow<'a, str>, Attribute<'a>)) {
         struct Members<F>(F);
 
@@ -75,7 +77,7 @@ impl<'a> Object<'a> {
         }
     }
 
-    pub fn add_geometry(&self, builder: &mut GeometryBuilder) -> Result<(), String> {
+    pub fn add_geometry(&self, builder: &mut GeometryBuilder) -> Result<()> {
         match (&self.geometry, self.shape_type()) {
             (Some(geometry), _) => geometry.add_geometry(builder),
             (None, Some(kind @ ShapeType::GeometryCollection)) => builder.shape(kind, |builder| {
@@ -84,10 +86,12 @@ impl<'a> Object<'a> {
             (None, Some(kind)) => {
                 let Some(coordinates) = self.coordinates else { return Ok(()) };
                 let added = Coordinates(coordinates.get()).add(builder, kind);
-                added.ok_or_else(|| format!("its coordinates are not those of a {}", kind.name()))
+                added.ok_or_else(|| {
+                    Error::malformed(format!("its coordinates are not those of a {}", kind.name()))
+                })
             }
             (None, None) if self.kind().eq_ignore_ascii_case("Feature") => Ok(()),
-            (None, None) => Err(format!("'{:.40}' is no GeoJSON type", self.kind())),
+            (None, None) => Err(Error::malformed(format!("'{:.40}' is no GeoJSON type", self.kind()))),
         }
     }
 
@@ -96,18 +100,18 @@ impl<'a> Object<'a> {
     }
 }
 
-/// A value as the file spells it.
+/// The JSON text of a property's value.
 #[derive(Clone, Copy)]
 pub struct Attribute<'a>(&'a str);
 
 impl<'a> Attribute<'a> {
-    pub fn guess(self) -> Guess {
+    pub fn guess(self) -> InferredType {
         match self.0.as_bytes().first() {
-            Some(b'n') | None => Guess::Nothing,
-            Some(b't' | b'f') => Guess::Boolean,
-            Some(b'{' | b'[') => Guess::Json,
-            Some(b'"') => Guess::of_string(self.0.trim_matches('"')),
-            Some(_) => Guess::of_number(self.0, '.').unwrap_or(Guess::Text),
+            Some(b'n') | None => InferredType::Nothing,
+            Some(b't' | b'f') => InferredType::Boolean,
+            Some(b'{' | b'[') => InferredType::Json,
+            Some(b'"') => InferredType::of_string(self.0.trim_matches('"')),
+            Some(_) => InferredType::of_number(self.0, '.').unwrap_or(InferredType::Text),
         }
     }
 
@@ -145,21 +149,22 @@ impl Coordinates<'_> {
             Some(())
         })?;
         if count > 0 {
-            builder.vertex(numbers[0]?, numbers[1]?, [numbers[2], numbers[3]]);
+            let [x, y, z, m] = numbers;
+            builder.vertex(Vertex { x: x?, y: y?, z, m });
         }
         Some(())
     }
 
     fn list(&mut self, mut item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
-        self.pass('[').then_some(())?;
-        while !self.pass(']') {
+        self.consume('[').then_some(())?;
+        while !self.consume(']') {
             item(self)?;
-            self.pass(',');
+            self.consume(',');
         }
         Some(())
     }
 
-    fn pass(&mut self, mark: char) -> bool {
+    fn consume(&mut self, mark: char) -> bool {
         self.0.trim_ascii_start().strip_prefix(mark).map(|rest| self.0 = rest).is_some()
     }
 }

@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use mapsieve_core::{Error, Result};
 
-use crate::input::{Text, cut_short};
+use crate::input::{TextReader, cut_short};
 use crate::table::{MAX_ROW_BYTES, PIECE_BYTES};
 
 const MAX_DEPTH: u32 = 100;
 
-/// Text, and the features in it.
+/// A part of the stream, and the byte ranges of the features in it.
 pub struct Block {
     pub text: Vec<u8>,
     pub features: Vec<Range<usize>>,
@@ -26,19 +26,19 @@ enum Within {
 }
 
 pub struct Splitter {
-    pub text: Text,
+    pub text: TextReader,
     /// The last `crs` member that was passed.
     pub crs: Option<serde_json::Value>,
     buffer: Vec<u8>,
     at: usize,
-    /// The bytes before the buffer.
-    passed: usize,
+    /// The number of bytes in the stream before `buffer`.
+    buffer_offset: usize,
     within: Within,
 }
 
 impl Splitter {
-    pub fn new(text: Text) -> Self {
-        Self { text, crs: None, buffer: Vec::new(), at: 0, passed: 0, within: Within::Nothing }
+    pub fn new(text: TextReader) -> Self {
+        Self { text, crs: None, buffer: Vec::new(), at: 0, buffer_offset: 0, within: Within::Nothing }
     }
 
     pub fn next_block(&mut self) -> Result<Option<Block>> {
@@ -50,7 +50,7 @@ impl Splitter {
             }
         }
         let rest = self.buffer.split_off(self.at);
-        self.passed += std::mem::take(&mut self.at);
+        self.buffer_offset += std::mem::take(&mut self.at);
         let text = std::mem::replace(&mut self.buffer, rest);
         Ok((!features.is_empty()).then_some(Block { text, features }))
     }
@@ -64,7 +64,7 @@ impl Splitter {
                 (Within::Nothing, Some(b'{')) => {
                     let start = self.at;
                     self.at += 1;
-                    if !self.pass_members()? {
+                    if !self.skip_members()? {
                         return Ok(Some(start..self.at));
                     }
                 }
@@ -72,16 +72,16 @@ impl Splitter {
                 (within, Some(b']')) => {
                     (self.at, self.within) = (self.at + 1, Within::Nothing);
                     if within == Within::Collection {
-                        self.pass_members()?;
+                        self.skip_members()?;
                     }
                 }
-                (_, Some(_)) => return self.pass_value().map(Some),
+                (_, Some(_)) => return self.skip_value().map(Some),
             }
         }
     }
 
     /// Goes to the end of an object, or into its list of features, and says whether it was the latter.
-    fn pass_members(&mut self) -> Result<bool> {
+    fn skip_members(&mut self) -> Result<bool> {
         loop {
             match self.peek()?.ok_or_else(cut_short)? {
                 b'}' => {
@@ -91,7 +91,7 @@ impl Splitter {
                 b'"' => {}
                 _ => return Err(self.unexpected("a name in double quotes")),
             }
-            let key = self.pass_value()?;
+            let key = self.skip_value()?;
             if self.peek()?.ok_or_else(cut_short)? != b':' {
                 return Err(self.unexpected("':'"));
             }
@@ -100,14 +100,14 @@ impl Splitter {
                 (self.at, self.within) = (self.at + 1, Within::Collection);
                 return Ok(true);
             }
-            let value = self.pass_value()?;
+            let value = self.skip_value()?;
             if self.buffer[key] == *b"\"crs\"" {
                 self.crs = serde_json::from_slice(&self.buffer[value]).ok();
             }
         }
     }
 
-    /// Goes past white space, commas and record separators.
+    /// Skips white space, commas and record separators, and returns the next byte.
     fn peek(&mut self) -> Result<Option<u8>> {
         loop {
             match self.buffer.get(self.at).copied() {
@@ -119,7 +119,7 @@ impl Splitter {
         }
     }
 
-    fn pass_value(&mut self) -> Result<Range<usize>> {
+    fn skip_value(&mut self) -> Result<Range<usize>> {
         loop {
             match value_length(&self.buffer[self.at..])? {
                 Some(0) => return Err(self.unexpected("a value")),
@@ -133,7 +133,7 @@ impl Splitter {
         }
     }
 
-    /// At least doubles what is unread, so that a long value is not gone through again and again.
+    /// Reads on. It at least doubles what is unread, so that a long value is not gone through again and again.
     fn read_more(&mut self) -> Result<bool> {
         if self.buffer.len() > MAX_ROW_BYTES {
             return Err(Error::malformed("it has a feature that is longer than 256 MiB"));
@@ -144,12 +144,12 @@ impl Splitter {
 
     fn unexpected(&self, expected: &str) -> Error {
         let found = String::from_utf8_lossy(&self.buffer[self.at..self.buffer.len().min(self.at + 20)]);
-        let at = self.passed + self.at;
+        let at = self.buffer_offset + self.at;
         Error::malformed(format!("not valid GeoJSON: expected {expected} at byte {at}, but found '{found}'"))
     }
 }
 
-/// `None` if the value that `text` starts with may go on after it.
+/// The length of the JSON value that `text` starts with, or `None` if it may go on after `text`.
 fn value_length(text: &[u8]) -> Result<Option<usize>> {
     if !matches!(text.first(), Some(b'{' | b'[' | b'"')) {
         return Ok(text.iter().position(|byte| b",]}".contains(byte) || byte.is_ascii_whitespace()));

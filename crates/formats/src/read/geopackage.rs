@@ -9,10 +9,10 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
 use crate::cells::{Cell, ColumnsBuilder};
 use crate::geometries::GeometryBuilder;
-use crate::guess::{Guess, survey};
+use crate::infer::{InferredType, infer_field_types};
 use crate::input::Input;
 use crate::table::{
-    Emit, Opened, PIECE_BYTES, Piece, Pieces, Request, StatedCrs, Table, TableMetadata, pieces_from,
+    Emit, OpenedTable, PIECE_BYTES, Piece, Pieces, ReadRequest, StatedCrs, Table, TableMetadata, pieces_from,
 };
 use crate::well_known;
 
@@ -28,23 +28,34 @@ const LAYERS: &str = "\
 
 struct GeoPackage {
     path: PathBuf,
-    /// Both quoted for SQL.
-    table: String,
-    geometry: String,
-    /// Names and declared types.
-    columns: Vec<(String, String)>,
+    quoted_table: String,
+    quoted_geometry: String,
+    columns: Vec<Column>,
     rows: u64,
     is_view: bool,
+}
+
+struct Column {
+    name: String,
+    /// The declared SQL type, in upper case.
+    declared: String,
+}
+
+impl Column {
+    /// Whether the column's values have to be examined to know its type.
+    fn needs_probe(&self) -> bool {
+        !self.declared.starts_with("TEXT") && !self.declared.starts_with("DATE")
+    }
 }
 
 pub fn has_features(path: &Path) -> bool {
     connect(path, false).is_ok_and(|database| database.prepare("SELECT 1 FROM gpkg_geometry_columns").is_ok())
 }
 
-pub fn open(input: &Input) -> Result<Vec<Opened>> {
-    let path = input
-        .path()
-        .ok_or_else(|| Error::malformed("a GeoPackage is read only from a file; save it first"))?;
+pub fn open(input: &Input) -> Result<Vec<OpenedTable>> {
+    let path = input.path().ok_or_else(|| {
+        Error::malformed("a GeoPackage is read only from a file").with_advice("save it first")
+    })?;
     let database = connect(path, true)?;
     let describe = |row: &rusqlite::Row<'_>| {
         let (name, geometry): (String, String) = (row.get(0)?, row.get(1)?);
@@ -53,33 +64,33 @@ pub fn open(input: &Input) -> Result<Vec<Opened>> {
         let code = row.get::<_, Option<i64>>(3)?.map(|code| code.to_string());
         let code = code.filter(|code| is_epsg && code.parse::<mapsieve_geo::Crs>().is_ok());
         // GDAL spells "undefined" as a local system.
-        let is_placed =
+        let is_georeferenced =
             |wkt: &String| wkt.contains('[') && !wkt.starts_with("LOCAL_CS") && !wkt.starts_with("ENGCRS");
-        let crs = code.or(row.get::<_, Option<String>>(4)?.filter(is_placed));
+        let crs = code.or(row.get::<_, Option<String>>(4)?.filter(is_georeferenced));
         let mut columns = database
             .prepare("SELECT name, upper(type) FROM pragma_table_info(?1) WHERE name <> ?2 COLLATE NOCASE")?;
-        let columns: Vec<(String, String)> =
-            columns.query_map([&name, &geometry], |row| row.try_into())?.collect::<Result<_, _>>()?;
-        let table = quoted(&name);
+        let column = |row: &rusqlite::Row<'_>| Ok(Column { name: row.get(0)?, declared: row.get(1)? });
+        let columns: Vec<_> = columns.query_map([&name, &geometry], column)?.collect::<Result<_, _>>()?;
+        let quoted_table = quoted(&name);
         let rows = database
-            .query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get::<_, i64>(0))?
+            .query_row(&format!("SELECT count(*) FROM {quoted_table}"), [], |row| row.get::<_, i64>(0))?
             as u64;
-        let facts = TableMetadata {
+        let metadata = TableMetadata {
             name: Some(name),
             rows: Some(rows),
             crs: crs.map_or(StatedCrs::Unknown, StatedCrs::Stated),
-            column_names: columns.iter().map(|(name, _)| name.clone()).collect(),
+            column_names: columns.iter().map(|column| column.name.clone()).collect(),
             ..Default::default()
         };
         let table = GeoPackage {
             path: path.into(),
-            table,
-            geometry: quoted(&geometry),
+            quoted_table,
+            quoted_geometry: quoted(&geometry),
             columns,
             rows,
             is_view: row.get(5)?,
         };
-        Ok(Opened { table: Box::new(table), facts })
+        Ok(OpenedTable { table: Box::new(table), metadata })
     };
     let layers: rusqlite::Result<Vec<_>> =
         database.prepare(LAYERS).and_then(|mut all| all.query_map([], describe)?.collect());
@@ -113,28 +124,25 @@ fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-#[expect(clippy::needless_pass_by_value, reason = "the signature that `map_err` takes")]
 fn unreadable(cause: rusqlite::Error) -> Error {
     if cause.sqlite_error_code() == Some(rusqlite::ErrorCode::OperationInterrupted) {
-        return Error::malformed("a view in it takes too long; save the view as a table");
+        return Error::malformed("a view in it takes too long").with_advice("save the view as a table");
     }
     Error::malformed("it is cut short, damaged or no GeoPackage").caused_by(cause)
 }
 
 impl Table for GeoPackage {
-    /// SQLite lets a column hold other values than it declares, so the values decide.
+    /// Finds the fields' types from their values, since SQLite lets a column hold other types than it declares.
     fn fields(&self) -> Result<Vec<Field>> {
-        let is_loose = |declared: &str| !declared.starts_with("TEXT") && !declared.starts_with("DATE");
-        let probe =
-            |(name, _): &(String, String)| format!(", max({0}), max(typeof({0}) = 'real')", quoted(name));
-        let probes: String =
-            self.columns.iter().filter(|(_, declared)| is_loose(declared)).map(probe).collect();
+        let candidates = || self.columns.iter().filter(|column| column.needs_probe());
+        let probe = |column: &Column| format!(", max({0}), max(typeof({0}) = 'real')", quoted(&column.name));
+        let probes: String = candidates().map(probe).collect();
         let describe = |row: &rusqlite::Row<'_>| {
             let mut probe = 0;
             let mut fields = Vec::new();
-            for (name, declared) in &self.columns {
+            for column @ Column { name, declared } in &self.columns {
                 let is_float = ["REAL", "DOUBLE", "FLOAT"].contains(&declared.as_str());
-                probe += if is_loose(declared) { 2 } else { 0 };
+                probe += if column.needs_probe() { 2 } else { 0 };
                 let kind = match row.get_ref(probe.max(1) - 1)? {
                     _ if declared.starts_with("TEXT") => DataType::Utf8,
                     _ if declared.starts_with("DATE") => DataType::Null,
@@ -149,7 +157,7 @@ impl Table for GeoPackage {
             Ok(fields)
         };
         // Probing is slow, so it is kept to the rows that may hold something else than is declared.
-        let strays = |(name, declared): &(String, String)| match declared.as_str() {
+        let mismatch = |Column { name, declared }: &Column| match declared.as_str() {
             _ if self.is_view => " OR 1".into(),
             "INTEGER" | "INT" | "MEDIUMINT" | "SMALLINT" | "TINYINT" => {
                 format!(" OR {0} <> CAST({0} AS INTEGER)", quoted(name))
@@ -158,23 +166,22 @@ impl Table for GeoPackage {
             "BOOLEAN" => format!(" OR {} NOT IN (0, 1)", quoted(name)),
             _ => format!(" OR {} NOTNULL", quoted(name)),
         };
-        let strays: String =
-            self.columns.iter().filter(|(_, declared)| is_loose(declared)).map(strays).collect();
-        let query = format!("SELECT count(*){probes} FROM {} WHERE 0{strays}", self.table);
+        let mismatches: String = candidates().map(mismatch).collect();
+        let query = format!("SELECT count(*){probes} FROM {} WHERE 0{mismatches}", self.quoted_table);
         let fields =
             connect(&self.path, self.is_view)?.query_row(&query, [], describe).map_err(unreadable)?;
-        survey(self, fields, Guess::of_string)
+        infer_field_types(self, fields, InferredType::of_string)
     }
 
-    fn pieces(&self, request: Request) -> Result<Pieces<'_>> {
+    fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
         if self.is_view {
             let piece = Piece::new(Some(self.rows), 1.0, move |emit| self.decode("", &request.fields, emit));
-            return Ok(Box::new(std::iter::once(Ok(piece))));
+            return Ok(piece.alone());
         }
         let database = connect(&self.path, false)?;
         let query = format!(
             "SELECT _rowid_ FROM {} WHERE _rowid_ >= ?1 ORDER BY 1 LIMIT 1 OFFSET {PIECE_ROWS}",
-            self.table
+            self.quoted_table
         );
         let (mut next, mut done) = (Some(i64::MIN), 0);
         Ok(pieces_from(move || {
@@ -182,9 +189,9 @@ impl Table for GeoPackage {
             next = database.query_row(&query, [first], |row| row.get(0)).optional().map_err(unreadable)?;
             let rows = if next.is_some() { PIECE_ROWS } else { self.rows.saturating_sub(done) };
             done += rows;
-            let (fields, reach) = (request.fields.clone(), done as f64 / self.rows.max(1) as f64);
+            let (fields, progress) = (request.fields.clone(), done as f64 / self.rows.max(1) as f64);
             let clause = format!("WHERE _rowid_ >= {first} ORDER BY _rowid_ LIMIT {rows}");
-            Ok(Some(Piece::new(Some(rows), reach, move |emit| self.decode(&clause, &fields, emit))))
+            Ok(Some(Piece::new(Some(rows), progress, move |emit| self.decode(&clause, &fields, emit))))
         }))
     }
 }
@@ -192,9 +199,9 @@ impl Table for GeoPackage {
 impl GeoPackage {
     fn decode(&self, clause: &str, fields: &Fields, emit: Emit<'_>) -> Result<()> {
         let names: Vec<_> =
-            fields.iter().map(|field| quoted(field.name())).chain([self.geometry.clone()]).collect();
+            fields.iter().map(|field| quoted(field.name())).chain([self.quoted_geometry.clone()]).collect();
         let database = connect(&self.path, self.is_view)?;
-        let query = format!("SELECT {} FROM {} {clause}", names.join(", "), self.table);
+        let query = format!("SELECT {} FROM {} {clause}", names.join(", "), self.quoted_table);
         let mut statement = database.prepare(&query).map_err(unreadable)?;
         let mut records = statement.query([]).map_err(unreadable)?;
         loop {
@@ -213,9 +220,7 @@ impl GeoPackage {
                     columns.set(rows, column, cell);
                 }
                 let blob = record.get_ref(fields.len()).map_err(unreadable)?.as_bytes().unwrap_or_default();
-                let outcome =
-                    without_header(blob).and_then(|wkb| well_known::read_binary(&mut geometries, wkb));
-                geometries.end_row(outcome);
+                geometries.try_row(|builder| well_known::read_binary(builder, without_header(blob)?));
                 (rows, bytes) = (rows + 1, bytes + 16 + blob.len());
             }
             if rows == 0 {
@@ -226,7 +231,7 @@ impl GeoPackage {
     }
 }
 
-fn without_header(blob: &[u8]) -> Result<&[u8], String> {
+fn without_header(blob: &[u8]) -> Result<&[u8]> {
     let wkb = match blob {
         [] => Some(blob),
         [b'G', b'P', _, flags, ..] => {
@@ -234,5 +239,5 @@ fn without_header(blob: &[u8]) -> Result<&[u8], String> {
         }
         _ => None,
     };
-    wkb.ok_or_else(|| "its geometry has no GeoPackage header".into())
+    wkb.ok_or_else(|| Error::malformed("its geometry has no GeoPackage header"))
 }

@@ -8,23 +8,26 @@ use arrow_array::{ArrayRef, Float32Array, Float64Array, UInt8Array, UInt16Array}
 use arrow_schema::{DataType, Field, Fields};
 use las::{Header, PointData, PointDataBuilder, Reader};
 use laz::laszip::ChunkTable;
-use mapsieve_core::{Error, Result};
+use mapsieve_core::{Error, Priority, Result, scheduler};
 use mapsieve_geo::LonLat;
 
 use crate::Geometries;
 use crate::input::{Input, cut_short};
-use crate::table::{Emit, Opened, Piece, Pieces, Request, StatedCrs, Table, TableMetadata, pieces_from};
+use crate::table::{
+    Emit, OpenedTable, Piece, Pieces, ReadRequest, StatedCrs, Table, TableMetadata, catch_reader_panic,
+    pieces_from,
+};
 
-/// What LAZ compresses as one chunk, unless told otherwise.
+/// The number of points that LAZ compresses as one chunk by default.
 const PIECE_ROWS: u64 = 50_000;
 
-/// What GeoTIFF keys say in place of a code.
+/// The value of a GeoTIFF key whose CRS has no code.
 const USER_DEFINED: u16 = 32_767;
 
-/// Where the header says at which byte the points start.
+/// The offset of the header field that says at which byte the points start.
 const POINTS_OFFSET: u64 = 96;
 
-/// How many rows a chunk may have room for in a file with fewer.
+/// How many rows a chunk may claim in a file that has fewer.
 const MAX_SPARE_ROWS: u64 = 5_000_000;
 
 struct Las {
@@ -32,10 +35,10 @@ struct Las {
     header: Header,
 }
 
-pub fn open(input: Input) -> Result<Opened> {
+pub fn open(input: Input) -> Result<OpenedTable> {
     let header = Header::new(input.reader()?).map_err(damaged)?;
     check_chunks(&input, &header)?;
-    let coded = || {
+    let geotiff_code = || {
         let keys = header.get_geotiff_crs().ok()??;
         // With a projection of its own, the geodetic key names only what that is based on.
         let is_projected = keys.get_gt_model_type_geo_key_value() == Some(1);
@@ -45,17 +48,17 @@ pub fn open(input: Input) -> Result<Opened> {
         code.filter(|&code| code != 0 && code != USER_DEFINED).map(|code| code.to_string())
     };
     let wkt = header.get_wkt_crs_bytes().map(|wkt| String::from_utf8_lossy(wkt).into_owned());
-    let crs = wkt.filter(|wkt| wkt.contains('[')).or_else(coded);
-    let facts = TableMetadata {
+    let crs = wkt.filter(|wkt| wkt.contains('[')).or_else(geotiff_code);
+    let metadata = TableMetadata {
         rows: Some(header.number_of_points()),
         crs: crs.map_or(StatedCrs::Unknown, StatedCrs::Stated),
         column_names: vec!["height".into()],
         ..Default::default()
     };
-    Ok(Opened { table: Box::new(Las { input, header }), facts })
+    Ok(OpenedTable { table: Box::new(Las { input, header }), metadata })
 }
 
-/// The decoder allocates whatever a LAZ file's table of chunks claims.
+/// Checks a LAZ file's table of chunks, since the decoder allocates whatever that claims.
 fn check_chunks(input: &Input, header: &Header) -> Result<()> {
     let Some(layout) = header.laz_vlr().ok().filter(|_| header.point_format().is_compressed) else {
         return Ok(());
@@ -72,16 +75,16 @@ fn check_chunks(input: &Input, header: &Header) -> Result<()> {
     if table as i64 <= start as i64 {
         return Ok(());
     }
-    let refusal = || damaged("its table of chunks is wrong");
+    let wrong_table = || damaged("its table of chunks is wrong");
     if number(table + 4, 4)? > input.length() / u64::from(header.point_format().len()) {
-        return Err(refusal());
+        return Err(wrong_table());
     }
     let mut reader = input.reader()?;
     reader.seek(SeekFrom::Start(start)).map_err(damaged)?;
-    let (chunks, mut room) = (ChunkTable::read_from(reader, &layout).map_err(damaged)?, input.length());
+    let (chunks, mut bytes_left) = (ChunkTable::read_from(reader, &layout).map_err(damaged)?, input.length());
     for chunk in chunks.as_ref() {
         let fits = chunk.point_count <= header.number_of_points().max(MAX_SPARE_ROWS);
-        room = room.checked_sub(chunk.byte_count).filter(|_| fits).ok_or_else(refusal)?;
+        bytes_left = bytes_left.checked_sub(chunk.byte_count).filter(|_| fits).ok_or_else(wrong_table)?;
     }
     Ok(())
 }
@@ -107,17 +110,14 @@ impl Table for Las {
             ("point_source_id", DataType::UInt16, true),
             ("gps_time", DataType::Float64, format.has_gps_time),
         ];
-        Ok(fields
-            .into_iter()
-            .filter(|field| field.2)
-            .map(|(name, kind, _)| Field::new(name, kind, true))
-            .collect())
+        let present = fields.into_iter().filter(|&(_, _, is_present)| is_present);
+        Ok(present.map(|(name, kind, _)| Field::new(name, kind, true)).collect())
     }
 
-    fn pieces(&self, request: Request) -> Result<Pieces<'_>> {
+    fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
         let (total, las::Bounds { min, max }) = (self.header.number_of_points(), self.header.bounds());
         if !request.wants([min.x, min.y, max.x, max.y]) {
-            return Ok(Box::new(std::iter::once(Ok(Piece::unread(total, 1.0)))));
+            return Ok(Piece::unread(total, 1.0).alone());
         }
         let reads = read_ahead(self.input.clone(), total);
         let (mut points, mut first, mut done) = (Arc::new(PointDataBuilder::new().build()), 0, 0);
@@ -127,29 +127,30 @@ impl Table for Las {
             } else if first == points.len() {
                 (points, first) = (Arc::new(reads.recv().map_err(damaged)??), 0);
             }
-            let own = first..points.len().min(first + PIECE_ROWS as usize);
-            if own.is_empty() {
+            let rows = first..points.len().min(first + PIECE_ROWS as usize);
+            if rows.is_empty() {
                 return Err(cut_short());
             }
-            (first, done) = (own.end, done + own.len() as u64);
+            (first, done) = (rows.end, done + rows.len() as u64);
             let (points, fields) = (points.clone(), request.fields.clone());
-            Ok(Some(Piece::new(Some(own.len() as u64), done as f64 / total as f64, move |emit| {
-                let bytes = points.raw_bytes()
-                    [own.start * points.record_len()..own.end * points.record_len()]
-                    .to_vec();
-                let own = PointDataBuilder::new().for_header(&self.header).build_from_bytes(bytes);
-                decode(&own.map_err(damaged)?, &fields, emit)
+            Ok(Some(Piece::new(Some(rows.len() as u64), done as f64 / total as f64, move |emit| {
+                let stride = points.record_len();
+                let bytes = points.raw_bytes()[rows.start * stride..rows.end * stride].to_vec();
+                let piece = PointDataBuilder::new().for_header(&self.header).build_from_bytes(bytes);
+                decode(&piece.map_err(damaged)?, &fields, emit)
             })))
         }))
     }
 }
 
-/// On a thread of its own, since the crate's reader cannot move between threads. It ends with its receiver.
+/// Reads points in the background until the receiver is dropped. One task does all the reading, since the `las`
+/// crate's reader cannot move between threads.
 fn read_ahead(input: Input, total: u64) -> Receiver<Result<PointData>> {
     let (sender, receiver) = sync_channel(0);
     // The crate inflates the chunks of one read side by side.
     let per_read = PIECE_ROWS * rayon::current_num_threads() as u64;
-    std::thread::spawn(move || {
+    // A scan that already holds a thread waits for this, so it must not queue behind other scans.
+    scheduler::spawn(Priority::Interactive, move || {
         let read = || {
             let mut reader = Reader::new(input.reader()?).map_err(damaged)?;
             for first in (0..total).step_by(per_read as usize) {
@@ -158,7 +159,7 @@ fn read_ahead(input: Input, total: u64) -> Receiver<Result<PointData>> {
             }
             Ok(())
         };
-        if let Err(error) = read() {
+        if let Err(error) = catch_reader_panic(read) {
             _ = sender.send(Err(error));
         }
     });
@@ -166,7 +167,7 @@ fn read_ahead(input: Input, total: u64) -> Receiver<Result<PointData>> {
 }
 
 fn decode(points: &PointData, fields: &Fields, emit: Emit<'_>) -> Result<()> {
-    let colour = |pick: fn((u16, u16, u16)) -> u16| {
+    let channel = |pick: fn((u16, u16, u16)) -> u16| {
         UInt16Array::from_iter_values(points.rgb().into_iter().flatten().map(pick))
     };
     let column = |name: &str| -> ArrayRef {
@@ -174,9 +175,9 @@ fn decode(points: &PointData, fields: &Fields, emit: Emit<'_>) -> Result<()> {
             "height" => Arc::new(Float64Array::from_iter_values(points.z())),
             "class" => Arc::new(UInt8Array::from_iter_values(points.classification())),
             "intensity" => Arc::new(UInt16Array::from_iter_values(points.intensity())),
-            "red" => Arc::new(colour(|colour| colour.0)),
-            "green" => Arc::new(colour(|colour| colour.1)),
-            "blue" => Arc::new(colour(|colour| colour.2)),
+            "red" => Arc::new(channel(|(red, _, _)| red)),
+            "green" => Arc::new(channel(|(_, green, _)| green)),
+            "blue" => Arc::new(channel(|(_, _, blue)| blue)),
             "near_infrared" => Arc::new(UInt16Array::from_iter_values(points.nir().into_iter().flatten())),
             "return_number" => Arc::new(UInt8Array::from_iter_values(points.return_number())),
             "number_of_returns" => Arc::new(UInt8Array::from_iter_values(points.number_of_returns())),
@@ -185,6 +186,24 @@ fn decode(points: &PointData, fields: &Fields, emit: Emit<'_>) -> Result<()> {
             _ => Arc::new(Float64Array::from_iter_values(points.gps_time().into_iter().flatten())),
         }
     };
-    let places = points.x().zip(points.y()).map(|(lon, lat)| LonLat { lon, lat }).collect();
-    emit(Geometries::from_points(places), fields.iter().map(|field| column(field.name())).collect())
+    let vertices = points.x().zip(points.y()).map(|(lon, lat)| LonLat { lon, lat }).collect();
+    emit(Geometries::from_points(vertices), fields.iter().map(|field| column(field.name())).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reading_ahead_yields_every_point_and_reports_a_cut() {
+        let mut writer = las::Writer::new(std::io::Cursor::new(Vec::new()), Header::default()).unwrap();
+        (0..=PIECE_ROWS).for_each(|_| writer.write_point(las::Point::default()).unwrap());
+        let bytes = writer.into_inner().unwrap().into_inner();
+        let piece_rows = |bytes: &[u8]| -> Result<Vec<_>> {
+            let table = open(Input::spool(bytes)?)?.table;
+            table.pieces(ReadRequest::default())?.map(|piece| Ok(piece?.rows)).collect()
+        };
+        assert_eq!(piece_rows(&bytes).unwrap(), [Some(PIECE_ROWS), Some(1)]);
+        assert!(piece_rows(&bytes[..bytes.len() / 2]).is_err());
+    }
 }

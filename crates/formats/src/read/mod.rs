@@ -15,3 +15,4 @@ pub mod geopackage;
 pub mod las;
 pub mod parquet;
 pub mod shapefile;
+mod shapefile_geometry;

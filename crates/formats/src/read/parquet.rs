@@ -19,16 +19,16 @@ use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::statistics::Statistics;
 
-use super::columnar::{Declared, Layout, Place, default_crs, parse_geo};
+use super::columnar::{GeometryColumns, GeometryMetadata, Layout, default_crs, parse_geo};
 use super::geoarrow::Encoding;
 use crate::input::{Input, RangeReader};
-use crate::table::{Emit, Opened, Piece, Pieces, RUN_ROWS, Request, StatedCrs, Table};
+use crate::table::{Emit, OpenedTable, Piece, Pieces, RUN_ROWS, ReadRequest, StatedCrs, Table};
 use crate::write::{ORDER_KEY, morton_order};
 
-/// Larger row groups are shared among threads.
+/// Row groups with more rows than this are shared among threads.
 const PIECE_ROWS: u64 = 1 << 21;
 
-/// About as many bytes are decoded at once, however large the rows are.
+/// The approximate number of bytes that are decoded at once, however large the rows are.
 const RUN_BYTES: u64 = 8 << 20;
 
 /// Columns that lie no further apart are fetched in one request.
@@ -37,21 +37,21 @@ const MAX_GAP_BYTES: u64 = 16 << 10;
 struct Parquet {
     input: Input,
     layout: Layout,
-    /// Only that of a remote file: thousands of local ones would fill the memory with theirs.
+    /// The footer, kept only for a remote file: those of thousands of local files would fill the memory.
     footer: Option<ArrowReaderMetadata>,
 }
 
-pub fn open(input: Input, options: &SourceOptions) -> Result<Opened> {
+pub fn open(input: Input, options: &SourceOptions) -> Result<OpenedTable> {
     let footer = read_footer(&input)?;
     let file = footer.metadata().file_metadata();
     let value = |key: &str| file.key_value_metadata()?.iter().find(|pair| pair.key == key)?.value.as_deref();
     let geo = parse_geo(value("geo"))?;
     let declare = |(field, stored): (&Arc<Field>, &Arc<parquet::schema::types::Type>)| {
         let (crs, is_spherical) = match stored.get_basic_info().logical_type_ref() {
-            _ if geo["columns"].get(field.name()).is_some() => return Declared::of(field, &geo),
+            _ if geo["columns"].get(field.name()).is_some() => return GeometryMetadata::of(field, &geo),
             Some(LogicalType::Geometry(geometry)) => (geometry.crs.as_deref(), false),
             Some(LogicalType::Geography(geography)) => (geography.crs.as_deref(), true),
-            _ => return Declared::of(field, &geo),
+            _ => return GeometryMetadata::of(field, &geo),
         };
         let crs = match crs {
             None | Some("") => default_crs(),
@@ -60,15 +60,15 @@ pub fn open(input: Input, options: &SourceOptions) -> Result<Opened> {
                 StatedCrs::Stated(crs.strip_prefix("projjson:").and_then(value).unwrap_or(crs).into())
             }
         };
-        Some(Declared { encoding: "WKB".into(), crs, is_spherical })
+        Some(GeometryMetadata { encoding: "WKB".into(), crs, is_spherical })
     };
     let declared: Vec<_> =
         footer.schema().fields().iter().zip(file.schema().get_fields()).map(declare).collect();
-    let (layout, mut facts) = Layout::new(footer.schema(), &geo, &declared, options)?;
-    facts.rows = u64::try_from(file.num_rows()).ok();
-    facts.is_sorted = parse_geo(value(ORDER_KEY)).is_ok_and(|order| order == morton_order());
+    let (layout, mut metadata) = Layout::new(footer.schema(), &geo, &declared, options)?;
+    metadata.rows = u64::try_from(file.num_rows()).ok();
+    metadata.is_sorted = parse_geo(value(ORDER_KEY)).is_ok_and(|order| order == morton_order());
     let footer = input.is_remote().then_some(footer);
-    Ok(Opened { table: Box::new(Parquet { input, layout, footer }), facts })
+    Ok(OpenedTable { table: Box::new(Parquet { input, layout, footer }), metadata })
 }
 
 fn read_footer(input: &Input) -> Result<ArrowReaderMetadata> {
@@ -78,8 +78,8 @@ fn read_footer(input: &Input) -> Result<ArrowReaderMetadata> {
         return Err(Error::malformed("the Parquet footer is missing, so the file is cut short or encrypted"));
     };
     let start = tail.saturating_sub(u32::from_le_bytes(*length).into());
-    let chunks = Chunks::fetch(input, std::iter::once(start..input.length()))?;
-    ArrowReaderMetadata::load(&chunks, ArrowReaderOptions::new()).map_err(damaged)
+    let file = PrefetchedFile::fetch(input, std::iter::once(start..input.length()))?;
+    ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)
 }
 
 fn damaged(cause: impl Into<mapsieve_core::Cause>) -> Error {
@@ -91,7 +91,7 @@ impl Table for Parquet {
         Ok(self.layout.fields())
     }
 
-    fn pieces(&self, request: Request) -> Result<Pieces<'_>> {
+    fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
         let footer = self.footer.clone().map_or_else(|| read_footer(&self.input), Ok)?;
         let total = footer.metadata().file_metadata().num_rows().max(1) as f64;
         let is_file_wanted = self.layout.extent.is_none_or(|extent| request.wants(extent));
@@ -106,11 +106,9 @@ impl Table for Parquet {
                 for start in (0..rows).step_by(step as usize) {
                     let part = start..start + step.min(rows - start);
                     let (footer, fields) = (footer.clone(), request.fields.clone());
-                    pieces.push(Piece::new(
-                        Some(part.end - start),
-                        (before + part.end as f64) / total,
-                        move |emit| self.decode(&footer, index, part, &fields, emit),
-                    ));
+                    let (rows, progress) = (part.end - start, (before + part.end as f64) / total);
+                    let decode = move |emit: Emit<'_>| self.decode(&footer, index, part, &fields, emit);
+                    pieces.push(Piece::new(Some(rows), progress, decode));
                 }
             } else {
                 pieces.push(Piece::unread(rows, (before + rows as f64) / total));
@@ -137,10 +135,10 @@ impl Parquet {
         let run = (RUN_BYTES * group.num_rows() as u64 / bytes.max(1) as u64).clamp(16, RUN_ROWS as u64);
         let spans =
             columns.map(|(_, column)| column.byte_range()).map(|(start, length)| start..start + length);
-        let chunks = Chunks::fetch(&self.input, spans.filter(|_| self.input.is_remote()))?;
+        let file = PrefetchedFile::fetch(&self.input, spans.filter(|_| self.input.is_remote()))?;
         let mut left = part.end - part.start;
         let is_whole = left == group.num_rows() as u64;
-        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(chunks, footer.clone())
+        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer.clone())
             .with_row_groups(vec![index])
             .with_projection(mask)
             .with_batch_size(run as usize);
@@ -160,10 +158,10 @@ impl Parquet {
     /// The box around a row group, from whichever statistics the file has.
     fn extent(&self, footer: &ArrowReaderMetadata, group: &RowGroupMetaData) -> Option<[f64; 4]> {
         let name = |index: usize| footer.schema().field(index).name();
-        let find = |is_it: &dyn Fn(&[String]) -> bool| {
-            group.columns().iter().find(|it| is_it(it.column_path().parts()))
+        let find = |has_path: &dyn Fn(&[String]) -> bool| {
+            group.columns().iter().find(|column| has_path(column.column_path().parts()))
         };
-        let span = |is_it: &dyn Fn(&[String]) -> bool| match find(is_it)?.statistics()? {
+        let span = |has_path: &dyn Fn(&[String]) -> bool| match find(has_path)?.statistics()? {
             Statistics::Double(values) => Some([*values.min_opt()?, *values.max_opt()?]),
             Statistics::Float(values) => Some([*values.min_opt()?, *values.max_opt()?].map(f64::from)),
             _ => None,
@@ -172,12 +170,14 @@ impl Parquet {
             let [west, south, east, north] = paths.each_ref().map(|wanted| span(&|path| path == wanted));
             return Some([west?[0], south?[0], east?[1], north?[1]]);
         }
-        let [x, y] = match self.layout.place {
-            Place::Pair(pair) => pair.map(|index| span(&|path| path.len() == 1 && path[0] == *name(index))),
-            Place::Column(index, Encoding::Native(_)) => {
+        let [x, y] = match self.layout.geometry_columns {
+            GeometryColumns::Pair(pair) => {
+                pair.map(|index| span(&|path| path.len() == 1 && path[0] == *name(index)))
+            }
+            GeometryColumns::Column { index, encoding: Encoding::Native(_) } => {
                 ["x", "y"].map(|axis| span(&|path| path[0] == *name(index) && path[path.len() - 1] == axis))
             }
-            Place::Column(index, Encoding::WellKnown) => {
+            GeometryColumns::Column { index, encoding: Encoding::WellKnown } => {
                 let edges = find(&|path| path[0] == *name(index))?.geo_statistics()?.bounding_box()?;
                 [Some([edges.get_xmin(), edges.get_xmax()]), Some([edges.get_ymin(), edges.get_ymax()])]
             }
@@ -187,13 +187,18 @@ impl Parquet {
 }
 
 /// A file, of which some spans have been read ahead.
-struct Chunks {
+struct PrefetchedFile {
     ranges: Arc<dyn Ranges>,
     length: u64,
-    fetched: Vec<(u64, Bytes)>,
+    fetched: Vec<FetchedSpan>,
 }
 
-impl Chunks {
+struct FetchedSpan {
+    start: u64,
+    bytes: Bytes,
+}
+
+impl PrefetchedFile {
     fn fetch(input: &Input, spans: impl Iterator<Item = Range<u64>>) -> Result<Self> {
         let mut joined: Vec<Range<u64>> = Vec::new();
         for span in spans {
@@ -204,24 +209,26 @@ impl Chunks {
                 _ => joined.push(span),
             }
         }
-        let read = |span: Range<u64>| Ok((span.start, input.read(span.start, span.end - span.start)?.into()));
+        let read =
+            |Range { start, end }| Ok(FetchedSpan { start, bytes: input.read(start, end - start)?.into() });
         let fetched = joined.into_iter().map(read).collect::<Result<_>>()?;
         Ok(Self { ranges: input.ranges()?, length: input.length(), fetched })
     }
 
     fn fetched_from(&self, offset: u64) -> Option<Bytes> {
-        let holds = |(start, bytes): &&(u64, Bytes)| (*start..start + bytes.len() as u64).contains(&offset);
-        self.fetched.iter().find(holds).map(|(start, bytes)| bytes.slice((offset - start) as usize..))
+        let holds =
+            |span: &&FetchedSpan| (span.start..span.start + span.bytes.len() as u64).contains(&offset);
+        self.fetched.iter().find(holds).map(|span| span.bytes.slice((offset - span.start) as usize..))
     }
 }
 
-impl Length for Chunks {
+impl Length for PrefetchedFile {
     fn len(&self) -> u64 {
         self.length
     }
 }
 
-impl ChunkReader for Chunks {
+impl ChunkReader for PrefetchedFile {
     type T = Box<dyn Read>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {

@@ -7,8 +7,8 @@ use arrow_array::Array;
 use arrow_schema::Schema;
 use mapsieve_core::{Error, Result};
 
-use super::{Encoder, added_name};
-use crate::attributes::{as_text, value_type};
+use super::encoder::Encoder;
+use crate::attributes::{added_name, as_text, value_type};
 use crate::{Rows, well_known};
 
 pub struct CsvEncoder(csv::Writer<File>);
@@ -17,7 +17,7 @@ impl CsvEncoder {
     pub fn new(file: File, schema: &Schema) -> Result<Self> {
         let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 18).from_writer(file);
         for field in schema.fields() {
-            writer.write_field(inert(field.name()).as_bytes()).map_err(Error::io)?;
+            writer.write_field(escape_formula(field.name()).as_bytes()).map_err(Error::io)?;
         }
         // GDAL takes a column of this name for the geometry without being told.
         writer.write_record([added_name("WKT", schema)]).map_err(Error::io)?;
@@ -35,7 +35,7 @@ impl Encoder for CsvEncoder {
         for row in 0..rows.len() {
             for (column, is_numeric) in &columns {
                 let text = if column.is_null(row) { "" } else { column.value(row) };
-                let text = if *is_numeric { text.into() } else { inert(text) };
+                let text = if *is_numeric { text.into() } else { escape_formula(text) };
                 self.0.write_field(text.as_bytes()).map_err(Error::io)?;
             }
             geometry.clear();
@@ -53,7 +53,7 @@ impl Encoder for CsvEncoder {
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
-fn inert(text: &str) -> Cow<'_, str> {
+fn escape_formula(text: &str) -> Cow<'_, str> {
     let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     if is_formula && !text.parse().is_ok_and(f64::is_finite) {
         format!("'{text}").into()

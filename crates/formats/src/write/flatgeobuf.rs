@@ -7,6 +7,7 @@ use std::io::{BufWriter, Seek, Write};
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
+use arrow_cast::cast;
 use arrow_schema::{DataType, Field, SchemaRef};
 use flatbuffers::{FlatBufferBuilder, WIPOffset};
 use flatgeobuf::{
@@ -15,8 +16,9 @@ use flatgeobuf::{
 };
 use mapsieve_core::{Error, Result};
 
-use super::Encoder;
+use super::encoder::Encoder;
 use crate::attributes::{as_text, holds_json, value_type};
+use crate::geometries::Zm;
 use crate::{Rows, Shape, ShapeType};
 
 pub struct FlatGeobufEncoder {
@@ -24,8 +26,10 @@ pub struct FlatGeobufEncoder {
     name: String,
     schema: SchemaRef,
     features: u64,
-    /// What all geometries so far have in common: their type, and whether they have Z and M.
-    common: Option<(GeometryType, [bool; 2])>,
+    /// The type that all geometries so far share. It is `Unknown` if they differ, and `None` before the first.
+    common_type: Option<GeometryType>,
+    /// Whether all geometries so far have Z and M.
+    common_zm: Zm<bool>,
 }
 
 impl FlatGeobufEncoder {
@@ -34,7 +38,8 @@ impl FlatGeobufEncoder {
             return Err(Error::io("FlatGeobuf holds at most 65,535 columns"));
         }
         let out = BufWriter::with_capacity(1 << 18, file);
-        let mut encoder = Self { out, name: name.into(), schema, features: 0, common: None };
+        let mut encoder =
+            Self { out, name: name.into(), schema, features: 0, common_type: None, common_zm: Zm::default() };
         encoder.write_header()?;
         Ok(encoder)
     }
@@ -46,20 +51,20 @@ impl FlatGeobufEncoder {
         let mut columns = Vec::new();
         for field in self.schema.fields() {
             let name = Some(buffer.create_string(field.name()));
-            let column = ColumnArgs { name, type_: stored_as(field).0, ..Default::default() };
+            let column = ColumnArgs { name, type_: column_type(field), ..Default::default() };
             columns.push(Column::create(&mut buffer, &column));
         }
         let crs = CrsArgs { org: Some(buffer.create_string("EPSG")), code: 4326, ..Default::default() };
-        let (geometry_type, [has_z, has_m]) = self.common.unwrap_or_default();
+
         let header = HeaderArgs {
             name: Some(buffer.create_string(&self.name)),
             columns: Some(buffer.create_vector(&columns)),
             crs: Some(Crs::create(&mut buffer, &crs)),
             features_count: self.features,
             index_node_size: 0,
-            geometry_type,
-            has_z,
-            has_m,
+            geometry_type: self.common_type.unwrap_or_default(),
+            has_z: self.common_zm.z,
+            has_m: self.common_zm.m,
             ..Default::default()
         };
         let header = Header::create(&mut buffer, &header);
@@ -90,10 +95,11 @@ impl Encoder for FlatGeobufEncoder {
             }
             let shape = rows.geometries.shape(row);
             if let Some(shape) = shape {
-                let own = (GeometryType(shape.kind() as u8), shape.extras().map(|values| values.is_some()));
-                let (kind, [z, m]) = self.common.unwrap_or(own);
-                let kind = if kind == own.0 { kind } else { GeometryType::Unknown };
-                self.common = Some((kind, [z && own.1[0], m && own.1[1]]));
+                let (kind, has) = (GeometryType(shape.kind() as u8), shape.has_zm());
+                let common = if self.common_type.is_some() { self.common_zm } else { has };
+                self.common_zm = Zm { z: common.z && has.z, m: common.m && has.m };
+                let is_uniform = self.common_type.is_none_or(|common| common == kind);
+                self.common_type = Some(if is_uniform { kind } else { GeometryType::Unknown });
             }
             buffer.reset();
             let feature = FeatureArgs {
@@ -116,33 +122,37 @@ impl Encoder for FlatGeobufEncoder {
     }
 }
 
-/// A column's type in the file, and the Arrow type that has the same bytes, unless it is written as text.
-fn stored_as(field: &Field) -> (ColumnType, Option<DataType>) {
+fn column_type(field: &Field) -> ColumnType {
     let kind = value_type(field.data_type());
-    let same = |stored| (stored, Some(kind.clone()));
     match kind {
-        DataType::Boolean => (ColumnType::Bool, Some(DataType::UInt8)),
-        DataType::Int8 => same(ColumnType::Byte),
-        DataType::UInt8 => same(ColumnType::UByte),
-        DataType::Int16 => same(ColumnType::Short),
-        DataType::UInt16 => same(ColumnType::UShort),
-        DataType::Int32 => same(ColumnType::Int),
-        DataType::UInt32 => same(ColumnType::UInt),
-        DataType::Int64 => same(ColumnType::Long),
-        DataType::UInt64 => same(ColumnType::ULong),
-        DataType::Float16 | DataType::Float32 => (ColumnType::Float, Some(DataType::Float32)),
-        DataType::Float64 => same(ColumnType::Double),
-        DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => (ColumnType::DateTime, None),
-        _ if kind.is_binary() => (ColumnType::Binary, Some(DataType::Binary)),
-        _ if kind.is_nested() || holds_json(field) => (ColumnType::Json, None),
-        _ => (ColumnType::String, None),
+        DataType::Boolean => ColumnType::Bool,
+        DataType::Int8 => ColumnType::Byte,
+        DataType::UInt8 => ColumnType::UByte,
+        DataType::Int16 => ColumnType::Short,
+        DataType::UInt16 => ColumnType::UShort,
+        DataType::Int32 => ColumnType::Int,
+        DataType::UInt32 => ColumnType::UInt,
+        DataType::Int64 => ColumnType::Long,
+        DataType::UInt64 => ColumnType::ULong,
+        DataType::Float16 | DataType::Float32 => ColumnType::Float,
+        DataType::Float64 => ColumnType::Double,
+        DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => ColumnType::DateTime,
+        _ if kind.is_binary() => ColumnType::Binary,
+        _ if kind.is_nested() || holds_json(field) => ColumnType::Json,
+        _ => ColumnType::String,
     }
 }
 
+/// Casts a column to the Arrow type whose bytes the file stores.
 fn stored(field: &Field, column: &ArrayRef) -> Result<ArrayRef> {
-    match stored_as(field).1 {
-        Some(kind) => arrow_cast::cast(column, &kind),
-        None => arrow_cast::cast(&as_text(column)?, &DataType::Binary),
+    match column_type(field) {
+        ColumnType::Bool => cast(column, &DataType::UInt8),
+        ColumnType::Float => cast(column, &DataType::Float32),
+        ColumnType::Binary => cast(column, &DataType::Binary),
+        ColumnType::DateTime | ColumnType::Json | ColumnType::String => {
+            cast(&as_text(column)?, &DataType::Binary)
+        }
+        _ => cast(column, value_type(field.data_type())),
     }
     .map_err(Error::malformed)
 }
@@ -156,7 +166,8 @@ fn geometry<'a>(buffer: &mut FlatBufferBuilder<'a>, shape: Shape<'_>) -> WIPOffs
     }
     let xy: Vec<_> = shape.vertices().iter().flat_map(|at| [at.lon, at.lat]).collect();
     table.xy = Some(buffer.create_vector(&xy));
-    [table.z, table.m] = shape.extras().map(|values| values.map(|values| buffer.create_vector(values)));
+    Zm { z: table.z, m: table.m } =
+        shape.zm().map(|values| values.map(|values| buffer.create_vector(values)));
     if let ShapeType::Polygon | ShapeType::MultiLineString = shape.kind() {
         let ends = shape.parts().scan(0, |end, part| {
             *end += part.vertices().len() as u32;

@@ -6,9 +6,11 @@ use std::io::{self, BufWriter, Write};
 use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_schema::{Field, SchemaRef};
 use mapsieve_core::Result;
+use serde_json::json;
 
-use super::Encoder;
+use super::encoder::Encoder;
 use crate::attributes::{as_json, as_text, holds_json};
+use crate::geometries::Zm;
 use crate::{Rows, Shape, ShapeType, well_known};
 
 pub struct GeoJsonEncoder {
@@ -28,19 +30,19 @@ impl GeoJsonEncoder {
 impl Encoder for GeoJsonEncoder {
     fn write(&mut self, rows: &Rows) -> Result<()> {
         let columns = self.schema.fields().iter().zip(rows.attributes.columns());
-        let columns = columns
-            .map(|(field, column)| Ok((serde_json::json!(field.name()).to_string(), values(field, column)?)))
-            .collect::<Result<Vec<_>>>()?;
+        let columns =
+            columns.map(|(field, column)| json_values(field, column)).collect::<Result<Vec<_>>>()?;
+        let keys: Vec<_> = self.schema.fields().iter().map(|field| json!(field.name()).to_string()).collect();
         let out = &mut self.out;
         for row in 0..rows.len() {
             let separator = std::mem::replace(&mut self.separator, ",\n");
             write!(out, r#"{separator}{{"type":"Feature","properties":"#)?;
-            list(out, *b"{}", columns.iter(), |out, (key, column)| {
+            write_list(out, *b"{}", keys.iter().zip(&columns), |out, (key, column)| {
                 write!(out, "{key}:{}", if column.is_null(row) { "null" } else { column.value(row) })
             })?;
             out.write_all(br#","geometry":"#)?;
             match rows.geometries.shape(row) {
-                Some(shape) => geometry(out, shape)?,
+                Some(shape) => write_geometry(out, shape)?,
                 None => out.write_all(b"null")?,
             }
             out.write_all(b"}")?;
@@ -54,44 +56,44 @@ impl Encoder for GeoJsonEncoder {
     }
 }
 
-fn values(field: &Field, column: &ArrayRef) -> Result<StringArray> {
+fn json_values(field: &Field, column: &ArrayRef) -> Result<StringArray> {
     if !holds_json(field) {
         return as_json(column);
     }
     // A file may call anything JSON, and what is not must not break out of its value.
     let checked = |text: &str| match serde_json::from_str::<serde::de::IgnoredAny>(text) {
         Ok(_) => text.to_string(),
-        Err(_) => serde_json::json!(text).to_string(),
+        Err(_) => json!(text).to_string(),
     };
     Ok(as_text(column)?.iter().map(|text| text.map(checked)).collect())
 }
 
-fn geometry<W: Write>(out: &mut W, shape: Shape<'_>) -> io::Result<()> {
+fn write_geometry<W: Write>(out: &mut W, shape: Shape<'_>) -> io::Result<()> {
     write!(out, r#"{{"type":"{}","#, shape.kind().name())?;
     if shape.kind() == ShapeType::GeometryCollection {
         out.write_all(br#""geometries":"#)?;
-        list(out, *b"[]", shape.parts(), geometry)?;
+        write_list(out, *b"[]", shape.parts(), write_geometry)?;
     } else {
         out.write_all(br#""coordinates":"#)?;
-        coordinates(out, shape)?;
+        write_coordinates(out, shape)?;
     }
     out.write_all(b"}")
 }
 
-fn coordinates<W: Write>(out: &mut W, shape: Shape<'_>) -> io::Result<()> {
+fn write_coordinates<W: Write>(out: &mut W, shape: Shape<'_>) -> io::Result<()> {
     let position = |out: &mut W, numbers| {
-        list(out, *b"[]", numbers, |out, number: f64| Ok(serde_json::to_writer(out, &number)?))
+        write_list(out, *b"[]", numbers, |out, number: f64| Ok(serde_json::to_writer(out, &number)?))
     };
     // GeoJSON has no place for M.
-    let positions = || well_known::ordinates(shape, [true, false]);
+    let positions = || well_known::ordinates(shape, Zm { z: true, m: false });
     match shape.kind() {
         ShapeType::Point => positions().try_for_each(|numbers| position(out, numbers)),
-        ShapeType::LineString => list(out, *b"[]", positions(), position),
-        _ => list(out, *b"[]", shape.parts(), coordinates),
+        ShapeType::LineString => write_list(out, *b"[]", positions(), position),
+        _ => write_list(out, *b"[]", shape.parts(), write_coordinates),
     }
 }
 
-fn list<W: Write, T>(
+fn write_list<W: Write, T>(
     out: &mut W,
     [open, close]: [u8; 2],
     items: impl Iterator<Item = T>,

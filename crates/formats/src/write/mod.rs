@@ -1,6 +1,7 @@
-//! Rows to CSV, GeoJSON, FlatGeobuf and GeoParquet.
+//! Writes rows as CSV, GeoJSON, FlatGeobuf or GeoParquet.
 
 mod csv;
+mod encoder;
 mod flatgeobuf;
 mod geojson;
 mod parquet;
@@ -11,26 +12,20 @@ use arrow_schema::{Schema, SchemaRef};
 use mapsieve_core::{Error, Result};
 use mapsieve_io::atomic_file::AtomicFile;
 
-use super::attributes::added_name;
+use self::encoder::Encoder;
 use super::rows::Rows;
 
 pub(super) use self::parquet::{ORDER_KEY, morton_order};
 
-trait Encoder: Send {
-    fn write(&mut self, rows: &Rows) -> Result<()>;
-
-    fn finish(self: Box<Self>) -> Result<()>;
-}
-
 /// Writes a file that takes the place of any other at its path only once it is finished.
 pub struct Writer {
     encoder: Box<dyn Encoder>,
-    atomic_file: AtomicFile,
+    output: AtomicFile,
     path: PathBuf,
 }
 
 impl Writer {
-    /// The extension of `path` picks the format. `schema` is that of the rows' attributes.
+    /// Starts a file in the format that the extension of `path` names. `schema` is that of the rows' attributes.
     pub fn create(path: &Path, schema: SchemaRef) -> Result<Self> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         Self::start(path, |file| {
@@ -43,41 +38,37 @@ impl Writer {
         })
     }
 
-    /// GeoParquet that tells its readers that its rows are in Morton order.
+    /// Starts a GeoParquet file whose metadata says that its rows are in Morton order.
     pub(super) fn create_sorted(path: &Path, schema: &Schema) -> Result<Self> {
         Self::extension(path, &["parquet"])?;
         Self::start(path, |file| Ok(Box::new(parquet::ParquetEncoder::new(file, schema, true)?)))
     }
 
-    /// Which of `known` the path ends in.
+    /// Returns the one of the `known` extensions that the path has, or a usage error.
     pub fn extension(path: &Path, known: &[&'static str]) -> Result<&'static str> {
-        let found =
-            known.iter().find(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)));
-        found
-            .copied()
-            .ok_or_else(|| Error::usage(format!("the output's name must end in .{}", known.join(" or ."))))
+        let extension = path.extension().unwrap_or_default();
+        let unknown = || Error::usage(format!("the output's name must end in .{}", known.join(" or .")));
+        known.iter().copied().find(|known| extension.eq_ignore_ascii_case(known)).ok_or_else(unknown)
     }
 
     pub fn write(&mut self, rows: &Rows) -> Result<()> {
-        self.encoder.write(rows).map_err(|error| about(error, &self.path))
+        self.encoder.write(rows).map_err(|error| write_error(error, &self.path))
     }
 
     pub fn finish(self) -> Result<()> {
-        self.encoder
-            .finish()
-            .and_then(|()| self.atomic_file.publish())
-            .map_err(|error| about(error, &self.path))
+        let finished = self.encoder.finish().and_then(|()| self.output.publish());
+        finished.map_err(|error| write_error(error, &self.path))
     }
 
     fn start(path: &Path, encoder: impl FnOnce(std::fs::File) -> Result<Box<dyn Encoder>>) -> Result<Self> {
         let attempt = || {
-            let atomic_file = AtomicFile::beside(path)?;
-            Ok(Self { encoder: encoder(atomic_file.file().try_clone()?)?, atomic_file, path: path.into() })
+            let output = AtomicFile::beside(path)?;
+            Ok(Self { encoder: encoder(output.file().try_clone()?)?, output, path: path.into() })
         };
-        attempt().map_err(|error| about(error, path))
+        attempt().map_err(|error| write_error(error, path))
     }
 }
 
-fn about(error: Error, path: &Path) -> Error {
+fn write_error(error: Error, path: &Path) -> Error {
     error.about(format_args!("cannot write {}", path.display()))
 }

@@ -16,48 +16,56 @@ use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnPath;
 use serde_json::{Value, json};
 
-use super::{Encoder, added_name};
+use super::encoder::Encoder;
+use crate::attributes::added_name;
+use crate::geometries::Zm;
 use crate::rows::batch;
 use crate::{Rows, well_known};
 
 /// The metadata key under which a sorted file describes its order.
 pub const ORDER_KEY: &str = "mapsieve:order";
 
-/// Small enough that a box skips most of a sorted file, and that every core gets its share.
+/// Row groups are small enough that a box skips most of a sorted file, and that every core gets its share.
 const GROUP_ROWS: usize = 1 << 17;
 const GROUP_BYTES: usize = 128 << 20;
 
 const EDGES: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
 
-/// Keys interleave all 32 bits of both coordinates of a position, so their extent is the whole map.
+/// The value of [`ORDER_KEY`]. Keys interleave all 32 bits of both coordinates, so their extent is the whole map.
 pub fn morton_order() -> Value {
-    let extent = Rect { min: [0; 2], max: [u32::MAX; 2] };
+    let extent = Rect::WORLD;
     json!({"curve": "morton", "key_bits": 64, "space": "web-mercator-u32", "extent": [extent.min, extent.max]})
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct GeometryType {
+    name: &'static str,
+    has: Zm<bool>,
 }
 
 pub struct ParquetEncoder {
     writer: ArrowWriter<File>,
     schema: SchemaRef,
-    /// Those of the geometry and of its covering.
-    names: [String; 2],
+    geometry_name: String,
+    covering_name: String,
     bounds: Option<Bounds>,
-    types: BTreeSet<(&'static str, [bool; 2])>,
+    types: BTreeSet<GeometryType>,
 }
 
 impl ParquetEncoder {
     pub fn new(file: File, attributes: &Schema, is_sorted: bool) -> Result<Self> {
-        let names = ["geometry", "bbox"].map(|name| added_name(name, attributes));
+        let [geometry_name, covering_name] = ["geometry", "bbox"].map(|name| added_name(name, attributes));
         let mut fields = attributes.fields().to_vec();
-        fields.push(Field::new(&names[0], DataType::Binary, true).into());
-        fields.push(Field::new_struct(&names[1], edge_fields(), true).into());
+        fields.push(Field::new(&geometry_name, DataType::Binary, true).into());
+        fields.push(Field::new_struct(&covering_name, edge_fields(), true).into());
         let schema = Arc::new(Schema::new(fields));
         let mut properties = WriterProperties::builder()
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
             .set_max_row_group_row_count(Some(GROUP_ROWS))
             .set_max_row_group_bytes(Some(GROUP_BYTES))
-            .set_column_dictionary_enabled(names[0].as_str().into(), false);
+            .set_column_dictionary_enabled(geometry_name.as_str().into(), false);
         for edge in EDGES {
-            let path = ColumnPath::new(vec![names[1].clone(), edge.into()]);
+            let path = ColumnPath::new(vec![covering_name.clone(), edge.into()]);
             properties = properties.set_column_dictionary_enabled(path, false);
         }
         // Arrow's own copy of the schema would hide from PyArrow the metadata that is added at the end.
@@ -69,7 +77,7 @@ impl ParquetEncoder {
         if is_sorted {
             writer.append_key_value_metadata(KeyValue::new(ORDER_KEY.into(), morton_order().to_string()));
         }
-        Ok(Self { writer, schema, names, bounds: None, types: BTreeSet::new() })
+        Ok(Self { writer, schema, geometry_name, covering_name, bounds: None, types: BTreeSet::new() })
     }
 }
 
@@ -84,7 +92,7 @@ impl Encoder for ParquetEncoder {
             let bounds = shape.map(|shape| {
                 bytes.clear();
                 well_known::write_binary(&mut bytes, shape);
-                self.types.insert((shape.kind().name(), shape.extras().map(|values| values.is_some())));
+                self.types.insert(GeometryType { name: shape.kind().name(), has: shape.has_zm() });
                 shape.bounds()
             });
             geometry.append_option(shape.map(|_| &bytes));
@@ -104,12 +112,12 @@ impl Encoder for ParquetEncoder {
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        let [geometry, covering] = &self.names;
+        let (geometry, covering) = (&self.geometry_name, &self.covering_name);
         // GeoParquet 1.1 has no names for measured types; an empty list says that any type may occur.
-        let is_measured = self.types.iter().any(|(_, [_, m])| *m);
+        let is_measured = self.types.iter().any(|kind| kind.has.m);
         let types = self.types.iter().filter(|_| !is_measured);
         let types: Vec<_> =
-            types.map(|(name, [z, _])| format!("{name}{}", if *z { " Z" } else { "" })).collect();
+            types.map(|kind| format!("{}{}", kind.name, if kind.has.z { " Z" } else { "" })).collect();
         let paths: Value = EDGES.into_iter().map(|edge| (edge, json!([covering, edge]))).collect();
         let mut column = json!({"encoding": "WKB", "geometry_types": types, "covering": {"bbox": paths}});
         if let Some(bounds) = self.bounds {

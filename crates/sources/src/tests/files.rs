@@ -28,18 +28,25 @@ fn open(path: impl AsRef<Path>) -> Arc<Dataset> {
     open_with(path, &SourceOptions::default())
 }
 
-fn read(dataset: &Dataset) -> (Rows, ScanReport) {
-    let mut runs = Vec::new();
+struct Scanned {
+    rows: Rows,
+    report: ScanReport,
+}
+
+fn read(dataset: &Dataset) -> Scanned {
+    let mut runs: Vec<Rows> = Vec::new();
     let mut keep = |rows| {
         runs.push(rows);
         Ok(())
     };
     let report = dataset.scan_in_order(Columns::All, &Progress::default(), &mut keep).unwrap();
     assert!(runs.windows(2).all(|pair| pair[0].first_row + pair[0].len() as u64 <= pair[1].first_row));
-    (Rows::concat(&runs).unwrap(), report)
+    let picks = runs.iter().enumerate().flat_map(|(run, rows)| (0..rows.len()).map(move |row| (run, row)));
+    let rows = Rows::interleave(&Vec::from_iter(&runs), &Vec::from_iter(picks)).unwrap();
+    Scanned { rows, report }
 }
 
-fn read_text(name: &str, text: impl AsRef<[u8]>) -> (Rows, ScanReport) {
+fn read_text(name: &str, text: impl AsRef<[u8]>) -> Scanned {
     let folder = tempdir().unwrap();
     fs::write(folder.path().join(name), text).unwrap();
     read(&open(folder.path().join(name)))
@@ -65,7 +72,7 @@ fn write(path: &Path, rows: &Rows) {
     writer.finish().unwrap();
 }
 
-/// Points on a diagonal, numbered.
+/// Makes numbered points on a diagonal.
 fn diagonal(count: u32) -> Rows {
     let at = |row| f64::from(row) / f64::from(count) * 80.0 + 1.0;
     let ids: ArrayRef = Arc::new(arrow_array::UInt32Array::from_iter_values(0..count));
@@ -94,7 +101,7 @@ fn every_shape() -> Rows {
     for (row, shape) in SHAPES.iter().enumerate() {
         writeln!(text, "{},\"é \"\"{row}\"\",\n\",\"{shape}\"", 9_007_199_254_740_993 + row).unwrap();
     }
-    read_text("shapes.csv", text).0
+    read_text("shapes.csv", text).rows
 }
 
 #[test]
@@ -105,17 +112,17 @@ fn every_writer_keeps_every_shape_and_value() {
     for extension in ["csv", "geojson", "fgb", "parquet"] {
         let path = folder.path().join("out").with_extension(extension);
         write(&path, &rows);
-        let (back, report) = read(&open(&path));
+        let Scanned { rows: back, report } = read(&open(&path));
         assert_eq!(wkt(&back), SHAPES, "{extension}");
         assert_eq!(back.attributes, rows.attributes, "{extension}");
-        assert_eq!((report.skipped, report.first_skipped.unwrap().0), (1, 1));
+        assert!(report.skipped == 1 && matches!(report.first_skipped, Some((1, _))), "{report:?}");
     }
 }
 
 #[test]
 fn heights_measures_times_and_lists_survive_an_export() {
     let folder = tempdir().unwrap();
-    let mut rows = read_text("z.csv", "wkt\nPOINT ZM (1 2 3 4)\n").0;
+    let mut rows = read_text("z.csv", "wkt\nPOINT ZM (1 2 3 4)\n").rows;
     let mut lists = ListBuilder::new(Int32Builder::new());
     lists.append_value([Some(1), None]);
     let time = TimestampMicrosecondArray::from(vec![1_700_000_000_123_456]).with_timezone("UTC");
@@ -124,7 +131,7 @@ fn heights_measures_times_and_lists_survive_an_export() {
     for extension in ["csv", "geojson", "fgb", "parquet"] {
         let path = folder.path().join("out").with_extension(extension);
         write(&path, &rows);
-        let back = read(&open(&path)).0;
+        let back = read(&open(&path)).rows;
         assert_eq!(
             wkt(&back),
             [if extension == "geojson" { "POINT Z (1 2 3)" } else { "POINT ZM (1 2 3 4)" }]
@@ -142,7 +149,7 @@ fn formulas_stay_text_in_csv() {
     rows.attributes = RecordBatch::try_from_iter([("+name", text)]).unwrap();
     write(&folder.path().join("out.csv"), &rows);
     assert_eq!(
-        column(&read(&open(folder.path().join("out.csv"))).0, "'+name"),
+        column(&read(&open(folder.path().join("out.csv"))).rows, "'+name"),
         ["'=1+1", "' @SUM(A1)", "-5"]
     );
 }
@@ -164,7 +171,7 @@ fn an_unfinished_write_leaves_the_old_file_and_nothing_else() {
 #[test]
 fn csv_as_people_save_it_gives_the_same_rows() {
     let clean =
-        read_text("a.csv", "lon,lat,day,size\n0.00001,51.5,2024-12-31,1.5\n-120.25,-3,2024-01-02,2\n").0;
+        read_text("a.csv", "lon,lat,day,size\n0.00001,51.5,2024-12-31,1.5\n-120.25,-3,2024-01-02,2\n").rows;
     let utf16 = "\u{feff}lon\tlat\tday\tsize\r\n0.00001\t51.5\t2024/12/31\t1.5\r\n-120.25\t-3\t2024/1/2\t2"
         .encode_utf16();
     for text in [
@@ -172,23 +179,24 @@ fn csv_as_people_save_it_gives_the_same_rows() {
         "lat, long, day, size\r51.5, 1E-5, 2024-12-31, 1.5\r\r-3, -120.25, 2024-01-02, 2".into(),
         utf16.flat_map(u16::to_le_bytes).collect::<Vec<u8>>(),
     ] {
-        let (rows, report) = read_text("a.csv", text);
+        let Scanned { rows, report } = read_text("a.csv", text);
         assert_eq!((wkt(&rows), report.skipped), (wkt(&clean), 0));
         for name in ["day", "size"] {
             assert_eq!(rows.attributes[name].as_ref(), clean.attributes[name].as_ref());
         }
     }
-    assert_eq!(wkt(&read_text("a.csv", "a,51.5,0.00001\nb,-3,-120.25\n").0), wkt(&clean));
+    assert_eq!(wkt(&read_text("a.csv", "a,51.5,0.00001\nb,-3,-120.25\n").rows), wkt(&clean));
 }
 
 #[test]
 fn unusable_rows_keep_their_place_and_are_counted() {
-    let (rows, report) =
+    let Scanned { rows, report } =
         read_text("a.csv", "id,lon,lat\n0,1,2\n1,east,2\n2,,\n3,NaN,1\n4,1,95\n5,0,0\n6,3,4\n");
     assert_eq!(wkt(&rows), ["POINT (1 2)", "", "", "", "", "POINT (0 0)", "POINT (3 4)"]);
     assert_eq!(rows.geometries.extent(), "0,0,3,4".parse().ok());
     assert_eq!((report.rows, report.skipped, report.at_origin), (7, 4, 1));
-    assert_eq!(report.first_skipped.unwrap(), (1, "its 'lon' is 'east', which is no number".into()));
+    let (row, reason) = report.first_skipped.unwrap();
+    assert_eq!((row, reason.to_string()), (1, "its 'lon' is 'east', which is no number".into()));
 }
 
 #[test]
@@ -201,7 +209,7 @@ fn geojson_is_read_in_every_arrangement() {
         format!("\u{1e}{a}\n\u{1e}{b}"),
         format!("[{a},{b}]"),
     ] {
-        let rows = read_text("a.geojson", text).0;
+        let rows = read_text("a.geojson", text).rows;
         assert_eq!(wkt(&rows), ["POINT (1 2)", "LINESTRING (0 0,1 1)"]);
         assert_eq!(
             ["n", "s", "id"].map(|name| column(&rows, name)),
@@ -228,7 +236,7 @@ fn rows_keep_their_numbers_across_pieces_and_a_late_value_widens_its_column() {
     };
     assert_eq!(dataset.scan(Columns::Only(&[0]), &progress, &check).unwrap().rows, 8000);
     assert!(runs.load(Ordering::Relaxed) > 2);
-    assert_eq!(column(&read(&dataset).0, "late")[7999], "word");
+    assert_eq!(column(&read(&dataset).rows, "late")[7999], "word");
     let cancel = |_| {
         progress.cancelled.store(true, Ordering::Relaxed);
         Ok(())
@@ -253,7 +261,7 @@ fn a_partitioned_folder_is_one_layer_without_its_bad_file() {
         fs::write(folder.path().join(name), text).unwrap();
     }
     for path in [folder.path().into(), folder.path().join("city=*/*.csv")] {
-        let (rows, report) = read(&open(path));
+        let Scanned { rows, report } = read(&open(path));
         assert_eq!(wkt(&rows), ["POINT (1 2)", "POINT (3 4)"]);
         let columns = ["Size", "extra", "city"].map(|name| column(&rows, name));
         assert_eq!(columns, [["3.0", "0.5"], ["∅", "x"], ["New York", "Oslo"]]);
@@ -273,9 +281,9 @@ fn a_table_offers_each_of_its_pairs() {
     writer.write(&batch).unwrap();
     writer.finish().unwrap();
     let (dataset, mut options) = (open(&path), SourceOptions::default());
-    assert_eq!(wkt(&read(&dataset).0), ["POINT (1 2)", ""]);
+    assert_eq!(wkt(&read(&dataset).rows), ["POINT (1 2)", ""]);
     dataset.columns().offered[1].apply(&mut options);
-    assert_eq!(wkt(&read(&open_with(&path, &options)).0), ["POINT (3 4)", ""]);
+    assert_eq!(wkt(&read(&open_with(&path, &options)).rows), ["POINT (3 4)", ""]);
 }
 
 #[test]
@@ -303,10 +311,10 @@ fn geoparquet_without_a_crs_is_degrees_and_with_a_null_one_is_guessed() {
     assert!(!says_degrees(&open_point("", 10.0)) && says_degrees(&open_point(r#","crs":null"#, 10.0)));
     assert!(open_point(r#","crs":null"#, 1e6).crs().is_err_and(|error| *error.kind() == ErrorKind::NeedsCrs));
     let projected = open_point(r#","crs":{"id":{"authority":"EPSG","code":3857}}"#, 1_113_194.908);
-    assert!((read(&projected).0.geometries.point(0).unwrap().lon - 10.0).abs() < 1e-8);
+    assert!((read(&projected).rows.geometries.point(0).unwrap().lon - 10.0).abs() < 1e-8);
 }
 
-/// Reads a box near the diagonal's end over HTTP.
+/// Reads a box near the diagonal's end over HTTP, and checks that most of the file is not fetched.
 fn assert_reads_little(bytes: Vec<u8>, name: &str, count: u32) {
     let (length, bbox) = (bytes.len(), "80,80,80.5,80.5".parse().unwrap());
     let sent = Arc::new(AtomicUsize::new(0));
@@ -317,7 +325,8 @@ fn assert_reads_little(bytes: Vec<u8>, name: &str, count: u32) {
         answer
     });
     let url = format!("{}/{name}", server.url);
-    let (rows, report) = read(&open_with(url, &SourceOptions { bbox: Some(bbox), ..Default::default() }));
+    let Scanned { rows, report } =
+        read(&open_with(url, &SourceOptions { bbox: Some(bbox), ..Default::default() }));
     assert_eq!(rows.geometries.touching(bbox).len(), diagonal(count).geometries.touching(bbox).len());
     assert!(
         report.rows < u64::from(count) / 4 && sent.load(Ordering::Relaxed) < length / 4,
@@ -356,7 +365,7 @@ fn a_sorted_file_is_in_morton_order_and_says_so() {
     write(&input, &diagonal(1000).take(&order).unwrap());
     sort(&open(&input), &output, &Progress::default()).unwrap();
     assert!(open(&output).is_morton_ordered() && !open(&input).is_morton_ordered());
-    let rows = read(&open(&output)).0;
+    let rows = read(&open(&output)).rows;
     assert!(shapes::Drawable::of(&rows.geometries).points.into_iter().map(morton::encode).is_sorted());
     let ids: Vec<u32> = column(&rows, "id").iter().map(|id| id.parse().unwrap()).collect();
     assert_eq!((ids.len(), wkt(&rows)), (1000, wkt(&diagonal(1000).take(&ids).unwrap())));
@@ -410,7 +419,7 @@ fn shapefile_text_follows_its_code_page_and_holes_find_their_rings() {
     for (code_page, name) in [("1251", "Мир"), ("ISO-8859-1", "Ìèð"), ("UTF-8", "\u{fffd}\u{fffd}\u{fffd}")]
     {
         fs::write(path.with_extension("cpg"), code_page).unwrap();
-        let rows = read(&open(&path)).0;
+        let rows = read(&open(&path)).rows;
         assert_eq!(column(&rows, "name"), [name]);
         let rings: Vec<_> =
             rows.geometries.shape(0).unwrap().parts().map(|polygon| polygon.parts().count()).collect();
@@ -430,7 +439,7 @@ fn geopackage_names_are_not_sql_and_stray_values_widen_their_column() {
         INSERT INTO "a""; --" VALUES (9007199254740993, {point}, 'many', 1, '2024-12-31'), (1, NULL, 2, 0, NULL);"#
     );
     rusqlite::Connection::open(folder.path().join("a.gpkg")).unwrap().execute_batch(&script).unwrap();
-    let rows = read(&open(folder.path().join("a.gpkg"))).0;
+    let rows = read(&open(folder.path().join("a.gpkg"))).rows;
     assert_eq!(wkt(&rows), ["", "POINT (1 2)"]);
     let columns = ["fid", "n\"", "yes", "day"].map(|name| column(&rows, name));
     assert_eq!(columns, [["1", "9007199254740993"], ["2", "many"], ["false", "true"], ["∅", "2024-12-31"]]);

@@ -4,34 +4,33 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, Int64Array};
 use arrow_schema::{DataType, SchemaRef};
-use mapsieve_analysis::Region;
+use mapsieve_analysis::{Region, outline_of};
 use mapsieve_core::{Error, Progress, Result};
 use mapsieve_document::Outline;
 use mapsieve_formats::attributes::with_field;
 use mapsieve_formats::{Rows, ScanReport};
 
-use super::QuerySource;
+use crate::source::QuerySource;
 
 pub struct Polygons {
     runs: Vec<Rows>,
-    /// One for each row.
+    /// The outline of each row.
     outlines: Vec<Outline>,
 }
 
 impl Polygons {
     pub fn read(source: &QuerySource, progress: &Progress) -> Result<(Self, ScanReport)> {
-        let mut own = Self { runs: Vec::new(), outlines: Vec::new() };
+        let (mut runs, mut outlines) = (Vec::new(), Vec::<Outline>::new());
         let report = source.scan(progress, &mut |rows| {
-            own.outlines.extend((0..rows.len()).map(|row| {
-                rows.geometries.shape(row).map(mapsieve_analysis::outline_of).unwrap_or_default()
-            }));
-            own.runs.push(rows);
+            let outline = |row| rows.geometries.shape(row).map(outline_of).unwrap_or_default();
+            outlines.extend((0..rows.len()).map(outline));
+            runs.push(rows);
             Ok(())
         })?;
-        if own.outlines.iter().all(|outline| outline.0.is_empty()) {
+        if outlines.iter().all(|outline| outline.0.is_empty()) {
             return Err(Error::usage("it has no polygons"));
         }
-        Ok((own, report))
+        Ok((Self { runs, outlines }, report))
     }
 
     pub fn len(&self) -> usize {
@@ -42,21 +41,21 @@ impl Polygons {
         Region::new(&self.outlines)
     }
 
-    /// The polygons' own, with `count` and for a field `mean_FIELD`.
-    pub fn schema(own: &SchemaRef, mean: Option<&str>) -> SchemaRef {
-        let counted = with_field(own, "count", DataType::Int64);
+    /// The schema of the output: the polygons' `attributes`, `count`, and `mean_FIELD` if `mean` names a field.
+    pub fn schema(attributes: &SchemaRef, mean: Option<&str>) -> SchemaRef {
+        let counted = with_field(attributes, "count", DataType::Int64);
         mean.map_or(counted.clone(), |field| {
             with_field(&counted, &format!("mean_{field}"), DataType::Float64)
         })
     }
 
-    /// Its rows with each area's count and, if `schema` has room for it, its mean.
+    /// Returns the polygons' rows with each one's count and, if `schema` has a field for it, its mean.
     pub fn with_sums(self, schema: &SchemaRef, mut sums: &[(u64, Option<f64>)]) -> Result<Vec<Rows>> {
         let extend = |rows: Rows| {
-            let own = sums.split_off(..rows.len()).unwrap_or_default();
+            let run_sums = sums.split_off(..rows.len()).unwrap_or_default();
             let added: [ArrayRef; 2] = [
-                Arc::new(own.iter().map(|sums| sums.0 as i64).collect::<Int64Array>()),
-                Arc::new(own.iter().map(|sums| sums.1).collect::<Float64Array>()),
+                Arc::new(run_sums.iter().map(|&(count, _)| count as i64).collect::<Int64Array>()),
+                Arc::new(run_sums.iter().map(|&(_, mean)| mean).collect::<Float64Array>()),
             ];
             let columns =
                 rows.attributes.columns().iter().cloned().chain(added).take(schema.fields().len()).collect();

@@ -1,4 +1,4 @@
-//! Any source's one layer as rows in order.
+//! Reads one layer of any kind of source as rows in order.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,41 +12,37 @@ use mapsieve_io::SourceOptions;
 use mapsieve_sources::Source;
 use rayon::prelude::*;
 
-use super::tile_rows::TileRows;
+use crate::layer::only_layer;
+use crate::tile_rows::TileRows;
 
 enum Origin {
     File(Arc<Dataset>),
-    Demo(&'static str, DemoTable),
+    Demo { layer: &'static str, table: DemoTable },
     Tiles(Box<TileRows>),
 }
 
 pub struct QuerySource {
     origin: Origin,
-    /// The places of the attributes that are needed, besides the filter's; `None` for all.
+    /// The indices of the attributes that are needed besides the filter's, or `None` for all.
     pub columns: Option<Vec<usize>>,
     pub filter: RowFilter,
 }
 
-/// The one layer among `layers`, or a request to choose.
-pub fn only<T>(layers: impl IntoIterator<Item = (String, T)>) -> Result<(String, T)> {
-    <[_; 1]>::try_from(layers.into_iter().collect::<Vec<_>>()).map(|[layer]| layer).map_err(|layers| {
-        let names: Vec<_> = layers.into_iter().map(|layer| layer.0).collect();
-        Error::usage(if names.is_empty() {
-            "it has no such layer here".into()
-        } else {
-            format!("pick one of its layers with --layer: {}", names.join(", "))
-        })
-    })
-}
-
 impl QuerySource {
     pub fn new(source: Source, options: &SourceOptions) -> Result<Self> {
+        Self::open(source, options, "--layer")
+    }
+
+    /// Opens the source's only layer. If there are several, the error asks to pick one with `layer_flag`.
+    pub fn open(source: Source, options: &SourceOptions, layer_flag: &str) -> Result<Self> {
         let origin = match source {
             Source::Files(datasets) => {
-                Origin::File(only(datasets.into_iter().map(|dataset| (dataset.name().into(), dataset)))?.1)
+                let named = datasets.into_iter().map(|dataset| (dataset.name().into(), dataset));
+                let (_, dataset) = only_layer(named, layer_flag)?;
+                Origin::File(dataset)
             }
-            Source::Demo(demo) => Origin::Demo(demo.layer(), DemoTable::new(demo)),
-            Source::Tiles(tiles) => Origin::Tiles(Box::new(TileRows::new(tiles, options)?)),
+            Source::Demo(demo) => Origin::Demo { layer: demo.layer(), table: DemoTable::new(demo) },
+            Source::Tiles(tiles) => Origin::Tiles(Box::new(TileRows::new(tiles, options, layer_flag)?)),
         };
         Ok(Self { origin, columns: None, filter: RowFilter::default() })
     }
@@ -54,7 +50,7 @@ impl QuerySource {
     pub fn layer(&self) -> &str {
         match &self.origin {
             Origin::File(dataset) => dataset.name(),
-            Origin::Demo(layer, _) => layer,
+            Origin::Demo { layer, .. } => layer,
             Origin::Tiles(tiles) => &tiles.layer,
         }
     }
@@ -62,7 +58,7 @@ impl QuerySource {
     pub fn schema(&self) -> Result<SchemaRef> {
         match &self.origin {
             Origin::File(dataset) => dataset.schema(),
-            Origin::Demo(..) => Ok(DemoTable::schema()),
+            Origin::Demo { .. } => Ok(DemoTable::schema()),
             Origin::Tiles(tiles) => Ok(tiles.schema.clone()),
         }
     }
@@ -71,24 +67,22 @@ impl QuerySource {
         if let Origin::File(dataset) = &self.origin { dataset.notes() } else { &[] }
     }
 
-    /// The rows that pass the filter.
+    /// Hands the rows that pass the filter to `sink`, in the source's order.
     pub fn scan(
         &self,
         progress: &Progress,
         sink: &mut (dyn FnMut(Rows) -> Result<()> + Send),
     ) -> Result<ScanReport> {
-        let columns = self
-            .columns
-            .as_ref()
-            .map(|own| own.iter().copied().chain(self.filter.columns()).collect::<BTreeSet<_>>());
-        let columns = columns.map(Vec::from_iter);
+        let with_filtered =
+            |wanted: Vec<usize>| wanted.into_iter().chain(self.filter.columns()).collect::<BTreeSet<_>>();
+        let columns = self.columns.clone().map(with_filtered).map(Vec::from_iter);
         let sink = &mut |rows| sink(self.filter.apply(rows)?);
         match &self.origin {
             Origin::File(dataset) => {
                 dataset.scan_in_order(columns.as_deref().map_or(Columns::All, Columns::Only), progress, sink)
             }
             Origin::Tiles(tiles) => tiles.scan(sink),
-            Origin::Demo(_, table) => {
+            Origin::Demo { table, .. } => {
                 let columns = columns.unwrap_or_else(|| (0..DemoTable::schema().fields().len()).collect());
                 let schema = Arc::new(DemoTable::schema().project(&columns).map_err(Error::malformed)?);
                 let read = |&run: &usize| {
@@ -96,11 +90,8 @@ impl QuerySource {
                     Rows::new(table.rows_of(run).start.into(), geometries, schema.clone(), values)
                 };
                 for runs in (0..table.runs()).collect::<Vec<_>>().chunks(4 * rayon::current_num_threads()) {
-                    runs.par_iter()
-                        .map(read)
-                        .collect::<Result<Vec<_>>>()?
-                        .into_iter()
-                        .try_for_each(&mut *sink)?;
+                    let decoded = runs.par_iter().map(read).collect::<Result<Vec<_>>>()?;
+                    decoded.into_iter().try_for_each(&mut *sink)?;
                 }
                 Ok(ScanReport::default())
             }

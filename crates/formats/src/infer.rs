@@ -1,4 +1,4 @@
-//! The type of a column that is stored as text: the narrowest that loses nothing.
+//! Infers the type of a column that is stored as text: the narrowest that loses nothing.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Date32Type;
@@ -7,15 +7,15 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use mapsieve_core::Result;
 use rayon::prelude::*;
 
-use super::attributes::json_field;
-use super::cells::{boolean, decimal};
-use super::table::{Piece, Request, Table};
+use crate::attributes::json_field;
+use crate::cells::{boolean, decimal};
+use crate::table::{Piece, ReadRequest, Table};
 
-/// What stands for a missing value among numbers. Among words it is a word: NA is Namibia.
+/// The words that stand for a missing value among numbers. Among words they are words: NA is Namibia.
 const MISSING: [&str; 9] = ["NA", "N/A", "#N/A", "NULL", "NaN", "None", "\\N", "-", ""];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Guess {
+pub enum InferredType {
     #[default]
     Nothing,
     Boolean,
@@ -30,8 +30,9 @@ pub enum Guess {
     Text,
 }
 
-impl Guess {
-    /// A number with the other mark than `decimal_mark` may be grouped in thousands, so it stays text.
+impl InferredType {
+    /// Infers the type of one value. A number with another mark than `decimal_mark` may be grouped in thousands,
+    /// so it stays text.
     pub fn of(text: &str, decimal_mark: char) -> Self {
         let trimmed = text.trim();
         match Self::of_number(trimmed, decimal_mark) {
@@ -56,7 +57,8 @@ impl Guess {
         (!text.contains(other_mark) && decimal(text).is_some()).then_some(Self::Float)
     }
 
-    /// For what is known to be a string. Only ISO 8601 is a time: 01/02/2024 could be either day.
+    /// Infers the type of a value that is known to be a string. Only ISO 8601 is a time: 01/02/2024 could be
+    /// either day.
     pub fn of_string(text: &str) -> Self {
         let [_, _, _, _, b'-', _, _, b'-', _, _, time @ ..] = text.as_bytes() else { return Self::Text };
         let fraction = time.iter().skip_while(|&&byte| byte != b'.').skip(1);
@@ -100,25 +102,28 @@ impl Guess {
 
 /// Gives a type to each of a table's `fields` that is `DataType::Null`, by reading all of it as text.
 /// One that holds no values stays as it is, so that it does not widen the same column of another file.
-pub fn survey(
+pub fn infer_field_types(
     table: &dyn Table,
     mut fields: Vec<Field>,
-    of: impl Fn(&str) -> Guess + Sync,
+    type_of: impl Fn(&str) -> InferredType + Sync,
 ) -> Result<Vec<Field>> {
-    let mut open: Vec<_> = fields.iter_mut().filter(|field| field.data_type().is_null()).collect();
-    if open.is_empty() {
+    let mut untyped: Vec<_> = fields.iter_mut().filter(|field| field.data_type().is_null()).collect();
+    if untyped.is_empty() {
         return Ok(fields);
     }
-    let request =
-        Request { fields: open.iter().map(|field| Guess::Text.field(field.name())).collect(), window: None };
-    let nothing = || vec![(Guess::Nothing, false); open.len()];
+    let request = ReadRequest {
+        fields: untyped.iter().map(|field| InferredType::Text.field(field.name())).collect(),
+        window: None,
+    };
+    // A column has no guess until it has a value.
+    let nothing = || vec![None::<InferredType>; untyped.len()];
     let read = |piece: Result<Piece<'_>>| {
         let mut guesses = nothing();
         (piece?.decode)(&mut |_, columns| {
-            for ((guess, has_values), column) in guesses.iter_mut().zip(&columns) {
+            for (guess, column) in guesses.iter_mut().zip(&columns) {
                 for text in column.as_string::<i32>().iter().flatten() {
-                    (*guess, *has_values) = (guess.widened(of(text)), true);
-                    if *guess == Guess::Text {
+                    *guess = Some(guess.unwrap_or_default().widened(type_of(text)));
+                    if *guess == Some(InferredType::Text) {
                         break;
                     }
                 }
@@ -127,10 +132,10 @@ pub fn survey(
         })?;
         Ok(guesses)
     };
-    let guesses = table.pieces(request)?.par_bridge().map(read).try_reduce(nothing, |a, b| {
-        Result::<_>::Ok(a.into_iter().zip(b).map(|(a, b)| (a.0.widened(b.0), a.1 || b.1)).collect())
-    })?;
-    for (field, (guess, _)) in open.iter_mut().zip(guesses).filter(|(_, (_, has_values))| *has_values) {
+    let widen = |(a, b): (Option<_>, Option<_>)| a.into_iter().chain(b).reduce(InferredType::widened);
+    let join = |a: Vec<_>, b: Vec<_>| Result::<_>::Ok(a.into_iter().zip(b).map(widen).collect());
+    let guesses = table.pieces(request)?.par_bridge().map(read).try_reduce(nothing, join)?;
+    for (field, guess) in untyped.iter_mut().zip(guesses).filter_map(|(field, guess)| Some((field, guess?))) {
         **field = guess.field(field.name());
     }
     Ok(fields)
@@ -142,17 +147,18 @@ mod tests {
 
     #[test]
     fn a_type_is_guessed_only_where_it_loses_nothing() {
-        let guess =
-            |texts: &[&str]| texts.iter().fold(Guess::Nothing, |all, text| all.widened(Guess::of(text, '.')));
-        assert_eq!(guess(&["1", "NA", "-2"]), Guess::Integer);
-        assert_eq!(guess(&["1", "1e-5"]), Guess::Float);
-        assert_eq!(guess(&["9007199254740993", "1"]), Guess::LongInteger);
-        assert_eq!(guess(&["2024-02-01", "2024-02-01 10:00:00"]), Guess::LocalTime);
-        assert_eq!(guess(&["2024-02-01T10:00:00+01:00"]), Guess::ZonedTime);
+        let guess = |texts: &[&str]| {
+            texts.iter().fold(InferredType::Nothing, |all, text| all.widened(InferredType::of(text, '.')))
+        };
+        assert_eq!(guess(&["1", "NA", "-2"]), InferredType::Integer);
+        assert_eq!(guess(&["1", "1e-5"]), InferredType::Float);
+        assert_eq!(guess(&["9007199254740993", "1"]), InferredType::LongInteger);
+        assert_eq!(guess(&["2024-02-01", "2024-02-01 10:00:00"]), InferredType::LocalTime);
+        assert_eq!(guess(&["2024-02-01T10:00:00+01:00"]), InferredType::ZonedTime);
         for text in
             [&["9007199254740993", "0.5"][..], &["01234"], &["1,234"], &["01/02/2024"], &["2024-13-01"]]
         {
-            assert_eq!(guess(text), Guess::Text, "{text:?}");
+            assert_eq!(guess(text), InferredType::Text, "{text:?}");
         }
     }
 }

@@ -1,0 +1,16 @@
+//! The tables that a dataset is made of.
+
+use crate::format::Format;
+use crate::listing::PartitionKey;
+use crate::table::{Table, TableMetadata};
+
+/// One table of a dataset, and the file that it comes from.
+pub struct Member {
+    pub file: String,
+    pub bytes: u64,
+    pub format: Format,
+    pub table: Box<dyn Table>,
+    pub metadata: TableMetadata,
+    /// The Hive partition that the file lies in.
+    pub partition: Vec<PartitionKey>,
+}
