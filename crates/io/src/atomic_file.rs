@@ -3,16 +3,17 @@
 use std::fs::{self, File};
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
-use std::sync::Once;
 
 use mapsieve_core::{Error, Result};
 use parking_lot::Mutex;
 use tempfile::{NamedTempFile, TempDir};
 
-/// What an interrupt has to clear away, since it runs no destructors.
-static STARTED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+const TEMPORARY_PREFIX: &str = ".mapsieve";
 
-/// A file beside its destination. It is removed unless it is published.
+/// The temporary paths that [`remove_unfinished`] removes.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// A temporary file beside its destination. It is removed unless it is published.
 pub struct AtomicFile {
     file: NamedTempFile,
     destination: PathBuf,
@@ -20,11 +21,11 @@ pub struct AtomicFile {
 
 impl AtomicFile {
     pub fn beside(destination: &Path) -> Result<Self> {
-        // Opened by hand, since a temporary file's own permissions would keep others from reading it.
+        // Opened by hand, since a temporary file's usual permissions would keep others from reading it.
         let file = tempfile::Builder::new()
-            .prefix(".mapsieve")
-            .make_in(folder_of(destination), |atomic_file| File::create_new(atomic_file))?;
-        note_start(file.path());
+            .prefix(TEMPORARY_PREFIX)
+            .make_in(folder_of(destination), |path| File::create_new(path))?;
+        register_unfinished(file.path());
         Ok(Self { file, destination: destination.into() })
     }
 
@@ -36,31 +37,36 @@ impl AtomicFile {
         self.file.path()
     }
 
+    /// Flushes the file to disk and renames it to its destination.
     pub fn publish(self) -> Result<()> {
         self.file().sync_all()?;
         self.file.persist(self.destination).map(drop).map_err(|failure| Error::io(failure.error))
     }
 }
 
-/// The same for a folder.
+/// A temporary folder beside its destination. It is removed unless it is published.
 pub struct AtomicFolder {
     folder: TempDir,
     destination: PathBuf,
 }
 
 impl AtomicFolder {
-    /// The destination may hold only files that are `replaceable` by their name.
+    /// Fails if the destination holds a file whose name `is_replaceable` rejects.
     pub fn beside(destination: &Path, is_replaceable: fn(&str) -> bool) -> Result<Self> {
-        let taken =
-            || Error::usage(format!("{} holds other files; name a new folder", destination.display()));
+        let taken = || {
+            Error::usage(format!("{} holds other files", destination.display()))
+                .with_advice("name a new folder")
+        };
         if destination.exists() {
             for entry in fs::read_dir(destination).map_err(|_| taken())? {
-                entry?.file_name().to_str().is_some_and(is_replaceable).then_some(()).ok_or_else(taken)?;
+                if !entry?.file_name().to_str().is_some_and(is_replaceable) {
+                    return Err(taken());
+                }
             }
         }
         let destination = destination.canonicalize().unwrap_or_else(|_| destination.into());
-        let folder = tempfile::Builder::new().prefix(".mapsieve").tempdir_in(folder_of(&destination))?;
-        note_start(folder.path());
+        let folder = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempdir_in(folder_of(&destination))?;
+        register_unfinished(folder.path());
         Ok(Self { folder, destination })
     }
 
@@ -68,8 +74,10 @@ impl AtomicFolder {
         self.folder.path()
     }
 
+    /// Renames the folder to its destination, and removes the folder that was there.
     pub fn publish(self) -> Result<()> {
-        let former = tempfile::Builder::new().prefix(".mapsieve").tempdir_in(folder_of(&self.destination))?;
+        let former =
+            tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempdir_in(folder_of(&self.destination))?;
         if self.destination.exists() {
             fs::rename(&self.destination, former.path().join("former"))?;
         }
@@ -77,34 +85,49 @@ impl AtomicFolder {
     }
 }
 
+/// The folder that holds `path`, which is `.` for a bare file name.
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn note_start(atomic_file: &Path) {
-    static HANDLER: Once = Once::new();
-    // Without the handler an interrupt leaves a hidden draft behind, which is no reason to fail.
-    HANDLER.call_once(|| _ = ctrlc::set_handler(remove_drafts_and_exit));
-    let mut started = STARTED.lock();
-    started.retain(|path| path.exists());
-    started.push(atomic_file.into());
+fn register_unfinished(path: &Path) {
+    let mut unfinished = UNFINISHED.lock();
+    unfinished.retain(|path| path.exists());
+    unfinished.push(path.into());
 }
 
-fn remove_drafts_and_exit() {
-    for path in STARTED.lock().iter() {
+/// Removes every file and folder that is still being written. A program calls this before it exits on an
+/// interrupt, since no destructor runs then.
+pub fn remove_unfinished() {
+    for path in UNFINISHED.lock().iter() {
         _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
     }
-    std::process::exit(130);
 }
 
 /// Writes beside `path` and then renames, so that a failure leaves any existing file whole.
 pub fn write_atomically(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
     let attempt = || {
-        let atomic_file = AtomicFile::beside(path)?;
-        let mut writer = BufWriter::new(atomic_file.file());
+        let file = AtomicFile::beside(path)?;
+        let mut writer = BufWriter::new(file.file());
         write(&mut writer)?;
         writer.into_inner().map_err(std::io::IntoInnerError::into_error)?;
-        atomic_file.publish()
+        file.publish()
     };
     attempt().map_err(|error| error.about(format_args!("cannot write {}", path.display())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_unfinished_files_and_folders_are_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        write_atomically(&path("whole"), |_| Ok(())).unwrap();
+        let _file = AtomicFile::beside(&path("file")).unwrap();
+        let _folder = AtomicFolder::beside(&path("folder"), |_| true).unwrap();
+        remove_unfinished();
+        assert!(path("whole").exists() && fs::read_dir(folder.path()).unwrap().count() == 1);
+    }
 }

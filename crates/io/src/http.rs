@@ -3,35 +3,37 @@
 use std::io::{self, Read};
 use std::str::FromStr;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, SystemTime};
 
-use mapsieve_core::{Cause, Error, Result};
+use mapsieve_core::{Cause, Error, Priority, Result, scheduler};
 use ureq::http::{HeaderName, HeaderValue, Response, StatusCode};
 use url::Url;
 
-use super::retry::{RequestFailure, RetryPolicy};
+use crate::retry::{RequestFailure, RetryPolicy};
+use crate::timeouts::Timeouts;
 
 /// The most that one response may hold.
-pub const MAX_RESPONSE_BYTES: u64 = 64 << 20;
+const MAX_RESPONSE_BYTES: u64 = 64 << 20;
 
 const MAX_REDIRECTS: usize = 5;
 
-/// The wait for a connection, and for the next piece of a download. A tile or a range may take twice that in all.
-const SILENCE: Duration = Duration::from_secs(if cfg!(test) { 3 } else { 15 });
-
-/// `Name: value`.
-#[derive(Clone, Debug)]
-pub struct Header(HeaderName, HeaderValue);
+/// A request header that the user gave as `Name: value`. Its value is hidden from `Debug`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Header {
+    name: HeaderName,
+    value: HeaderValue,
+}
 
 impl FromStr for Header {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parse =
-            |(name, value): (&str, &str)| Some(Self(name.trim().parse().ok()?, value.trim().parse().ok()?));
+        let parse = |(name, value): (&str, &str)| {
+            Some(Self { name: name.trim().parse().ok()?, value: value.trim().parse().ok()? })
+        };
         let mut header = text.split_once(':').and_then(parse).ok_or("expected 'Name: value' on one line")?;
-        header.1.set_sensitive(true);
+        header.value.set_sensitive(true);
         Ok(header)
     }
 }
@@ -44,129 +46,143 @@ pub fn redacted(url: &str) -> String {
     format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
 }
 
+/// Makes the requests of one source. Its clones share their connections and their pauses.
 #[derive(Clone)]
 pub struct Client {
     agent: ureq::Agent,
     headers: Vec<Header>,
-    /// The user's headers go here alone: not to where a redirect or a fetched document points.
+    /// The only origin that gets the user's headers. They do not go to where a redirect or a fetched document points.
     origin: Option<url::Origin>,
     retry: Arc<RetryPolicy>,
 }
 
 impl Client {
     pub fn new(url: &str, headers: &[Header]) -> Self {
+        Self::with_timeouts(url, headers, Timeouts::default())
+    }
+
+    pub fn with_timeouts(url: &str, headers: &[Header], timeouts: Timeouts) -> Self {
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
             .max_idle_connections_per_host(8)
-            .timeout_resolve(Some(SILENCE))
-            .timeout_connect(Some(SILENCE))
+            .timeout_resolve(Some(timeouts.silence))
+            .timeout_connect(Some(timeouts.silence))
+            // Longer than anyone waits. It returns the worker of a stalled download to the scheduler.
+            .timeout_per_read(Some(4 * timeouts.silence))
             .user_agent(concat!("mapsieve/", env!("CARGO_PKG_VERSION")))
             .build();
         Self {
             agent: config.into(),
             headers: headers.to_vec(),
-            retry: Arc::default(),
+            retry: Arc::new(RetryPolicy::new(timeouts)),
             origin: Url::parse(url).ok().map(|url| url.origin()),
         }
     }
 
-    /// The whole body, or `None` where the server says that there is nothing.
+    /// Fetches the whole body, or `None` if the server says that there is nothing.
     pub fn get(&self, url: &str) -> Result<Option<Vec<u8>>> {
-        self.ask(url, None, |response| match response.status() {
-            StatusCode::OK => body(response, MAX_RESPONSE_BYTES).map(Some),
+        self.fetch(url, None, |response| match response.status() {
+            StatusCode::OK => read_body(response, MAX_RESPONSE_BYTES).map(Some),
             StatusCode::NO_CONTENT | StatusCode::NOT_FOUND => Ok(None),
-            status => Err(refusal(status).into()),
+            status => Err(status_error(status).into()),
         })
     }
 
+    /// Fetches the whole body, which must exist.
     pub fn get_existing(&self, url: &str) -> Result<Vec<u8>> {
-        self.get(url)?.ok_or_else(|| refusal(StatusCode::NOT_FOUND))
+        self.get(url)?.ok_or_else(|| status_error(StatusCode::NOT_FOUND))
     }
 
-    /// The body as it arrives, however long that takes.
+    /// Streams the body, however long that takes, but fails if the server falls silent.
     pub fn download(&self, url: &str) -> Result<impl Read + use<>> {
-        let (client, url) = (self.clone(), url.to_owned());
-        let (sender, pieces) = sync_channel(16);
-        // On a thread of its own, since a read of the socket cannot be given a time limit by itself.
-        std::thread::spawn(move || {
-            let opened = client.retry.persist(|| match client.request(&url, None, None)? {
-                response if response.status() == StatusCode::OK => Ok(response.into_body().into_reader()),
-                response => Err(refusal(response.status()).into()),
-            });
-            let mut body = match opened {
-                Ok(body) => body,
-                Err(error) => return drop(sender.send(Err(error))),
-            };
-            loop {
-                let mut piece = vec![0; 1 << 16];
-                let read = body
-                    .read(&mut piece)
-                    .map(|length| piece.truncate(length))
-                    .map_err(|cause| broken_off(cause));
-                let is_last = read.is_err() || piece.is_empty();
-                if sender.send(read.map(|()| piece)).is_err() || is_last {
-                    return;
-                }
+        let (client, url, silence) = (self.clone(), url.to_owned(), self.retry.timeouts.silence);
+        let (sender, chunks) = sync_channel(16);
+        // A worker reads the socket, so that the first chunk and the later ones can have different time limits.
+        // It outranks loading, because loading work that holds a thread waits for it.
+        scheduler::spawn(Priority::Interactive, move || {
+            if let Err(error) = client.send_body(&url, &sender) {
+                _ = sender.send(Err(error));
             }
         });
-        let mut download = Download { pieces, piece: io::Cursor::default() };
-        download.fetch(3 * SILENCE).map(|()| download)
+        let mut download = Download { chunks, chunk: io::Cursor::default(), silence };
+        download.receive(3 * silence).map(|()| download)
     }
 
-    /// Has `read` take the answer, trying again where that may help.
-    pub fn ask<T>(
+    /// Sends the body in chunks, until it ends or nobody receives them.
+    fn send_body(&self, url: &str, sender: &SyncSender<Result<Vec<u8>>>) -> Result<()> {
+        let mut body = self.retry.run(|| match self.request(url, None, None)? {
+            response if response.status() == StatusCode::OK => Ok(response.into_body().into_reader()),
+            response => Err(status_error(response.status()).into()),
+        })?;
+        loop {
+            let mut chunk = vec![0; 1 << 16];
+            let length = body.read(&mut chunk).map_err(broken_off)?;
+            chunk.truncate(length);
+            if length == 0 || sender.send(Ok(chunk)).is_err() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Requests `url` and hands the response to `read`. A transient failure of either step is retried.
+    pub(crate) fn fetch<T>(
         &self,
         url: &str,
         range: Option<&str>,
         read: impl Fn(Response<ureq::Body>) -> Result<T, RequestFailure>,
     ) -> Result<T> {
-        self.retry.persist(|| read(self.request(url, range, Some(2 * SILENCE))?))
+        self.retry.run(|| read(self.request(url, range, Some(2 * self.retry.timeouts.silence))?))
     }
 
-    /// Follows redirects, and leaves the body unread.
+    /// Makes one try of a request. It follows redirects, and leaves the body unread.
     fn request(
         &self,
         url: &str,
         range: Option<&str>,
-        limit: Option<Duration>,
+        timeout: Option<Duration>,
     ) -> Result<Response<ureq::Body>, RequestFailure> {
         let invalid = |cause| Error::io(cause).about("not a valid URL");
         let mut url = Url::parse(url).map_err(invalid)?;
         for _ in 0..=MAX_REDIRECTS {
-            let mut request = self.agent.get(url.as_str()).config().timeout_global(limit).build();
-            for Header(name, value) in self.headers.iter().filter(|_| self.origin == Some(url.origin())) {
+            let mut request = self.agent.get(url.as_str()).config().timeout_global(timeout).build();
+            for Header { name, value } in self.headers.iter().filter(|_| self.origin == Some(url.origin())) {
                 request = request.header(name, value);
             }
             if let Some(range) = range {
                 request = request.header("Range", range);
             }
             let response = request.call().map_err(unanswered)?;
+            tracing::debug!(url = redacted(url.as_str()), range, status = %response.status(), "GET");
             match (response.status().as_u16(), header(&response, "location")) {
                 (300..400, Some(location)) => url = url.join(location).map_err(invalid)?,
                 (408 | 429 | 500 | 502..=504, _) => {
-                    return Err(RequestFailure::Passing(
-                        refusal(response.status()),
-                        header(&response, "retry-after").and_then(pause_in),
-                    ));
+                    let retry_after = header(&response, "retry-after").and_then(parse_retry_after);
+                    return Err(RequestFailure::Transient {
+                        error: status_error(response.status()),
+                        retry_after,
+                    });
                 }
                 _ => return Ok(response),
             }
         }
-        Err(Error::io(format!("the server redirects more than {MAX_REDIRECTS} times; check the address"))
-            .into())
+        let message = format!("the server redirects more than {MAX_REDIRECTS} times");
+        Err(Error::io(message).with_advice("check the address").into())
     }
 }
 
+/// The receiving end of [`Client::download`].
 struct Download {
-    pieces: Receiver<Result<Vec<u8>>>,
-    piece: io::Cursor<Vec<u8>>,
+    chunks: Receiver<Result<Vec<u8>>>,
+    chunk: io::Cursor<Vec<u8>>,
+    silence: Duration,
 }
 
 impl Download {
-    fn fetch(&mut self, limit: Duration) -> Result<()> {
-        self.piece = io::Cursor::new(match self.pieces.recv_timeout(limit) {
-            Ok(piece) => piece?,
+    /// Waits for the next chunk, which is empty at the end of the body.
+    fn receive(&mut self, timeout: Duration) -> Result<()> {
+        self.chunk = io::Cursor::new(match self.chunks.recv_timeout(timeout) {
+            Ok(chunk) => chunk?,
             Err(RecvTimeoutError::Timeout) => return Err(broken_off("the server has gone silent")),
             Err(RecvTimeoutError::Disconnected) => Vec::new(),
         });
@@ -176,15 +192,15 @@ impl Download {
 
 impl Read for Download {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.piece.position() == self.piece.get_ref().len() as u64 {
-            self.fetch(SILENCE).map_err(io::Error::other)?;
+        if self.chunk.position() == self.chunk.get_ref().len() as u64 {
+            self.receive(self.silence).map_err(io::Error::other)?;
         }
-        self.piece.read(buffer)
+        self.chunk.read(buffer)
     }
 }
 
-/// `Retry-After` holds seconds or a date.
-fn pause_in(text: &str) -> Option<Duration> {
+/// Reads a `Retry-After` header, which holds seconds or a date.
+fn parse_retry_after(text: &str) -> Option<Duration> {
     let until = || {
         let moment = chrono::DateTime::parse_from_rfc2822(text).ok()?.timestamp().try_into().ok()?;
         Duration::from_secs(moment).checked_sub(SystemTime::UNIX_EPOCH.elapsed().ok()?)
@@ -199,10 +215,11 @@ fn unanswered(cause: ureq::Error) -> RequestFailure {
             .with_advice("check the address and your connection")
     };
     match cause {
+        // This cause quotes the URL, which may hold a token.
         ureq::Error::BadUri(_) => error("bad URL".into()).into(),
-        ureq::Error::Timeout(_) | ureq::Error::HostNotFound => RequestFailure::Silence(error(cause.into())),
+        ureq::Error::Timeout(_) | ureq::Error::HostNotFound => RequestFailure::TimedOut(error(cause.into())),
         ureq::Error::Io(_) | ureq::Error::ConnectionFailed => {
-            RequestFailure::Passing(error(cause.into()), None)
+            RequestFailure::Transient { error: error(cause.into()), retry_after: None }
         }
         cause => error(cause.into()).into(),
     }
@@ -212,16 +229,17 @@ fn broken_off(cause: impl Into<Cause>) -> Error {
     Error::io("the download broke off").caused_by(cause).with_advice("try again")
 }
 
-pub fn header<'a>(response: &'a Response<ureq::Body>, name: &str) -> Option<&'a str> {
+pub(crate) fn header<'a>(response: &'a Response<ureq::Body>, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
 }
 
-pub fn body(response: Response<ureq::Body>, limit: u64) -> Result<Vec<u8>, RequestFailure> {
+/// Reads a whole body of at most `limit` bytes.
+pub(crate) fn read_body(response: Response<ureq::Body>, limit: u64) -> Result<Vec<u8>, RequestFailure> {
     let mut bytes = Vec::new();
     let read = response.into_body().into_reader().take(limit + 1).read_to_end(&mut bytes);
     read.map_err(|cause| match ureq::Error::from(cause) {
-        cause @ ureq::Error::Timeout(_) => RequestFailure::Silence(broken_off(cause)),
-        cause => RequestFailure::Passing(broken_off(cause), None),
+        cause @ ureq::Error::Timeout(_) => RequestFailure::TimedOut(broken_off(cause)),
+        cause => RequestFailure::Transient { error: broken_off(cause), retry_after: None },
     })?;
     if bytes.len() as u64 > limit {
         return Err(Error::io(format!("the server sent more than the {limit} bytes that are allowed")).into());
@@ -229,13 +247,13 @@ pub fn body(response: Response<ureq::Body>, limit: u64) -> Result<Vec<u8>, Reque
     Ok(bytes)
 }
 
-pub fn refusal(status: StatusCode) -> Error {
-    let remedy = match status.as_u16() {
+pub(crate) fn status_error(status: StatusCode) -> Error {
+    let advice = match status.as_u16() {
         401 | 403 => "check the key in the URL, or pass one with --header",
         429 | 500.. => "try again later",
         _ => "check the address",
     };
-    Error::io(format!("the server answered {status}; {remedy}"))
+    Error::io(format!("the server answered {status}")).with_advice(advice)
 }
 
 #[cfg(test)]

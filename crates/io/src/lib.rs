@@ -9,7 +9,9 @@ mod options;
 pub mod ranges;
 pub mod retry;
 pub mod text_file;
+mod timeouts;
 
 pub use http::Header;
 pub use name::{SourceName, has_extension, is_tile_file};
 pub use options::{Scheme, SourceOptions};
+pub use timeouts::Timeouts;

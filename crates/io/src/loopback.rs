@@ -1,4 +1,5 @@
 //! A web server for tests. Each connection has a thread and one request, so that none waits for another.
+#![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -21,7 +22,7 @@ impl Request {
 
     pub fn header(&self, name: &str) -> Option<&str> {
         let mut headers = self.headers.iter().filter_map(|line| line.split_once(": "));
-        headers.find(|header| header.0.eq_ignore_ascii_case(name)).map(|header| header.1)
+        headers.find_map(|(key, value)| key.eq_ignore_ascii_case(name).then_some(value))
     }
 
     /// Answers as a server that honours `Range` does.
@@ -36,10 +37,10 @@ impl Request {
     }
 }
 
-/// Status, header lines and body.
+/// A response's status, header lines and body.
 pub type Answer = (u16, Vec<String>, Vec<u8>);
 
-/// On loopback, until it is dropped.
+/// Serves on a free loopback port until it is dropped.
 pub struct Server {
     pub url: String,
     pub requests: Arc<Mutex<Vec<Request>>>,
@@ -52,6 +53,7 @@ impl Server {
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (requests, alive) = (Arc::<Mutex<Vec<_>>>::default(), Arc::new(()));
         let (log, answer, owner) = (requests.clone(), Arc::new(answer), Arc::downgrade(&alive));
+        // Not on the scheduler: the server stands for another machine, and must not take the client's threads.
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten().take_while(|_| owner.strong_count() > 0) {
                 let (log, answer) = (log.clone(), answer.clone());
@@ -68,10 +70,12 @@ impl Server {
         Self { url, requests, _alive: alive }
     }
 
+    /// An XYZ tile URL on this server.
     pub fn template(&self) -> String {
         format!("{}/{{z}}/{{x}}/{{y}}", self.url)
     }
 
+    /// The paths that have been requested, in order.
     pub fn paths(&self) -> Vec<String> {
         self.requests.lock().iter().map(|request| request.path.clone()).collect()
     }

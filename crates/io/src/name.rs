@@ -19,7 +19,7 @@ pub enum SourceName {
     Stdin,
     /// Two or more files of one format, which form one layer as far as their columns are alike.
     Group(Vec<PathBuf>),
-    /// GeoJSON or TileJSON that stands in a style or a project.
+    /// GeoJSON or TileJSON that is embedded in a style or a project.
     Inline {
         title: String,
         json: Arc<str>,
@@ -39,7 +39,7 @@ impl<T: AsRef<OsStr> + ?Sized> From<&T> for SourceName {
     }
 }
 
-/// Safe to show and to log: a URL loses its credentials and its query.
+/// The text is safe to show and to log: a URL loses its credentials and its query.
 impl fmt::Display for SourceName {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -48,25 +48,27 @@ impl fmt::Display for SourceName {
             Self::Url(url) => out.write_str(&crate::http::redacted(url)),
             Self::Path(path) => path.display().fmt(out),
             Self::Stdin => out.write_str("standard input"),
-            Self::Group(paths) => write!(out, "{} and {}", paths[0].display(), others(paths)),
+            Self::Group(paths) => write!(out, "{} and {}", paths[0].display(), other_files(paths)),
         }
     }
 }
 
 impl SourceName {
-    /// For a list of layers.
+    /// A short name to show in the list of layers.
     pub fn title(&self) -> String {
         match self {
             Self::World => "World map".into(),
             Self::Demo(name) => format!("{name} (synthetic)"),
             Self::Url(_) | Self::Stdin | Self::Inline { .. } => self.to_string(),
-            Self::Group(paths) => format!("{} and {}", Self::Path(paths[0].clone()).title(), others(paths)),
+            Self::Group(paths) => {
+                format!("{} and {}", Self::Path(paths[0].clone()).title(), other_files(paths))
+            }
             Self::Path(path) => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into(),
         }
     }
 }
 
-fn others(paths: &[PathBuf]) -> String {
+fn other_files(paths: &[PathBuf]) -> String {
     counted(paths.len() as u64 - 1, "other file")
 }
 

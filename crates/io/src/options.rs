@@ -4,7 +4,7 @@ use mapsieve_geo::{Bounds, Crs, TileId};
 
 use crate::http::Header;
 
-/// Where rows count from.
+/// The side of the map from which a tile set counts its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scheme {
@@ -24,26 +24,38 @@ impl Scheme {
 #[derive(Clone, Debug, Default)]
 pub struct SourceOptions {
     pub headers: Vec<Header>,
-    /// Overrides what a tile set says of its rows.
+    /// Overrides the scheme that a tile set declares.
     pub scheme: Option<Scheme>,
     /// The source layers to keep; all of them if empty.
     pub layers: Vec<String>,
-    /// Overrides what a file says.
+    /// Overrides the CRS that a file declares.
     pub crs: Option<Crs>,
     /// The columns of a table's coordinates, by name or by number from 1.
     pub x: Option<String>,
     pub y: Option<String>,
     /// The column of a table's geometry.
     pub geometry: Option<String>,
-    /// The parts of files that lie outside it need not be read.
+    /// The parts of files that lie outside this box need not be read.
     pub bbox: Option<Bounds>,
-    /// Its name in the style that it came from.
+    /// The source's id in the style that named it.
     pub in_style: Option<String>,
-    /// Overrides whom it credits.
+    /// Overrides the attribution that the source declares.
     pub attribution: Option<String>,
 }
 
+/// Two CRSs are equal if they were given by the same text.
+impl PartialEq for SourceOptions {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { headers, scheme, layers, crs, x, y, geometry, bbox, in_style, attribution } = self;
+        (headers, scheme, layers, bbox) == (&other.headers, &other.scheme, &other.layers, &other.bbox)
+            && crs.as_ref().map(Crs::text) == other.crs.as_ref().map(Crs::text)
+            && (x, y, geometry) == (&other.x, &other.y, &other.geometry)
+            && (in_style, attribution) == (&other.in_style, &other.attribution)
+    }
+}
+
 impl SourceOptions {
+    /// Whether the source layer of this name is among those to keep.
     pub fn keeps(&self, layer: &str) -> bool {
         self.layers.is_empty() || self.layers.iter().any(|name| name == layer)
     }

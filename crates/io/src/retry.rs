@@ -1,93 +1,108 @@
-//! How often and how soon a server is asked again, and how many ask it at once.
+//! How often and how soon a server is asked again, and how many requests it gets at once.
 
 use std::time::{Duration, Instant};
 
 use mapsieve_core::{Error, Result};
 use parking_lot::{Condvar, Mutex};
 
+use crate::timeouts::Timeouts;
+
+/// The most requests that one source has in flight.
 pub const CONNECTIONS: usize = 6;
 
-const TRIES: u32 = 3;
+const MAX_TRIES: u32 = 3;
 
-/// Before the second try. It is three times as long before the third.
-const FIRST_PAUSE: Duration = Duration::from_millis(if cfg!(test) { 20 } else { 300 });
+/// If a server asks for a longer pause than this, requests fail during the pause in place of waiting.
+const MAX_WAIT: Duration = Duration::from_secs(10);
 
-/// A server that asks for a longer pause gets it, but the request fails in place of waiting.
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-const LONGEST_REFUSAL: Duration = Duration::from_mins(10);
+/// The longest pause that a server can ask for.
+const MAX_PAUSE: Duration = Duration::from_mins(10);
 
-/// For so long, requests to a silent server fail at once, so that each tile does not wait its own turn.
-const RESPITE: Duration = Duration::from_millis(if cfg!(test) { 300 } else { 1500 });
-
-pub enum RequestFailure {
+/// Why one try of a request failed, which decides whether there is another.
+pub(crate) enum RequestFailure {
     /// Asking again would not help.
-    Final(Error),
-    /// With the pause that the server has asked for.
-    Passing(Error, Option<Duration>),
-    /// It has been waited for once already.
-    Silence(Error),
+    Permanent(Error),
+    /// Asking again may help, after any pause that the server has asked for.
+    Transient { error: Error, retry_after: Option<Duration> },
+    /// The server did not answer in time, and is not waited for a second time.
+    TimedOut(Error),
 }
 
 impl From<Error> for RequestFailure {
     fn from(error: Error) -> Self {
-        Self::Final(error)
+        Self::Permanent(error)
     }
+}
+
+/// A time during which no request is sent.
+#[derive(Clone)]
+struct Pause {
+    until: Instant,
+    /// If there is an error, requests fail with it in place of waiting for the pause to end.
+    error: Option<Error>,
 }
 
 #[derive(Default)]
 struct State {
     connections: usize,
-    /// Nobody asks before then. With an error, nobody waits either.
-    pause: Option<(Instant, Option<Error>)>,
+    pause: Option<Pause>,
 }
 
-/// Shared by all requests of one source.
-#[derive(Default)]
-pub struct RetryPolicy {
+/// Retries and throttles all requests of one source.
+pub(crate) struct RetryPolicy {
+    pub timeouts: Timeouts,
     state: Mutex<State>,
-    freed: Condvar,
+    connection_freed: Condvar,
 }
 
 impl RetryPolicy {
-    pub fn persist<T>(&self, attempt: impl Fn() -> Result<T, RequestFailure>) -> Result<T> {
-        let mut tried = 0;
+    pub fn new(timeouts: Timeouts) -> Self {
+        Self { timeouts, state: Mutex::default(), connection_freed: Condvar::new() }
+    }
+
+    /// Calls `attempt` until it succeeds, fails for good, or has had all its tries.
+    pub fn run<T>(&self, attempt: impl Fn() -> Result<T, RequestFailure>) -> Result<T> {
+        let mut tries = 0;
         loop {
-            self.wait_for_turn()?;
+            self.acquire_connection()?;
             let outcome = attempt();
             let mut state = self.state.lock();
             state.connections -= 1;
-            self.freed.notify_all();
-            tried += 1;
-            let (error, pause) = match outcome {
+            self.connection_freed.notify_all();
+            tries += 1;
+            let (error, retry_after) = match outcome {
                 Ok(value) => return Ok(value),
-                Err(RequestFailure::Final(error)) => return Err(error),
-                Err(RequestFailure::Silence(error)) => {
-                    state.pause = Some((Instant::now() + RESPITE, Some(error.clone())));
+                Err(RequestFailure::Permanent(error)) => return Err(error),
+                Err(RequestFailure::TimedOut(error)) => {
+                    let until = Instant::now() + self.timeouts.cooldown;
+                    state.pause = Some(Pause { until, error: Some(error.clone()) });
                     return Err(error);
                 }
-                Err(RequestFailure::Passing(error, asked)) => (error, asked),
+                Err(RequestFailure::Transient { error, retry_after }) => (error, retry_after),
             };
-            let is_too_long = pause.is_some_and(|pause| pause > LONGEST_PAUSE);
-            if let Some(pause) = pause {
-                state.pause =
-                    Some((Instant::now() + pause.min(LONGEST_REFUSAL), is_too_long.then(|| error.clone())));
+            let is_too_long = retry_after.is_some_and(|pause| pause > MAX_WAIT);
+            if let Some(pause) = retry_after {
+                let until = Instant::now() + pause.min(MAX_PAUSE);
+                state.pause = Some(Pause { until, error: is_too_long.then(|| error.clone()) });
             }
             drop(state);
-            if tried == TRIES || is_too_long {
+            if tries == MAX_TRIES || is_too_long {
                 return Err(error);
             }
-            // With some jitter, or all workers would come back together.
-            std::thread::sleep((FIRST_PAUSE * 3_u32.pow(tried - 1)).mul_f64(1.0 + fastrand::f64() / 2.0));
+            tracing::debug!(%error, tries, ?retry_after, "retrying a request");
+            // Without jitter, all workers would come back together.
+            let jitter = 1.0 + fastrand::f64() / 2.0;
+            std::thread::sleep((self.timeouts.retry_pause * 3_u32.pow(tries - 1)).mul_f64(jitter));
         }
     }
 
-    fn wait_for_turn(&self) -> Result<()> {
+    fn acquire_connection(&self) -> Result<()> {
         let mut state = self.state.lock();
         loop {
-            match state.pause.clone().filter(|pause| Instant::now() < pause.0) {
-                Some((_, Some(error))) => return Err(error),
-                Some((until, None)) => _ = self.freed.wait_until(&mut state, until),
-                None if state.connections == CONNECTIONS => self.freed.wait(&mut state),
+            match state.pause.clone().filter(|pause| Instant::now() < pause.until) {
+                Some(Pause { error: Some(error), .. }) => return Err(error),
+                Some(Pause { until, .. }) => _ = self.connection_freed.wait_until(&mut state, until),
+                None if state.connections == CONNECTIONS => self.connection_freed.wait(&mut state),
                 None => break,
             }
         }

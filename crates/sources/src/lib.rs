@@ -1,10 +1,12 @@
-//! Opens what the user named with the reader of its format, and sums up what it holds.
+//! Opens what the user named with the reader of its format, and summarizes what it holds.
 
-mod of_style;
+mod local_files;
 mod open;
+mod style_sources;
 pub mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use of_style::sources_of;
-pub use open::{SIDECARS, Source, download, files_of, group, is_style, open};
+pub use local_files::{SIDECARS, files_of, group};
+pub use open::{Source, download, is_style, open};
+pub use style_sources::sources_of;

@@ -1,9 +1,11 @@
 //! What a source holds: layers, counts, bounds and fields.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use glam::DVec2;
 use mapsieve_core::{Error, ErrorKind, Progress, Result};
+use mapsieve_formats::demo::DemoTable;
 use mapsieve_formats::{Columns, Dataset, FieldType};
 use mapsieve_geo::{Bounds, TileId};
 use mapsieve_io::SourceOptions;
@@ -12,7 +14,7 @@ use mapsieve_tiles::TileSource;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::Source;
+use crate::open::Source;
 
 /// The most tiles that are requested from a server that cannot list its tiles.
 const MAX_PROBED_TILES: usize = 4096;
@@ -23,7 +25,7 @@ const MAX_LISTED_TILES: usize = 1 << 24;
 #[derive(Debug, Default)]
 pub struct LayerSummary {
     pub features: u64,
-    /// Of `features`, those without usable geometry.
+    /// How many of `features` have no usable geometry.
     pub skipped: u64,
     pub bounds: Option<Bounds>,
     pub fields: BTreeMap<String, FieldType>,
@@ -36,7 +38,7 @@ pub struct LayerSummary {
 }
 
 impl LayerSummary {
-    fn include(&mut self, bounds: Option<Bounds>) {
+    fn extend_bounds(&mut self, bounds: Option<Bounds>) {
         self.bounds = self.bounds.into_iter().chain(bounds).reduce(Bounds::union);
     }
 }
@@ -56,7 +58,7 @@ pub struct TileCounts {
     pub zoom: u8,
     pub tiles: u64,
     pub broken: u64,
-    /// The first broken tile, and why it is.
+    /// The first broken tile, and what is wrong with it.
     pub first_broken: Option<(TileId, Error)>,
 }
 
@@ -68,14 +70,18 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// The zoom to read: the one that was asked for, or else the set's highest.
     pub fn zoom_of(self, &tiles::TileSet { min_zoom, max_zoom, .. }: &tiles::TileSet) -> Result<u8> {
         let zoom = self.zoom.unwrap_or(max_zoom);
-        let absent =
-            || Error::usage(format!("it has no zoom {zoom}; its zooms are {min_zoom} to {max_zoom}"));
+        let absent = || {
+            Error::usage(format!("it has no zoom {zoom}"))
+                .with_advice(format!("its zooms are {min_zoom} to {max_zoom}"))
+        };
         (min_zoom..=max_zoom).contains(&zoom).then_some(zoom).ok_or_else(absent)
     }
 }
 
+/// Reads a source through, and counts what lies in `scope`.
 pub fn summarize(
     source: &Source,
     options: &SourceOptions,
@@ -84,10 +90,10 @@ pub fn summarize(
 ) -> Result<Summary> {
     match source {
         Source::Files(datasets) => {
-            let layer = |dataset: &Dataset| {
+            let layer = |dataset: &Arc<Dataset>| {
                 Ok((dataset.name().into(), summarize_dataset(dataset, scope.bbox, progress)?))
             };
-            let layers = datasets.iter().map(|dataset| layer(dataset)).collect::<Result<_>>()?;
+            let layers = datasets.iter().map(layer).collect::<Result<_>>()?;
             Ok(Summary { format: datasets[0].format(), layers, tiles: None })
         }
         Source::Tiles(source) => summarize_tiles(&**source, options, scope),
@@ -95,7 +101,7 @@ pub fn summarize(
             let layer = LayerSummary {
                 features: demo.count.into(),
                 bounds: demo.extent().to_bounds(),
-                fields: mapsieve_formats::demo::DemoTable::schema()
+                fields: DemoTable::schema()
                     .fields()
                     .iter()
                     .map(|field| (field.name().clone(), FieldType::of(field)))
@@ -107,7 +113,7 @@ pub fn summarize(
     }
 }
 
-/// With a box, only the rows whose bounds touch it count.
+/// Summarizes the rows whose bounds touch `bbox`, or all rows if there is no box.
 fn summarize_dataset(dataset: &Dataset, bbox: Option<Bounds>, progress: &Progress) -> Result<LayerSummary> {
     let schema = dataset.schema()?;
     let mut summary = LayerSummary {
@@ -126,7 +132,7 @@ fn summarize_dataset(dataset: &Dataset, bbox: Option<Bounds>, progress: &Progres
                 };
                 let mut summary = shared.lock();
                 summary.features += count as u64;
-                summary.include(bounds);
+                summary.extend_bounds(bounds);
                 Ok(())
             })?
         }
@@ -175,19 +181,21 @@ fn summarize_tiles(source: &dyn TileSource, options: &SourceOptions, scope: Scop
     }
 }
 
+/// The tiles of one zoom that cover `bbox` or, without a box, all that the set holds.
 pub fn tiles_in_scope(source: &dyn TileSource, zoom: u8, bbox: Option<Bounds>) -> Result<Vec<TileId>> {
-    let narrow = "pass a smaller --bbox W,S,E,N or a lower --zoom";
     let limit = if source.describe().listable { MAX_LISTED_TILES } else { MAX_PROBED_TILES };
-    let too_many = || Error::usage(format!("that is more than {limit} tiles at zoom {zoom}; {narrow}"));
+    let too_many = || {
+        Error::usage(format!("that is more than {limit} tiles at zoom {zoom}"))
+            .with_advice("pass a smaller --bbox W,S,E,N or a lower --zoom")
+    };
     match bbox.map(Bounds::to_world) {
         Some((min, max)) => {
             let covering = TileId::covering(zoom, min, max, limit).ok_or_else(too_many)?;
             Ok(covering.into_iter().map(|(id, _)| id).collect::<BTreeSet<_>>().into_iter().collect())
         }
         None if source.describe().listable => source.list(zoom, limit)?.ok_or_else(too_many),
-        None => Err(Error::usage(
-            "a tile server cannot list its tiles; say which to read with --bbox W,S,E,N and --zoom Z",
-        )),
+        None => Err(Error::usage("a tile server cannot list its tiles")
+            .with_advice("say which to read with --bbox W,S,E,N and --zoom Z")),
     }
 }
 
@@ -199,7 +207,7 @@ fn add_tile_layer(summary: &mut LayerSummary, id: TileId, layer: &tiles::TileLay
         let (min, max): (DVec2, DVec2) = corners.unwrap_or((point, point));
         Some((min.min(point), max.max(point)))
     });
-    summary.include(corners.map(|(min, max)| Bounds::from_world(min, max)));
+    summary.extend_bounds(corners.map(|(min, max)| Bounds::from_world(min, max)));
     let tags = layer.features.iter().flat_map(|feature| &feature.tags);
     for &[key, value] in tags.collect::<BTreeSet<_>>() {
         let value = &layer.values[value as usize];

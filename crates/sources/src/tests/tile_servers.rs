@@ -2,6 +2,8 @@ use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use mapsieve_core::Progress;
@@ -83,10 +85,10 @@ fn a_template_is_never_crawled() {
 }
 
 #[test]
-fn passing_failures_are_tried_three_times_and_a_pause_that_is_asked_for_is_kept() {
+fn transient_failures_are_tried_three_times_and_a_pause_that_is_asked_for_is_kept() {
     let seen = Mutex::new(HashMap::<String, u32>::new());
     let server = Server::start(move |request| {
-        let tries = *seen.lock().entry(request.path.clone()).and_modify(|own| *own += 1).or_insert(1);
+        let tries = *seen.lock().entry(request.path.clone()).and_modify(|tries| *tries += 1).or_insert(1);
         match (&request.path[5..], tries) {
             ("0", _) | ("1", ..3) => (500, vec![], vec![]),
             ("2", 1) => (429, vec!["Retry-After: 1".into()], vec![]),
@@ -99,23 +101,23 @@ fn passing_failures_are_tried_three_times_and_a_pause_that_is_asked_for_is_kept(
     assert_eq!((asked(), name_at(&tiles, id(9, 0, 1)).is_some(), asked()), (3, true, 6));
     let start = Instant::now();
     assert!(name_at(&tiles, id(9, 0, 2)).is_some() && start.elapsed() >= Duration::from_secs(1));
-    // A long pause is kept by all its requests, and none waits for it.
+    // A long pause is kept by all the source's requests, and none waits for it.
     for y in [3, 4] {
         assert_refused(tiles.read(id(9, 0, y)), "429");
     }
     assert_eq!(asked(), 9);
 }
 
-/// Answers each connection with the next of `replies`, and then holds it open or drops it. Returns its URL.
-fn raw_server(replies: Vec<(Vec<u8>, bool)>) -> String {
+/// Answers each connection with the next of `replies`, and then holds it open if `stalls`. Returns its URL.
+fn raw_server(replies: Vec<Vec<u8>>, stalls: bool) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         let mut held = Vec::new();
-        for ((reply, holds), stream) in replies.into_iter().zip(listener.incoming()) {
+        for (reply, stream) in replies.into_iter().zip(listener.incoming()) {
             let mut stream = stream.unwrap();
             _ = stream.read(&mut [0; 4096]).and_then(|_| stream.write_all(&reply));
-            held.extend(holds.then_some(stream));
+            held.extend(stalls.then_some(stream));
         }
         for mut stream in held {
             _ = stream.read_to_end(&mut Vec::new());
@@ -124,6 +126,7 @@ fn raw_server(replies: Vec<(Vec<u8>, bool)>) -> String {
     url
 }
 
+/// A response that announces `missing` bytes more than it has.
 fn reply(body: &[u8], missing: usize) -> Vec<u8> {
     let head =
         format!("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len() + missing);
@@ -132,11 +135,7 @@ fn reply(body: &[u8], missing: usize) -> Vec<u8> {
 
 #[test]
 fn dropped_connections_are_tried_again() {
-    let url = raw_server(vec![
-        (vec![], false),
-        (reply(&named("cut"), 9), false),
-        (reply(&named("whole"), 0), false),
-    ]);
+    let url = raw_server(vec![vec![], reply(&named("cut"), 9), reply(&named("whole"), 0)], false);
     assert_eq!(name_at(&open(url + "/{z}/{x}/{y}").unwrap(), id(0, 0, 0)).unwrap(), "whole");
 }
 
@@ -146,10 +145,10 @@ fn a_stall_before_or_within_an_answer_ends_in_an_error_without_the_token() {
         [("/{z}/{x}/{y}", vec![]), ("/{z}/{x}/{y}", reply(b"", 9)), ("/a.csv", reply(b"lon,lat\n1,2\n", 9))];
     let wait = |(path, reply): (&'static str, Vec<u8>)| {
         std::thread::spawn(move || {
-            let url = format!("{}{path}?token=secret", raw_server(vec![(reply, true)]));
+            let url = format!("{}{path}?token=secret", raw_server(vec![reply], true));
             let outcome = crate::open(&url.as_str().into(), &SourceOptions::default()).and_then(|source| {
                 match source {
-                    // The second does not wait again.
+                    // The second tile does not wait again.
                     Source::Tiles(tiles) => {
                         tiles.read(id(1, 0, 0)).or_else(|_| tiles.read(id(1, 0, 1))).map(drop)
                     }
@@ -169,22 +168,17 @@ fn a_stall_before_or_within_an_answer_ends_in_an_error_without_the_token() {
 
 #[test]
 fn a_slow_server_is_waited_for_on_six_connections_at_most() {
-    let counts = Arc::new(Mutex::new([0, 0]));
-    let counted = counts.clone();
+    let (connections, peak) = (AtomicUsize::new(0), Arc::new(AtomicUsize::new(0)));
+    let peak_seen = peak.clone();
     let server = Server::start(move |_| {
-        let change = |by: i32| {
-            let [open, most] = &mut *counted.lock();
-            *open += by;
-            *most = (*most).max(*open);
-        };
-        change(1);
+        peak_seen.fetch_max(connections.fetch_add(1, SeqCst) + 1, SeqCst);
         std::thread::sleep(Duration::from_millis(150));
-        change(-1);
+        connections.fetch_sub(1, SeqCst);
         (200, vec![], named("slow"))
     });
     let tiles = &open(server.template()).unwrap();
     std::thread::scope(|scope| {
         (0..20).for_each(|x| _ = scope.spawn(move || name_at(tiles, id(9, x, 0)).unwrap()));
     });
-    assert!(counts.lock()[1] <= 6 && server.paths().len() == 20);
+    assert!(peak.load(SeqCst) <= 6 && server.paths().len() == 20);
 }

@@ -9,39 +9,40 @@ use mapsieve_tiles::Metadata;
 use serde_json::{Map, Value as Json, json};
 use url::Url;
 
-/// Those that its rules use, in their order. `home` is where the style is.
+/// The sources that a style's rules use, in the order of their first use. `location` is where the style is.
 pub fn sources_of(
     style: &Style,
-    home: &SourceName,
+    location: &SourceName,
     headers: &[Header],
 ) -> Result<Vec<(SourceName, SourceOptions)>> {
     if let Some(Rule { line, source, .. }) =
         style.rules.iter().find(|rule| !rule.source.is_empty() && !style.sources.contains_key(&rule.source))
     {
-        return Err(Error::malformed(format!(
-            "line {line}: there is no source '{source}'; define it, or name data on the command line"
-        )));
+        return Err(Error::malformed(format!("line {line}: there is no source '{source}'"))
+            .with_advice("define it, or name data on the command line"));
     }
-    let mut used: Vec<_> = style.sources.iter().collect();
     let first_use = |id: &String| style.rules.iter().position(|rule| rule.source == *id);
-    used.retain(|(id, _)| first_use(id).is_some());
+    let mut used: Vec<_> = style.sources.iter().filter(|(id, _)| first_use(id).is_some()).collect();
     used.sort_by_key(|(id, _)| first_use(id));
-    let open = |(id, source): (&String, &Map<String, Json>)| {
+    let resolve = |(id, source): (&String, &Map<String, Json>)| {
         let (name, address) =
-            name_of(id, source, home).map_err(|error| error.about(format_args!("its source '{id}'")))?;
+            name_of(id, source, location).map_err(|error| error.about(format_args!("its source '{id}'")))?;
         let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
         // A style from a server does not get to choose who sees the user's headers.
-        let is_trusted =
-            if let SourceName::Url(home) = home { origin(home) == origin(&address) } else { true };
+        let is_trusted = if let SourceName::Url(location) = location {
+            origin(location) == origin(&address)
+        } else {
+            true
+        };
         let headers = if is_trusted { headers.to_vec() } else { Vec::new() };
         let attribution = Metadata::from_json(&json!({"attribution": source.get("attribution")})).attribution;
         Ok((name, SourceOptions { headers, in_style: Some(id.clone()), attribution, ..Default::default() }))
     };
-    used.into_iter().map(open).collect()
+    used.into_iter().map(resolve).collect()
 }
 
-/// With the address that it is fetched from.
-fn name_of(id: &str, source: &Map<String, Json>, home: &SourceName) -> Result<(SourceName, String)> {
+/// Turns a style's entry for a source into its name. Also returns the address that its data is fetched from.
+fn name_of(id: &str, source: &Map<String, Json>, location: &SourceName) -> Result<(SourceName, String)> {
     let inline = |json: Json| SourceName::Inline { title: id.into(), json: json.to_string().into() };
     let member = |key| source.get(key).unwrap_or(&Json::Null);
     if member("data").is_object() {
@@ -50,22 +51,23 @@ fn name_of(id: &str, source: &Map<String, Json>, home: &SourceName) -> Result<(S
     let address = member("url").as_str().or(member("data").as_str()).or(member("tiles")[0].as_str());
     let address = address.ok_or_else(|| Error::malformed("it has no \"url\", \"tiles\" or \"data\""))?;
     let archive = ["pmtiles://", "mbtiles://"].iter().find_map(|scheme| address.strip_prefix(scheme));
-    let before_numbers = |address: &'_ str| address.split("/{z}").next().unwrap_or_default().to_owned();
-    let address = archive.map_or(address.into(), before_numbers);
-    let url = match (home, SourceName::from(&address)) {
+    let strip_tile_template = |address: &'_ str| address.split("/{z}").next().unwrap_or_default().to_owned();
+    let address = archive.map_or(address.into(), strip_tile_template);
+    let url = match (location, SourceName::from(&address)) {
         (_, SourceName::Url(url)) => url,
         _ if address.contains("://") => {
             let scheme = address.split(':').next().unwrap_or_default();
-            return Err(Error::usage(format!(
-                "{scheme}:// cannot be opened; name the data on the command line"
-            )));
+            return Err(Error::usage(format!("{scheme}:// cannot be opened"))
+                .with_advice("name the data on the command line"));
         }
-        (SourceName::Url(home), _) => {
-            let joined = Url::parse(home).and_then(|home| home.join(&address)).map_err(Error::malformed)?;
+        (SourceName::Url(location), _) => {
+            let joined = Url::parse(location)
+                .and_then(|location| location.join(&address))
+                .map_err(Error::malformed)?;
             joined.as_str().replace("%7B", "{").replace("%7D", "}")
         }
-        (SourceName::Path(home), _) => {
-            let path = home.parent().unwrap_or(Path::new("")).join(before_numbers(&address));
+        (SourceName::Path(location), _) => {
+            let path = location.parent().unwrap_or(Path::new("")).join(strip_tile_template(&address));
             return Ok((SourceName::Path(path), address));
         }
         _ => return Err(Error::malformed("its address is no URL")),
