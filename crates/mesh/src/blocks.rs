@@ -3,19 +3,19 @@
 use mapsieve_geo::{Rect, morton};
 use rayon::prelude::*;
 
-use super::shapes::{Kind, LayerWriter, Part, ShapeBatch};
+use crate::shapes::{Kind, LayerWriter, Part, ShapeBatch};
 
-/// Parts to a block: a few hundred kilobytes, so that a view needs little beyond its edge.
+/// The vertices in a block. That is a few hundred kilobytes, so that a view needs little beyond its edge.
 const BLOCK_VERTICES: usize = 1 << 15;
 
-/// What becomes of features beyond the last of some levels.
+/// What becomes of a block's features when the view zooms out beyond its last level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ending {
     /// A simpler version takes over.
     Simplified,
-    /// They become dots, and before that fills without an outline.
+    /// The features become dots, and before that fills without an outline.
     Solid,
-    /// They become dots, and are too thin to lose their outline first.
+    /// The features become dots, and are too thin to lose their outline first.
     Stroke,
 }
 
@@ -27,10 +27,19 @@ pub struct Levels {
     pub ending: Ending,
 }
 
+/// Sorts a part by its position, and says where to find it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PartKey {
+    morton: u64,
+    chunk: u32,
+    part: u16,
+    vertices: u16,
+}
+
 pub struct Block {
     pub levels: Levels,
     pub bounds: Rect,
-    /// One layer.
+    /// The shapes, which are all of one layer.
     pub batch: ShapeBatch,
 }
 
@@ -40,43 +49,43 @@ impl Block {
         Self { levels, bounds, batch }
     }
 
-    /// Deals the parts of blocks of the same levels into new ones, in Morton order. Each old block comes
-    /// with the number that is added to its rows.
+    /// Sorts the parts of blocks of the same levels into new blocks, in Morton order. Each old block comes with
+    /// the number that is added to its rows.
     pub fn regroup(blocks: &[(u32, &Self)]) -> Vec<Self> {
+        let Some((_, Self { levels, .. })) = blocks.first() else { return Vec::new() };
         let chunks: Vec<_> = blocks
             .iter()
             .flat_map(|&(first_row, block)| {
                 block.batch.chunks.iter().map(move |chunk| (first_row, &block.batch, chunk))
             })
             .collect();
-        let mut parts = Vec::new();
+        let mut keys = Vec::new();
         for (index, &(_, batch, chunk)) in (0_u32..).zip(&chunks) {
-            parts.extend((0..chunk.parts).map(|part| {
+            keys.extend((0..chunk.parts).map(|part| {
                 let (Part { bounds, .. }, vertices) = batch.part(chunk, part);
-                (morton::encode(bounds.middle()), index, part as u16, vertices.len() as u16)
+                let morton = morton::encode(bounds.middle());
+                PartKey { morton, chunk: index, part: part as u16, vertices: vertices.len() as u16 }
             }));
         }
-        parts.par_sort_unstable();
+        keys.par_sort_unstable();
         let mut filled = 0;
-        let cuts: Vec<_> = parts
-            .split_inclusive(|part| {
-                filled = if filled >= BLOCK_VERTICES { 0 } else { filled } + usize::from(part.3);
-                filled >= BLOCK_VERTICES
-            })
-            .collect();
-        let write = |parts: &[(u64, u32, u16, u16)]| {
+        let groups = keys.split_inclusive(|key| {
+            filled = if filled >= BLOCK_VERTICES { 0 } else { filled } + usize::from(key.vertices);
+            filled >= BLOCK_VERTICES
+        });
+        let write = |keys: &[PartKey]| {
             let mut block = ShapeBatch::default();
             let mut writer = LayerWriter::new(&mut block, "");
-            for &(_, index, part, _) in parts {
-                let (first_row, batch, chunk) = chunks[index as usize];
-                let (Part { row, distance, .. }, vertices) = batch.part(chunk, part.into());
+            for key in keys {
+                let (first_row, batch, chunk) = chunks[key.chunk as usize];
+                let (Part { row, distance, .. }, vertices) = batch.part(chunk, key.part.into());
                 writer.push_part(chunk.kind, first_row + row, vertices, distance);
             }
             writer.finish();
             block.words.shrink_to_fit();
-            Self::new(blocks[0].1.levels, block)
+            Self::new(*levels, block)
         };
-        cuts.into_par_iter().map(write).collect()
+        groups.collect::<Vec<_>>().into_par_iter().map(write).collect()
     }
 
     pub fn has_fills(&self) -> bool {

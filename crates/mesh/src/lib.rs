@@ -1,4 +1,5 @@
-//! Features as columns, ready for the GPU. Sources produce batches; the store keeps them.
+//! Turns geometry into the columns that the GPU draws: clipping, simplifying and triangulating shapes, and
+//! packing shapes and points into chunks.
 
 mod blocks;
 pub mod clip;

@@ -1,4 +1,4 @@
-//! The points of a data layer, in chunks, and the leaves that sum each chunk up.
+//! The points of a data layer, in chunks, and the leaves that summarize each chunk.
 //!
 //! A chunk in Morton order is cut into at most [`CHUNK_LEAVES`] quadtree cells, at the places where
 //! neighbours share the fewest levels. A leaf is 8 bytes: a word for each axis, with its least and
@@ -7,13 +7,14 @@
 use mapsieve_geo::{Position, Rect};
 use rayon::prelude::*;
 
-/// Points to a chunk: what one workgroup flags.
+/// The most points in a chunk, which is as many as one workgroup flags.
 pub const CHUNK_POINTS: u32 = 4096;
 pub const CHUNK_LEAVES: u32 = 256;
 
 /// The `leaf_size` of a chunk that has no leaves.
-pub const NO_LEAVES: u32 = u32::MAX;
+const NO_LEAVES: u32 = u32::MAX;
 
+/// The packed bounds and count of the points in one quadtree cell.
 #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Leaf([u32; 2]);
@@ -32,7 +33,7 @@ impl Leaf {
         self.0[0] >> 24 | self.0[1] >> 24 << 8
     }
 
-    /// A box that holds its points.
+    /// A box that holds the leaf's points. `chunk` is the bounds of its chunk.
     pub fn bounds(self, chunk: Rect) -> Rect {
         let shift = step_bits(chunk);
         let at =
@@ -55,13 +56,14 @@ pub struct PointChunk {
     pub count: u32,
     /// The longest side of any of its leaves.
     pub leaf_size: u32,
-    /// It shows from this [detail level](mapsieve_geo::View::level) on.
+    /// The chunk is drawn from this [detail level](mapsieve_geo::View::level) on.
     pub level: u8,
 }
 
+/// Consecutive points of a layer, cut into chunks.
 pub struct PointRun {
     pub positions: Vec<Position>,
-    /// The row of each point, or the shape of each dot. Without any, that is its place.
+    /// The row of each point, or the shape of each dot. If this is empty, a point's index is its id.
     pub ids: Vec<u32>,
     pub chunks: Vec<PointChunk>,
     /// [`CHUNK_LEAVES`] for each chunk, the empty ones last; or none at all.
@@ -69,7 +71,7 @@ pub struct PointRun {
 }
 
 impl PointRun {
-    /// In any order. Every frame reads all its points that may be in view.
+    /// Chunks points of any order, without leaves. Every frame then reads all the points that may be in view.
     pub fn plain(positions: Vec<Position>, level: u8) -> Self {
         let chunk = |points: &[Position]| PointChunk {
             bounds: Rect::around(points),
@@ -81,7 +83,7 @@ impl PointRun {
         Self { positions, ids: Vec::new(), chunks, leaves: Vec::new() }
     }
 
-    /// In Morton order, or the leaves are too large to be of use.
+    /// Chunks points and builds their leaves. Unless the points are in Morton order, the leaves are too large to help.
     pub fn indexed(positions: Vec<Position>, level: u8) -> Self {
         let mut run = Self::plain(positions, level);
         run.leaves = vec![Leaf::default(); run.chunks.len() * CHUNK_LEAVES as usize];
@@ -89,10 +91,11 @@ impl PointRun {
         let leaves = run.leaves.par_chunks_mut(CHUNK_LEAVES as usize);
         (&mut run.chunks, points, leaves).into_par_iter().for_each(|(chunk, points, leaves)| {
             chunk.leaf_size = 0;
-            let kept = finest_cut(points);
-            for (leaf, cell) in leaves.iter_mut().zip(points.chunk_by(|&a, &b| differing_bits(a, b) <= kept))
+            let key_bits = leaf_key_bits(points);
+            for (leaf, cell) in
+                leaves.iter_mut().zip(points.chunk_by(|&a, &b| differing_bits(a, b) <= key_bits))
             {
-                *leaf = Leaf::new(chunk.bounds, spread_of(cell), cell.len() as u32);
+                *leaf = Leaf::new(chunk.bounds, leaf_bounds(cell), cell.len() as u32);
                 chunk.leaf_size =
                     chunk.leaf_size.max(leaf.bounds(chunk.bounds).longer_side().min(NO_LEAVES - 1));
             }
@@ -104,10 +107,10 @@ impl PointRun {
         Self { ids, ..self }
     }
 
-    /// `None` past the last point.
+    /// The id of the point at `index`, or `None` past the last point.
     #[inline]
-    pub fn id_of(&self, place: usize) -> Option<u32> {
-        (place < self.positions.len()).then(|| self.ids.get(place).copied().unwrap_or(place as u32))
+    pub fn id_of(&self, index: usize) -> Option<u32> {
+        (index < self.positions.len()).then(|| self.ids.get(index).copied().unwrap_or(index as u32))
     }
 
     pub fn positions_of(&self, chunk: usize) -> &[Position] {
@@ -126,7 +129,7 @@ fn differing_bits(a: Position, b: Position) -> usize {
 }
 
 /// The fewest key bits that a leaf must span for the leaves to be few enough.
-fn finest_cut(points: &[Position]) -> usize {
+fn leaf_key_bits(points: &[Position]) -> usize {
     let mut jumps = [0; 65];
     points.windows(2).for_each(|pair| jumps[differing_bits(pair[0], pair[1])] += 1);
     let mut cuts = 0;
@@ -137,9 +140,9 @@ fn finest_cut(points: &[Position]) -> usize {
     (1..=64).rev().find(is_too_many).unwrap_or(0)
 }
 
-/// Points that fill their cell stand for all of it. Their own bounds would leave a gap between
-/// cells, which shows as a moiré on even data.
-fn spread_of(points: &[Position]) -> Rect {
+/// The bounds of a leaf's points, widened to their whole cell if they nearly fill it. Tight bounds would leave
+/// a gap between cells, which shows as a moiré on even data.
+fn leaf_bounds(points: &[Position]) -> Rect {
     let mut bounds = Rect::around(points);
     let bits = differing_bits(bounds.min, bounds.max);
     for (axis, bits) in [bits.div_ceil(2), bits / 2].into_iter().enumerate() {
@@ -174,9 +177,8 @@ mod tests {
             for (index, chunk) in run.chunks.iter().enumerate() {
                 let mut points = run.positions_of(index);
                 for leaf in run.leaves_of(index).iter().filter(|leaf| leaf.count() > 0) {
-                    let (own, bounds);
-                    ((own, points), bounds) = (points.split_at(leaf.count() as usize), leaf.bounds(chunk.bounds));
-                    prop_assert_eq!(bounds.union(Rect::around(own)), bounds);
+                    let (held, bounds) = (points.split_off(..leaf.count() as usize).unwrap(), leaf.bounds(chunk.bounds));
+                    prop_assert_eq!(bounds.union(Rect::around(held)), bounds);
                     prop_assert!(bounds.longer_side().min(NO_LEAVES - 1) <= chunk.leaf_size);
                 }
                 prop_assert!(points.is_empty());

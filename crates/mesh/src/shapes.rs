@@ -18,16 +18,16 @@ use std::ops::Range;
 use glam::UVec2;
 use mapsieve_geo::{Position, Rect};
 
-/// What pages are made of.
+/// The 8-byte unit in which chunks and GPU pages are addressed.
 pub type Word = [u32; 2];
 
-/// Parts to a chunk: what one workgroup flags.
+/// The most parts in a chunk, which is as many as one workgroup flags.
 pub const CHUNK_PARTS: u32 = 256;
 
-/// Longer shapes are split, so that little is drawn outside the view.
+/// The most primitives in a part. Longer shapes are split, so that little is drawn outside the view.
 const PART_PRIMITIVES: usize = 64;
 
-/// Bounds the work of the workgroup that expands a chunk, and the smallest page.
+/// The most vertices in a chunk. It bounds the work of the workgroup that expands one, and the smallest page.
 const CHUNK_VERTICES: usize = 8192;
 pub const MAX_CHUNK_WORDS: u32 = CHUNK_VERTICES as u32 + 4 * CHUNK_PARTS;
 
@@ -46,12 +46,13 @@ pub enum Kind {
 impl Kind {
     pub const ALL: [Self; 3] = [Self::Fill, Self::Line, Self::Marker];
 
-    /// Words from one primitive to the next.
+    /// The number of words from one primitive to the next.
     pub fn stride(self) -> u32 {
         if self == Self::Fill { 3 } else { 1 }
     }
 }
 
+/// Some parts of one layer and kind.
 #[derive(Clone, Debug)]
 pub struct Chunk {
     /// Index into the batch's layers.
@@ -73,11 +74,11 @@ pub struct BatchLayer {
     pub features: u32,
 }
 
-/// The shapes of one tile, or of one stretch of a file.
+/// The shapes of one tile, or of one batch of a file's rows.
 #[derive(Clone, Debug, Default)]
 pub struct ShapeBatch {
     pub layers: Vec<BatchLayer>,
-    /// In the order of `words`; those of one layer and kind are in paint order.
+    /// The chunks in the order of `words`. Those of one layer and kind are in paint order.
     pub chunks: Vec<Chunk>,
     pub words: Vec<Word>,
 }
@@ -95,7 +96,7 @@ pub struct Part {
 }
 
 impl Part {
-    /// `words` start with a chunk of so many `parts`.
+    /// Reads entry number `part` of the chunk that starts `words` and holds `parts` entries.
     pub fn read(words: &[Word], parts: u32, part: u32) -> Self {
         let column = |column: u32, index: u32| words[(column * parts + index) as usize];
         let [range, distance] = column(2, part);
@@ -110,8 +111,8 @@ impl Part {
 }
 
 impl ShapeBatch {
-    /// With its vertices as they were written.
-    pub(super) fn part(&self, chunk: &Chunk, part: u32) -> (Part, &[Position]) {
+    /// A part's entry, and its vertices as they were written.
+    pub(crate) fn part(&self, chunk: &Chunk, part: u32) -> (Part, &[Position]) {
         let words = &self.words[chunk.words.start as usize..];
         let part @ Part { first, primitives, .. } = Part::read(words, chunk.parts, part);
         let vertices = match chunk.kind {
@@ -122,7 +123,7 @@ impl ShapeBatch {
     }
 }
 
-/// In world units.
+/// A path's length in world units.
 pub fn length_of(path: &[Position]) -> f64 {
     path.windows(2)
         .map(|ends| UVec2::from(ends[0]).as_dvec2().distance(UVec2::from(ends[1]).as_dvec2()))
@@ -132,13 +133,12 @@ pub fn length_of(path: &[Position]) -> f64 {
 /// The chunk of one kind that is being filled.
 #[derive(Default)]
 struct OpenChunk {
-    bounds: Vec<Rect>,
-    ranges: Vec<Word>,
-    rows: Vec<u32>,
+    /// Each `first` counts from the start of `vertices`.
+    parts: Vec<Part>,
     vertices: Vec<Position>,
 }
 
-/// Appends one layer to a batch. The parts of a row come together.
+/// Appends one layer to a batch. A row's parts must be added one after the other.
 pub struct LayerWriter<'a> {
     batch: &'a mut ShapeBatch,
     layer: BatchLayer,
@@ -160,7 +160,7 @@ impl<'a> LayerWriter<'a> {
         self.push_part(Kind::Marker, row, &[at], 0.0);
     }
 
-    /// `path` has no repeated neighbours.
+    /// Adds a line, in which no vertex may repeat the one before it.
     pub fn line(&mut self, row: u32, path: &[Position]) {
         let (Some(&first), Some(&last)) = (path.first(), path.last()) else { return };
         let closed = path.len() > 3 && first == last;
@@ -187,9 +187,9 @@ impl<'a> LayerWriter<'a> {
         self.batch.layers.push(self.layer);
     }
 
-    pub(super) fn push_part(&mut self, kind: Kind, row: u32, vertices: &[Position], distance: f32) {
+    pub(crate) fn push_part(&mut self, kind: Kind, row: u32, vertices: &[Position], distance: f32) {
         let open = &self.open[kind as usize];
-        if open.rows.len() == CHUNK_PARTS as usize || open.vertices.len() + vertices.len() > CHUNK_VERTICES {
+        if open.parts.len() == CHUNK_PARTS as usize || open.vertices.len() + vertices.len() > CHUNK_VERTICES {
             self.close_chunk(kind);
         }
         let (neighbours, primitives) = match kind {
@@ -197,9 +197,9 @@ impl<'a> LayerWriter<'a> {
             _ => (0, vertices.len() as u32 / kind.stride()),
         };
         let open = &mut self.open[kind as usize];
-        open.bounds.push(Rect::around(&vertices[neighbours..vertices.len() - neighbours]));
-        open.ranges.push([(open.vertices.len() + neighbours) as u32 | primitives << 16, distance.to_bits()]);
-        open.rows.push(row);
+        let bounds = Rect::around(&vertices[neighbours..vertices.len() - neighbours]);
+        let first = (open.vertices.len() + neighbours) as u32;
+        open.parts.push(Part { bounds, first, primitives, row, distance });
         open.vertices.extend_from_slice(vertices);
         self.layer.features += u32::from(self.last_row.replace(row) != Some(row));
         self.layer.rows = self.layer.rows.max(row + 1);
@@ -207,24 +207,25 @@ impl<'a> LayerWriter<'a> {
 
     fn close_chunk(&mut self, kind: Kind) {
         let open = std::mem::take(&mut self.open[kind as usize]);
-        let parts = open.rows.len() as u32;
+        let parts = open.parts.len() as u32;
         if parts == 0 {
             return;
         }
         let words = &mut self.batch.words;
         let start = words.len() as u32;
         let header = 3 * parts + parts.div_ceil(2);
-        words.extend(open.bounds.iter().map(|bounds| bounds.min));
-        words.extend(open.bounds.iter().map(|bounds| bounds.max));
-        words.extend(open.ranges.iter().map(|&[range, distance]| [header + range, distance]));
-        words.extend(open.rows.chunks(2).map(|pair| [pair[0], pair[pair.len() - 1]]));
+        words.extend(open.parts.iter().map(|part| part.bounds.min));
+        words.extend(open.parts.iter().map(|part| part.bounds.max));
+        let range = |part: &Part| (header + part.first) | part.primitives << 16;
+        words.extend(open.parts.iter().map(|part| [range(part), part.distance.to_bits()]));
+        words.extend(open.parts.chunks(2).map(|pair| [pair[0].row, pair[pair.len() - 1].row]));
         words.extend(open.vertices);
         self.batch.chunks.push(Chunk {
             layer: self.batch.layers.len() as u32,
             kind,
-            bounds: open.bounds.into_iter().fold(Rect::EMPTY, Rect::union),
+            bounds: open.parts.iter().map(|part| part.bounds).fold(Rect::EMPTY, Rect::union),
             parts,
-            primitives: open.ranges.iter().map(|range| range[0] >> 16).sum(),
+            primitives: open.parts.iter().map(|part| part.primitives).sum(),
             words: start..words.len() as u32,
         });
     }

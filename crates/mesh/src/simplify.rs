@@ -4,20 +4,21 @@ use glam::DVec2;
 use mapsieve_geo::LonLat;
 
 /// The search for the farthest vertex can take quadratic time, so paths are cut at least this often.
-const MAX_STRETCH: usize = 1024;
+const MAX_SECTION_VERTICES: usize = 1024;
 
 /// Vertices stay where a path crosses a multiple of this longitude, so that no edge grows long enough
 /// to be taken for a crossing of 180°.
 const SECTOR_DEGREES: f64 = 90.0;
 
+/// The lifetime of a vertex that no level leaves out.
 pub const FOREVER: u8 = u8::MAX;
 
-/// For each vertex, the first [detail level](mapsieve_geo::View::level) at which leaving it out moves the
+/// Appends, for each vertex, the first [detail level](mapsieve_geo::View::level) at which leaving it out moves the
 /// path by at most half a pixel. What is kept at one level is kept at all finer ones.
 pub fn lifetimes(path: &[LonLat], lifetimes: &mut Vec<u8>) {
     let sector = |index: usize| (path[index].lon / SECTOR_DEGREES).floor() as i64;
     let is_anchor = |index: usize| {
-        index.is_multiple_of(MAX_STRETCH)
+        index.is_multiple_of(MAX_SECTION_VERTICES)
             || index + 1 == path.len()
             || (path[index].lon.abs() - 180.0).abs() < 1e-3
             || sector(index - 1) != sector(index)
@@ -25,20 +26,20 @@ pub fn lifetimes(path: &[LonLat], lifetimes: &mut Vec<u8>) {
     };
     let world: Vec<_> = path.iter().map(|at| at.to_world()).collect();
     let anchors: Vec<_> = (0..path.len()).filter(|&index| is_anchor(index)).collect();
-    let mut open: Vec<_> = anchors.windows(2).map(|pair| (pair[0], pair[1], FOREVER)).collect();
+    let mut sections: Vec<_> = anchors.windows(2).map(|pair| (pair[0], pair[1], FOREVER)).collect();
     let first = lifetimes.len();
     lifetimes.resize(first + path.len(), FOREVER);
-    while let Some((start, end, limit)) = open.pop() {
+    while let Some((start, end, limit)) = sections.pop() {
         let distances =
             (start + 1..end).map(|index| (squared_distance(world[index], world[start], world[end]), index));
-        let Some((squared, farthest)) = distances.max_by(|a, b| a.0.total_cmp(&b.0)) else { continue };
+        let Some((squared, farthest)) = distances.max_by(|(a, _), (b, _)| a.total_cmp(b)) else { continue };
         // At level n a pixel is at least 2^n / 2 units wide.
         let lifetime = (((16.0 * squared).log2() / 2.0).ceil() as u8).min(limit);
         if lifetime == 0 {
             lifetimes[first + start + 1..first + end].fill(0);
         } else {
             lifetimes[first + farthest] = lifetime;
-            open.extend([(start, farthest, lifetime), (farthest, end, lifetime)]);
+            sections.extend([(start, farthest, lifetime), (farthest, end, lifetime)]);
         }
     }
 }

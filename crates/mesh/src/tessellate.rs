@@ -3,11 +3,11 @@
 use glam::DVec2;
 use mapsieve_geo::{Position, TileId, WORLD, position};
 
-use super::clip;
-use super::shapes::{LayerWriter, ShapeBatch};
-use super::triangulate::Triangulator;
+use crate::clip;
+use crate::shapes::{LayerWriter, ShapeBatch};
+use crate::triangulate::Triangulator;
 
-/// The box that a batch answers for.
+/// The box that a batch's geometry is clipped to.
 #[derive(Clone, Copy)]
 pub struct Clip {
     min: DVec2,
@@ -22,7 +22,8 @@ impl Clip {
         Self { min, max }
     }
 
-    /// Half open, so that a point on a border belongs to one tile. No tile lies south of the map.
+    /// Whether a point belongs to this box. The box is half open, so that a point on a border belongs to one tile,
+    /// except at the map's southern end, beyond which there is no tile.
     pub fn owns(self, point: DVec2) -> bool {
         point.cmpge(self.min).all()
             && point.x < self.max.x
@@ -33,19 +34,19 @@ impl Clip {
         clip::encloses(self.min, self.max, points)
     }
 
-    /// What lies in the box. Where that is in several pieces, edges along the box join them.
+    /// The part of a ring that lies in the box. If it is in pieces, edges along the box join them.
     pub fn ring(self, ring: &[DVec2]) -> Vec<DVec2> {
         clip::convex(ring, self.min, self.max)
     }
 
-    /// Lines keep their stretches in a tile's buffer, whose width may reach into the tile.
+    /// The corners of the box with a buffer round it. Lines are kept there, since their width may reach into the box.
     fn with_buffer(self) -> (DVec2, DVec2) {
         let buffer = (self.max - self.min) / 8.0;
         ((self.min - buffer).max(DVec2::ZERO), (self.max + buffer).min(DVec2::splat(WORLD)))
     }
 }
 
-/// Adds one layer's features to a batch. The parts of a row come together.
+/// Adds one layer's features to a batch. A row's geometries must be added one after the other.
 pub struct Tessellator<'a> {
     writer: LayerWriter<'a>,
     clip: Clip,
@@ -72,15 +73,15 @@ impl<'a> Tessellator<'a> {
     pub fn line(&mut self, row: u32, path: &[DVec2]) {
         let (min, max) = self.clip.with_buffer();
         if clip::encloses(min, max, path) {
-            self.whole_line(row, path);
+            self.unclipped_line(row, path);
         } else {
-            for stretch in clip::path(path, min, max) {
-                self.whole_line(row, &stretch);
+            for piece in clip::path(path, min, max) {
+                self.unclipped_line(row, &piece);
             }
         }
     }
 
-    /// The first of `rings` is the outer one.
+    /// Adds a polygon's fill. The first of `rings` is the outer one.
     pub fn polygon(&mut self, row: u32, rings: &[Vec<DVec2>]) {
         let Clip { min, max } = self.clip;
         let positions = &mut self.positions;
@@ -105,7 +106,7 @@ impl<'a> Tessellator<'a> {
         self.writer.finish();
     }
 
-    fn whole_line(&mut self, row: u32, path: &[DVec2]) {
+    fn unclipped_line(&mut self, row: u32, path: &[DVec2]) {
         self.positions.clear();
         self.positions.extend(path.iter().copied().map(position));
         self.positions.dedup();

@@ -5,21 +5,21 @@ use glam::DVec2;
 use i_overlay::core::fill_rule::FillRule;
 use i_overlay::float::simplify::SimplifyShape;
 
-use super::clip;
+use crate::clip;
 
 /// Larger polygons are cut up first: the time for ear clipping, and for untangling, grows with the square.
 const MAX_VERTICES: usize = 1024;
 
-/// Cutting may multiply a polygon's vertices by this much. Beyond that it is a scribble, and is hatched.
-const MAX_SIZE_FACTOR: f64 = 8.0;
+/// Cutting may multiply a polygon's vertices by this much. One that needs more is rasterized instead.
+const MAX_VERTEX_GROWTH: f64 = 8.0;
 
-/// The cells to a side of a hatched piece.
-const HATCH_CELLS: usize = 128;
+/// The cells along each side of the grid on which a polygon is rasterized.
+const RASTER_CELLS: usize = 128;
 
 /// The share by which the triangles' area may differ from the polygon's.
 const MAX_DEVIATION: f64 = 1e-6;
 
-/// Keeps its buffers from one polygon to the next.
+/// Triangulates polygons, and keeps its buffers from one polygon to the next.
 #[derive(Default)]
 pub struct Triangulator {
     earcut: Earcut<f64>,
@@ -32,27 +32,28 @@ impl Triangulator {
     /// Calls `emit` for each triangle of the polygon whose outer ring is the first of `rings`.
     pub fn run(&mut self, rings: &[Vec<DVec2>], mut emit: impl FnMut([DVec2; 3])) {
         if vertex_count(rings) > MAX_VERTICES {
-            return self.divide(rings, MAX_SIZE_FACTOR, &mut emit);
+            return self.divide(rings, MAX_VERTEX_GROWTH, &mut emit);
         }
         // Areas of small shapes far from the origin would drown in rounding.
         let Some(&origin) = rings.first().and_then(|ring| ring.first()) else { return };
         let local = rings.iter().map(|ring| ring.iter().map(|&point| (point - origin).to_array()));
-        self.cut(local.clone());
+        self.clip_ears(local);
         if earcut::deviation(self.vertices.iter().copied(), &self.holes, &self.indices) <= MAX_DEVIATION {
-            self.emit(origin, &mut emit);
+            self.emit_triangles(origin, &mut emit);
             return;
         }
         // Ear clipping assumes simple rings; these cross themselves or each other.
         self.untangle(rings, &mut emit);
     }
 
+    /// Resolves crossings by the even-odd rule, and triangulates the simple polygons that result.
     fn untangle(&mut self, rings: &[Vec<DVec2>], emit: &mut impl FnMut([DVec2; 3])) {
         let Some(&origin) = rings.first().and_then(|ring| ring.first()) else { return };
         let local = |ring: &Vec<DVec2>| ring.iter().map(|&point| (point - origin).to_array()).collect();
         let tangled: Vec<Vec<[f64; 2]>> = rings.iter().map(local).collect();
         for polygon in tangled.simplify_shape(FillRule::EvenOdd) {
-            self.cut(polygon.into_iter().map(Vec::into_iter));
-            self.emit(origin, emit);
+            self.clip_ears(polygon.into_iter().map(Vec::into_iter));
+            self.emit_triangles(origin, emit);
         }
     }
 
@@ -62,7 +63,10 @@ impl Triangulator {
         if count <= MAX_VERTICES {
             return self.untangle(rings, emit);
         }
-        let (min, max) = corners(rings);
+        let (min, max) = rings
+            .iter()
+            .flatten()
+            .fold((DVec2::MAX, DVec2::MIN), |(min, max), &at| (min.min(at), max.max(at)));
         let halve = |axis: usize| {
             let mut sample: Vec<_> =
                 rings.iter().flatten().step_by(count / 63).map(|point| point[axis]).collect();
@@ -72,22 +76,21 @@ impl Triangulator {
             let largest = vertex_count(&halves[0]).max(vertex_count(&halves[1]));
             (largest, halves)
         };
-        let is_good = |largest: usize| largest < count * 3 / 4;
         let longer = usize::from(max.y - min.y > max.x - min.x);
         let (largest, halves) = match halve(longer) {
-            first if is_good(first.0) => first,
+            (largest, halves) if largest < count * 3 / 4 => (largest, halves),
             first => std::cmp::min_by_key(first, halve(1 - longer), |(largest, _)| *largest),
         };
         let growth = (vertex_count(&halves[0]) + vertex_count(&halves[1])) as f64 / count as f64;
         if growth > growth_left || largest > count * 15 / 16 {
-            return hatch(rings, min, max, emit);
+            return rasterize(rings, min, max, emit);
         }
         for half in halves {
             self.divide(&half, growth_left / growth, emit);
         }
     }
 
-    fn cut(&mut self, rings: impl Iterator<Item = impl Iterator<Item = [f64; 2]>>) {
+    fn clip_ears(&mut self, rings: impl Iterator<Item = impl Iterator<Item = [f64; 2]>>) {
         self.vertices.clear();
         self.holes.clear();
         for ring in rings {
@@ -100,8 +103,9 @@ impl Triangulator {
         self.earcut.earcut_slice(&self.vertices, &self.holes, &mut self.indices);
     }
 
-    fn emit(&self, origin: DVec2, emit: &mut impl FnMut([DVec2; 3])) {
-        for triangle in self.indices.as_chunks::<3>().0 {
+    fn emit_triangles(&self, origin: DVec2, emit: &mut impl FnMut([DVec2; 3])) {
+        let (triangles, _) = self.indices.as_chunks::<3>();
+        for triangle in triangles {
             emit(triangle.map(|index| DVec2::from(self.vertices[index as usize]) + origin));
         }
     }
@@ -111,26 +115,19 @@ fn vertex_count(rings: &[Vec<DVec2>]) -> usize {
     rings.iter().map(Vec::len).sum()
 }
 
-fn corners(rings: &[Vec<DVec2>]) -> (DVec2, DVec2) {
-    rings
-        .iter()
-        .flatten()
-        .fold((DVec2::MAX, DVec2::MIN), |(min, max), &point| (min.min(point), max.max(point)))
-}
-
-/// Fills those cells of a grid whose middles lie inside, in a time that the crossings have no bearing on.
-fn hatch(rings: &[Vec<DVec2>], min: DVec2, max: DVec2, emit: &mut impl FnMut([DVec2; 3])) {
-    let cell = (max - min) / HATCH_CELLS as f64;
-    for row in (0..HATCH_CELLS).map(|row| row as f64) {
+/// Fills those cells of a grid whose middles lie inside, in a time that does not depend on the crossings.
+fn rasterize(rings: &[Vec<DVec2>], min: DVec2, max: DVec2, emit: &mut impl FnMut([DVec2; 3])) {
+    let cell = (max - min) / RASTER_CELLS as f64;
+    for row in (0..RASTER_CELLS).map(|row| row as f64) {
         let y = min.y + (row + 0.5) * cell.y;
-        let mut flips = [false; HATCH_CELLS + 1];
+        let mut flips = [false; RASTER_CELLS + 1];
         for (a, b) in rings.iter().flat_map(|ring| ring.iter().zip(ring.iter().cycle().skip(1))) {
             if (a.y > y) != (b.y > y) {
                 let x = a.x + (y - a.y) / (b.y - a.y) * (b.x - a.x);
-                flips[(((x - min.x) / cell.x + 0.5) as usize).min(HATCH_CELLS)] ^= true;
+                flips[(((x - min.x) / cell.x + 0.5) as usize).min(RASTER_CELLS)] ^= true;
             }
         }
-        let mut borders = (0..=HATCH_CELLS).filter(|&column| flips[column]).map(|column| column as f64);
+        let mut borders = (0..=RASTER_CELLS).filter(|&column| flips[column]).map(|column| column as f64);
         while let (Some(left), Some(right)) = (borders.next(), borders.next()) {
             let corners = [(left, row), (right, row), (right, row + 1.0), (left, row + 1.0)]
                 .map(|corner| min + DVec2::from(corner) * cell);

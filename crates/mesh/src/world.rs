@@ -3,8 +3,8 @@
 use glam::DVec2;
 use mapsieve_geo::{LonLat, Position, WORLD, position};
 
-use super::shapes::ShapeBatch;
-use super::tessellate::{Clip, Tessellator};
+use crate::shapes::ShapeBatch;
+use crate::tessellate::{Clip, Tessellator};
 
 /// How near to 180° a file's cut may lie, in degrees. Some stop just short of it.
 const SEAM_TOLERANCE: f64 = 2e-5;
@@ -12,8 +12,8 @@ const SEAM_TOLERANCE: f64 = 2e-5;
 /// A ring that unwraps to more worlds than this is taken as it is written.
 const MAX_RING_WORLDS: f64 = 3.0;
 
-/// A line that circles the Earth again and again is copied in stretches of this many segments.
-const STRETCH: usize = 64;
+/// A line that circles the Earth again and again is copied in pieces of this many segments.
+const PIECE_SEGMENTS: usize = 64;
 
 /// A point's position. Longitudes beyond ±180° wrap; +180° itself stays in the east.
 #[inline]
@@ -21,7 +21,7 @@ pub fn place(at: LonLat) -> Position {
     position(if at.lon.abs() > 180.0 { at.wrapped() } else { at }.to_world())
 }
 
-/// Adds one layer's features to a batch, each feature's parts together.
+/// Adds one layer's features to a batch, from degrees. A row's geometries must be added one after the other.
 pub struct WorldTessellator<'a>(Tessellator<'a>);
 
 impl<'a> WorldTessellator<'a> {
@@ -37,34 +37,34 @@ impl<'a> WorldTessellator<'a> {
         self.path(row, &project(path.iter(), true));
     }
 
-    /// The first ring is the outer one. Gives the fill, and the outline without the edges of any cut.
+    /// Adds a polygon's fill, and its outline without the edges of any cut. The first ring is the outer one.
     pub fn polygon<'r>(&mut self, row: u32, rings: impl Iterator<Item = &'r [LonLat]>) {
-        let mut rings: Vec<_> = rings.map(ring).collect();
-        let Some((west, east)) = rings.first().map(|outer| span(outer)) else { return };
+        let mut rings: Vec<_> = rings.map(project_ring).collect();
+        let Some((west, east)) = rings.first().map(|outer| x_range(outer)) else { return };
         if winding(&rings[0]) == 0.0 {
             for hole in &mut rings[1..] {
                 let worlds = ((west.midpoint(east) - hole[0].x) / WORLD).round();
                 if !(west..=east).contains(&hole[0].x) {
-                    *hole = moved(hole, worlds);
+                    *hole = shifted(hole, worlds);
                 }
             }
-            for worlds in copies(west, east) {
+            for worlds in world_shifts(west, east) {
                 if worlds == 0.0 {
                     self.0.polygon(row, &rings);
                 } else {
-                    self.0.polygon(row, &rings.iter().map(|ring| moved(ring, worlds)).collect::<Vec<_>>());
+                    self.0.polygon(row, &rings.iter().map(|ring| shifted(ring, worlds)).collect::<Vec<_>>());
                 }
             }
         } else {
-            self.0.polygon(row, &rings.iter().flat_map(|ring| repeated(ring)).collect::<Vec<_>>());
+            self.0.polygon(row, &rings.iter().flat_map(|ring| repeat_round_pole(ring)).collect::<Vec<_>>());
         }
-        // Wholly beyond the map's end, it shows only as a line along that.
+        // A polygon wholly beyond the map's northern or southern end shows only as a line along that end.
         if rings[0].iter().all(|at| at.y < 1.0) || rings[0].iter().all(|at| at.y > WORLD - 1.0) {
             return self.path(row, &rings[0]);
         }
-        for stretch in rings.iter().flat_map(|ring| ring.chunk_by(|&a, &b| !is_cut(a, b))) {
-            if stretch.len() > 1 {
-                self.path(row, stretch);
+        for piece in rings.iter().flat_map(|ring| ring.chunk_by(|&a, &b| !is_cut(a, b))) {
+            if piece.len() > 1 {
+                self.path(row, piece);
             }
         }
     }
@@ -74,15 +74,15 @@ impl<'a> WorldTessellator<'a> {
     }
 
     fn path(&mut self, row: u32, path: &[DVec2]) {
-        let (west, east) = span(path);
-        if east - west > MAX_RING_WORLDS * WORLD && path.len() > STRETCH + 1 {
-            for start in (0..path.len() - 1).step_by(STRETCH) {
-                self.path(row, &path[start..path.len().min(start + STRETCH + 1)]);
+        let (west, east) = x_range(path);
+        if east - west > MAX_RING_WORLDS * WORLD && path.len() > PIECE_SEGMENTS + 1 {
+            for start in (0..path.len() - 1).step_by(PIECE_SEGMENTS) {
+                self.path(row, &path[start..path.len().min(start + PIECE_SEGMENTS + 1)]);
             }
             return;
         }
-        for worlds in copies(west, east) {
-            if worlds == 0.0 { self.0.line(row, path) } else { self.0.line(row, &moved(path, worlds)) }
+        for worlds in world_shifts(west, east) {
+            if worlds == 0.0 { self.0.line(row, path) } else { self.0.line(row, &shifted(path, worlds)) }
         }
     }
 }
@@ -93,7 +93,7 @@ fn spans_the_map(a: LonLat, b: LonLat) -> bool {
         || a.lat.abs() >= 90.0 && b.lat.abs() >= 90.0
 }
 
-/// World coordinates, in which an edge takes the short way across 180° if `unwraps`.
+/// Projects a path to world coordinates. An edge takes the short way across 180° if `unwraps`.
 fn project<'p>(path: impl Iterator<Item = &'p LonLat>, unwraps: bool) -> Vec<DVec2> {
     let (mut previous, mut turns) = (None::<LonLat>, 0.0);
     let project = |&at: &LonLat| {
@@ -110,16 +110,16 @@ fn project<'p>(path: impl Iterator<Item = &'p LonLat>, unwraps: bool) -> Vec<DVe
     path.map(project).collect()
 }
 
-/// Closed, unless it goes round a pole: then it ends a world away from its start.
-fn ring(path: &[LonLat]) -> Vec<DVec2> {
+/// Projects and closes a ring. One that goes round a pole ends a world away from its start.
+fn project_ring(path: &[LonLat]) -> Vec<DVec2> {
     let closed = || path.iter().chain(path.first().filter(|&first| Some(first) != path.last()));
     let ring = project(closed(), true);
-    let (west, east) = span(&ring);
+    let (west, east) = x_range(&ring);
     // A ring with an edge across the whole map was drawn on the plane, and its other long edges were too.
     let is_planar = || closed().zip(closed().skip(1)).any(|(&a, &b)| spans_the_map(a, b));
-    let is_sound = east - west <= MAX_RING_WORLDS * WORLD
+    let is_plausible = east - west <= MAX_RING_WORLDS * WORLD
         && (winding(&ring) == 0.0 || winding(&ring).abs() < 2.0 && !is_planar());
-    if is_sound { ring } else { project(closed(), false) }
+    if is_plausible { ring } else { project(closed(), false) }
 }
 
 /// How often a ring goes round the pole, eastwards.
@@ -127,12 +127,12 @@ fn winding(ring: &[DVec2]) -> f64 {
     ((ring[ring.len() - 1].x - ring[0].x) / WORLD).round()
 }
 
-/// A ring of a polygon round a pole, in enough worlds to cover the map. One that itself goes round becomes
+/// Repeats a ring of a polygon round a pole in enough worlds to cover the map. One that itself goes round becomes
 /// one long ring, closed through the nearer pole far outside the map.
-fn repeated(ring: &[DVec2]) -> Vec<Vec<DVec2>> {
-    let (home, turn) = (-(ring[0].x / WORLD).floor(), winding(ring));
-    let copies =
-        (-2..=2).map(|copy| moved(ring, home + f64::from(copy) * if turn < 0.0 { -1.0 } else { 1.0 }));
+fn repeat_round_pole(ring: &[DVec2]) -> Vec<Vec<DVec2>> {
+    let (first_shift, turn) = (-(ring[0].x / WORLD).floor(), winding(ring));
+    let copies = (-2..=2)
+        .map(|copy| shifted(ring, first_shift + f64::from(copy) * if turn < 0.0 { -1.0 } else { 1.0 }));
     if turn == 0.0 {
         return copies.collect();
     }
@@ -153,17 +153,18 @@ fn is_cut(a: DVec2, b: DVec2) -> bool {
     is_on_seam(a) && is_on_seam(b) || a.y.max(b.y) < 1.0 || a.y.min(b.y) > WORLD - 1.0
 }
 
-fn span(path: &[DVec2]) -> (f64, f64) {
+/// The least and the greatest x of a path.
+fn x_range(path: &[DVec2]) -> (f64, f64) {
     path.iter().fold((f64::MAX, f64::MIN), |(west, east), point| (west.min(point.x), east.max(point.x)))
 }
 
 /// By how many worlds a shape has to be moved for each of its parts to come onto the map.
-fn copies(west: f64, east: f64) -> impl Iterator<Item = f64> {
+fn world_shifts(west: f64, east: f64) -> impl Iterator<Item = f64> {
     let (first, last) = ((west / WORLD).floor() as i32, (east / WORLD).ceil() as i32 - 1);
     (first.min(last)..=last).map(|world| f64::from(-world))
 }
 
-fn moved(path: &[DVec2], worlds: f64) -> Vec<DVec2> {
+fn shifted(path: &[DVec2], worlds: f64) -> Vec<DVec2> {
     path.iter().map(|point| point.with_x(point.x + worlds * WORLD)).collect()
 }
 
@@ -173,7 +174,7 @@ mod tests {
     use crate::{Kind, read_parts};
 
     /// The filled area, and the length of the lines, on a map whose side is 360.
-    fn measure(add: impl FnOnce(&mut WorldTessellator<'_>)) -> [f64; 2] {
+    fn measure(add: impl FnOnce(&mut WorldTessellator<'_>)) -> (f64, f64) {
         let mut batch = ShapeBatch::default();
         let mut tessellator = WorldTessellator::new(&mut batch, "");
         add(&mut tessellator);
@@ -182,7 +183,7 @@ mod tests {
         let [mut area, mut length] = [0.0; 2];
         for chunk in &batch.chunks {
             let parts = read_parts(&batch.words, chunk.words.start, chunk.parts, chunk.kind.stride());
-            for first in parts.into_iter().flat_map(|part| part.1) {
+            for first in parts.into_iter().flat_map(|(_, addresses, _)| addresses) {
                 let edge = at(first + 1) - at(first);
                 if chunk.kind == Kind::Fill {
                     area += edge.perp_dot(at(first + 2) - at(first)).abs() / 2.0;
@@ -191,7 +192,7 @@ mod tests {
                 }
             }
         }
-        [area, length]
+        (area, length)
     }
 
     fn path(points: &[[f64; 2]]) -> Vec<LonLat> {
@@ -206,9 +207,9 @@ mod tests {
     #[track_caller]
     fn assert_polygon(rings: &[&[[f64; 2]]], area: f64, outline: f64) {
         let rings: Vec<_> = rings.iter().map(|ring| path(ring)).collect();
-        let found = measure(|world| world.polygon(0, rings.iter().map(Vec::as_slice)));
+        let found @ (filled, length) = measure(|world| world.polygon(0, rings.iter().map(Vec::as_slice)));
         assert!(
-            (found[0] - area).abs() < 0.01 && (found[1] - outline).abs() < 0.01,
+            (filled - area).abs() < 0.01 && (length - outline).abs() < 0.01,
             "{found:?}, not {area} and {outline}"
         );
     }
@@ -222,7 +223,7 @@ mod tests {
                 20.0 * side,
                 40.0 + 2.0 * side,
             );
-            let [_, length] = measure(|world| world.line(0, &path(&[[east, 0.0], [170.0, 0.0]])));
+            let (_, length) = measure(|world| world.line(0, &path(&[[east, 0.0], [170.0, 0.0]])));
             assert!((length - 20.0).abs() < 1e-6);
         }
     }
