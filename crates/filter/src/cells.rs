@@ -8,16 +8,31 @@ use chrono::{Offset, TimeZone};
 use mapsieve_core::{Error, Result};
 use mapsieve_formats::attributes::{as_text, value_type};
 
-use super::value::{DAY, Moment, SECOND, Value};
+use crate::value::{DAY, Moment, SECOND, Value};
 
+/// A column, cast to one of the few types that filters compute with.
 pub enum Cells {
     Bools(BooleanArray),
     Ints(Int64Array),
     WideInts(Decimal128Array),
     Floats(Float64Array),
     Texts(StringArray),
-    /// With the nanoseconds to a step.
-    Times(Int64Array, i128, Option<Tz>),
+    Times(TimeCells),
+}
+
+/// A column of dates or timestamps.
+pub struct TimeCells {
+    ticks: Int64Array,
+    nanoseconds_per_tick: i128,
+    zone: Option<Tz>,
+}
+
+impl TimeCells {
+    /// A row's time as it is stored, without its zone.
+    #[inline]
+    fn stored(&self, row: usize) -> Moment {
+        Moment { wall: i128::from(self.ticks.value(row)) * self.nanoseconds_per_tick, offset: None }
+    }
 }
 
 impl Cells {
@@ -27,15 +42,18 @@ impl Cells {
         let kind = value_type(column.data_type());
         let plain = cast(column, kind)?;
         let ints = || Ok::<_, Error>(cast(&plain, &DataType::Int64)?.as_primitive().clone());
+        let times = |nanoseconds_per_tick, zone| {
+            ints().map(|ticks| Self::Times(TimeCells { ticks, nanoseconds_per_tick, zone }))
+        };
         Ok(match kind {
             DataType::Boolean => Self::Bools(plain.as_boolean().clone()),
             DataType::UInt64 | DataType::Decimal128(_, 0) => {
                 Self::WideInts(cast(&plain, &DataType::Decimal128(38, 0))?.as_primitive().clone())
             }
-            DataType::Date32 => Self::Times(ints()?, DAY, None),
-            DataType::Date64 => Self::Times(ints()?, 1_000_000, None),
+            DataType::Date32 => times(DAY, None)?,
+            DataType::Date64 => times(1_000_000, None)?,
             DataType::Timestamp(unit, zone) => {
-                let step = match unit {
+                let tick = match unit {
                     TimeUnit::Second => SECOND,
                     TimeUnit::Millisecond => 1_000_000,
                     TimeUnit::Microsecond => 1000,
@@ -43,7 +61,7 @@ impl Cells {
                 };
                 // Looking a named zone up for each row is slow.
                 let zone = zone.as_deref().map(|zone| if zone == "UTC" { "+00:00" } else { zone });
-                Self::Times(ints()?, step, zone.map(str::parse).transpose().map_err(Error::malformed)?)
+                times(tick, zone.map(str::parse).transpose().map_err(Error::malformed)?)?
             }
             _ if kind.is_integer() => Self::Ints(ints()?),
             _ if kind.is_numeric() => Self::Floats(cast(&plain, &DataType::Float64)?.as_primitive().clone()),
@@ -59,9 +77,9 @@ impl Cells {
             Self::WideInts(cells) if cells.is_valid(row) => Value::Int(cells.value(row)),
             Self::Floats(cells) if cells.is_valid(row) => Value::float(cells.value(row)),
             Self::Texts(cells) if cells.is_valid(row) => Value::Text(cells.value(row).into()),
-            Self::Times(cells, step, zone) if cells.is_valid(row) => {
-                let stored = Moment { wall: i128::from(cells.value(row)) * step, offset: None };
-                let offset = zone.map(|zone| {
+            Self::Times(cells) if cells.ticks.is_valid(row) => {
+                let stored = cells.stored(row);
+                let offset = cells.zone.map(|zone| {
                     stored
                         .clock()
                         .map_or(0, |utc| zone.offset_from_utc_datetime(&utc).fix().local_minus_utc())
@@ -72,18 +90,16 @@ impl Cells {
         }
     }
 
-    /// The same as the value's [`Value::number`].
+    /// A row's [`Value::number`], without the cost of looking up a time's zone.
     #[inline]
     pub fn number(&self, row: usize) -> Option<f64> {
         match self {
-            Self::Times(cells, step, _) if cells.is_valid(row) => {
-                Value::Time(Moment { wall: i128::from(cells.value(row)) * step, offset: None }).number()
-            }
+            Self::Times(cells) if cells.ticks.is_valid(row) => Value::Time(cells.stored(row)).number(),
             _ => self.get(row).number(),
         }
     }
 
-    /// The same as the value's [`Value::text`].
+    /// A row's [`Value::text`], borrowed from the column.
     #[inline]
     pub fn text(&self, row: usize) -> Option<&str> {
         match self {

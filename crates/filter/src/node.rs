@@ -2,23 +2,34 @@
 
 use std::cmp::Ordering;
 
-use super::{Cells, Value};
+use crate::cells::Cells;
+use crate::value::Value;
 
 pub type Unary = for<'a> fn(Value<'a>) -> Option<Value<'a>>;
 pub type Binary = for<'a> fn(Value<'a>, Value<'a>) -> Option<Value<'a>>;
 
-/// A function that returns `None` gives null.
+/// An expression. Wherever a function returns `None`, the value is null.
 #[derive(Clone)]
 pub enum Node {
+    /// An index into the filter's columns.
     Column(usize),
     Constant(Value<'static>),
-    /// AND or OR, with the truth that settles it: false for AND.
-    Junction(bool, Vec<Node>),
+    /// AND or OR. One term that equals `deciding` settles the whole: false for AND, true for OR.
+    Junction {
+        deciding: bool,
+        terms: Vec<Node>,
+    },
     Compare(fn(Ordering) -> bool, Box<[Node; 2]>),
-    /// A column, and values in order, none of them null.
-    Among(usize, Vec<Value<'static>>),
-    /// A text and its pattern, with the escape character.
-    Like(Box<[Node; 2]>, Option<char>),
+    /// Whether a column's value is among `values`, which are sorted and not null.
+    InList {
+        column: usize,
+        values: Vec<Value<'static>>,
+    },
+    Like {
+        text: Box<Node>,
+        pattern: Box<Node>,
+        escape: Option<char>,
+    },
     Unary(Unary, Box<Node>),
     Binary(Binary, Box<[Node; 2]>),
     Coalesce(Vec<Node>),
@@ -26,49 +37,53 @@ pub enum Node {
 
 impl Node {
     pub fn value<'a>(&'a self, cells: &'a [Cells], row: usize) -> Value<'a> {
-        let of = |node: &'a Self| node.value(cells, row);
+        let evaluate = |node: &'a Self| node.value(cells, row);
         let value = match self {
             Self::Column(column) => return cells[*column].get(row),
             Self::Constant(value) => return value.borrowed(),
-            Self::Junction(settling, terms) => {
-                let mut outcome = Value::Bool(!settling);
+            Self::Junction { deciding, terms } => {
+                let mut outcome = Value::Bool(!deciding);
                 for term in terms {
-                    match of(term) {
-                        Value::Bool(truth) if truth == *settling => return Value::Bool(truth),
+                    match evaluate(term) {
+                        Value::Bool(truth) if truth == *deciding => return Value::Bool(truth),
                         Value::Bool(_) => {}
                         _ => outcome = Value::Null,
                     }
                 }
                 return outcome;
             }
-            Self::Compare(test, sides) => of(&sides[0]).compare(&of(&sides[1])).map(test).map(Value::Bool),
-            Self::Among(column, values) => match cells[*column].get(row) {
+            Self::Compare(test, sides) => {
+                evaluate(&sides[0]).compare(&evaluate(&sides[1])).map(test).map(Value::Bool)
+            }
+            Self::InList { column, values } => match cells[*column].get(row) {
                 Value::Null => None,
-                own => Some(Value::Bool(
-                    values.binary_search_by(|value| value.compare(&own).unwrap_or(Ordering::Less)).is_ok(),
+                cell => Some(Value::Bool(
+                    values.binary_search_by(|value| value.compare(&cell).unwrap_or(Ordering::Less)).is_ok(),
                 )),
             },
-            Self::Like(sides, escape) => {
-                let [text, pattern] = sides.each_ref().map(of);
+            Self::Like { text, pattern, escape } => {
+                let (text, pattern) = (evaluate(text), evaluate(pattern));
                 text.text()
                     .zip(pattern.text())
                     .map(|(text, pattern)| Value::Bool(is_like(text, pattern, *escape)))
             }
-            Self::Unary(function, argument) => function(of(argument)),
-            Self::Binary(function, sides) => function(of(&sides[0]), of(&sides[1])),
-            Self::Coalesce(choices) => choices.iter().map(of).find(|value| !matches!(value, Value::Null)),
+            Self::Unary(function, argument) => function(evaluate(argument)),
+            Self::Binary(function, sides) => function(evaluate(&sides[0]), evaluate(&sides[1])),
+            Self::Coalesce(choices) => {
+                choices.iter().map(evaluate).find(|value| !matches!(value, Value::Null))
+            }
         };
         value.unwrap_or(Value::Null)
     }
 }
 
-/// Only the last `%` is ever tried again, so no pattern takes more than the product of the lengths.
+/// SQL's LIKE. Only the last `%` is ever tried again, so the time is at most the product of the two lengths.
 fn is_like(text: &str, pattern: &str, escape: Option<char>) -> bool {
     let (mut text, mut pattern, mut retry) = (text.chars(), pattern.chars(), None);
     loop {
-        let agrees = match pattern.next() {
+        let is_match = match pattern.next() {
             wanted @ Some(_) if wanted == escape => {
-                text.next().is_some_and(|own| pattern.next() == Some(own))
+                text.next().is_some_and(|character| pattern.next() == Some(character))
             }
             Some('%') => {
                 retry = Some((text.clone(), pattern.clone()));
@@ -78,7 +93,7 @@ fn is_like(text: &str, pattern: &str, escape: Option<char>) -> bool {
             None if text.as_str().is_empty() => return true,
             wanted => text.next() == wanted,
         };
-        if !agrees {
+        if !is_match {
             let Some((rest, after)) = &mut retry else { return false };
             if rest.next().is_none() {
                 return false;

@@ -7,7 +7,7 @@ use arrow_array::{
 use mapsieve_core::ErrorKind;
 use proptest::prelude::*;
 
-use super::Filter;
+use crate::Filter;
 
 fn kept(table: &RecordBatch, text: &str) -> Vec<usize> {
     let filter = Filter::new(text, &table.schema()).unwrap_or_else(|error| panic!("{text}: {error}"));
@@ -84,7 +84,8 @@ fn a_mistake_is_pointed_at() {
         ("time > 'tuesday'", 7, "expected a date"),
         ("time > 2024-01-31", 7, "single quotes"),
         ("depth + 1", 0, "expected a condition"),
-        ("huor(time) = 1", 0, "did you mean hour?"),
+        ("huor(time) = 1", 0, "there is no function huor; did you mean hour?"),
+        ("depth = xyzzy", 8, "date, epoch. Text takes single quotes"),
     ];
     for (text, place, words) in cases {
         let outcome = Filter::new(text, &table().schema()).err();
@@ -97,7 +98,7 @@ fn a_mistake_is_pointed_at() {
 }
 
 #[test]
-fn text_is_read_as_numbers_or_dates_and_a_value_that_is_none_is_named() {
+fn text_is_read_as_numbers_or_dates_and_an_unreadable_value_is_named() {
     let table = |values: [&str; 2]| {
         RecordBatch::try_from_iter([("a", Arc::new(StringArray::from(values.to_vec())) as ArrayRef)]).unwrap()
     };
@@ -160,17 +161,20 @@ proptest! {
         rows in prop::collection::vec(
             (prop::option::of(-2..4_i64), prop::option::of(-2..4_i64), prop::option::of(-4..8_i32), prop::option::of("[pqé]{0,3}")), 40),
     ) {
-        let halves: Vec<_> = rows.iter().map(|row| row.2.map(|halves| f64::from(halves) / 2.0)).collect();
+        let halves: Vec<_> = rows.iter().map(|(_, _, x, _)| x.map(|x| f64::from(x) / 2.0)).collect();
         let columns: [(&str, ArrayRef); 4] = [
-            ("a", Arc::new(rows.iter().map(|row| row.0).collect::<Int64Array>())),
-            ("b", Arc::new(rows.iter().map(|row| row.1).collect::<Int64Array>())),
+            ("a", Arc::new(rows.iter().map(|&(a, ..)| a).collect::<Int64Array>())),
+            ("b", Arc::new(rows.iter().map(|&(_, b, ..)| b).collect::<Int64Array>())),
             ("x", Arc::new(Float64Array::from(halves.clone()))),
-            ("s", Arc::new(rows.iter().map(|row| row.3.clone()).collect::<StringArray>())),
+            ("s", Arc::new(rows.iter().map(|(.., s)| s.clone()).collect::<StringArray>())),
         ];
         let sqlite = rusqlite::Connection::open_in_memory().unwrap();
         let sql = format!("SELECT coalesce({text}, 0) FROM (SELECT ?1 a, ?2 b, ?3 x, ?4 s)");
         let mut statement = sqlite.prepare(&sql).unwrap();
-        let mut keeps = |row: usize| statement.query_row((rows[row].0, rows[row].1, halves[row], &rows[row].3), |found| found.get(0)).unwrap();
+        let mut keeps = |row: usize| {
+            let (a, b, _, s) = &rows[row];
+            statement.query_row((a, b, halves[row], s), |found| found.get(0)).unwrap()
+        };
         let expected: Vec<_> = (0..rows.len()).filter(|&row| keeps(row)).collect();
         prop_assert_eq!(kept(&RecordBatch::try_from_iter(columns).unwrap(), &text), expected);
     }

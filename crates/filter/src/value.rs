@@ -8,6 +8,7 @@ use chrono::{DateTime, NaiveDateTime, Utc};
 pub const SECOND: i128 = 1_000_000_000;
 pub const DAY: i128 = 86_400 * SECOND;
 
+/// A date and time, with or without a zone.
 #[derive(Clone, Copy, Debug)]
 pub struct Moment {
     /// What the clock shows, in nanoseconds since 1970.
@@ -17,7 +18,7 @@ pub struct Moment {
 }
 
 impl Moment {
-    /// ISO 8601, whose time of day and zone are optional.
+    /// Reads ISO 8601, whose time of day and zone are optional.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim().replace('/', "-");
         let is_dated = text.is_ascii() && text.len() >= 10;
@@ -35,23 +36,24 @@ impl Moment {
         })
     }
 
-    /// How many of a number's units make a second, if it is a time since 1970 within the year 5000.
+    /// Guesses how many of a number's units make a second, taking it for a time between 1970 and the year 5000.
     pub fn units_per_second(magnitude: f64) -> f64 {
         [1.0, 1e3, 1e6].into_iter().find(|units| magnitude.abs() < 1e11 * units).unwrap_or(1e9)
     }
 
     /// Nanoseconds since 1970 in UTC or, without a zone, as stored.
-    pub fn instant(self) -> i128 {
+    pub(crate) fn instant(self) -> i128 {
         self.wall.saturating_sub(i128::from(self.offset.unwrap_or(0)) * SECOND)
     }
 
+    /// The date and time that the clock shows, if the calendar reaches that far.
     pub fn clock(self) -> Option<NaiveDateTime> {
         let seconds = self.wall.div_euclid(SECOND).try_into().ok()?;
         Some(DateTime::from_timestamp(seconds, self.wall.rem_euclid(SECOND) as u32)?.naive_utc())
     }
 
-    /// Nanoseconds. A time without a zone is taken to be in that of the other.
-    pub fn since(self, other: Self) -> i128 {
+    /// The nanoseconds from `other` to this time. A time without a zone is taken to be in that of the other.
+    pub(crate) fn since(self, other: Self) -> i128 {
         match self.offset.and(other.offset) {
             Some(_) => self.instant().saturating_sub(other.instant()),
             None => self.wall.saturating_sub(other.wall),
@@ -59,7 +61,7 @@ impl Moment {
     }
 }
 
-/// NaN is [`Self::Null`], and a span of time is an [`Self::Int`] of nanoseconds.
+/// The value of a cell or an expression. NaN is [`Self::Null`], and an interval is an [`Self::Int`] of nanoseconds.
 #[derive(Clone, Debug)]
 pub enum Value<'a> {
     Null,
@@ -71,16 +73,16 @@ pub enum Value<'a> {
 }
 
 impl Value<'_> {
-    pub fn float(number: f64) -> Self {
+    pub(crate) fn float(number: f64) -> Self {
         if number.is_nan() { Self::Null } else { Self::Float(number) }
     }
 
-    pub fn parse_number(text: &str) -> Option<Self> {
+    pub(crate) fn parse_number(text: &str) -> Option<Self> {
         let text = text.trim();
         text.parse().map(Self::Int).ok().or_else(|| text.parse().ok().map(Self::float))
     }
 
-    pub fn borrowed(&self) -> Value<'_> {
+    pub(crate) fn borrowed(&self) -> Value<'_> {
         if let Self::Text(text) = self { Value::Text(Cow::Borrowed(text)) } else { self.clone() }
     }
 
@@ -95,7 +97,7 @@ impl Value<'_> {
         }
     }
 
-    /// A time counts in seconds. Zero has one sign.
+    /// The value as a number, with a time in seconds since 1970 and without a negative zero.
     #[inline]
     pub fn number(&self) -> Option<f64> {
         match *self {
@@ -121,7 +123,7 @@ impl Value<'_> {
         }
     }
 
-    /// `None` if either is null.
+    /// Compares exactly. Returns `None` if either value is null, or if their types differ.
     #[inline]
     pub fn compare(&self, other: &Value<'_>) -> Option<Ordering> {
         match (self, other) {
@@ -137,6 +139,7 @@ impl Value<'_> {
     }
 }
 
+/// Compares an integer with a float exactly.
 /// Rounding the integer keeps any order that it shows, and where it shows none the float is whole.
 fn compare_mixed(int: i128, float: f64) -> Option<Ordering> {
     Some(Value::Int(int).number()?.partial_cmp(&float)?.then_with(|| int.cmp(&(float as i128))))
