@@ -1,32 +1,33 @@
 //! `--where`, `--within` and `--by`, against counts worked out here.
 
+use std::path::Path;
+
 use serde_json::Value;
 
-use crate::support::{Outcome, mapsieve, render, run, samples};
+use crate::support::{Outcome, mapsieve, read_json, render, run, sample};
 
-fn count(source: &std::path::Path, filter: &str) -> Outcome {
+fn count(source: &Path, filter: &str) -> Outcome {
     Outcome::of(mapsieve().arg("query").arg(source).args(["--count", "--where", filter]))
 }
 
-fn features(path: &std::path::Path) -> Vec<Value> {
-    let mut json: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    serde_json::from_value(json["features"].take()).unwrap()
+fn features(path: &Path) -> Vec<Value> {
+    serde_json::from_value(read_json(path)["features"].take()).unwrap()
 }
 
 #[test]
+#[ignore = "reads ../shared/data"]
 fn filters_on_real_earthquakes_keep_what_their_json_says() {
     type Keeps = fn(&Value) -> bool;
-    let Some((folder, _)) = samples() else { return };
-    let path = folder.join("geojson/earthquakes.json");
+    let path = sample("geojson/earthquakes.json");
     let cases: [(&str, Keeps); 5] = [
-        ("mag>=4", |own| own["mag"].as_f64().unwrap() >= 4.0),
-        ("net IN ('us', 'ak') AND felt IS NULL", |own| {
-            (own["net"] == "us" || own["net"] == "ak") && own["felt"].is_null()
+        ("mag>=4", |quake| quake["mag"].as_f64().unwrap() >= 4.0),
+        ("net IN ('us', 'ak') AND felt IS NULL", |quake| {
+            (quake["net"] == "us" || quake["net"] == "ak") && quake["felt"].is_null()
         }),
-        ("NOT felt > 5", |own| own["felt"].as_u64().is_some_and(|felt| felt <= 5)),
-        ("place LIKE '%, Alaska'", |own| own["place"].as_str().unwrap().ends_with(", Alaska")),
-        ("hour(time) < 6 AND time >= '2018-02-03'", |own| {
-            own["time"].as_u64().is_some_and(|time| time / 3_600_000 % 24 < 6 && time >= 1_517_616_000_000)
+        ("NOT felt > 5", |quake| quake["felt"].as_u64().is_some_and(|felt| felt <= 5)),
+        ("place LIKE '%, Alaska'", |quake| quake["place"].as_str().unwrap().ends_with(", Alaska")),
+        ("hour(time) < 6 AND time >= '2018-02-03'", |quake| {
+            quake["time"].as_u64().is_some_and(|time| time / 3_600_000 % 24 < 6 && time >= 1_517_616_000_000)
         }),
     ];
     let all = features(&path);
@@ -39,10 +40,9 @@ fn filters_on_real_earthquakes_keep_what_their_json_says() {
 }
 
 #[test]
+#[ignore = "reads ../shared/data"]
 fn real_earthquakes_are_counted_by_country() {
-    let Some((folder, _)) = samples() else { return };
-    let (quakes, countries) =
-        (folder.join("geojson/earthquakes.json"), folder.join("geojson/countries.geojson"));
+    let (quakes, countries) = (sample("geojson/earthquakes.json"), sample("geojson/countries.geojson"));
     let output = tempfile::Builder::new().suffix(".geojson").tempfile().unwrap();
     run("query", &quakes, &format!("--by {} --mean mag -o {}", countries.display(), output.path().display()))
         .succeeded();
@@ -81,7 +81,7 @@ fn real_earthquakes_are_counted_by_country() {
         total += mags.len();
     }
     let within = format!("--within {} --count", countries.display());
-    assert!(total > 1000 && run("query", folder.join("geojson/earthquakes.json"), &within).json() == total);
+    assert!(total > 1000 && run("query", sample("geojson/earthquakes.json"), &within).json() == total);
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn areas_come_from_one_layer_of_several() {
 
 #[test]
 fn a_wrong_filter_or_field_is_wrong_usage_and_is_pointed_at() {
-    let scene = std::path::Path::new("demo:points:10");
+    let scene = Path::new("demo:points:10");
     count(scene, "kind = 'bus' AND valeu > 1")
         .failed(2, &["did you mean 'value'?", "\n                   ^"]);
     let folder = tempfile::tempdir().unwrap();

@@ -6,9 +6,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{Outcome, run, samples};
+use crate::support::{Outcome, run, sample};
 
-/// Runs in `folder` with 1.5 GB of memory for a minute. The exit status is over 100 if it was killed.
+/// Runs the program in `folder` with 1.5 GB of memory for a minute. The exit status is over 100 if it was killed.
 fn capped(folder: &Path, limits: &str, arguments: &str) -> Outcome {
     let script = format!("ulimit -d 1500000 {limits}; trap '' XFSZ; timeout 60 \"$0\" {arguments}; exit $?");
     Outcome::of(
@@ -45,8 +45,8 @@ fn a_disk_that_fills_up_gives_an_error_and_leaves_what_was_there() {
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1 + outputs.len());
 }
 
-/// `head`, and then `body` again and again until that makes so many mebibytes.
-fn bomb(head: &[u8], body: &[u8], mebibytes: usize) -> Vec<u8> {
+/// Gzips `head`, followed by as many copies of `body` as fill `mebibytes`.
+fn gzip_bomb(head: &[u8], body: &[u8], mebibytes: usize) -> Vec<u8> {
     let gzip = |bytes: &[u8]| {
         let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
         encoder.write_all(bytes).unwrap();
@@ -65,8 +65,8 @@ fn what_passes_a_limit_is_refused_within_the_cap() {
     let line = [&b"wkt\n\"LINESTRING (0 0"[..], &b",1 1".repeat(12_000_000), b")\"\nPOINT (1 2)\n"].concat();
     let nested = |open: &str, close: &str| open.repeat(100_000) + &close.repeat(100_000);
     let cases: [(&str, Vec<u8>, &str, &str); 9] = [
-        ("a.mvt.gz", bomb(b"", &[0], 70), "info a.mvt.gz", "64 MiB"),
-        ("a.csv.gz", bomb(b"lon,lat\n1,2\n\"", b"a", 270), "info a.csv.gz", "256 MiB"),
+        ("a.mvt.gz", gzip_bomb(b"", &[0], 70), "info a.mvt.gz", "64 MiB"),
+        ("a.csv.gz", gzip_bomb(b"lon,lat\n1,2\n\"", b"a", 270), "info a.csv.gz", "256 MiB"),
         ("b.csv", format!("lon,lat{names}\n1,2{names}\n").into(), "info b.csv", "columns"),
         ("c.csv", line, "info c.csv", "12,000,000 vertices"),
         (
@@ -98,7 +98,7 @@ fn what_passes_a_limit_is_refused_within_the_cap() {
 }
 
 fn mutated(bytes: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
-    const TELLING: [&[u8]; 9] =
+    const EDGE_VALUES: [&[u8]; 9] =
         [&[0], &[0xff], &[0x7f], &[0x80], &[0xff; 4], &[0xff, 0xff, 0xff, 0x7f], &[0; 8], b"1e999", b"-"];
     let mut bytes = bytes.to_vec();
     for _ in 0..random.u32(1..4) {
@@ -107,30 +107,31 @@ fn mutated(bytes: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
         let at =
             [near_end, bytes.len() - 1 - near_end, random.usize(..bytes.len()), random.usize(..bytes.len())]
                 [random.usize(..4)];
-        let (end, telling) =
-            ((at + random.usize(1..40)).min(bytes.len()), TELLING[random.usize(..TELLING.len())]);
+        let (end, edge_value) =
+            ((at + random.usize(1..40)).min(bytes.len()), EDGE_VALUES[random.usize(..EDGE_VALUES.len())]);
         match random.u32(..12) {
             0 => bytes.truncate(at + 1),
             1 => _ = bytes.splice(at..end, [bytes[at]]),
             2 => _ = bytes.splice(at..at, bytes[at..end].repeat(random.usize(1..30))),
             3..7 => bytes[at] ^= 1 << random.u32(..8),
-            _ => bytes[at..].iter_mut().zip(telling).for_each(|(byte, new)| *byte = *new),
+            _ => bytes[at..].iter_mut().zip(edge_value).for_each(|(byte, new)| *byte = *new),
         }
     }
     bytes
 }
 
+/// Runs the program on damaged copies of each file, and fails if it crashes, hangs or runs out of memory.
 /// `MAPSIEVE_MUTATIONS=N` tries so many copies of each file in place of a few, and `MAPSIEVE_SEED` picks others.
 fn survive_mutations(files: &[PathBuf]) {
-    let setting = |name, usual: u64| std::env::var(name).map_or(usual, |own| own.parse().unwrap());
+    let setting = |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let mut faults = Vec::new();
     for file in files {
         let (scratch, name) = (tempfile::tempdir().unwrap(), file.file_name().unwrap().to_str().unwrap());
         let shapes = file.with_extension("shp");
         for sibling in ["shp", "shx", "dbf", "prj"]
-            .map(|own| file.with_extension(own))
+            .map(|extension| file.with_extension(extension))
             .iter()
-            .filter(|own| shapes.exists() && own.exists())
+            .filter(|sibling| shapes.exists() && sibling.exists())
         {
             fs::write(scratch.path().join(sibling.file_name().unwrap()), fs::read(sibling).unwrap()).unwrap();
         }
@@ -171,13 +172,13 @@ fn survive_mutations(files: &[PathBuf]) {
 }
 
 #[test]
-fn mutated_files_of_our_own_making_never_crash_hang_or_exhaust_memory() {
+fn mutated_files_that_we_wrote_never_crash_hang_or_exhaust_memory() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
     let table = "name,day,size,wkt\na,2024-01-02,1.5,POINT Z (1 2 3)\nb,2024-03-04,,\"LINESTRING (0 0,5 5,179 9)\"\n\
         c,,7,\"MULTIPOLYGON (((0 0,9 0,9 9,0 9,0 0),(1 1,2 1,2 2,1 1)))\"\n";
     fs::write(path("a.csv"), table).unwrap();
-    fs::write(path("a.csv.gz"), bomb(table.as_bytes(), b"\n", 0)).unwrap();
+    fs::write(path("a.csv.gz"), gzip_bomb(table.as_bytes(), b"\n", 0)).unwrap();
     for name in ["a.geojson", "a.fgb", "a.parquet"] {
         run("query", path("a.csv"), &format!("-o {}", path(name).display())).succeeded();
     }
@@ -209,10 +210,10 @@ fn mutated_files_of_our_own_making_never_crash_hang_or_exhaust_memory() {
 }
 
 #[test]
+#[ignore = "reads ../shared/data"]
 fn mutated_files_of_other_writers_never_crash_hang_or_exhaust_memory() {
-    let Some((folder, _)) = samples() else { return };
     let names = "flatgeobuf/alldatatypes.fgb geoparquet/overture/boston.parquet geoparquet/spec/data-multipolygon-encoding_native.parquet \
         gpkg/nc.gpkg las/autzen.las las/simple.laz shapefile/storms_xyzm_feature.shp shapefile/storms_xyzm_feature.dbf \
         shapefile/nybb_16a.zip mbtiles/uncompressed_mvt.mbtiles pmtiles/hackspots.pmtiles mvt/spec/022/tile.mvt";
-    survive_mutations(&names.split_whitespace().map(|name| folder.join(name)).collect::<Vec<_>>());
+    survive_mutations(&names.split_whitespace().map(sample).collect::<Vec<_>>());
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, mapsieve, run, samples};
+use crate::support::{Outcome, expected_of_samples, mapsieve, run, sample};
 
 const FOLDERS: [&str; 7] = ["csv/", "flatgeobuf/", "geojson/", "geoparquet/", "gpkg/", "las/", "shapefile/"];
 
@@ -24,11 +24,12 @@ fn assert_near(found: &Value, expected: &Value, tolerance: f64) {
 }
 
 #[test]
+#[ignore = "reads ../shared/data"]
 fn every_sample_has_its_expected_count_bounds_and_fields() {
-    let Some((folder, expected)) = samples() else { return };
+    let expected = expected_of_samples();
     for (file, about) in sample_files(&expected) {
-        let outcome = run("info", folder.join(file), "--json");
-        let (said, info) = (outcome.stderr.clone(), outcome.json());
+        let outcome = run("info", sample(file), "--json");
+        let (stderr, info) = (outcome.stderr.clone(), outcome.json());
         assert_eq!(
             info["layers"].as_array().unwrap().len(),
             about["layers"].as_object().unwrap().len(),
@@ -36,11 +37,11 @@ fn every_sample_has_its_expected_count_bounds_and_fields() {
         );
         for layer in info["layers"].as_array().unwrap() {
             let expected = &about["layers"][layer["name"].as_str().unwrap()];
-            let without: u64 =
+            let without_geometry: u64 =
                 ["Null", "Empty"].iter().filter_map(|kind| expected["by_type"][kind].as_u64()).sum();
             assert_eq!(
                 (&layer["features"], &layer["skipped"]),
-                (&expected["features"], &json!(without)),
+                (&expected["features"], &json!(without_geometry)),
                 "{file}"
             );
             for name in expected["fields"].as_array().into_iter().flatten() {
@@ -58,10 +59,10 @@ fn every_sample_has_its_expected_count_bounds_and_fields() {
                 );
             } else if expected["bounds_native"][2].as_f64().is_some_and(|east| east <= 180.0) {
                 assert_near(&layer["bounds"], &expected["bounds_native"], 1e-6);
-                assert!(said.contains("taken as degrees"), "{file}: {said}");
+                assert!(stderr.contains("taken as degrees"), "{file}: {stderr}");
             } else {
                 assert!(
-                    layer["bounds"].is_null() && (layer["features"] == 0 || said.contains("CRS is needed")),
+                    layer["bounds"].is_null() && (layer["features"] == 0 || stderr.contains("CRS is needed")),
                     "{file}"
                 );
             }
@@ -70,14 +71,15 @@ fn every_sample_has_its_expected_count_bounds_and_fields() {
 }
 
 #[test]
+#[ignore = "reads ../shared/data"]
 fn a_sample_that_is_cut_short_is_refused_by_name() {
-    let Some((folder, expected)) = samples() else { return };
+    let expected = expected_of_samples();
     let scratch = tempfile::tempdir().unwrap();
     // Half a CSV file is a shorter CSV file.
     for (file, _) in
         sample_files(&expected).filter(|(name, _)| !name.starts_with("csv/") && !name.contains("/spec/"))
     {
-        let (bytes, name) = (fs::read(folder.join(file)).unwrap(), file.rsplit('/').next().unwrap());
+        let (bytes, name) = (fs::read(sample(file)).unwrap(), file.rsplit('/').next().unwrap());
         fs::write(scratch.path().join(name), &bytes[..bytes.len() / 2]).unwrap();
         run("info", scratch.path().join(name), "").failed(1, &[name, "cut short"]);
     }
@@ -141,8 +143,12 @@ fn files_passed_together_are_one_layer_only_if_they_are_alike() {
         mapsieve().current_dir(folder.path()).args(["info", "a.csv", "c.csv", "b.csv", "--json"]),
     )
     .json();
-    let layers: Vec<_> =
-        info["layers"].as_array().unwrap().iter().map(|it| json!([it["name"], it["features"]])).collect();
+    let layers: Vec<_> = info["layers"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|layer| json!([layer["name"], layer["features"]]))
+        .collect();
     assert_eq!(layers, [json!(["a+1", 2]), json!(["c", 1])]);
 }
 

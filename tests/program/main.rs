@@ -3,9 +3,9 @@
 
 mod analysis;
 mod commands;
+mod debug_options;
 mod faults;
 mod files;
-mod lab;
 mod presenting;
 mod projects;
 mod queries;

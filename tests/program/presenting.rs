@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Outcome, mapsieve, render, run, samples};
+use crate::support::{Outcome, mapsieve, render, run, sample};
 
 const STYLE: &str = r##"{"version": 8, "center": [11, 44], "zoom": 4,
 "sources": {"towns": {"type": "geojson", "data": "data/towns.geojson", "attribution": "<b>Ours</b>"},
@@ -38,7 +38,7 @@ where = "name <> 'Roma'"
 keep.size.range = [7.0, 9.0]
 "#;
 
-fn talk() -> tempfile::TempDir {
+fn talk_folder() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     let town = |(name, lon, lat, size)| serde_json::json!({"type": "Feature", "properties": {"name": name, "size": size}, "geometry": {"type": "Point", "coordinates": [lon, lat]}});
     let towns = [("Firenze", 11.0, 44.0, 5), ("Roma", 12.5, 41.9, 8), ("Αθήνα", 14.0, 45.0, 6)].map(town);
@@ -50,7 +50,7 @@ fn talk() -> tempfile::TempDir {
     folder
 }
 
-fn film(project: &Path, output: &Path) -> Vec<Vec<u8>> {
+fn tour_frames(project: &Path, output: &Path) -> Vec<Vec<u8>> {
     run("tour", project, &format!("-o {} --fps 8 --size 240x160", output.display())).succeeded();
     let mut frames: Vec<_> = fs::read_dir(output).unwrap().map(|entry| entry.unwrap().path()).collect();
     frames.sort();
@@ -62,14 +62,20 @@ fn has_red(png: &[u8]) -> bool {
 }
 
 #[test]
-fn a_style_opens_its_own_sources_unless_others_are_given() {
-    let folder = talk();
+fn a_style_opens_the_sources_that_it_names_unless_others_are_given() {
+    let folder = talk_folder();
     let style = format!("--style={}", folder.path().join("style.json").display());
-    let own = render(&style, "--size 400x300");
-    assert_eq!((&own.report["survivors"], &own.report["labels"]), (&4.into(), &3.into()));
-    assert_eq!((own.pixels[0], own.pixels[150 * 400 + 200]), ([0x12, 0x34, 0x56, 255], [255, 0, 0, 255]));
-    assert!(own.pixels.contains(&[0, 255, 0, 255]) && own.stderr.matches("circle-translate").count() == 1);
-    assert_ne!(render(&style, "--size 400x300 --attribution").png, own.png);
+    let rendered = render(&style, "--size 400x300");
+    assert_eq!((&rendered.report["survivors"], &rendered.report["labels"]), (&4.into(), &3.into()));
+    assert_eq!(
+        (rendered.pixels[0], rendered.pixels[150 * 400 + 200]),
+        ([0x12, 0x34, 0x56, 255], [255, 0, 0, 255])
+    );
+    assert!(
+        rendered.pixels.contains(&[0, 255, 0, 255])
+            && rendered.stderr.matches("circle-translate").count() == 1
+    );
+    assert_ne!(render(&style, "--size 400x300 --attribution").png, rendered.png);
 
     fs::write(folder.path().join("other.csv"), "lon,lat,size,name\n1,2,9,a\n").unwrap();
     assert_eq!(
@@ -83,8 +89,8 @@ fn a_style_opens_its_own_sources_unless_others_are_given() {
 
 #[test]
 fn a_poster_in_parts_equals_the_picture_that_is_drawn_at_once() {
-    let folder = talk();
-    let dressed = "--title Poster --legend --scale-bar --attribution --size 300x210 --scale 2";
+    let folder = talk_folder();
+    let decorations = "--title Poster --legend --scale-bar --attribution --size 300x210 --scale 2";
     let points =
         |more: &str| (PathBuf::from("demo:points:300k"), format!("--center 10,48 --zoom 2.6 {more}"));
     let cases = [
@@ -95,7 +101,7 @@ fn a_poster_in_parts_equals_the_picture_that_is_drawn_at_once() {
     ];
     for (source, options) in cases {
         let [whole, parts] =
-            ["", "--part-size 256"].map(|parts| render(&source, &format!("{dressed} {options} {parts}")));
+            ["", "--part-size 256"].map(|parts| render(&source, &format!("{decorations} {options} {parts}")));
         let differs =
             |(a, b): &(&[u8; 4], &[u8; 4])| (0..4).any(|channel| a[channel].abs_diff(b[channel]) > 2);
         // A point or an edge that lies exactly between two pixels may round either way.
@@ -116,10 +122,10 @@ fn a_picture_can_be_wider_than_any_texture() {
 
 #[test]
 fn a_tour_gives_the_same_frames_twice_and_moves_its_filters() {
-    let folder = talk();
+    let folder = talk_folder();
     let (project, output) = (folder.path().join("talk.toml"), folder.path().join("frames"));
-    let frames = film(&project, &output);
-    assert!(frames.len() == 20 && film(&project, &output) == frames);
+    let frames = tour_frames(&project, &output);
+    assert!(frames.len() == 20 && tour_frames(&project, &output) == frames);
     assert!(frames[0] == frames[3] && frames[5..12].windows(2).all(|pair| pair[0] != pair[1]));
     assert_eq!([0, 6, 19].map(|index| has_red(&frames[index])), [true, true, false]);
 
@@ -132,7 +138,7 @@ fn a_tour_gives_the_same_frames_twice_and_moves_its_filters() {
 
 #[test]
 fn a_tour_becomes_a_video_if_there_is_ffmpeg() {
-    let folder = talk();
+    let folder = talk_folder();
     let (project, video) = (folder.path().join("talk.toml"), folder.path().join("-talk.mp4"));
     let command = || {
         let mut command = mapsieve();
@@ -149,7 +155,7 @@ fn a_tour_becomes_a_video_if_there_is_ffmpeg() {
 
 #[test]
 fn a_pack_plays_as_its_project_did_once_that_and_its_server_are_gone() {
-    let (folder, elsewhere) = (talk(), tempfile::tempdir().unwrap());
+    let (folder, elsewhere) = (talk_folder(), tempfile::tempdir().unwrap());
     let server = mapsieve_io::loopback::Server::start(|request| {
         let shade = request.path.bytes().fold(0_u8, |sum, byte| sum.wrapping_mul(31).wrapping_add(byte));
         let mut png = std::io::Cursor::new(Vec::new());
@@ -164,13 +170,13 @@ fn a_pack_plays_as_its_project_did_once_that_and_its_server_are_gone() {
         .replace(r#"{"id": "road""#, r#"{"type": "raster", "source": "photos"}, {"id": "road""#);
     fs::write(folder.path().join("style.json"), style).unwrap();
     let (project, packed) = (folder.path().join("talk.toml"), elsewhere.path().join("packed"));
-    let frames = film(&project, &folder.path().join("frames"));
+    let frames = tour_frames(&project, &folder.path().join("frames"));
     run("pack", &project, &format!("-o {} --size 240x160", packed.display())).succeeded();
     run("pack", &project, &format!("-o {}", packed.display())).failed(2, &["holds other files"]);
     drop((server, folder));
     let moved = elsewhere.path().join("moved");
     fs::rename(packed, &moved).unwrap();
-    assert!(film(&moved.join("project.toml"), &elsewhere.path().join("frames")) == frames);
+    assert!(tour_frames(&moved.join("project.toml"), &elsewhere.path().join("frames")) == frames);
     assert!(
         ["project.toml", "style.json"]
             .iter()
@@ -179,15 +185,15 @@ fn a_pack_plays_as_its_project_did_once_that_and_its_server_are_gone() {
 }
 
 #[test]
+#[ignore = "reads ../shared/data"]
 fn real_styles_and_raster_sets_draw() {
-    let Some((folder, _)) = samples() else { return };
     for (tiles, style, view) in [
         ("pmtiles/firenze.pmtiles", "protomaps-light", "11.255,43.772"),
         ("mvt/chicago", "mapbox-basic-v9", "-87.65,41.875"),
     ] {
-        let style = folder.join(format!("styles/{style}.json"));
+        let style = sample(&format!("styles/{style}.json"));
         let drawn = render(
-            folder.join(tiles),
+            sample(tiles),
             &format!("--style {} --center {view} --zoom 14.5 --size 600x400", style.display()),
         );
         assert!(drawn.report["labels"].as_u64() > Some(3) && drawn.pixels.contains(&[255; 4]), "{tiles}");
@@ -197,11 +203,11 @@ fn real_styles_and_raster_sets_draw() {
         ["pmtiles/stamen_toner_z3.pmtiles", "pmtiles/webp2.pmtiles", "mbtiles/geography-class-png.mbtiles"]
     {
         let drawn = render(
-            folder.join(name),
+            sample(name),
             "--basemap none --background transparent --center 0,20 --zoom 1 --size 300x200",
         );
         let colors: std::collections::HashSet<_> = drawn.pixels.iter().collect();
         assert!(colors.len() > 20 && colors.iter().all(|color| color[3] == 255), "{name}");
-        assert_eq!(run("info", folder.join(name), "--json").json()["layers"][0]["name"], "raster");
+        assert_eq!(run("info", sample(name), "--json").json()["layers"][0]["name"], "raster");
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::support::{render, run};
 
-/// It uses every key of version 1, and has to open in every later release.
+/// A project that uses every key of version 1. It has to open in every later release.
 const VERSION_1: &str = r##"version = 1
 center = [4.0, 1.5]
 zoom = 4.0

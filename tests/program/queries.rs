@@ -3,9 +3,10 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Outcome, mapsieve, run, samples};
+use crate::support::{Outcome, expected_of_samples, mapsieve, read_json, render, run, sample};
 
-/// Enough rows for the GPU, astride 180°, on a grid so fine that a position cannot tell neighbours apart.
+/// Writes a CSV file of points astride 180°, on a grid so fine that a position cannot tell neighbours apart.
+/// Returns its path and its points. Only a table of many rows is queried on the GPU.
 fn table(folder: &Path, rows: usize) -> (PathBuf, Vec<[f64; 2]>) {
     let mut random = fastrand::Rng::with_seed(4);
     let mut place = |row: usize| {
@@ -23,7 +24,7 @@ fn exported(source: &Path, options: &str) -> Vec<serde_json::Value> {
     let folder = tempfile::tempdir().unwrap();
     let output = folder.path().join("out.geojson");
     run("query", source, &format!("{options} --verify -o {}", output.display())).succeeded();
-    let json: serde_json::Value = serde_json::from_slice(&std::fs::read(output).unwrap()).unwrap();
+    let json = read_json(output);
     json["features"].as_array().unwrap().iter().map(|feature| feature["properties"].clone()).collect()
 }
 
@@ -85,7 +86,7 @@ fn shapes_count_by_their_geometry_and_not_their_bounds() {
 }
 
 #[test]
-fn scenes_and_tiles_answer_too() {
+fn demo_scenes_and_tile_sets_can_be_queried() {
     let count = |bbox: &str| {
         run("query", "demo:points:30k", &format!("--bbox {bbox} --count")).json().as_u64().unwrap()
     };
@@ -110,8 +111,9 @@ fn few_rows_need_no_gpu() {
 }
 
 #[test]
+#[ignore = "reads ../shared/data"]
 fn sample_files_draw_all_their_features() {
-    let Some((folder, expected)) = samples() else { return };
+    let expected = expected_of_samples();
     // One of each reader and CRS family; `info` checks the rest, which costs no shader compilation.
     for name in [
         "csv/example_wkt.csv",
@@ -128,7 +130,7 @@ fn sample_files_draw_all_their_features() {
             .values()
             .map(|layer| layer["features"].as_u64().unwrap())
             .sum();
-        let report = crate::support::render(folder.join(name), "--size 600x600 --basemap none").report;
+        let report = render(sample(name), "--size 600x600 --basemap none").report;
         assert_eq!([&report["resident"], &report["survivors"]], [features; 2], "{name}");
     }
 }

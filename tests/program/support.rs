@@ -1,4 +1,5 @@
-use std::io::Write;
+//! Running the program, and finding the sample files.
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -48,15 +49,21 @@ pub fn run(command: &str, source: impl AsRef<Path>, options: &str) -> Outcome {
     Outcome::of(mapsieve().arg(command).arg(source.as_ref()).args(options.split_whitespace()))
 }
 
-/// The folder of real files and their `expected.json`. Says so if it is absent.
-pub fn samples() -> Option<(PathBuf, Value)> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data");
-    let Ok(expected) = std::fs::read(folder.join("expected.json")) else {
-        // Not `eprintln!`, which the harness hides when a test passes.
-        std::io::stderr().write_all(b"skipped: this test reads ../shared/data, which is absent\n").unwrap();
-        return None;
-    };
-    Some((folder, serde_json::from_slice::<Value>(&expected).unwrap()["files"].take()))
+/// The path of a real file or folder. A test that reads one is marked `#[ignore = "reads ../shared/data"]`.
+#[track_caller]
+pub fn sample(name: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data").join(name);
+    assert!(path.exists(), "{} is missing", path.display());
+    path
+}
+
+/// What independent readers found in each sample, by its name.
+pub fn expected_of_samples() -> Value {
+    read_json(sample("expected.json"))["files"].take()
+}
+
+pub fn read_json(path: impl AsRef<Path>) -> Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
 
 pub struct Rendered {
@@ -79,6 +86,6 @@ pub fn render(source: impl AsRef<Path>, options: &str) -> Rendered {
     let mut reader = png::Decoder::new(std::io::Cursor::new(&png)).read_info().unwrap();
     let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
     let width = reader.next_frame(&mut bytes).unwrap().width as usize;
-    let report = serde_json::from_slice(&std::fs::read(report).unwrap()).unwrap();
+    let report = read_json(report);
     Rendered { pixels: bytes.as_chunks().0.to_vec(), png, width, report, stderr }
 }

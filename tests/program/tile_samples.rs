@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{render, run, samples};
+use crate::support::{expected_of_samples, render, run, sample};
 
 /// Each set that holds MVT data, with what independent readers found at each zoom.
 fn vector_sets(expected: &Value) -> Vec<(&String, &serde_json::Map<String, Value>)> {
@@ -18,13 +18,14 @@ fn vector_sets(expected: &Value) -> Vec<(&String, &serde_json::Map<String, Value
 }
 
 #[test]
+#[ignore = "reads ../shared/data"]
 fn info_equals_independent_readers_at_every_zoom() {
-    let Some((folder, expected)) = samples() else { return };
+    let expected = expected_of_samples();
     for (name, zooms) in vector_sets(&expected) {
         let highest = zooms.keys().max_by_key(|zoom| zoom.parse::<u8>().unwrap()).unwrap();
         for (zoom, stated) in zooms {
             let options = if zoom == highest { "--json".into() } else { format!("--json --zoom {zoom}") };
-            let info = run("info", folder.join(name), &options).json();
+            let info = run("info", sample(name), &options).json();
             let layers = info["layers"].as_array().unwrap();
             assert_eq!(
                 (&info["tiles"], layers.len()),
@@ -49,10 +50,11 @@ fn info_equals_independent_readers_at_every_zoom() {
 }
 
 #[test]
+#[ignore = "reads ../shared/data"]
 fn every_vector_set_draws_its_features() {
-    let Some((folder, expected)) = samples() else { return };
+    let expected = expected_of_samples();
     for (name, _) in vector_sets(&expected) {
-        let rendered = render(folder.join(name), "--size 520x400 --basemap none --background transparent");
+        let rendered = render(sample(name), "--size 520x400 --basemap none --background transparent");
         assert!(
             rendered.report["survivors"].as_u64() > Some(0) && !rendered.stderr.contains("warning"),
             "{name}"
@@ -62,29 +64,29 @@ fn every_vector_set_draws_its_features() {
 }
 
 #[test]
+#[ignore = "reads ../shared/data"]
 fn other_sets_are_refused_with_their_cause() {
-    let Some((folder, _)) = samples() else { return };
     for (name, cause) in [
         ("pmtiles/planet_z10_without_data.pmtiles", "truncated"),
         ("pmtiles/test_fixture_mlt.pmtiles", "MLT"),
         ("pmtiles/leaf.pmtiles", "not a valid vector tile"),
     ] {
         let scratch = tempfile::tempdir().unwrap();
-        run("info", folder.join(name), "").failed(1, &[name, cause]);
-        run("render", folder.join(name), &format!("-o {}/a.png --size 64x64", scratch.path().display()))
+        run("info", sample(name), "").failed(1, &[name, cause]);
+        run("render", sample(name), &format!("-o {}/a.png --size 64x64", scratch.path().display()))
             .failed(1, &[name, cause]);
     }
 }
 
 #[test]
-fn survivors_equal_the_cpus_on_random_views_of_florence() {
-    let Some((folder, _)) = samples() else { return };
+#[ignore = "reads ../shared/data"]
+fn the_gpu_and_the_cpu_keep_the_same_features_in_random_views_of_florence() {
     let mut random = fastrand::Rng::with_seed(11);
     for path in ["", "--portable", "--gpu-budget 24MB"].repeat(2) {
         let (lon, lat, zoom) =
             (11.22 + 0.07 * random.f64(), 43.76 + 0.03 * random.f64(), 12.5 + 3.5 * random.f64());
         let rendered = render(
-            folder.join("pmtiles/firenze.pmtiles"),
+            sample("pmtiles/firenze.pmtiles"),
             &format!("--size 500x400 --center {lon},{lat} --zoom {zoom} {path}"),
         );
         assert!(rendered.report["survivors"].as_u64() > Some(100));

@@ -1,17 +1,17 @@
-//! Tile weights, traces, replays, baselines and shader folders.
+//! The debug options: tile statistics, traces, replays, baselines and shader folders.
 
 use serde_json::Value;
 
-use crate::support::{Outcome, render, run};
+use crate::support::{Outcome, read_json, render, run};
 
-fn lines(outcome: Outcome) -> Vec<Value> {
+fn json_lines(outcome: Outcome) -> Vec<Value> {
     outcome.succeeded().stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 #[test]
-fn the_weights_of_tiles_add_up_to_the_summary_and_one_opens() {
+fn the_statistics_of_tiles_add_up_to_the_summary_and_one_tile_opens() {
     let summary = run("info", "builtin:world", "--zoom 1 --layer cities --json").json();
-    let tiles = lines(run("info", "builtin:world", "--zoom 1 --layer cities --tiles --json"));
+    let tiles = json_lines(run("info", "builtin:world", "--zoom 1 --layer cities --tiles --json"));
     let features: u64 = tiles.iter().map(|tile| tile["layers"][0]["features"].as_u64().unwrap()).sum();
     assert_eq!((tiles.len(), &summary["layers"][0]["features"]), (4, &features.into()));
     assert!(tiles.iter().all(|tile| tile["stored_bytes"].as_u64() < tile["raw_bytes"].as_u64()));
@@ -22,7 +22,7 @@ fn the_weights_of_tiles_add_up_to_the_summary_and_one_opens() {
 }
 
 #[test]
-fn a_trace_has_spans_of_both_processors_and_a_table_has_the_frames() {
+fn a_trace_has_cpu_and_gpu_spans_and_a_table_has_the_frames() {
     let folder = tempfile::tempdir().unwrap();
     let [trace, table] = ["a.json", "a.csv"].map(|name| folder.path().join(name));
     let report = render(
@@ -31,7 +31,7 @@ fn a_trace_has_spans_of_both_processors_and_a_table_has_the_frames() {
     )
     .report;
     assert!(report["passes"].as_array().unwrap().iter().all(|pass| pass["name"] != "scan"));
-    let trace: Value = serde_json::from_slice(&std::fs::read(trace).unwrap()).unwrap();
+    let trace = read_json(trace);
     let spans: Vec<_> =
         trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X").collect();
     assert!(
@@ -56,7 +56,7 @@ fn a_path_is_replayed_and_compared_with_a_baseline() {
     std::fs::write(&path, format!(r#"{{"version":1,"size":[64,64],"scale":1.0,"cameras":{cameras:?}}}"#))
         .unwrap();
     let options = format!("--path {} --n 1000 --json", path.display());
-    let mut replay = lines(run("bench", "demo:points:1000", &options)).remove(1);
+    let mut replay = json_lines(run("bench", "demo:points:1000", &options)).remove(1);
     assert_eq!(
         [&replay["name"], &replay["n"], &replay["verified"]],
         [&"replay".into(), &15.into(), &Value::Bool(true)]
@@ -82,7 +82,7 @@ fn a_broken_kernel_is_named_with_its_line_and_a_wrong_one_is_caught() {
     );
     run("render", "demo:points:1000", &options).failed(1, &["it has no shaders"]);
     let embedded = include_str!("../../shaders/points/flag.wgsl");
-    // The second also drops a binding.
+    // The wrong kernel also drops a binding.
     let wrong = embedded.replace("u32(all(positions[position] - sieve.origin <= sieve.span))", "1u");
     for (text, words) in
         [(format!("\nfn (\n{embedded}"), "points/flag.wgsl:2: "), (wrong, "verification failed")]
