@@ -4,7 +4,6 @@ use std::str::FromStr;
 
 use glam::DVec2;
 
-use super::Rect;
 use super::mercator::{LonLat, WORLD, numbers};
 
 /// A box in WGS84 degrees. One whose `west` is greater than its `east` crosses the antimeridian.
@@ -28,6 +27,7 @@ impl Bounds {
         valid.then_some(Self { west, south, east, north })
     }
 
+    /// The box between the least and the greatest world corner.
     pub fn from_world(min: DVec2, max: DVec2) -> Self {
         let (north_west, south_east) = (LonLat::from_world(min), LonLat::from_world(max));
         Self { west: north_west.lon, south: south_east.lat, east: south_east.lon, north: north_west.lat }
@@ -43,29 +43,17 @@ impl Bounds {
         (min, max)
     }
 
+    /// The eastern edge, beyond 180° if the box crosses it, so that it is never less than `west`.
+    pub fn unwrapped_east(self) -> f64 {
+        if self.west > self.east { self.east + 360.0 } else { self.east }
+    }
+
     pub fn union(self, other: Self) -> Self {
-        let east = |bounds: Self| bounds.east + if bounds.west > bounds.east { 360.0 } else { 0.0 };
         Self {
             west: self.west.min(other.west),
             south: self.south.min(other.south),
-            east: east(self).max(east(other)),
+            east: self.unwrapped_east().max(other.unwrapped_east()),
             north: self.north.max(other.north),
-        }
-    }
-
-    /// One box of positions, or two across 180°, that hold every place in it however that rounds.
-    pub fn covering_rects(self) -> Vec<Rect> {
-        let (min, max) = self.to_world();
-        let (min, max) = (min.floor() - 1.0, max.ceil() + 1.0);
-        let rect = |west: f64, east: f64| Rect {
-            min: [west as u32, min.y as u32],
-            max: [east as u32, max.y as u32],
-        };
-        let west = min.x.rem_euclid(WORLD);
-        match west + (max.x - min.x) {
-            east if east - west >= WORLD => vec![rect(0.0, WORLD)],
-            east if east >= WORLD => vec![rect(west, WORLD), rect(0.0, east - WORLD)],
-            east => vec![rect(west, east)],
         }
     }
 

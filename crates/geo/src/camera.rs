@@ -6,24 +6,24 @@ use super::{Bounds, LonLat, WORLD};
 
 pub const MAX_ZOOM: f64 = 22.0;
 
-/// The coarsest [`View::level`].
+/// The coarsest detail level that [`View::level`] returns.
 pub const MAX_LEVEL: u8 = 27;
 
 /// Logical pixels across the world at zoom 0.
 const WORLD_PIXELS: f64 = 512.0;
 
-/// A box of no size, such as a single point, is fitted as a neighbourhood.
+/// The zoom that fits a box of no size, such as a single point.
 const POINT_ZOOM: f64 = 15.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Camera {
-    /// In world units.
+    /// The world coordinate in the middle of the picture.
     pub center: DVec2,
     pub zoom: f64,
 }
 
 impl Camera {
-    /// Wraps the centre into the first world, and clamps the rest.
+    /// Wraps the centre into the first copy of the world, and clamps its y and the zoom.
     pub fn new(center: DVec2, zoom: f64) -> Self {
         let center = DVec2::new(center.x.rem_euclid(WORLD), center.y.clamp(0.0, WORLD));
         Self { center, zoom: zoom.clamp(0.0, MAX_ZOOM) }
@@ -36,7 +36,7 @@ impl Camera {
         Self::new((min + max) / 2.0, if zoom.is_finite() { zoom } else { POINT_ZOOM })
     }
 
-    /// World units to a logical pixel.
+    /// World units per logical pixel.
     pub fn resolution(self) -> f64 {
         WORLD / (WORLD_PIXELS * self.zoom.exp2())
     }
@@ -46,7 +46,7 @@ impl Camera {
         self.center + offset * self.resolution()
     }
 
-    /// What `size` logical pixels show. Where they reach the map's edge it runs on to the pole.
+    /// The box that `size` logical pixels show. Where they reach the map's edge it runs on to the pole.
     pub fn bounds(self, size: DVec2) -> Bounds {
         let (min, max) = (self.world_at(-size / 2.0), self.world_at(size / 2.0));
         let [west, east] = if max.x - min.x < WORLD {
@@ -70,17 +70,17 @@ impl Camera {
     }
 }
 
-/// A camera's picture on a grid of physical pixels.
+/// A camera's picture on a grid of physical pixels. Its methods are the CPU's transform from world to screen.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct View {
     pub camera: Camera,
     pub size: UVec2,
-    /// Physical pixels to a logical one.
+    /// Physical pixels per logical pixel.
     pub scale: f64,
 }
 
 impl View {
-    /// World units to a physical pixel.
+    /// World units per physical pixel.
     pub fn resolution(self) -> f64 {
         self.camera.resolution() / self.scale
     }
@@ -96,8 +96,24 @@ impl View {
         (self.camera.center - reach, self.camera.center + reach)
     }
 
+    /// The physical pixel at which a world coordinate appears.
     pub fn to_pixels(self, world: DVec2) -> DVec2 {
         (world - self.camera.center) / self.resolution() + self.size.as_dvec2() / 2.0
+    }
+
+    /// The logical pixel at which a world coordinate appears.
+    pub fn to_logical_pixels(self, world: DVec2) -> DVec2 {
+        self.to_pixels(world) / self.scale
+    }
+
+    /// The logical pixels from `origin` to each of `points`, in whichever copy of the world they lie.
+    pub fn logical_offsets(self, origin: DVec2, points: &[DVec2]) -> impl Iterator<Item = DVec2> {
+        let resolution = self.camera.resolution();
+        points.iter().map(move |&point| (point - origin) / resolution)
+    }
+
+    pub fn logical_size(self) -> DVec2 {
+        self.size.as_dvec2() / self.scale
     }
 
     /// The part of the picture that starts at pixel `corner`.

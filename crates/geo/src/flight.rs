@@ -2,9 +2,9 @@
 
 use glam::DVec2;
 
-use super::{Camera, WORLD};
+use super::{Camera, shift_to_nearest_copy};
 
-/// How far it zooms out on its way. The paper's testers liked this best.
+/// How far a flight zooms out on its way. The paper's testers liked this value best.
 const RHO: f64 = std::f64::consts::SQRT_2;
 
 /// The width of the picture that the path is made for, in logical pixels. It is fixed, so that a tour is the
@@ -15,38 +15,33 @@ const WIDTH: f64 = 1280.0;
 pub struct Flight {
     from: Camera,
     to: Camera,
-    /// The short way round the world.
-    way: DVec2,
-    /// The paper's r0 and r1. Absent if it only zooms.
+    /// The offset from one centre to the other, the short way round the world.
+    offset: DVec2,
+    /// The paper's r0 and r1. `None` if the flight only zooms.
     ends: Option<[f64; 2]>,
 }
 
 impl Flight {
     pub fn new(from: Camera, to: Camera) -> Self {
-        let way = to.center - from.center;
-        let way = way - DVec2::X * (way.x / WORLD).round() * WORLD;
-        let ([first, last], span) =
-            ([from, to].map(|own| WIDTH * own.resolution()), RHO * RHO * way.length());
+        let offset = to.center - from.center + DVec2::X * shift_to_nearest_copy(to.center.x, from.center.x);
+        let [first, last] = [from, to].map(|camera| WIDTH * camera.resolution());
+        let span = RHO * RHO * offset.length();
         let end = |width: f64, sign: f64| {
             -((last * last - first * first + sign * span * span) / (2.0 * width * span)).asinh()
         };
-        Self {
-            from,
-            to,
-            way,
-            ends: (span > 1e-4 * first.max(last)).then(|| [end(first, 1.0), end(last, -1.0)]),
-        }
+        let ends = (span > 1e-4 * first.max(last)).then(|| [end(first, 1.0), end(last, -1.0)]);
+        Self { from, to, offset, ends }
     }
 
-    /// About the widths of the picture that pass by.
+    /// The path's length: about how many widths of the picture pass by.
     pub fn length(self) -> f64 {
         let zoomed = (self.to.zoom - self.from.zoom).abs() * std::f64::consts::LN_2;
         self.ends.map_or(zoomed, |[first, last]| last - first) / RHO
     }
 
-    /// `share` runs from 0 to 1, at an even pace to the eye.
+    /// The camera at `share` of the flight, from 0 to 1, at a speed that looks even.
     pub fn at(self, share: f64) -> Camera {
-        let Self { from, to, way, ends } = self;
+        let Self { from, to, offset, ends } = self;
         let (covered, zoom) = match ends {
             _ if share >= 1.0 => return to,
             None => (share, from.zoom + (to.zoom - from.zoom) * share),
@@ -56,7 +51,7 @@ impl Flight {
                 (covered, from.zoom + (now.cosh() / first.cosh()).log2())
             }
         };
-        Camera::new(from.center + way * covered, zoom)
+        Camera::new(from.center + offset * covered, zoom)
     }
 }
 
@@ -69,20 +64,20 @@ mod tests {
     fn a_flight_joins_its_ends_without_a_jump_and_takes_the_short_way() {
         let at = |lon, lat, zoom| Camera::new(LonLat { lon, lat }.to_world(), zoom);
         let trips = [
-            (at(179.0, -17.0, 9.0), at(-172.0, -13.0, 12.0)),
-            (at(11.0, 43.0, 2.0), at(11.0, 43.0, 18.0)),
-            (at(11.25, 43.77, 21.0), at(139.7, 35.7, 20.0)),
+            [at(179.0, -17.0, 9.0), at(-172.0, -13.0, 12.0)],
+            [at(11.0, 43.0, 2.0), at(11.0, 43.0, 18.0)],
+            [at(11.25, 43.77, 21.0), at(139.7, 35.7, 20.0)],
         ];
-        for (from, to) in trips {
+        for [from, to] in trips {
             let cameras: Vec<_> =
                 (0..=2000).map(|step| Flight::new(from, to).at(f64::from(step) / 2000.0)).collect();
             assert!(cameras[0].center.distance(from.center) < 1e-3 && cameras[2000] == to);
             for pair in cameras.windows(2) {
-                let pixels = Flight::new(pair[0], pair[1]).way.length() / pair[0].resolution();
+                let pixels = Flight::new(pair[0], pair[1]).offset.length() / pair[0].resolution();
                 assert!(pixels < 25.0 && (pair[0].zoom - pair[1].zoom).abs() < 0.03, "{pair:?}");
             }
         }
-        assert!(Flight::new(trips[0].0, trips[0].1).at(0.5).zoom > 5.0);
-        assert!(Flight::new(trips[2].0, trips[2].1).at(0.5).zoom < 4.0);
+        let [short, _, long] = trips.map(|[from, to]| Flight::new(from, to).at(0.5).zoom);
+        assert!(short > 5.0 && long < 4.0);
     }
 }

@@ -1,4 +1,4 @@
-//! Coordinates, tiles and the camera.
+//! Coordinates, reference systems, tile addresses, the camera and its transform to the screen.
 //!
 //! There are four spaces. *Degrees* are WGS84 longitude and latitude. *World* coordinates are Web
 //! Mercator in `f64`, from the north-west corner, with [`WORLD`] units to a side; x runs on past
@@ -13,6 +13,7 @@ mod mercator;
 pub mod morton;
 mod rect;
 mod tile;
+mod wrap;
 
 pub use bounds::Bounds;
 pub use camera::{Camera, MAX_LEVEL, MAX_ZOOM, View};
@@ -21,3 +22,4 @@ pub use flight::Flight;
 pub use mercator::{EARTH_RADIUS, LonLat, Position, WORLD, position};
 pub use rect::Rect;
 pub use tile::TileId;
+pub use wrap::{copies_meeting, shift_to_first_copy, shift_to_nearest_copy, shift_to_nearest_longitude};

@@ -8,7 +8,7 @@ use glam::DVec2;
 /// World units to a side of the map. A unit is 9 mm at the equator.
 pub const WORLD: f64 = 4_294_967_296.0;
 
-/// The mean radius, in metres.
+/// The Earth's mean radius, in metres.
 pub const EARTH_RADIUS: f64 = 6_371_008.8;
 
 const MAX_LATITUDE: f64 = 85.051_128_779_806_59;
@@ -47,11 +47,8 @@ impl LonLat {
     pub fn metres_to(self, other: Self) -> f64 {
         let haversine = |degrees: f64| (degrees.to_radians() / 2.0).sin().powi(2);
         let cosines = self.lat.to_radians().cos() * other.lat.to_radians().cos();
-        2.0 * EARTH_RADIUS
-            * (haversine(other.lat - self.lat) + cosines * haversine(other.lon - self.lon))
-                .clamp(0.0, 1.0)
-                .sqrt()
-                .asin()
+        let of_angle = haversine(other.lat - self.lat) + cosines * haversine(other.lon - self.lon);
+        2.0 * EARTH_RADIUS * of_angle.clamp(0.0, 1.0).sqrt().asin()
     }
 
     pub fn to_world(self) -> DVec2 {
@@ -88,7 +85,7 @@ impl FromStr for LonLat {
     }
 }
 
-/// Exactly `N` finite numbers between commas.
+/// Parses exactly `N` finite numbers between commas.
 pub(super) fn numbers<const N: usize>(text: &str) -> Option<[f64; N]> {
     let parse = |part: &str| part.trim().parse().ok().filter(|number: &f64| number.is_finite());
     text.split(',').map(parse).collect::<Option<Vec<_>>>()?.try_into().ok()

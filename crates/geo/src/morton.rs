@@ -12,7 +12,7 @@ pub fn decode(key: u64) -> Position {
     [gather(key), gather(key >> 1)]
 }
 
-/// In place, on every core.
+/// Sorts positions by their Morton keys, in place and on every core.
 pub fn sort(positions: &mut [Position]) {
     let halves = |key: u64| [key as u32, (key >> 32) as u32];
     let whole = |[low, high]: Position| u64::from(high) << 32 | u64::from(low);

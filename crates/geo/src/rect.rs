@@ -2,7 +2,7 @@
 
 use glam::{DVec2, UVec2};
 
-use super::{Bounds, Position, WORLD, position};
+use super::{Bounds, Position, WORLD, position, shift_to_first_copy};
 
 /// A box of positions, both corners included. It never wraps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,7 +14,7 @@ pub struct Rect {
 }
 
 impl Rect {
-    /// Contains nothing, and is neutral in [`Self::union`].
+    /// The box that contains nothing. It is neutral in [`Self::union`].
     pub const EMPTY: Self = Self { min: [u32::MAX; 2], max: [0; 2] };
 
     /// The whole map.
@@ -26,11 +26,11 @@ impl Rect {
         positions.iter().fold(Self::EMPTY, |rect, &at| rect.union(Self { min: at, max: at }))
     }
 
-    /// `bounds` does not cross 180°, but may lie beyond it.
+    /// The box of positions for `bounds`, which must not cross 180° but may lie beyond it.
     pub fn of(bounds: Bounds) -> Self {
         let (min, max) = bounds.to_world();
-        let shift = DVec2::X * (min.x.midpoint(max.x) / WORLD).floor() * WORLD;
-        Self { min: position(min - shift), max: position(max - shift) }
+        let shift = DVec2::X * shift_to_first_copy(min.x.midpoint(max.x));
+        Self { min: position(min + shift), max: position(max + shift) }
     }
 
     pub fn union(self, other: Self) -> Self {
@@ -55,5 +55,23 @@ impl Rect {
     pub fn to_bounds(self) -> Option<Bounds> {
         let (min, max) = self.to_world();
         (self != Self::EMPTY).then(|| Bounds::from_world(min, max))
+    }
+}
+
+impl Bounds {
+    /// One box of positions, or two across 180°, that hold every place in these bounds however it is rounded.
+    pub fn covering_rects(self) -> Vec<Rect> {
+        let (min, max) = self.to_world();
+        let (min, max) = (min.floor() - 1.0, max.ceil() + 1.0);
+        let rect = |west: f64, east: f64| Rect {
+            min: [west as u32, min.y as u32],
+            max: [east as u32, max.y as u32],
+        };
+        let west = min.x.rem_euclid(WORLD);
+        match west + (max.x - min.x) {
+            east if east - west >= WORLD => vec![rect(0.0, WORLD)],
+            east if east >= WORLD => vec![rect(west, WORLD), rect(0.0, east - WORLD)],
+            east => vec![rect(west, east)],
+        }
     }
 }

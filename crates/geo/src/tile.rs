@@ -18,14 +18,14 @@ impl TileId {
     pub const MAX_ZOOM: u8 = 30;
     pub const WORLD: Self = Self { z: 0, x: 0, y: 0 };
 
-    /// `None` if there is no such tile.
+    /// The tile at an address, or `None` if there is no such tile.
     pub fn checked(z: i64, x: i64, y: i64) -> Option<Self> {
         let z = u8::try_from(z).ok().filter(|&z| z <= Self::MAX_ZOOM)?;
         let side = 0..1 << z;
         (side.contains(&x) && side.contains(&y)).then_some(Self { z, x: x as u32, y: y as u32 })
     }
 
-    /// World units to a tile's side at zoom `z`.
+    /// The side of a tile at zoom `z`, in world units.
     pub fn side(z: u8) -> f64 {
         WORLD / f64::from(1_u32 << z)
     }

@@ -1,4 +1,4 @@
-//! Coordinate reference systems, and the way from each to WGS84.
+//! Coordinate reference systems, and their transforms to WGS84.
 
 mod definition;
 mod projjson;
@@ -15,16 +15,22 @@ use super::{Bounds, LonLat};
 #[derive(Clone, Debug)]
 pub struct Crs {
     name: String,
-    /// As it was given.
+    /// The definition as it was given.
     text: Arc<str>,
-    /// This system and WGS84, unless they are the same.
-    systems: Option<Arc<[Proj; 2]>>,
+    /// `None` if the system is WGS84 itself.
+    transform: Option<Arc<Transform>>,
     caveat: Option<&'static str>,
+}
+
+#[derive(Debug)]
+struct Transform {
+    source: Proj,
+    wgs84: Proj,
 }
 
 impl Crs {
     pub fn wgs84() -> Self {
-        Self { name: "WGS84".into(), text: "EPSG:4326".into(), systems: None, caveat: None }
+        Self { name: "WGS84".into(), text: "EPSG:4326".into(), transform: None, caveat: None }
     }
 
     pub fn name(&self) -> &str {
@@ -40,15 +46,15 @@ impl Crs {
         self.caveat
     }
 
-    /// `None` for coordinates that are nowhere on Earth. Longitudes may run to ±360.
+    /// Transforms a coordinate to WGS84. `None` if it is nowhere on Earth. Longitudes may run to ±360.
     #[inline]
     pub fn to_degrees(&self, x: f64, y: f64) -> Option<LonLat> {
-        let (lon, lat) = match self.systems.as_deref() {
+        let (lon, lat) = match self.transform.as_deref() {
             None => (x, y),
             Some(_) if !(x.is_finite() && y.is_finite()) => return None,
-            Some([own, wgs84]) => {
-                let (x, y) = if own.is_latlong() { (x.to_radians(), y.to_radians()) } else { (x, y) };
-                let (lon, lat) = proj4rs::adaptors::transform_xy(own, wgs84, x, y).ok()?;
+            Some(Transform { source, wgs84 }) => {
+                let (x, y) = if source.is_latlong() { (x.to_radians(), y.to_radians()) } else { (x, y) };
+                let (lon, lat) = proj4rs::adaptors::transform_xy(source, wgs84, x, y).ok()?;
                 (lon.to_degrees(), lat.to_degrees())
             }
         };
@@ -56,10 +62,10 @@ impl Crs {
         (lon.abs() <= 360.0 && lat.abs() <= 90.000_001).then_some(LonLat { lon, lat })
     }
 
-    /// A box that encloses one in this system, if that can be told.
+    /// A box in degrees that encloses a box in this system, if one can be found.
     pub fn enclose(&self, [west, south, east, north]: [f64; 4]) -> Option<Bounds> {
         const STEPS: u32 = 8;
-        if self.systems.is_none() {
+        if self.transform.is_none() {
             return Bounds::checked([west, south, east, north]);
         }
         let along = |from: f64, to: f64, step: u32| from + (to - from) * f64::from(step) / f64::from(STEPS);
@@ -86,19 +92,20 @@ impl FromStr for Crs {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let definition = Definition::read(text.trim_matches(['\0', '\u{feff}', ' ', '\t', '\r', '\n']))?;
-        let (definition, caveat) = definition.without_grids();
+        let mut definition = Definition::read(text.trim_matches(['\0', '\u{feff}', ' ', '\t', '\r', '\n']))?;
+        let caveat = definition.remove_grids();
         let system =
             |text| Proj::from_proj_string(text).map_err(|cause| format!("{}: {cause}", definition.name));
-        let systems = if definition.is_wgs84() {
+        let transform = if definition.is_wgs84() {
             None
         } else {
-            Some(Arc::new([system(&definition.proj)?, system("+proj=longlat +datum=WGS84")?]))
+            let source = system(&definition.proj)?;
+            if source.is_geocent() || !source.has_inverse() {
+                return Err(format!("{} is not a map projection that can be inverted", definition.name));
+            }
+            Some(Arc::new(Transform { source, wgs84: system("+proj=longlat +datum=WGS84")? }))
         };
-        if systems.as_deref().is_some_and(|[own, _]| own.is_geocent() || !own.has_inverse()) {
-            return Err(format!("{} is not a map projection that can be inverted", definition.name));
-        }
-        Ok(Self { name: definition.name, text: text.into(), systems, caveat })
+        Ok(Self { name: definition.name, text: text.into(), transform, caveat })
     }
 }
 

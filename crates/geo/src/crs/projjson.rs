@@ -1,31 +1,15 @@
-//! PROJJSON, by way of the WKT that says the same.
+//! Writes PROJJSON as the equivalent WKT.
 
 use serde_json::Value;
 
-use super::definition::Definition;
-
 const DEGREE: &str = r#"ANGLEUNIT["degree",0.0174532925199433]"#;
 
-pub fn read(system: &Value) -> Result<Definition, String> {
-    let authority = system["id"]["authority"].as_str().unwrap_or_default();
-    if let ("EPSG" | "OGC", Some(known)) = (authority, Definition::from_code(&code(system))) {
-        return Ok(known);
-    }
-    let wkt = match system["type"].as_str().unwrap_or_default() {
-        "BoundCRS" => return read(&system["source_crs"]),
-        "CompoundCRS" => return read(&system["components"][0]),
-        "GeographicCRS" => geographic("GEOGCRS", system),
-        "ProjectedCRS" => projected(system),
-        other => return Err(format!("a CRS of type '{other}' cannot be put on a map")),
-    };
-    Definition::from_wkt(&wkt)
-}
-
-fn projected(system: &Value) -> String {
+pub fn projected(system: &Value) -> String {
     let (conversion, method) = (&system["conversion"], &system["conversion"]["method"]);
     let parameters = conversion["parameters"].as_array().into_iter().flatten();
-    let parameters =
-        parameters.map(|it| format!(",PARAMETER[{},{},{}{}]", name(it), it["value"], unit(it), id(it)));
+    let parameters = parameters.map(|parameter| {
+        format!(",PARAMETER[{},{},{}{}]", name(parameter), parameter["value"], unit(parameter), id(parameter))
+    });
     format!(
         "PROJCRS[{},{},CONVERSION[{},METHOD[{}{}]{}],{}]",
         name(system),
@@ -38,7 +22,7 @@ fn projected(system: &Value) -> String {
     )
 }
 
-fn geographic(keyword: &str, system: &Value) -> String {
+pub fn geographic(keyword: &str, system: &Value) -> String {
     let datum = system.get("datum").unwrap_or(&system["datum_ensemble"]);
     let ellipsoid = &datum["ellipsoid"];
     let length = |key: &str| {
@@ -79,7 +63,7 @@ fn name(owner: &Value) -> String {
     format!("\"{}\"", owner["name"].as_str().unwrap_or("unknown").replace('"', "'"))
 }
 
-fn code(owner: &Value) -> String {
+pub fn code(owner: &Value) -> String {
     owner["id"]["code"].to_string().replace('"', "")
 }
 
