@@ -13,15 +13,15 @@ use super::{FeatureIndex, FilterSet, Region, ScanRequest};
 #[derive(Clone, Copy, Default)]
 struct Sums {
     features: u64,
-    /// Those that have a value.
+    /// How many of the features have a value.
     valued: u64,
     total: f64,
 }
 
-/// A feature counts in every area that it has a point in.
+/// Sums features up by area. A feature counts in every area that it has a point in.
 pub struct AreaAggregator<'a> {
     region: &'a Region,
-    /// For each area, and last for all together.
+    /// The sums of each area, and last those of all together.
     sums: Mutex<Vec<Sums>>,
 }
 
@@ -30,17 +30,17 @@ impl<'a> AreaAggregator<'a> {
         Self { region, sums: Mutex::new(vec![Sums::default(); areas + 1]) }
     }
 
-    /// The place of a field that can be averaged.
+    /// The column of a field that is to be averaged. Fails if the field holds no numbers.
     pub fn find_mean(schema: &arrow_schema::Schema, field: &str) -> Result<usize> {
-        let place = find_field(schema, field)?;
+        let column = find_field(schema, field)?;
         let is_number =
-            mapsieve_formats::attributes::value_type(schema.field(place).data_type()).is_numeric();
+            mapsieve_formats::attributes::value_type(schema.field(column).data_type()).is_numeric();
         is_number
-            .then_some(place)
+            .then_some(column)
             .ok_or_else(|| Error::usage(format!("'{field}' has no mean, since it holds no numbers")))
     }
 
-    /// Adds `rows` of a run, with the column to average.
+    /// Adds `rows` of a batch. `values` is the column to average.
     pub fn add(
         &self,
         geometries: &Geometries,
@@ -57,7 +57,8 @@ impl<'a> AreaAggregator<'a> {
         let sums = &mut *self.sums.lock();
         for (area, value) in found {
             let sums = &mut sums[area as usize];
-            (sums.features, sums.valued) = (sums.features + 1, sums.valued + u64::from(value.is_some()));
+            sums.features += 1;
+            sums.valued += u64::from(value.is_some());
             sums.total += value.unwrap_or(0.0);
         }
         Ok(())
@@ -74,14 +75,14 @@ impl<'a> AreaAggregator<'a> {
 }
 
 impl FeatureIndex {
-    /// Its polygons, with an area for each row.
+    /// The layer's polygons, as a region with an area for each row.
     pub fn region(&self, progress: &Progress) -> Result<Region> {
         let outlines = Mutex::new(Vec::new());
         outlines.lock().resize_with(self.row_source.rows as usize, Outline::default);
         self.row_source.scan(ScanRequest { geometry: true, ..Default::default() }, progress, |batch| {
-            let own: Vec<_> =
+            let found: Vec<_> =
                 (0..batch.len).map(|row| batch.geometries.shape(row).map(crate::outline_of)).collect();
-            for (slot, outline) in outlines.lock()[batch.first_row as usize..].iter_mut().zip(own) {
+            for (slot, outline) in outlines.lock()[batch.first_row as usize..].iter_mut().zip(found) {
                 *slot = outline.unwrap_or_default();
             }
             Ok(())
@@ -89,25 +90,25 @@ impl FeatureIndex {
         Ok(Region::new(&outlines.into_inner()))
     }
 
-    /// For each area, how many of its features pass, or their mean, which is NaN without any.
+    /// For each area, how many features in it pass the filters, or the mean of their field, which is NaN without any.
     pub fn aggregate(
         &self,
-        layer_counts: AreaAggregator<'_>,
+        aggregator: AreaAggregator<'_>,
         filters: &FilterSet,
         mean: Option<&str>,
     ) -> Result<Vec<f64>> {
         let column =
             mean.map(|field| AreaAggregator::find_mean(&*self.row_source.schema()?, field)).transpose()?;
         let rows = self.rows(&self.everything(), filters);
-        let reading = ScanRequest { columns: column.as_slice(), geometry: true, rows: Some(&rows) };
+        let request = ScanRequest { columns: column.as_slice(), geometry: true, rows: Some(&rows) };
         // It is never cancelled, or it would not finish while time plays.
-        self.row_source.scan(reading, &Progress::default(), |batch| {
-            let places = batch.wanted.iter().map(|row| (row - batch.first_row) as usize);
-            layer_counts.add(batch.geometries, batch.columns.first(), places)
+        self.row_source.scan(request, &Progress::default(), |batch| {
+            aggregator.add(batch.geometries, batch.columns.first(), batch.wanted_offsets())
         })?;
-        let value = |(count, own): (u64, Option<f64>)| {
-            if mean.is_some() { own.unwrap_or(f64::NAN) } else { count as f64 }
+        let value = |(count, average): (u64, Option<f64>)| {
+            if mean.is_some() { average.unwrap_or(f64::NAN) } else { count as f64 }
         };
-        Ok(layer_counts.finish().1.into_par_iter().map(value).collect())
+        let (_, by_area) = aggregator.finish();
+        Ok(by_area.into_par_iter().map(value).collect())
     }
 }

@@ -1,13 +1,13 @@
-//! One bit for each of many things.
+//! A bit set.
 
 use rayon::prelude::*;
 
-/// Thing `n` is bit `n % 32` of word `n / 32`, as on the GPU.
+/// A bit set in which index `n` is bit `n % 32` of word `n / 32`, as on the GPU.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Bits(pub Vec<u32>);
 
 impl Bits {
-    pub fn zeroed(len: usize) -> Self {
+    pub(super) fn zeroed(len: usize) -> Self {
         Self(vec![0; len.div_ceil(32)])
     }
 
@@ -16,14 +16,14 @@ impl Bits {
         Self((0..len.div_ceil(32)).into_par_iter().with_min_len(4096).map(word).collect())
     }
 
-    /// A word of up to 32 bits, the lowest first.
+    /// Packs up to 32 bits into a word, the lowest first.
     #[inline]
     pub fn pack(bits: impl Iterator<Item = bool>) -> u32 {
         bits.enumerate().fold(0, |word, (place, bit)| word | u32::from(bit) << place)
     }
 
-    /// The things that the `index`th word has set.
-    pub fn unpack(index: usize, mut word: u32) -> impl Iterator<Item = usize> {
+    /// The indices of the bits that are set in `word`, which is the `index`th of its bit set.
+    pub(super) fn unpack(index: usize, mut word: u32) -> impl Iterator<Item = usize> {
         std::iter::from_fn(move || {
             let place = (word != 0).then_some(word.trailing_zeros() as usize)?;
             word &= word - 1;

@@ -1,11 +1,19 @@
-//! A field as 16-bit codes. Those of numbers and times keep their order.
+//! A field as 16-bit codes. The codes of numbers and times keep their order.
+
+use std::collections::BTreeSet;
 
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::Result;
 use mapsieve_document::Restriction;
 
-use super::{Bits, BucketSplits, Unit};
-use crate::CodePages;
+use super::{Bits, CodePages, Unit};
+
+/// Values at which buckets must be split, so that filters and legends are exact.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct BucketSplits {
+    pub edges: Vec<f64>,
+    pub names: BTreeSet<String>,
+}
 
 /// The values that one code stands for. Code 0 is null.
 #[derive(Clone, Debug, Default)]
@@ -13,25 +21,26 @@ pub struct Bucket {
     pub low: f64,
     pub high: f64,
     pub mean: f64,
-    /// In the whole source.
+    /// The number of such values in the whole source.
     pub count: u64,
-    /// Of text. The last level has none if it holds all the rarer values.
+    /// The text, in a column of text. The last bucket has none if it holds all the rarer values.
     pub name: Option<String>,
 }
 
 pub struct Column {
     pub field: String,
     pub unit: Unit,
+    /// The bucket of each code.
     pub levels: Vec<Bucket>,
     /// Whether each code is one value.
     pub is_exact: bool,
     /// The least and greatest value, leaving out extreme outliers.
     pub range: [f64; 2],
-    /// From the 0th to the 100th.
+    /// The 0th to the 100th percentile.
     pub percentiles: Vec<f64>,
-    /// By item.
+    /// The code of each item.
     pub codes: Vec<u16>,
-    /// Those of the points.
+    /// The codes of the points, on the GPU.
     pub pages: CodePages,
 }
 
@@ -43,43 +52,48 @@ impl Column {
             levels: self.levels.clone(),
             percentiles: self.percentiles.clone(),
             codes: self.codes.clone(),
-            pages: CodePages::new(gpu, chunks, |place| self.codes[place])?,
+            pages: CodePages::new(gpu, chunks, |slot| self.codes[slot])?,
             ..*self
         })
     }
 
-    /// What a level is called as a category.
-    pub fn name_of(&self, level: &Bucket) -> Option<String> {
-        if self.unit == Unit::Text { level.name.clone() } else { Some(level.low.to_string()) }
+    /// The buckets that hold any value, in order.
+    pub(super) fn filled(&self) -> impl DoubleEndedIterator<Item = &Bucket> + Clone {
+        self.levels[1..].iter().filter(|bucket| bucket.count > 0)
+    }
+
+    /// A bucket's name as a category.
+    pub fn name_of(&self, bucket: &Bucket) -> Option<String> {
+        if self.unit == Unit::Text { bucket.name.clone() } else { Some(bucket.low.to_string()) }
     }
 
     /// A bit for each code that passes all of `restrictions`.
     pub fn keep(&self, restrictions: &[&Restriction]) -> Bits {
         let keeps = |code: usize, restriction: &Restriction| match (code, &self.levels[code]) {
             (0, _) => restriction.keeps_null(),
-            (_, level) if self.unit == Unit::Text => restriction.keeps_name(level.name.as_deref()),
-            (_, level) => restriction.keeps_number(level.low),
+            (_, bucket) if self.unit == Unit::Text => restriction.keeps_name(bucket.name.as_deref()),
+            (_, bucket) => restriction.keeps_number(bucket.low),
         };
         Bits::from_fn(self.levels.len(), |code| {
             restrictions.iter().all(|restriction| keeps(code, restriction))
         })
     }
 
-    /// The level that has values both below `edge` and from it on.
-    fn cut_by(&self, edge: f64) -> Option<&Bucket> {
-        let levels = &self.levels[1..];
-        levels.get(levels.partition_point(|level| level.high < edge)).filter(|level| level.low < edge)
+    /// The bucket that has values both below `edge` and from it on.
+    fn straddling(&self, edge: f64) -> Option<&Bucket> {
+        let buckets = &self.levels[1..];
+        buckets.get(buckets.partition_point(|bucket| bucket.high < edge)).filter(|bucket| bucket.low < edge)
     }
 
-    /// A range that is widened until no code lies partly in it.
+    /// Widens a range until no bucket lies partly in it.
     pub fn snap(&self, [from, to]: [f64; 2]) -> [f64; 2] {
         [
-            self.cut_by(from).map_or(from, |level| level.low),
-            self.cut_by(to.next_up()).map_or(to, |level| level.high),
+            self.straddling(from).map_or(from, |bucket| bucket.low),
+            self.straddling(to.next_up()).map_or(to, |bucket| bucket.high),
         ]
     }
 
-    /// Adds to `splits` what needs a code of its own for [`Self::keep`] and `breaks` to be exact.
+    /// Adds to `splits` the values at which buckets must be split for [`Self::keep`] and `breaks` to be exact.
     pub fn pin(&self, restrictions: &[&Restriction], breaks: &[f64], splits: &mut BucketSplits) {
         if self.is_exact {
             return;
@@ -90,12 +104,14 @@ impl Column {
             for name in only.iter().flatten().chain(except) {
                 if self.unit != Unit::Text {
                     edges.extend(name.parse().into_iter().flat_map(|number: f64| [number, number.next_up()]));
-                } else if self.levels.iter().all(|level| level.name.as_ref() != Some(name)) {
+                } else if self.levels.iter().all(|bucket| bucket.name.as_ref() != Some(name)) {
                     splits.names.insert(name.clone());
                 }
             }
         }
-        for edge in edges.into_iter().filter(|&edge| self.unit != Unit::Text && self.cut_by(edge).is_some()) {
+        for edge in
+            edges.into_iter().filter(|&edge| self.unit != Unit::Text && self.straddling(edge).is_some())
+        {
             if !splits.edges.contains(&edge) {
                 splits.edges.push(edge);
             }

@@ -3,44 +3,48 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use mapsieve_core::Shared;
 use mapsieve_geo::{Position, Rect, TileId};
 use mapsieve_mesh::{CHUNK_POINTS, PointChunk, PointRun};
-use rayon::prelude::*;
 
-use super::{Bits, FilterSet, RowSource};
+use super::{Bits, RowSource};
 
 pub const CHUNK: usize = CHUNK_POINTS as usize;
 
-/// Runs of points whose chunks are numbered through. Each takes [`CHUNK_POINTS`] places, however full it is.
-#[derive(Default)]
-pub struct Chunks {
+/// Runs of points whose chunks are numbered through. Each chunk takes [`CHUNK_POINTS`] slots, however full it is.
+struct Chunks {
     runs: Vec<Arc<PointRun>>,
-    /// The run of each chunk, and its place there.
-    chunks: Vec<(u32, u32)>,
+    chunks: Vec<ChunkAddress>,
+}
+
+#[derive(Clone, Copy)]
+struct ChunkAddress {
+    run: u32,
+    /// The chunk's index within its run.
+    chunk: u32,
 }
 
 impl Chunks {
     fn new(runs: Vec<Arc<PointRun>>) -> Self {
-        let chunks = (0..)
-            .zip(&runs)
-            .flat_map(|(index, run)| (0..run.chunks.len() as u32).map(move |chunk| (index, chunk)));
+        let chunks = (0..).zip(&runs).flat_map(|(run, points)| {
+            (0..points.chunks.len() as u32).map(move |chunk| ChunkAddress { run, chunk })
+        });
         Self { chunks: chunks.collect(), runs }
     }
 
     #[inline]
-    fn id_of(&self, place: usize) -> Option<u32> {
-        let (run, chunk) = self.chunks[place / CHUNK];
-        self.runs[run as usize].id_of(chunk as usize * CHUNK + place % CHUNK)
+    fn id_of(&self, slot: usize) -> Option<u32> {
+        let ChunkAddress { run, chunk } = self.chunks[slot / CHUNK];
+        self.runs[run as usize].id_of(chunk as usize * CHUNK + slot % CHUNK)
     }
 }
 
+/// Numbers a layer's features as items, and leads from each item to its source row.
 pub struct FeatureIndex {
     pub row_source: RowSource,
     points: Chunks,
     /// The bounds and the row of each shape.
     pub shapes: Vec<(Rect, u32)>,
-    /// The ids of dots are those of their shapes.
+    /// The dots that stand for small shapes. Their ids are the indices of those shapes.
     dots: Chunks,
     /// For tiles: the shape that each stored feature is a piece of, or `u32::MAX`.
     pub pieces: Vec<u32>,
@@ -67,12 +71,12 @@ impl FeatureIndex {
     }
 
     pub fn chunk(&self, index: usize) -> (&PointChunk, &[Position]) {
-        let (run, chunk) = self.points.chunks[index];
+        let ChunkAddress { run, chunk } = self.points.chunks[index];
         let run = &self.points.runs[run as usize];
         (&run.chunks[chunk as usize], run.positions_of(chunk as usize))
     }
 
-    /// The item of the first shape.
+    /// The item of the first shape, which is also the number of slots for points.
     pub fn first_shape(&self) -> usize {
         self.chunks() * CHUNK
     }
@@ -81,53 +85,23 @@ impl FeatureIndex {
         self.first_shape() + self.shapes.len()
     }
 
-    /// `None` for the numbers that a chunk leaves unused.
+    /// An item's source row. `None` for the slots that a chunk leaves unused.
     #[inline]
-    pub fn row_of(&self, item: usize) -> Option<u32> {
+    pub(super) fn row_of(&self, item: usize) -> Option<u32> {
         match item.checked_sub(self.first_shape()) {
-            Some(shape) => self.shapes.get(shape).map(|shape| shape.1),
+            Some(shape) => self.shapes.get(shape).map(|&(_, row)| row),
             None => self.points.id_of(item),
         }
     }
 
     /// The item of the shape that a dot stands for.
     #[inline]
-    pub fn item_of_dot(&self, place: usize) -> Option<usize> {
-        self.dots.id_of(place).map(|shape| self.first_shape() + shape as usize)
+    pub fn item_of_dot(&self, slot: usize) -> Option<usize> {
+        self.dots.id_of(slot).map(|shape| self.first_shape() + shape as usize)
     }
 
-    /// The rows of those of `items` that pass, in ascending order.
-    pub fn rows(&self, items: &Bits, filters: &FilterSet) -> Vec<u32> {
-        let items = filters.passing(items).flat_map_iter(|(index, word)| Bits::unpack(index, word));
-        let mut rows: Vec<_> = items.filter_map(|item| self.row_of(item)).collect();
-        rows.par_sort_unstable();
-        rows
-    }
-
+    /// The set of all items that have a row.
     pub fn everything(&self) -> Bits {
         Bits::from_fn(self.items(), |item| self.row_of(item).is_some())
-    }
-}
-
-/// The features of a table or an export.
-#[derive(Clone, PartialEq)]
-pub struct FeatureSelection {
-    pub feature_index: Shared<FeatureIndex>,
-    /// `None` for all items.
-    pub within: Option<Shared<Bits>>,
-    pub filters: FilterSet,
-}
-
-impl FeatureSelection {
-    fn items(&self) -> Shared<Bits> {
-        self.within.clone().unwrap_or_else(|| Shared::new(self.feature_index.everything()))
-    }
-
-    pub fn count(&self) -> u64 {
-        self.filters.count(&self.items())
-    }
-
-    pub fn rows(&self) -> Vec<u32> {
-        self.feature_index.rows(&self.items(), &self.filters)
     }
 }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::{Bits, Column, FeatureIndex, ScanRequest};
 
-/// A bit for each item, and on the GPU for each point.
+/// A bit for each item, with the bits of the points also on the GPU.
 pub struct Mask {
     pub bits: Bits,
     pub buffer: Buffer,
@@ -23,26 +23,30 @@ impl Mask {
 }
 
 impl FeatureIndex {
-    /// The items whose rows pass a typed filter.
+    /// The items whose rows pass a filter expression.
     pub fn matching(&self, text: &str, progress: &Progress) -> Result<Bits> {
         let filter = Filter::new(text, &*self.row_source.schema()?)?;
         let by_row: Vec<_> = (0..self.row_source.rows.div_ceil(32)).map(|_| AtomicU32::new(0)).collect();
-        self.row_source.scan(
-            ScanRequest { columns: &filter.columns, ..Default::default() },
-            progress,
-            |batch| {
-                let (keeps, first) = (filter.over(batch.columns)?, batch.first_row as usize);
-                let rows = first..first + batch.len;
-                for (index, word) in by_row.iter().enumerate().take(rows.end.div_ceil(32)).skip(first / 32) {
-                    let bits =
-                        (32 * index..32 * index + 32).map(|row| rows.contains(&row) && keeps(row - first));
-                    word.fetch_or(Bits::pack(bits), Relaxed);
-                }
-                Ok(())
-            },
-        )?;
+        let request = ScanRequest { columns: &filter.columns, ..Default::default() };
+        self.row_source.scan(request, progress, |batch| {
+            let (keeps, first) = (filter.over(batch.columns)?, batch.first_row as usize);
+            let rows = first..first + batch.len;
+            for (index, word) in by_row.iter().enumerate().take(rows.end.div_ceil(32)).skip(first / 32) {
+                let bits = (32 * index..32 * index + 32).map(|row| rows.contains(&row) && keeps(row - first));
+                word.fetch_or(Bits::pack(bits), Relaxed);
+            }
+            Ok(())
+        })?;
         let by_row = Bits(by_row.into_iter().map(AtomicU32::into_inner).collect());
         Ok(Bits::from_fn(self.items(), |item| self.row_of(item).is_some_and(|row| by_row.get(row as usize))))
+    }
+
+    /// The rows of those of `items` that pass, in ascending order.
+    pub fn rows(&self, items: &Bits, filters: &FilterSet) -> Vec<u32> {
+        let items = filters.passing(items).flat_map_iter(|(index, word)| Bits::unpack(index, word));
+        let mut rows: Vec<_> = items.filter_map(|item| self.row_of(item)).collect();
+        rows.par_sort_unstable();
+        rows
     }
 }
 
@@ -53,11 +57,12 @@ pub struct FieldFilter {
     pub keep: Bits,
 }
 
+/// All the filters on a layer. An item must pass each.
 #[derive(Clone, Default, PartialEq)]
 pub struct FilterSet {
-    /// What the typed filter keeps.
+    /// The items that the filter expression keeps.
     pub base: Option<Shared<Mask>>,
-    /// At most one for each column.
+    /// The filters on fields, at most one for each column.
     pub terms: Vec<FieldFilter>,
 }
 
@@ -72,20 +77,19 @@ impl FilterSet {
             && self.terms.iter().all(|term| term.keep.get(term.column.codes[item].into()))
     }
 
-    /// Of 32 items, those that pass, and those that fail just one term.
-    pub fn word(&self, index: usize) -> [u32; 2] {
-        let start = [self.base.as_ref().map_or(u32::MAX, |base| base.bits.0[index]), 0];
-        self.terms.iter().fold(start, |[all, lone], FieldFilter { column, keep }| {
-            let passing =
-                Bits::pack(column.codes[32 * index..].iter().take(32).map(|&code| keep.get(code.into())));
-            [all & passing, (lone & passing) | (all & !passing)]
+    /// Which of the 32 items in the `index`th word pass.
+    fn word(&self, index: usize) -> u32 {
+        let start = self.base.as_ref().map_or(u32::MAX, |base| base.bits.0[index]);
+        self.terms.iter().fold(start, |passing, FieldFilter { column, keep }| {
+            passing
+                & Bits::pack(column.codes[32 * index..].iter().take(32).map(|&code| keep.get(code.into())))
         })
     }
 
-    /// The words of `items` that have any, with the bits of those that pass.
-    pub(super) fn passing<'a>(&'a self, items: &'a Bits) -> impl ParallelIterator<Item = (usize, u32)> {
+    /// The index of each word of `items` that is not empty, and those of its bits that pass.
+    fn passing<'a>(&'a self, items: &'a Bits) -> impl ParallelIterator<Item = (usize, u32)> {
         let words = items.0.par_iter().with_min_len(1024).enumerate().filter(|&(_, &word)| word != 0);
-        words.map(|(index, word)| (index, word & self.word(index)[0]))
+        words.map(|(index, word)| (index, word & self.word(index)))
     }
 
     /// How many of `items` pass.
@@ -93,19 +97,42 @@ impl FilterSet {
         self.passing(items).map(|(_, word)| u64::from(word.count_ones())).sum()
     }
 
+    /// The codes that the filter on a column keeps, if there is one.
     pub fn keep_of(&self, column: &Shared<Column>) -> Option<&Bits> {
-        self.terms.iter().find(|term| term.column == *column).map(|term| &term.keep)
+        self.terms.iter().find(|filter| filter.column == *column).map(|filter| &filter.keep)
     }
 
-    /// For each code of a column, how many of `items` have it and pass all but that column's own term.
+    /// For each code of a column, how many of `items` have it and pass every filter but the one on that column.
     pub fn chart(&self, column: &Shared<Column>, items: impl ParallelIterator<Item = usize>) -> Vec<u32> {
         let mut others = self.clone();
-        others.terms.retain(|term| term.column != *column);
+        others.terms.retain(|filter| filter.column != *column);
         let empty = || vec![0; column.levels.len()];
         let counts = items.filter(|&item| others.keeps(item)).fold(empty, |mut counts, item| {
             counts[usize::from(column.codes[item])] += 1;
             counts
         });
         counts.reduce(empty, |a, b| a.into_iter().zip(b).map(|(a, b)| a + b).collect())
+    }
+}
+/// The features of a table or an export.
+#[derive(Clone, PartialEq)]
+pub struct FeatureSelection {
+    pub feature_index: Shared<FeatureIndex>,
+    /// The items to choose from, or `None` for all.
+    pub within: Option<Shared<Bits>>,
+    pub filters: FilterSet,
+}
+
+impl FeatureSelection {
+    fn items(&self) -> Shared<Bits> {
+        self.within.clone().unwrap_or_else(|| Shared::new(self.feature_index.everything()))
+    }
+
+    pub fn count(&self) -> u64 {
+        self.filters.count(&self.items())
+    }
+
+    pub fn rows(&self) -> Vec<u32> {
+        self.feature_index.rows(&self.items(), &self.filters)
     }
 }

@@ -3,11 +3,11 @@
 use mapsieve_document::{Encoding, Ramp, Restriction, Scale};
 use mapsieve_style::Color;
 
-use super::styles::{CATEGORIES, NO_VALUE};
+use super::style_code::{CATEGORIES, NO_VALUE};
 use super::unit::round_step;
 use super::{Axis, Bucket, Column, Unit};
 
-/// Distinct from each other on a dark map and on a light one. The last is for all other values.
+/// Colours that are distinct on a dark map and on a light one. The last is for all other values.
 const CATEGORY_COLORS: [u32; CATEGORIES + 1] = [
     0x3d_a5f4, 0xff_9433, 0x4c_c463, 0xf0_4f64, 0xb1_84f5, 0xe6_cb2e, 0x2f_cdc3, 0xf5_8fcd, 0xb0_7a52,
     0xa6_d854, 0x8d_99ab,
@@ -18,12 +18,12 @@ const NULL_COLOR: Color = Color::hex(0x66_6b73);
 enum Mapping {
     Linear([f64; 2]),
     Log([f64; 2]),
-    /// Where each but the first starts.
+    /// The value at which each class but the first starts.
     Classes(Vec<f64>),
     Categories(Vec<String>),
 }
 
-/// The values of one entry.
+/// The values that one entry of a legend stands for.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Class {
     /// From the first up to, but without, the second.
@@ -37,7 +37,7 @@ pub enum Class {
 pub struct Entry {
     pub label: String,
     pub class: Class,
-    /// Its place in the palette.
+    /// Its index in the palette.
     pub index: u8,
 }
 
@@ -49,7 +49,7 @@ pub struct Legend {
 }
 
 impl Legend {
-    /// What `earlier` has settled stays, so that colours hold as tiles come and go.
+    /// What the `earlier` legend has settled stays, so that colours hold as tiles come and go.
     pub fn new(encoding: &Encoding, column: &Column, earlier: Option<&Self>) -> Self {
         let mapping = match (Mapping::new(encoding, column), earlier.map(|earlier| earlier.mapping.clone())) {
             (Mapping::Categories(fresh), Some(Mapping::Categories(mut names))) => {
@@ -75,15 +75,15 @@ impl Legend {
         matches!(self.mapping, Mapping::Categories(_))
     }
 
-    /// For each code, its place in the palette.
+    /// The palette index of each of a column's codes.
     pub fn indices(&self, column: &Column) -> Vec<u8> {
-        let index = |level: &Bucket| match &self.mapping {
+        let index = |bucket: &Bucket| match &self.mapping {
             Mapping::Categories(names) => {
-                let own = column.name_of(level);
-                names.iter().position(|name| Some(name) == own.as_ref()).unwrap_or(CATEGORIES) as u8
+                let category = column.name_of(bucket);
+                names.iter().position(|name| Some(name) == category.as_ref()).unwrap_or(CATEGORIES) as u8
             }
             // Unlike the mean, these do not depend on the order in which rows were read.
-            mapping => mapping.index(level.low.midpoint(level.high)),
+            mapping => mapping.index(bucket.low.midpoint(bucket.high)),
         };
         [NO_VALUE].into_iter().chain(column.levels[1..].iter().map(index)).collect()
     }
@@ -94,7 +94,7 @@ impl Legend {
         } else if self.has_categories() {
             return Color::hex(CATEGORY_COLORS[usize::from(index).min(CATEGORIES)]);
         }
-        // Without the ends that would vanish in the background.
+        // The ends that would vanish in the background are left out.
         let (gradient, from, to) = match self.encoding.ramp {
             Ramp::Plasma => (colorous::PLASMA, 0.14, 0.96),
             Ramp::Viridis => (colorous::VIRIDIS, 0.15, 1.0),
@@ -122,11 +122,8 @@ impl Legend {
             Mapping::Classes(ref edges) => (edges.clone(), [f64::MIN, f64::MAX]),
             Mapping::Categories(_) => return Vec::new(),
         };
-        let gap = edges
-            .windows(2)
-            .map(|pair| pair[1] - pair[0])
-            .reduce(f64::min)
-            .unwrap_or(column.range[1] - column.range[0]);
+        let least_gap = edges.windows(2).map(|pair| pair[1] - pair[0]).reduce(f64::min);
+        let gap = least_gap.unwrap_or(column.range[1] - column.range[0]);
         let label = |edge: f64| {
             column.unit.label(edge, if matches!(column.unit, Unit::Time { .. }) { gap } else { gap / 100.0 })
         };
@@ -150,11 +147,11 @@ impl Legend {
         match (class, &self.mapping) {
             (Class::Null, _) => restriction.hide_null = !show,
             (Class::Between(_), _) if show => {
-                restriction.without.retain(|own| Class::Between(*own) != *class);
+                restriction.without.retain(|range| Class::Between(*range) != *class);
             }
             (Class::Between(range), _) => restriction.without.push(*range),
             (_, Mapping::Categories(names)) => {
-                let is_shown = |own: Class| own.is_shown(restriction) != (own == *class);
+                let is_shown = |other: Class| other.is_shown(restriction) != (other == *class);
                 let (shown, hidden) =
                     names.iter().cloned().partition(|name| is_shown(Class::Named(name.clone())));
                 (restriction.only, restriction.except) =
@@ -185,35 +182,35 @@ fn category_entries(names: &[String], column: &Column) -> Vec<Entry> {
         .zip(names)
         .map(|(index, name)| Entry { label: label(name), class: Class::Named(name.clone()), index })
         .collect();
-    let is_other =
-        |level: &Bucket| level.count > 0 && column.name_of(level).is_none_or(|name| !names.contains(&name));
+    let is_other = |bucket| column.name_of(bucket).is_none_or(|name| !names.contains(&name));
     let others = Entry { label: "others".into(), class: Class::Others, index: CATEGORIES as u8 };
-    entries.extend(column.levels[1..].iter().any(is_other).then_some(others));
+    entries.extend(column.filled().any(is_other).then_some(others));
     entries
 }
 
-/// Each class takes an even share of what those before it have left, so that one very common value takes only one.
-fn quantile_edges(levels: &[&Bucket]) -> Vec<f64> {
+/// The edges of quantile classes. Each class takes an even share of what those before it have left, so that one
+/// very common value takes only one class.
+fn quantile_edges(buckets: &[&Bucket]) -> Vec<f64> {
     const CLASSES: u64 = 7;
     let (mut edges, mut taken, mut left) =
-        (Vec::new(), 0, levels.iter().map(|level| level.count).sum::<u64>());
-    for level in levels {
+        (Vec::new(), 0, buckets.iter().map(|bucket| bucket.count).sum::<u64>());
+    for bucket in buckets {
         if taken > 0 && taken * (CLASSES - edges.len() as u64) >= left {
-            edges.push(level.low);
+            edges.push(bucket.low);
             left -= std::mem::take(&mut taken);
         }
-        taken += level.count;
+        taken += bucket.count;
     }
     edges
 }
 
 impl Mapping {
     fn new(encoding: &Encoding, column: &Column) -> Self {
-        let mut filled: Vec<_> = column.levels[1..].iter().filter(|level| level.count > 0).collect();
+        let mut filled: Vec<_> = column.filled().collect();
         let is_few =
             column.unit == Unit::Whole && filled.len() <= CATEGORIES && encoding.scale == Scale::Auto;
         let least_positive =
-            filled.iter().map(|level| level.low).find(|&low| low > 0.0).unwrap_or(f64::INFINITY);
+            filled.iter().map(|bucket| bucket.low).find(|&low| low > 0.0).unwrap_or(f64::INFINITY);
         let classes = |edges: &mut dyn Iterator<Item = f64>| {
             let mut edges: Vec<_> = edges.filter(|edge| edge.is_finite()).collect();
             edges.sort_by(f64::total_cmp);
@@ -227,12 +224,12 @@ impl Mapping {
             scale
                 if column.unit == Unit::Text || (column.is_exact && (is_few || scale == Scale::Category)) =>
             {
-                filled.sort_by_key(|level| !level.count);
-                filled.retain(|level| column.unit != Unit::Text || level.name.is_some());
+                filled.sort_by_key(|bucket| !bucket.count);
+                filled.retain(|bucket| column.unit != Unit::Text || bucket.name.is_some());
                 filled.truncate(CATEGORIES);
                 // Numbers in their order, and text by its count.
                 filled.sort_by(|a, b| a.low.total_cmp(&b.low));
-                Self::Categories(filled.into_iter().filter_map(|level| column.name_of(level)).collect())
+                Self::Categories(filled.into_iter().filter_map(|bucket| column.name_of(bucket)).collect())
             }
             // Long tails are what a logarithm is for, so they are no outliers here.
             Scale::Log if least_positive < column.percentiles[100] => {

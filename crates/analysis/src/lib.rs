@@ -1,27 +1,29 @@
 //! From a layer's attributes to masks, colours, statistics and selections.
 //!
 //! A [`FeatureIndex`] numbers a layer's features as *items*, in the order in which the GPU has them, and leads
-//! back to their source rows. Whatever is known of each feature is a column of codes or of bits by item.
+//! back to their source rows. Whatever is known of each feature is a column of codes or of bits by item. A *slot* is
+//! the position of a point, or of a dot, among the chunks of its set.
 
 mod areas;
 mod bits;
-mod classing;
 mod code_pages;
-mod coding;
 mod column;
+mod column_encoder;
 mod feature_index;
+mod feature_styles;
 mod filters;
-mod labelling;
+mod label_request;
 mod legend;
 mod locate;
-mod marking;
 mod outline;
 pub mod overlap;
+mod point_styler;
 mod region;
+mod row_classes;
 mod row_filter;
 mod row_source;
 mod statistics;
-mod styles;
+mod style_code;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 #[cfg(test)]
@@ -31,23 +33,21 @@ mod unit;
 
 pub use areas::AreaAggregator;
 pub use bits::Bits;
-pub use classing::{FieldBinding, RowClasses, RuleClasses};
 pub use code_pages::CodePages;
-pub use coding::BucketSplits;
-pub use column::{Bucket, Column};
-pub use feature_index::{FeatureIndex, FeatureSelection};
-pub use filters::{FieldFilter, FilterSet, Mask};
-pub use labelling::{LabelExtent, LabelRequest};
+pub use column::{Bucket, BucketSplits, Column};
+pub use feature_index::FeatureIndex;
+pub use feature_styles::{FeatureStyles, PointStyles};
+pub use filters::{FeatureSelection, FieldFilter, FilterSet, Mask};
+pub use label_request::{LabelExtent, LabelRequest};
 pub use legend::Legend;
 pub use locate::Nearest;
-pub use marking::{PointStyler, StyledPoints};
 pub use outline::outline_of;
+pub use point_styler::{PointStyler, StyledPoints};
 pub use region::Region;
+pub use row_classes::{FieldBinding, RowClasses, RuleClasses};
 pub use row_filter::RowFilter;
 pub use row_source::{RowSource, ScanRequest};
 pub use statistics::{Axis, Statistics};
-pub use styles::{
-    CATEGORIES, Coloring, FeatureStyles, MAX_SIZE_FACTOR, NO_VALUE, PLAIN_SIZE, PointStyles, SELECTED_BIT,
-};
+pub use style_code::{CATEGORIES, Coloring, MAX_SIZE_FACTOR, NO_VALUE, PLAIN_SIZE, SELECTED_BIT};
 pub use tile_table::{TileTable, tile_schema};
 pub use unit::Unit;

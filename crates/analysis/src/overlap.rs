@@ -5,7 +5,7 @@ use mapsieve_geo::{Bounds, LonLat};
 
 /// The box, with its eastern edge past 180° if need be, in each world that data may lie in.
 fn copies(bbox: Bounds) -> [Bounds; 3] {
-    let east = if bbox.west > bbox.east { bbox.east + 360.0 } else { bbox.east };
+    let east = bbox.unwrapped_east();
     let shifted = |by: f64| Bounds { west: bbox.west + by, east: east + by, ..bbox };
     // Undoing a shift would round the edge that the user typed.
     [
@@ -27,15 +27,13 @@ fn overlaps_copy(bbox: Bounds, shape: Shape<'_>) -> bool {
     let vertices = shape.vertices();
     match shape.kind() {
         ShapeType::Point => crosses(bbox, vertices[0], vertices[0]),
-        ShapeType::LineString => vertices
-            .iter()
-            .zip(vertices.iter().skip(1).chain(vertices.last()))
-            .any(|(&a, &b)| crosses(bbox, a, b)),
+        ShapeType::LineString => {
+            let next = vertices.iter().skip(1).chain(vertices.last());
+            vertices.iter().zip(next).any(|(&a, &b)| crosses(bbox, a, b))
+        }
         ShapeType::Polygon => {
-            let edges = shape
-                .parts()
-                .map(Shape::vertices)
-                .flat_map(|ring| ring.iter().zip(ring.iter().cycle().skip(1)));
+            let rings = shape.parts().map(Shape::vertices);
+            let edges = rings.flat_map(|ring| ring.iter().zip(ring.iter().cycle().skip(1)));
             let passes_east = |(a, b): &(&LonLat, &LonLat)| {
                 (a.lat > bbox.south) != (b.lat > bbox.south)
                     && bbox.west < a.lon + (bbox.south - a.lat) / (b.lat - a.lat) * (b.lon - a.lon)
@@ -46,7 +44,7 @@ fn overlaps_copy(bbox: Bounds, shape: Shape<'_>) -> bool {
     }
 }
 
-/// A segment misses a box if their bounds do, or if all four corners lie on one side of it.
+/// Whether a segment touches a box. It misses if their bounds do, or if all four corners lie on one side of it.
 pub(super) fn crosses(bbox: Bounds, a: LonLat, b: LonLat) -> bool {
     let Bounds { west, south, east, north } = bbox;
     if a.lon.max(b.lon) < west

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use mapsieve_document::Outline;
 use mapsieve_formats::{Shape, ShapeType};
-use mapsieve_geo::{Bounds, LonLat};
+use mapsieve_geo::{Bounds, LonLat, shift_to_nearest_longitude};
 use rstar::primitives::{GeomWithData, Line, Rectangle};
 use rstar::{AABB, Envelope, RTree};
 
@@ -24,7 +24,7 @@ pub enum Cover {
 }
 
 struct Polygon {
-    /// The feature that it belongs to.
+    /// The number of the area that it belongs to.
     area: u32,
     rings: Vec<Vec<Point>>,
     edges: OnceLock<RTree<Line<Point>>>,
@@ -54,35 +54,30 @@ impl Region {
     fn near(&self, [west, south]: Point, [east, north]: Point) -> impl Iterator<Item = (&Polygon, f64)> {
         let shifted =
             move |shift: f64| (AABB::from_corners([west + shift, south], [east + shift, north]), shift);
-        let met = SHIFTS
-            .into_iter()
-            .map(shifted)
-            .filter(|(bounds, _)| self.boxes.root().envelope().intersects(bounds));
+        let envelope = self.boxes.root().envelope();
+        let met = SHIFTS.into_iter().map(shifted).filter(move |(bounds, _)| envelope.intersects(bounds));
         met.flat_map(move |(bounds, shift)| {
-            self.boxes
-                .locate_in_envelope_intersecting(bounds)
-                .map(move |found| (&self.polygons[found.data], shift))
+            let found = self.boxes.locate_in_envelope_intersecting(bounds);
+            found.map(move |found| (&self.polygons[found.data], shift))
         })
     }
 
-    /// How much of a box lies in it. It may say [`Cover::Partly`] of one that two polygons cover together.
+    /// How much of a box lies in the region. It may say [`Cover::Partly`] of one that two polygons cover together.
     pub(super) fn cover(&self, bounds: Bounds) -> Cover {
         let cover = |(polygon, shift): (&Polygon, f64)| {
-            let own = Bounds { west: bounds.west + shift, east: bounds.east + shift, ..bounds };
+            let shifted = Bounds { west: bounds.west + shift, east: bounds.east + shift, ..bounds };
             let place = |[lon, lat]: Point| LonLat { lon, lat };
-            let mut edges = polygon.edges_in([own.west, own.south], [own.east, own.north]);
-            if edges.any(|edge| crosses(own, place(edge.from), place(edge.to))) {
+            let mut edges = polygon.edges_in([shifted.west, shifted.south], [shifted.east, shifted.north]);
+            if edges.any(|edge| crosses(shifted, place(edge.from), place(edge.to))) {
                 Cover::Partly
-            } else if polygon.holds([own.west, own.south]) {
+            } else if polygon.holds([shifted.west, shifted.south]) {
                 Cover::Inside
             } else {
                 Cover::Outside
             }
         };
-        self.near([bounds.west, bounds.south], [bounds.east, bounds.north])
-            .map(cover)
-            .max()
-            .unwrap_or(Cover::Outside)
+        let near = self.near([bounds.west, bounds.south], [bounds.east, bounds.north]);
+        near.map(cover).max().unwrap_or(Cover::Outside)
     }
 
     pub fn meets(&self, shape: Shape<'_>) -> bool {
@@ -90,7 +85,7 @@ impl Region {
     }
 
     /// Sets `areas` to those that have a point in common with the shape.
-    pub fn areas_meeting(&self, shape: Shape<'_>, areas: &mut Vec<u32>) {
+    pub(super) fn areas_meeting(&self, shape: Shape<'_>, areas: &mut Vec<u32>) {
         areas.clear();
         self.visit(shape, &mut |area| {
             areas.push(area);
@@ -100,7 +95,7 @@ impl Region {
         areas.dedup();
     }
 
-    /// Names the areas that the shape meets until `is_enough`, and returns whether it was.
+    /// Passes the areas that the shape meets to `is_enough` until that returns true, and returns whether it did.
     fn visit(&self, shape: Shape<'_>, is_enough: &mut dyn FnMut(u32) -> bool) -> bool {
         let paths = match shape.kind() {
             ShapeType::Point => {
@@ -116,16 +111,12 @@ impl Region {
         let bounds = AABB::from_points(paths.iter().flatten());
         self.near(bounds.lower(), bounds.upper()).any(|(polygon, shift)| {
             let moved = |[lon, lat]: Point| [lon + shift, lat];
-            let edges = || {
-                paths
-                    .iter()
-                    .flat_map(|path| path.windows(2))
-                    .map(|ends| Line::new(moved(ends[0]), moved(ends[1])))
-            };
+            let pairs = || paths.iter().flat_map(|path| path.windows(2));
+            let edges = || pairs().map(|ends| Line::new(moved(ends[0]), moved(ends[1])));
             let meets = paths.iter().any(|path| polygon.holds(moved(path[0])))
                 || edges().any(|edge| polygon.is_cut_by(&edge))
                 || (shape.kind() == ShapeType::Polygon
-                    && polygon.rings.iter().any(|ring| encircle(edges(), ring[0])));
+                    && polygon.rings.iter().any(|ring| encloses(edges(), ring[0])));
             meets && is_enough(polygon.area)
         })
     }
@@ -141,14 +132,15 @@ impl Polygon {
     }
 
     fn holds(&self, at: Point) -> bool {
-        encircle(self.edges_in(at, [f64::MAX, at[1]]).copied(), at)
+        encloses(self.edges_in(at, [f64::MAX, at[1]]).copied(), at)
     }
 
-    fn is_cut_by(&self, own: &Line<Point>) -> bool {
+    fn is_cut_by(&self, segment: &Line<Point>) -> bool {
         let straddles =
             |line: &Line<Point>, other: &Line<Point>| side(line, other.from) * side(line, other.to) <= 0;
         // Their bounds meet, which settles edges that lie on one line.
-        self.edges_in(own.from, own.to).any(|edge| straddles(edge, own) && straddles(own, edge))
+        self.edges_in(segment.from, segment.to)
+            .any(|edge| straddles(edge, segment) && straddles(segment, edge))
     }
 }
 
@@ -159,8 +151,9 @@ fn side(line: &Line<Point>, at: Point) -> i32 {
     i32::from(turn > 0.0) - i32::from(turn < 0.0)
 }
 
-/// The even-odd rule, by a ray to the east. It needs only the edges that the ray may meet.
-fn encircle(edges: impl Iterator<Item = Line<Point>>, at: Point) -> bool {
+/// Whether edges enclose a point, by the even-odd rule and a ray to the east. Only the edges that the ray may meet
+/// are needed.
+fn encloses(edges: impl Iterator<Item = Line<Point>>, at: Point) -> bool {
     let mut is_inside = false;
     for edge in edges {
         let (side, rises) = (side(&edge, at), edge.to[1] > at[1]);
@@ -172,35 +165,34 @@ fn encircle(edges: impl Iterator<Item = Line<Point>>, at: Point) -> bool {
     is_inside
 }
 
-/// Without jumps of over 180°, but for an edge that runs from exactly -180° to 180°.
+/// Removes a path's jumps of over 180°, but for an edge that runs from exactly -180° to 180°.
 fn unwrapped(path: impl Iterator<Item = Point>) -> Vec<Point> {
     let (mut last, mut shift) = (None, 0.0);
     let unwrap = |[lon, lat]: Point| {
-        let jump = lon - last.replace(lon).unwrap_or(lon);
+        let previous = last.replace(lon).unwrap_or(lon);
+        let jump = lon - previous;
         if jump.abs() > 180.0 && (lon.abs(), jump.abs()) != (180.0, 360.0) {
-            shift -= 360.0 * (jump / 360.0).round();
+            shift += shift_to_nearest_longitude(lon, previous);
         }
         [lon + shift, lat]
     };
     path.map(unwrap).collect()
 }
 
-/// Closed, through the pole if they run round it, and with holes in the outer ring's copy of the world.
+/// Unwraps and closes rings, through the pole if they run round it. Holes go to the outer ring's copy of the world.
 fn unwrapped_rings(rings: &[Vec<Point>]) -> Vec<Vec<Point>> {
     let mut closed: Vec<Vec<Point>> = Vec::new();
     let mut middle = None;
-    for ring in rings
-        .iter()
-        .filter(|ring| !ring.is_empty() && ring.as_flattened().iter().all(|degrees| degrees.abs() < 1e6))
-    {
+    let is_sane = |ring: &&Vec<Point>| ring.as_flattened().iter().all(|degrees| degrees.abs() < 1e6);
+    for ring in rings.iter().filter(|ring| !ring.is_empty()).filter(is_sane) {
         let mut ring = unwrapped(ring.iter().chain(ring.first()).copied());
         let (first, last) = (ring[0], ring[ring.len() - 1]);
         if (last[0] - first[0]).abs() > 180.0 {
             let pole = 90_f64.copysign(ring.iter().map(|at| at[1]).sum());
             ring.extend([[last[0], pole], [first[0], pole], first]);
         }
-        let own = AABB::from_points(&ring).center()[0];
-        let shift = 360.0 * ((*middle.get_or_insert(own) - own) / 360.0).round();
+        let center = AABB::from_points(&ring).center()[0];
+        let shift = shift_to_nearest_longitude(center, *middle.get_or_insert(center));
         closed.push(ring.into_iter().map(|[lon, lat]| [lon + shift, lat]).collect());
     }
     closed

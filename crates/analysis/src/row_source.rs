@@ -14,13 +14,16 @@ use mapsieve_formats::{Columns, Dataset, Geometries, Rows};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-/// A file within both is kept in memory from the first time that single rows are fetched.
+/// A file within both limits is kept in memory from the first time that single rows are fetched.
 const KEPT_BYTES: u64 = 256 << 20;
 const KEPT_ROWS: u32 = 8_000_000;
 
 enum Origin {
-    /// With whether it was read to its end.
-    File(Arc<Dataset>, bool),
+    /// `is_whole` says whether the file was loaded to its end.
+    File {
+        dataset: Arc<Dataset>,
+        is_whole: bool,
+    },
     Memory(SchemaRef),
     Demo(DemoTable),
 }
@@ -37,7 +40,7 @@ pub struct RowSource {
 pub struct ScanRequest<'a> {
     pub columns: &'a [usize],
     pub geometry: bool,
-    /// In ascending order; `None` for all.
+    /// The rows that are wanted, in ascending order, or `None` for all.
     pub rows: Option<&'a [u32]>,
 }
 
@@ -47,14 +50,21 @@ pub struct RowBatch<'a> {
     pub len: usize,
     pub geometries: &'a Geometries,
     pub columns: &'a [ArrayRef],
-    /// Those of the reading's rows that lie in it.
+    /// Those of the request's rows that lie in this batch.
     pub wanted: &'a [u32],
+}
+
+impl RowBatch<'_> {
+    /// The offsets of the wanted rows from the batch's first.
+    pub fn wanted_offsets(&self) -> impl Iterator<Item = usize> {
+        self.wanted.iter().map(|row| (row - self.first_row) as usize)
+    }
 }
 
 impl ScanRequest<'_> {
     fn within(&self, first_row: u64, len: usize) -> &[u32] {
         let rows = self.rows.unwrap_or_default();
-        let from = |row: u64| rows.partition_point(|&own| u64::from(own) < row);
+        let from = |row: u64| rows.partition_point(|&wanted| u64::from(wanted) < row);
         &rows[from(first_row)..from(first_row + len as u64)]
     }
 
@@ -65,10 +75,10 @@ impl ScanRequest<'_> {
 
 impl RowSource {
     pub fn of_file(dataset: Arc<Dataset>, rows: u32, is_whole: bool) -> Self {
-        Self { origin: Origin::File(dataset, is_whole), rows, kept: Mutex::default() }
+        Self { origin: Origin::File { dataset, is_whole }, rows, kept: Mutex::default() }
     }
 
-    pub fn in_memory(rows: Rows) -> Self {
+    pub(super) fn in_memory(rows: Rows) -> Self {
         let (origin, count) = (Origin::Memory(rows.attributes.schema()), rows.len() as u32);
         Self { origin, rows: count, kept: Mutex::new(Some(Arc::new(vec![rows]))) }
     }
@@ -77,28 +87,28 @@ impl RowSource {
         Self { rows: table.rows(), origin: Origin::Demo(table), kept: Mutex::default() }
     }
 
-    /// For CSV and GeoJSON the first call reads the files through.
+    /// The rows' schema. For CSV and GeoJSON the first call reads the files through.
     pub fn schema(&self) -> Result<SchemaRef> {
         match &self.origin {
-            Origin::File(dataset, _) => dataset.schema(),
+            Origin::File { dataset, .. } => dataset.schema(),
             Origin::Memory(schema) => Ok(schema.clone()),
             Origin::Demo(_) => Ok(DemoTable::schema()),
         }
     }
 
-    /// From many threads, in no order.
+    /// Gives batches of rows to `sink`, from many threads and in no order.
     pub fn scan(
         &self,
-        reading: ScanRequest<'_>,
+        request: ScanRequest<'_>,
         progress: &Progress,
         sink: impl Fn(RowBatch<'_>) -> Result<()> + Sync,
     ) -> Result<()> {
-        self.read(reading, false, progress, &sink)
+        self.read(request, false, progress, &sink)
     }
 
     fn read(
         &self,
-        reading: ScanRequest<'_>,
+        request: ScanRequest<'_>,
         in_order: bool,
         progress: &Progress,
         sink: &(dyn Fn(RowBatch<'_>) -> Result<()> + Sync),
@@ -108,14 +118,9 @@ impl RowSource {
                 return Err(Error::cancelled());
             }
             let len = len.min(u64::from(self.rows).saturating_sub(first_row) as usize);
-            let batch = RowBatch {
-                first_row: first_row as u32,
-                len,
-                geometries,
-                columns,
-                wanted: reading.within(first_row, len),
-            };
-            if len > 0 && reading.meets(first_row, len) { sink(batch) } else { Ok(()) }
+            let wanted = request.within(first_row, len);
+            let batch = RowBatch { first_row: first_row as u32, len, geometries, columns, wanted };
+            if len > 0 && request.meets(first_row, len) { sink(batch) } else { Ok(()) }
         };
         let each = |runs: usize, visit: &(dyn Fn(usize) -> Result<()> + Sync)| {
             if in_order {
@@ -124,48 +129,45 @@ impl RowSource {
                 (0..runs).into_par_iter().try_for_each(visit)
             }
         };
-        match (self.kept(reading.rows.is_some())?, &self.origin) {
+        match (self.kept(request.rows.is_some())?, &self.origin) {
             (Some(runs), _) => each(runs.len(), &|run| {
                 let Rows { first_row, geometries, attributes } = &runs[run];
                 let columns: Vec<_> =
-                    reading.columns.iter().map(|&column| attributes.column(column).clone()).collect();
+                    request.columns.iter().map(|&column| attributes.column(column).clone()).collect();
                 hand_over(*first_row, geometries.len(), geometries, &columns)
             }),
             (None, Origin::Demo(table)) => each(table.runs(), &|run| {
                 let rows = table.rows_of(run);
-                if !reading.meets(rows.start.into(), rows.len()) {
+                if !request.meets(rows.start.into(), rows.len()) {
                     return Ok(());
                 }
-                let (geometries, columns) = table.read(run, reading.columns, reading.geometry);
+                let (geometries, columns) = table.read(run, request.columns, request.geometry);
                 hand_over(rows.start.into(), rows.len(), &geometries, &columns)
             }),
-            (None, Origin::File(dataset, is_whole)) => {
+            (None, Origin::File { dataset, is_whole }) => {
                 let sink = |rows: Rows| {
                     hand_over(rows.first_row, rows.len(), &rows.geometries, rows.attributes.columns())
                 };
-                let report = dataset.scan_rows(
-                    Columns::Only(reading.columns),
-                    reading.rows,
-                    in_order,
-                    progress,
-                    &sink,
-                )?;
-                if *is_whole && reading.rows.is_none() { self.check_count(report.rows) } else { Ok(()) }
+                let columns = Columns::Only(request.columns);
+                let report = dataset.scan_rows(columns, request.rows, in_order, progress, &sink)?;
+                if *is_whole && request.rows.is_none() { self.check_count(report.rows) } else { Ok(()) }
             }
             (None, Origin::Memory(_)) => Ok(()),
         }
     }
 
-    /// Rows that have shifted would give features the attributes of others.
+    /// Fails if the number of rows has changed: shifted rows would give features the attributes of others.
     fn check_count(&self, rows: u64) -> Result<()> {
-        let changed =
-            || Error::new(ErrorKind::Changed, "its rows differ from those that were loaded; reload it");
+        let changed = || {
+            Error::new(ErrorKind::Changed, "its rows differ from those that were loaded")
+                .with_advice("reload it")
+        };
         (rows == u64::from(self.rows)).then_some(()).ok_or_else(changed)
     }
 
     fn kept(&self, starts_keeping: bool) -> Result<Option<Arc<Vec<Rows>>>> {
         let mut kept = self.kept.lock();
-        if let Origin::File(dataset, true) = &self.origin
+        if let Origin::File { dataset, is_whole: true } = &self.origin
             && starts_keeping
             && kept.is_none()
             && dataset.bytes() <= KEPT_BYTES
@@ -177,13 +179,14 @@ impl RowSource {
                 Ok(())
             })?;
             self.check_count(report.rows)?;
+            tracing::debug!(rows = self.rows, bytes = dataset.bytes(), "keeping a file's rows in memory");
             *kept = Some(Arc::new(runs));
         }
         Ok(kept.clone())
     }
 
-    /// Hands over whole `rows`, which ascend, in their order.
-    fn each_picked(
+    /// Gives `rows`, which must ascend, to `sink` in their order and with all their columns.
+    fn for_each_picked(
         &self,
         rows: &[u32],
         progress: &Progress,
@@ -191,37 +194,33 @@ impl RowSource {
     ) -> Result<()> {
         let (schema, sink) = (self.schema()?, Mutex::new(sink));
         let columns: Vec<_> = (0..schema.fields().len()).collect();
-        self.read(
-            ScanRequest { columns: &columns, geometry: true, rows: Some(rows) },
-            true,
-            progress,
-            &|batch| {
-                let places: Vec<_> = batch.wanted.iter().map(|row| row - batch.first_row).collect();
-                sink.lock()(Rows::picked(batch.geometries, schema.clone(), batch.columns, &places)?)
-            },
-        )
+        let request = ScanRequest { columns: &columns, geometry: true, rows: Some(rows) };
+        self.read(request, true, progress, &|batch| {
+            let offsets: Vec<_> = batch.wanted.iter().map(|row| row - batch.first_row).collect();
+            sink.lock()(Rows::picked(batch.geometries, schema.clone(), batch.columns, &offsets)?)
+        })
     }
 
-    /// Whole rows, in any order.
+    /// Reads `rows` with all their columns, in the order given.
     pub fn fetch(&self, rows: &[u32], progress: &Progress) -> Result<Rows> {
         let mut ascending = rows.to_vec();
         ascending.sort_unstable();
         let (mut runs, mut places) = (Vec::new(), Vec::new());
-        self.each_picked(&ascending, progress, |run| {
+        self.for_each_picked(&ascending, progress, |run| {
             places.extend((0..run.len()).map(|row| (runs.len(), row)));
             runs.push(run);
             Ok(())
         })?;
         self.check_count(u64::from(self.rows) + (rows.len() - places.len()) as u64)?;
         let picks: Vec<_> =
-            rows.iter().map(|row| places[ascending.partition_point(|own| own < row)]).collect();
+            rows.iter().map(|row| places[ascending.partition_point(|other| other < row)]).collect();
         Rows::interleave(&runs.iter().collect::<Vec<_>>(), &picks)
     }
 
-    /// Writes `rows`, which ascend, in the format that the path names.
+    /// Writes `rows`, which must ascend, in the format that the path names.
     pub fn export(&self, rows: &[u32], path: &Path, progress: &Progress) -> Result<()> {
         let (mut writer, mut written) = (Writer::create(path, self.schema()?)?, 0);
-        self.each_picked(rows, progress, |run| {
+        self.for_each_picked(rows, progress, |run| {
             written += run.len();
             writer.write(&run)
         })?;
@@ -229,7 +228,7 @@ impl RowSource {
         writer.finish()
     }
 
-    /// `rows`, which ascend, by a column. Nulls come last, and equal values keep their order.
+    /// Sorts `rows`, which must ascend, by a column. Nulls come last, and equal values keep their order.
     pub fn sorted(
         &self,
         rows: &[u32],
@@ -238,23 +237,19 @@ impl RowSource {
         progress: &Progress,
     ) -> Result<Vec<u32>> {
         let found = Mutex::new(Vec::with_capacity(rows.len()));
-        self.scan(
-            ScanRequest { columns: &[column], geometry: false, rows: Some(rows) },
-            progress,
-            |batch| {
-                let cells = Cells::of(&batch.columns[0])?;
-                let value = |&row: &u32| (cells.get((row - batch.first_row) as usize).into_owned(), row);
-                let values: Vec<_> = batch.wanted.iter().map(value).collect();
-                found.lock().extend(values);
-                Ok(())
-            },
-        )?;
+        let request = ScanRequest { columns: &[column], geometry: false, rows: Some(rows) };
+        self.scan(request, progress, |batch| {
+            let cells = Cells::of(&batch.columns[0])?;
+            let value = |&row: &u32| (cells.get((row - batch.first_row) as usize).into_owned(), row);
+            let values: Vec<_> = batch.wanted.iter().map(value).collect();
+            found.lock().extend(values);
+            Ok(())
+        })?;
         let mut found = found.into_inner();
         found.par_sort_unstable_by(|(a, a_row), (b, b_row)| {
             let order = if descending { b.compare(a) } else { a.compare(b) };
-            order
-                .unwrap_or_else(|| matches!(a, Value::Null).cmp(&matches!(b, Value::Null)))
-                .then(a_row.cmp(b_row))
+            let nulls_last = || matches!(a, Value::Null).cmp(&matches!(b, Value::Null));
+            order.unwrap_or_else(nulls_last).then(a_row.cmp(b_row))
         });
         Ok(found.into_iter().map(|(_, row)| row).collect())
     }

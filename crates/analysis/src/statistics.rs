@@ -6,14 +6,14 @@ use super::{Bits, Column, Unit};
 /// Even bins over a column's usual range. Outliers count in the first and the last.
 #[derive(Clone, Copy, Debug)]
 pub struct Axis {
-    /// In steps.
+    /// Where the first bin starts, in steps.
     first: f64,
     pub step: f64,
     pub bins: usize,
 }
 
 impl Axis {
-    /// With at most about `bins`, of a round width.
+    /// An axis with at most about `bins` bins, of a round width.
     pub fn new(unit: Unit, [from, to]: [f64; 2], bins: usize) -> Self {
         let least = to / bins as f64 - from / bins as f64;
         let step = match unit {
@@ -22,10 +22,8 @@ impl Axis {
                     1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400, 172_800,
                     604_800,
                 ];
-                let round = spans
-                    .map(|seconds| f64::from(seconds) * per_second)
-                    .into_iter()
-                    .find(|&span| span >= least);
+                let round =
+                    spans.into_iter().map(|span| f64::from(span) * per_second).find(|&span| span >= least);
                 round.filter(|_| least > per_second / 2.0).unwrap_or(least)
             }
             Unit::Whole => round_step(least.max(1.0)),
@@ -41,7 +39,7 @@ impl Axis {
         multiple(self.first + index as f64, self.step)
     }
 
-    /// In bins from the start.
+    /// A value's position on the axis, in bins from the start.
     pub fn place_of(self, value: f64) -> f64 {
         value / self.step - self.first
     }
@@ -52,25 +50,23 @@ impl Axis {
 
     /// The least and the greatest value that a column has in some bins, or their edges if it has none.
     pub fn range_of(self, column: &Column, bins: std::ops::Range<usize>) -> [f64; 2] {
-        let mut levels = column.levels[1..]
-            .iter()
-            .filter(|level| level.count > 0 && bins.contains(&self.bin_of(level.mean)));
-        let ends = levels.clone().next().zip(levels.next_back());
+        let mut buckets = column.filled().filter(|bucket| bins.contains(&self.bin_of(bucket.mean)));
+        let ends = buckets.clone().next().zip(buckets.next_back());
         ends.map_or([self.edge(bins.start), self.edge(bins.end) - self.step / 1e3], |(first, last)| {
             [first.low, last.high]
         })
     }
 
-    /// The allowance puts 4.1 in the bin that starts there, even if it was stored in 32 bits.
+    /// The bin of a value. The allowance puts 4.1 in the bin that starts there, even if it was stored in 32 bits.
     pub fn bin_of(self, value: f64) -> usize {
         ((self.place_of(value) + 1e-5) as usize).min(self.bins - 1)
     }
 }
 
-/// Of the features in view that pass every filter.
+/// Statistics of one column, over the features in view that pass every filter.
 #[derive(Clone, Debug, Default)]
 pub struct Statistics {
-    /// Those with a value.
+    /// The number of features with a value.
     pub count: u64,
     pub nulls: u64,
     /// The least value, the mean and the greatest.
@@ -78,21 +74,18 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    /// `counts` leave the column's own term out, and `keep` is that term.
+    /// `counts` are by code, without the filter on this column; `keep` is that filter.
     pub fn new(column: &Column, counts: &[u32], keep: Option<&Bits>) -> Self {
         let kept =
             |code: usize| if keep.is_none_or(|keep| keep.get(code)) { u64::from(counts[code]) } else { 0 };
         let filled =
-            (1..counts.len()).map(|code| (&column.levels[code], kept(code))).filter(|level| level.1 > 0);
-        let count = filled.clone().map(|level| level.1).sum();
-        let sum: f64 = filled.clone().map(|(level, count)| level.mean * count as f64).sum();
+            (1..counts.len()).map(|code| (&column.levels[code], kept(code))).filter(|&(_, count)| count > 0);
+        let count = filled.clone().map(|(_, count)| count).sum();
+        let sum: f64 = filled.clone().map(|(bucket, count)| bucket.mean * count as f64).sum();
         let ends =
             filled.clone().next().zip(filled.clone().next_back()).filter(|_| column.unit != Unit::Text);
-        Self {
-            count,
-            nulls: kept(0),
-            spread: ends.map(|(first, last)| [first.0.low, sum / count as f64, last.0.high]),
-        }
+        let spread = ends.map(|((first, _), (last, _))| [first.low, sum / count as f64, last.high]);
+        Self { count, nulls: kept(0), spread }
     }
 
     /// For each bin, all its features and those that pass `keep`.

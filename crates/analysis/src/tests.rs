@@ -14,16 +14,10 @@ use super::*;
 
 fn column(values: ArrayRef, splits: &BucketSplits) -> Column {
     let (len, attributes) = (values.len(), RecordBatch::try_from_iter([("a", values)]).unwrap());
-    let rows = Rows {
-        first_row: 0,
-        geometries: Geometries::from_points(vec![LonLat { lon: 0.0, lat: 0.0 }; len]),
-        attributes,
-    };
-    let feature_index = FeatureIndex::new(
-        RowSource::in_memory(rows),
-        Default::default(),
-        (0..len as u32).map(|row| (Rect::WORLD, row)).collect(),
-    );
+    let geometries = Geometries::from_points(vec![LonLat { lon: 0.0, lat: 0.0 }; len]);
+    let row_source = RowSource::in_memory(Rows { first_row: 0, geometries, attributes });
+    let shapes = (0..len as u32).map(|row| (Rect::WORLD, row)).collect();
+    let feature_index = FeatureIndex::new(row_source, Default::default(), shapes);
     Column::read(&testing::gpu(), &feature_index, "a", splits, &Progress::default()).unwrap()
 }
 
@@ -60,7 +54,7 @@ fn a_rare_name_among_very_many_is_told_apart() {
 fn default_ranges_leave_extreme_outliers_out_and_statistics_do_not() {
     let values = (0..1000).map(f64::from).chain([-9e9, 9e12]);
     let column = column(Arc::new(Float64Array::from_iter_values(values)), &BucketSplits::default());
-    let counts: Vec<_> = column.levels.iter().map(|level| level.count as u32).collect();
+    let counts: Vec<_> = column.levels.iter().map(|bucket| bucket.count as u32).collect();
     let [least, _, greatest] = Statistics::new(&column, &counts, None).spread.unwrap();
     assert_eq!((column.range.to_vec(), least, greatest), (vec![0.0, 999.0], -9e9, 9e12));
     let bins = Statistics::bins(&column, &counts, None, Axis::new(column.unit, column.range, 10));

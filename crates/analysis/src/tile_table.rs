@@ -20,8 +20,15 @@ use rayon::prelude::*;
 
 use super::{FeatureIndex, RowSource};
 
-/// In the order of their names. Values go by way of text, which each survives whatever its field is widened to.
-type Tags = Vec<(Arc<str>, Arc<str>)>;
+/// A feature's tags, in the order of their names.
+type Tags = Vec<Tag>;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Tag {
+    name: Arc<str>,
+    /// The value as text, which it survives whatever type its field is widened to.
+    text: Arc<str>,
+}
 
 /// Rings or paths in world coordinates.
 type Paths = Vec<Vec<DVec2>>;
@@ -29,7 +36,13 @@ type Paths = Vec<Vec<DVec2>>;
 struct Feature {
     kind: Kind,
     tags: Tags,
-    pieces: Vec<(TileId, Paths)>,
+    pieces: Vec<Piece>,
+}
+
+/// The part of a feature that one tile holds.
+struct Piece {
+    tile: TileId,
+    paths: Paths,
 }
 
 #[derive(Default)]
@@ -73,31 +86,31 @@ impl TileTable {
         let first = self.pieces.len();
         self.tiles.entry(tile).or_insert(first as u32);
         self.pieces.resize(first + layer.stored as usize, u32::MAX);
-        for own in &layer.features {
-            let paths = own_paths(tile, layer, own);
+        for feature in &layer.features {
+            let paths = clipped_paths(tile, layer, feature);
             if paths.is_empty() {
                 continue;
             }
             let mut tags = Tags::new();
-            for &[key, value] in &own.tags {
+            for &[key, value] in &feature.tags {
                 let (key, value) = (key as usize, value as usize);
                 if let Some(text) = &values[value] {
                     mapsieve_sources::summary::tile_value_type(&layer.values[value])
                         .widen(&mut self.fields, &keys[key]);
-                    tags.push((keys[key].clone(), text.clone()));
+                    tags.push(Tag { name: keys[key].clone(), text: text.clone() });
                 }
             }
             tags.sort();
             let fresh = self.features.len() as u32;
             // A point is in one tile, and writers give 0 to features that have no id.
-            let id = own.id.filter(|&id| id != 0 && own.kind != Kind::Marker);
+            let id = feature.id.filter(|&id| id != 0 && feature.kind != Kind::Marker);
             let index =
-                id.map_or(fresh, |id| *self.by_id.entry((id, own.kind, tags.clone())).or_insert(fresh));
+                id.map_or(fresh, |id| *self.by_id.entry((id, feature.kind, tags.clone())).or_insert(fresh));
             if index == fresh {
-                self.features.push(Feature { kind: own.kind, tags, pieces: Vec::new() });
+                self.features.push(Feature { kind: feature.kind, tags, pieces: Vec::new() });
             }
-            self.features[index as usize].pieces.push((tile, paths));
-            self.pieces[first + own.row as usize] = index;
+            self.features[index as usize].pieces.push(Piece { tile, paths });
+            self.pieces[first + feature.row as usize] = index;
         }
     }
 
@@ -108,11 +121,8 @@ impl TileTable {
 
     pub fn rows(&self, schema: &SchemaRef) -> Result<Rows> {
         let column = |field: &Arc<Field>| -> Result<ArrayRef> {
-            let texts: StringArray = self
-                .features
-                .iter()
-                .map(|own| own.tags.iter().find(|tag| *tag.0 == **field.name()).map(|tag| &*tag.1))
-                .collect();
+            let texts: StringArray =
+                self.features.iter().map(|feature| feature.text_of(field.name())).collect();
             let options = arrow_cast::CastOptions { safe: false, ..Default::default() };
             arrow_cast::cast_with_options(&texts, field.data_type(), &options).map_err(Error::malformed)
         };
@@ -132,8 +142,9 @@ impl TileTable {
     }
 }
 
-/// What a tile answers for, without its buffer. Polygons are cut later, since pieces that overlap join better.
-fn own_paths(tile: TileId, layer: &TileLayer, feature: &TileFeature) -> Paths {
+/// A feature's paths without what lies in the tile's buffer. Polygons are cut later, since pieces that overlap join
+/// better.
+fn clipped_paths(tile: TileId, layer: &TileLayer, feature: &TileFeature) -> Paths {
     let (min, max) = tile.to_world();
     let paths = feature.paths.iter().map(|path| layer.path_in_world(tile, path));
     match feature.kind {
@@ -150,13 +161,17 @@ fn own_paths(tile: TileId, layer: &TileLayer, feature: &TileFeature) -> Paths {
 }
 
 impl Feature {
+    fn text_of(&self, field: &str) -> Option<&str> {
+        self.tags.iter().find(|tag| *tag.name == *field).map(|tag| &*tag.text)
+    }
+
     fn geometry(&self) -> Option<Geometry<f64>> {
         let coord = |at: &DVec2| {
             let LonLat { lon, lat } = LonLat::from_world(*at);
             Coord { x: lon, y: lat }
         };
         let line = |path: &Vec<DVec2>| path.iter().map(coord).collect::<LineString>();
-        let paths = self.pieces.iter().flat_map(|piece| &piece.1);
+        let paths = self.pieces.iter().flat_map(|piece| &piece.paths);
         Some(match self.kind {
             Kind::Marker => {
                 one_or_many(paths.map(|path| geo_types::Point(coord(&path[0]))).collect(), MultiPoint)?
@@ -173,23 +188,19 @@ impl Feature {
 
     /// The union of its pieces, within their tiles.
     fn polygons(&self) -> Vec<Paths> {
-        if let [(tile, rings)] = &self.pieces[..]
-            && let [ring] = &rings[..]
-            && clip::encloses(tile.to_world().0, tile.to_world().1, ring)
+        if let [Piece { tile, paths }] = &self.pieces[..]
+            && let [ring] = &paths[..]
+            && let (min, max) = tile.to_world()
+            && clip::encloses(min, max, ring)
         {
-            return vec![rings.clone()];
+            return vec![paths.clone()];
         }
         let plain = |ring: &[DVec2]| ring.iter().map(DVec2::to_array).collect::<Vec<_>>();
         let (mut rings, mut squares) = (Vec::new(), Vec::new());
-        for (tile, own) in &self.pieces {
+        for Piece { tile, paths } in &self.pieces {
+            let piece: Vec<_> = paths.iter().map(|ring| plain(ring)).collect();
             // Simplifying gives every piece the same winding.
-            rings.extend(
-                own.iter()
-                    .map(|ring| plain(ring))
-                    .collect::<Vec<_>>()
-                    .simplify_shape(FillRule::EvenOdd)
-                    .concat(),
-            );
+            rings.extend(piece.simplify_shape(FillRule::EvenOdd).concat());
             let (min, max) = tile.to_world();
             squares.push(plain(&[min, min.with_x(max.x), max, max.with_x(min.x)]));
         }

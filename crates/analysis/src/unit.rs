@@ -7,7 +7,7 @@ pub enum Unit {
     Text,
     Whole,
     Real,
-    /// Steps since 1970. Those with a zone are shown in UTC, and others as stored.
+    /// Units since 1970. Times with a zone are shown in UTC, and others as stored.
     Time {
         per_second: f64,
         has_zone: bool,
@@ -15,7 +15,7 @@ pub enum Unit {
 }
 
 impl Unit {
-    /// On a timeline, large numbers count from 1970. Small ones, such as years, stay as they are.
+    /// The unit on a timeline: large numbers count from 1970, and small ones, such as years, stay as they are.
     pub fn as_time(self, [from, to]: [f64; 2]) -> Self {
         match (self, from.abs().max(to.abs())) {
             (Self::Whole | Self::Real, size @ 1e8..) => {
@@ -25,7 +25,7 @@ impl Unit {
         }
     }
 
-    /// With enough digits to tell apart values that lie `step` from each other.
+    /// Writes a value with enough digits to tell apart values that lie `step` from each other.
     pub fn label(self, value: f64, step: f64) -> String {
         if let Self::Time { per_second, .. } = self
             && let Some(clock) =
@@ -58,11 +58,8 @@ impl Unit {
 /// The least of 1, 2 or 5 times a power of ten that is at least `step`.
 pub fn round_step(step: f64) -> f64 {
     let power = 10_f64.powf(step.log10().floor());
-    [1.0, 2.0, 5.0]
-        .into_iter()
-        .map(|factor| factor * power)
-        .find(|&round| round >= step)
-        .unwrap_or(10.0 * power)
+    let round = [power, 2.0 * power, 5.0 * power].into_iter().find(|&round| round >= step);
+    round.unwrap_or(10.0 * power)
 }
 
 /// The `count`th multiple of a round step, as it would be typed.

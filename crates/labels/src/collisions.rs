@@ -1,20 +1,20 @@
-//! The parts of a picture that are taken.
+//! The areas of a picture that labels already cover.
 
 use glam::{UVec2, Vec2};
 
-/// The least and the greatest corner, in logical pixels.
+/// A box's least and greatest corner, in logical pixels.
 pub type Area = [Vec2; 2];
 
 const CELL_PIXELS: f32 = 64.0;
 
-/// Each cell of a grid lists the areas that touch it. The outer cells reach on for ever.
+/// A grid whose cells list the areas that touch them. The outer cells reach on for ever.
 #[derive(Default)]
-pub struct Collisions {
+pub struct CollisionGrid {
     grid: UVec2,
     cells: Vec<Vec<Area>>,
 }
 
-impl Collisions {
+impl CollisionGrid {
     pub fn clear(&mut self, size: Vec2) {
         self.grid = (size / CELL_PIXELS).as_uvec2() + 1;
         self.cells.iter_mut().for_each(Vec::clear);
@@ -28,11 +28,12 @@ impl Collisions {
     }
 
     pub fn is_free(&self, [min, max]: Area) -> bool {
-        let overlaps = |other: &Area| min.cmplt(other[1]).all() && other[0].cmplt(max).all();
+        let overlaps =
+            |&[other_min, other_max]: &Area| min.cmplt(other_max).all() && other_min.cmplt(max).all();
         !self.cells_of([min, max]).any(|cell| self.cells[cell].iter().any(overlaps))
     }
 
-    pub fn take(&mut self, area: Area) {
+    pub fn insert(&mut self, area: Area) {
         self.cells_of(area).for_each(|cell| self.cells[cell].push(area));
     }
 }

@@ -1,4 +1,4 @@
-//! From features to the labels that one rule offers for them.
+//! Makes the labels that one rule gives to features.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -6,123 +6,59 @@ use std::sync::Arc;
 
 use glam::{DVec2, Vec2};
 use mapsieve_mesh::{Clip, Kind};
-use mapsieve_style::{Classes, Classifier, FeatureContext, Property, Rule, Value};
+use mapsieve_style::{ClassTable, FeatureContext, Property, Rule, Value};
 
+use super::label::{Entry, Label, LabelText, Labels, Site};
 use super::path::Path;
-use super::{Face, ShapedText, TextOptions, sites};
+use super::sites::{self, PointSite};
+use super::{Face, ShapedText, TextOptions};
 
-#[derive(Debug)]
-pub(super) enum Site {
-    Point(DVec2),
-    /// With the logical pixels from one label to the next.
-    Line(Path, f32),
+/// Lines with the same text and class, which are joined before they are labelled. The first one sets the layout.
+struct LineGroup {
+    text: Arc<LabelText>,
+    spacing: f32,
+    paths: Vec<Vec<DVec2>>,
 }
-
-/// All that the labels of one feature share.
-#[derive(Debug)]
-pub(super) struct Wording {
-    pub shaped_text: Arc<ShapedText>,
-    /// The same for the same words, in every tile and zoom.
-    pub key: u64,
-    pub row: u32,
-    /// The least is placed first.
-    pub priority: f32,
-    /// The lettering's centre, in ems from the site. The first that is free is taken.
-    pub shifts: Vec<Vec2>,
-    /// In logical pixels.
-    pub padding: f32,
-    pub max_turn: f32,
-}
-
-#[derive(Debug)]
-pub(super) struct Label {
-    pub wording: Arc<Wording>,
-    pub site: Site,
-    /// The length or width of what it names.
-    pub extent: f64,
-    /// It names a piece of something that goes on in other tiles.
-    pub is_cut: bool,
-}
-
-/// A label, and at hand what rules most of them out in a frame.
-pub(super) struct Entry {
-    pub label: Arc<Label>,
-    pub key: u64,
-    pub class: usize,
-    pub bounds: (DVec2, DVec2),
-    /// The most world units that an em may take, for the text to fit its line.
-    pub largest_em: f64,
-}
-
-impl Entry {
-    fn new(label: Label, class: usize) -> Self {
-        let (bounds, largest_em) = match &label.site {
-            Site::Point(at) => ((*at, *at), f64::INFINITY),
-            Site::Line(path, _) => (path.bounds, path.length() / f64::from(label.wording.shaped_text.size.x)),
-        };
-        Self { key: label.wording.key, label: Arc::new(label), class, bounds, largest_em }
-    }
-}
-
-#[derive(Default)]
-pub struct Labels {
-    pub(super) all: Vec<Entry>,
-    pub classes: Classes,
-}
-
-impl Labels {
-    pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
-    }
-}
-
-/// The wording and the spacing of the first of them, and their paths.
-type Namesakes = (Arc<Wording>, f32, Vec<Vec<DVec2>>);
 
 pub struct LabelBuilder<'a> {
     rule: &'a Rule,
     clip: Clip,
-    classifier: Classifier,
+    class_table: ClassTable,
     labels: Vec<Label>,
+    /// For each label, one more than its class.
     numbers: Vec<u32>,
-    /// By key and class.
-    lines: BTreeMap<(u64, u32), Namesakes>,
+    /// Line labels by their text's key and their class number.
+    lines: BTreeMap<(u64, u32), LineGroup>,
 }
 
 impl<'a> LabelBuilder<'a> {
     pub fn new(rule: &'a Rule, clip: Clip) -> Self {
-        Self {
-            rule,
-            clip,
-            classifier: Classifier::default(),
-            labels: Vec::new(),
-            numbers: Vec::new(),
-            lines: BTreeMap::new(),
-        }
+        let (labels, numbers) = (Vec::new(), Vec::new());
+        Self { rule, clip, class_table: ClassTable::default(), labels, numbers, lines: BTreeMap::new() }
     }
 
-    /// `paths` gives its points, lines or rings in world coordinates.
-    pub fn add(&mut self, row: u32, facts: &FeatureContext<'_>, paths: impl FnOnce() -> Vec<Vec<DVec2>>) {
-        let text = self.rule.value(Property::Text, facts).to_text();
-        let number = if text.trim().is_empty() { 0 } else { self.classifier.number(self.rule, facts) };
+    /// Adds a feature. `paths` gives its points, lines or rings in world coordinates.
+    pub fn add(&mut self, row: u32, feature: &FeatureContext<'_>, paths: impl FnOnce() -> Vec<Vec<DVec2>>) {
+        let words = self.rule.value(Property::Text, feature).to_text();
+        let number = if words.trim().is_empty() { 0 } else { self.class_table.number(self.rule, feature) };
         if number == 0 {
             return;
         }
-        let (placement, mut paths) = (self.rule.value(Property::Placement, facts), paths());
+        let (placement, mut paths) = (self.rule.value(Property::Placement, feature), paths());
         let spacing = match placement.text() {
             Some("line") => {
-                Some(self.rule.value(Property::Spacing, facts).number().unwrap_or(250.0).max(50.0) as f32)
+                Some(self.rule.value(Property::Spacing, feature).number().unwrap_or(250.0).max(50.0) as f32)
             }
             Some("line-center") => Some(f32::INFINITY),
             _ => None,
         };
-        let wording = Arc::new(self.wording(row, &text, facts, spacing.is_some()));
+        let text = Arc::new(self.label_text(row, &words, feature, spacing.is_some()));
         if let Some(spacing) = spacing {
-            let namesakes = self.lines.entry((wording.key, number)).or_insert((wording, spacing, Vec::new()));
-            return namesakes.2.extend(paths);
+            let group = LineGroup { text, spacing, paths: Vec::new() };
+            return self.lines.entry((group.text.key, number)).or_insert(group).paths.extend(paths);
         }
-        let is_cut = facts.kind != Some(Kind::Marker) && !paths.iter().all(|path| self.clip.encloses(path));
-        let points: Vec<_> = match facts.kind {
+        let is_cut = feature.kind != Some(Kind::Marker) && !paths.iter().all(|path| self.clip.encloses(path));
+        let points: Vec<_> = match feature.kind {
             Some(Kind::Fill) => {
                 paths.iter_mut().filter(|_| is_cut).for_each(|ring| *ring = self.clip.ring(ring));
                 sites::inner_point(&paths).into_iter().collect()
@@ -130,38 +66,47 @@ impl<'a> LabelBuilder<'a> {
             Some(Kind::Line) => {
                 let longest =
                     paths.into_iter().filter_map(Path::new).max_by(|a, b| a.length().total_cmp(&b.length()));
-                longest.map(|path| (path.locate(path.length() / 2.0).0, path.length())).into_iter().collect()
+                let middle =
+                    |path: Path| PointSite { at: path.point_at(path.length() / 2.0), extent: path.length() };
+                longest.map(middle).into_iter().collect()
             }
-            _ => paths.concat().into_iter().map(|at| (at, 0.0)).collect(),
+            _ => paths.concat().into_iter().map(|at| PointSite { at, extent: 0.0 }).collect(),
         };
-        for (at, extent) in points.into_iter().filter(|point| self.clip.owns(point.0)) {
-            self.labels.push(Label { wording: wording.clone(), site: Site::Point(at), extent, is_cut });
+        for PointSite { at, extent } in points.into_iter().filter(|point| self.clip.owns(point.at)) {
+            self.labels.push(Label { text: text.clone(), site: Site::Point(at), extent, is_cut });
             self.numbers.push(number);
         }
     }
 
-    fn wording(&self, row: u32, text: &str, facts: &FeatureContext<'_>, follows_line: bool) -> Wording {
-        let value = |property| self.rule.value(property, facts);
+    fn label_text(
+        &self,
+        row: u32,
+        words: &str,
+        feature: &FeatureContext<'_>,
+        follows_line: bool,
+    ) -> LabelText {
+        let value = |property| self.rule.value(property, feature);
         let number = |property, default: f32| {
-            value(property).number().map(|own| own as f32).filter(|own| own.is_finite()).unwrap_or(default)
+            let number = value(property).number().map(|number| number as f32);
+            number.filter(|number| number.is_finite()).unwrap_or(default)
         };
-        let mut text = match value(Property::Transform).text() {
-            Some("uppercase") => text.to_uppercase(),
-            Some("lowercase") => text.to_lowercase(),
-            _ => text.into(),
+        let mut words = match value(Property::Transform).text() {
+            Some("uppercase") => words.to_uppercase(),
+            Some("lowercase") => words.to_lowercase(),
+            _ => words.into(),
         };
-        let mut setting = TextOptions {
+        let mut options = TextOptions {
             face: face_of(&value(Property::Font)),
             line_height: number(Property::LineHeight, 1.2).clamp(0.5, 4.0),
             letter_spacing: number(Property::LetterSpacing, 0.0).clamp(-0.2, 4.0),
             ..Default::default()
         };
         if follows_line {
-            text = text.replace('\n', " ");
+            words = words.replace('\n', " ");
         } else {
-            setting.max_width = number(Property::MaxWidth, 10.0).max(1.0);
+            options.max_width = number(Property::MaxWidth, 10.0).max(1.0);
         }
-        let shaped_text = ShapedText::of(&text, setting);
+        let shaped_text = ShapedText::of(&words, options);
         let offset = match value(Property::Offset).list() {
             Some(&[Value::Number(x), Value::Number(y)]) => DVec2::new(x, y).as_vec2().clamp_length_max(100.0),
             _ => Vec2::ZERO,
@@ -174,8 +119,8 @@ impl<'a> LabelBuilder<'a> {
             let gap = if anchors.list().is_some() { away * offset.abs() } else { offset };
             away * shaped_text.size / 2.0 + if radial > 0.0 { away.normalize_or_zero() * radial } else { gap }
         };
-        Wording {
-            key: BuildHasherDefault::<DefaultHasher>::new().hash_one((&text, follows_line)),
+        LabelText {
+            key: BuildHasherDefault::<DefaultHasher>::new().hash_one((&words, follows_line)),
             row,
             priority: number(Property::SortKey, 0.0),
             shifts: match anchors.list().filter(|all| !all.is_empty()) {
@@ -190,14 +135,14 @@ impl<'a> LabelBuilder<'a> {
     }
 
     pub fn finish(mut self) -> Labels {
-        for ((_, number), (wording, spacing, paths)) in self.lines {
+        for ((_, number), LineGroup { text, spacing, paths }) in self.lines {
             for path in sites::joined(paths).into_iter().filter_map(Path::new) {
-                let (wording, extent) = (wording.clone(), path.length());
-                self.labels.push(Label { wording, extent, site: Site::Line(path, spacing), is_cut: false });
+                let (text, extent) = (text.clone(), path.length());
+                self.labels.push(Label { text, extent, site: Site::Line { path, spacing }, is_cut: false });
                 self.numbers.push(number);
             }
         }
-        let classes = self.classifier.finish(self.numbers);
+        let classes = self.class_table.finish(self.numbers);
         let all = (0..)
             .zip(self.labels)
             .map(|(index, label)| Entry::new(label, classes.number(index) as usize - 1));
@@ -205,7 +150,7 @@ impl<'a> LabelBuilder<'a> {
     }
 }
 
-/// Of the first font's name only its weight and slant count.
+/// Chooses a face by the weight and slant in the first font's name.
 fn face_of(fonts: &Value) -> Face {
     let name = fonts.list().and_then(|all| all.first()?.text()).unwrap_or_default().to_lowercase();
     if ["italic", "oblique"].iter().any(|word| name.contains(word)) {

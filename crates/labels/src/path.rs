@@ -8,13 +8,15 @@ const MAX_WALK: usize = 20_000;
 #[derive(Debug)]
 pub struct Path {
     vertices: Vec<DVec2>,
-    /// From the start to each vertex.
+    /// The distance from the start to each vertex.
     distances: Vec<f64>,
-    pub bounds: (DVec2, DVec2),
+    /// The least and the greatest corner of its bounds.
+    pub min: DVec2,
+    pub max: DVec2,
 }
 
 impl Path {
-    /// `None` if it has no length.
+    /// `None` if the line has no length.
     pub fn new(mut vertices: Vec<DVec2>) -> Option<Self> {
         vertices.dedup();
         let first = *vertices.first().filter(|_| vertices.len() > 1)?;
@@ -22,28 +24,34 @@ impl Path {
             *sum += std::mem::replace(last, at).distance(at);
             Some(*sum)
         };
-        let bounds = vertices.iter().fold((first, first), |(min, max), &at| (min.min(at), max.max(at)));
-        Some(Self { distances: vertices.iter().scan((first, 0.0), step).collect(), vertices, bounds })
+        let (min, max) = vertices.iter().fold((first, first), |(min, max), &at| (min.min(at), max.max(at)));
+        Some(Self { distances: vertices.iter().scan((first, 0.0), step).collect(), vertices, min, max })
     }
 
     pub fn length(&self) -> f64 {
         self.distances[self.distances.len() - 1]
     }
 
-    /// The point at a distance from the start, and the vertex after it.
-    pub fn locate(&self, distance: f64) -> (DVec2, usize) {
-        let after = self.distances.partition_point(|&own| own <= distance).clamp(1, self.vertices.len() - 1);
+    /// The point at a distance from the start.
+    pub fn point_at(&self, distance: f64) -> DVec2 {
+        self.point_before(self.vertex_after(distance), distance)
+    }
+
+    fn vertex_after(&self, distance: f64) -> usize {
+        self.distances.partition_point(|&reached| reached <= distance).clamp(1, self.vertices.len() - 1)
+    }
+
+    /// The point at `distance`, on the segment that ends at vertex `after`.
+    fn point_before(&self, after: usize, distance: f64) -> DVec2 {
         let (from, to) = (self.distances[after - 1], self.distances[after]);
-        (
-            self.vertices[after - 1].lerp(self.vertices[after], (distance - from) / (to - from).max(1e-9)),
-            after,
-        )
+        self.vertices[after - 1].lerp(self.vertices[after], (distance - from) / (to - from).max(1e-9))
     }
 
     /// Replaces `points` by `2 * steps + 1` on the path, each a straight `stride` from the last and the middle
     /// one at `distance`. That smooths away wiggles smaller than a stride. `None` if the path ends first.
     pub fn sample(&self, distance: f64, stride: f64, steps: usize, points: &mut Vec<DVec2>) -> Option<()> {
-        let (middle, after) = self.locate(distance);
+        let after = self.vertex_after(distance);
+        let middle = self.point_before(after, distance);
         points.clear();
         walk(middle, self.vertices[..after].iter().rev(), stride, steps, points)?;
         points.reverse();

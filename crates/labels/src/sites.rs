@@ -8,19 +8,25 @@ fn edges(ring: &[DVec2]) -> impl Iterator<Item = (DVec2, DVec2)> {
     ring.iter().copied().zip(ring.iter().copied().cycle().skip(1))
 }
 
-/// Its area and its centroid.
-fn measure(ring: &[DVec2]) -> Option<(f64, DVec2)> {
+/// A point for a label, and the length or width of what it names.
+pub struct PointSite {
+    pub at: DVec2,
+    pub extent: f64,
+}
+
+/// The area and the centroid of a ring. `None` if it has no area.
+fn area_and_centroid(ring: &[DVec2]) -> Option<(f64, DVec2)> {
     let origin = *ring.first()?;
     let triangles = edges(ring).map(|(a, b)| ((a - origin).perp_dot(b - origin), a + b - 2.0 * origin));
     let (area, moment) =
-        triangles.fold((0.0, DVec2::ZERO), |sum, (area, at)| (sum.0 + area, sum.1 + at * area));
+        triangles.fold((0.0, DVec2::ZERO), |(sum, moment), (area, at)| (sum + area, moment + at * area));
     (area != 0.0).then(|| (area.abs() / 2.0, origin + moment / (3.0 * area)))
 }
 
-/// A point inside the largest of a feature's polygons, and the side of a square of that one's area.
-pub fn inner_point(rings: &[Vec<DVec2>]) -> Option<(DVec2, f64)> {
-    let measured = rings.iter().filter_map(|ring| Some((measure(ring)?, ring)));
-    let ((area, centroid), outer) = measured.max_by(|a, b| a.0.0.total_cmp(&b.0.0))?;
+/// A point inside the largest of a feature's polygons. Its extent is the side of a square of that polygon's area.
+pub fn inner_point(rings: &[Vec<DVec2>]) -> Option<PointSite> {
+    let measured = rings.iter().filter_map(|ring| Some((area_and_centroid(ring)?, ring)));
+    let ((area, centroid), outer) = measured.max_by(|((a, _), _), ((b, _), _)| a.total_cmp(b))?;
     let (west, east) =
         outer.iter().fold((f64::MAX, f64::MIN), |(west, east), at| (west.min(at.x), east.max(at.x)));
     let crossing = |(a, b): (DVec2, DVec2)| {
@@ -29,11 +35,12 @@ pub fn inner_point(rings: &[Vec<DVec2>]) -> Option<(DVec2, f64)> {
     };
     let mut crossings: Vec<_> = rings.iter().flat_map(|ring| edges(ring).filter_map(crossing)).collect();
     crossings.sort_by(f64::total_cmp);
-    let spans =
-        crossings.as_chunks().0.iter().filter(|&&[from, to]| (west..=east).contains(&from.midpoint(to)));
+    let (spans, _) = crossings.as_chunks();
+    let spans = spans.iter().filter(|&&[from, to]| (west..=east).contains(&from.midpoint(to)));
     let &[from, to] = spans.max_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0])))?;
     let is_well_inside = (centroid.x - from.midpoint(to)).abs() < (to - from) / 4.0;
-    Some((if is_well_inside { centroid } else { centroid.with_x(from.midpoint(to)) }, area.sqrt()))
+    let at = if is_well_inside { centroid } else { centroid.with_x(from.midpoint(to)) };
+    Some(PointSite { at, extent: area.sqrt() })
 }
 
 /// Joins paths end to end. Tiles cut a street at every junction, into pieces too short for its name.

@@ -11,14 +11,18 @@ use super::{
 const ZOOM: f64 = 10.0;
 
 fn view(pixels: DVec2, zoom: f64) -> View {
-    View {
-        camera: Camera::new(DVec2::splat(WORLD / 2.0), zoom).panned(pixels),
-        size: UVec2::new(600, 400),
-        scale: 1.0,
-    }
+    let camera = Camera::new(DVec2::splat(WORLD / 2.0), zoom).panned(pixels);
+    View { camera, size: UVec2::new(600, 400), scale: 1.0 }
 }
 
-/// Points, winding lines and squares, each a set of its own.
+fn labels_of(text: &str, kind: Kind, path: Vec<DVec2>) -> Labels {
+    let mut builder = LabelBuilder::new(&Style::of_field_labels().rules[0], Clip::WORLD);
+    let feature = FeatureContext { zoom: ZOOM, fields: &[text.into()], kind: Some(kind), id: None };
+    builder.add(0, &feature, || vec![path]);
+    builder.finish()
+}
+
+/// Labels for points, winding lines and squares, each in a separate set.
 fn scattered(seed: u64, count: usize) -> Vec<Labels> {
     let (mut random, camera) = (fastrand::Rng::with_seed(seed), view(DVec2::ZERO, ZOOM).camera);
     let feature = |index: usize| {
@@ -31,27 +35,16 @@ fn scattered(seed: u64, count: usize) -> Vec<Labels> {
             camera.world_at(at)
         };
         let path = (0..steps).map(step).collect();
-        let fields = [format!(
-            "{} {index}",
-            "Via Größe Ägypten".chars().take(random.usize(3..18)).collect::<String>()
-        )
-        .as_str()
-        .into()];
-        let mut label_builder = LabelBuilder::new(&Style::of_field_labels().rules[0], Clip::WORLD);
-        label_builder.add(
-            0,
-            &FeatureContext { zoom: ZOOM, fields: &fields, kind: Some(kind), id: None },
-            || vec![path],
-        );
-        label_builder.finish()
+        let name: String = "Via Größe Ägypten".chars().take(random.usize(3..18)).collect();
+        labels_of(&format!("{name} {index}"), kind, path)
     };
     (0..count).map(feature).collect()
 }
 
-/// Each set's sprites go to a group of their own.
+/// Places one frame's labels. Each set's sprites go to a separate group.
 fn place(placer: &mut LabelPlacer, all: &[Labels], view: View, seconds: Option<f32>, is_time_limited: bool) {
     let paint = Paint { color: [1.0; 4], size: 14.0, ..Default::default() };
-    let offer = |(group, labels)| LabelSet {
+    let set = |(group, labels)| LabelSet {
         labels,
         paints: vec![paint],
         shift: DVec2::ZERO,
@@ -60,18 +53,16 @@ fn place(placer: &mut LabelPlacer, all: &[Labels], view: View, seconds: Option<f
         rank: 0,
         group,
     };
-    placer.place(
-        &(0..).zip(all).map(offer).collect::<Vec<_>>(),
-        LabelFrame { view, seconds, is_time_limited, reserved: &[] },
-    );
+    let sets: Vec<_> = (0..).zip(all).map(set).collect();
+    placer.place(&sets, LabelFrame { view, seconds, is_time_limited, reserved: &[] });
 }
 
 fn shown(placer: &LabelPlacer) -> Vec<u64> {
-    placer.sprites.iter().filter(|own| !own.1.is_empty()).map(|own| *own.0).collect()
+    placer.sprites.iter().filter(|(_, sprites)| !sprites.is_empty()).map(|(&group, _)| group).collect()
 }
 
-/// The pixels in which a group's glyphs have ink, from their fields of distances and nothing of the placer's.
-fn inked(sprites: &[super::Sprite]) -> std::collections::HashSet<[i32; 2]> {
+/// The pixels that glyphs cover, worked out from their distance fields without the placer.
+fn covered_pixels(sprites: &[super::Sprite]) -> std::collections::HashSet<[i32; 2]> {
     let mut pixels = std::collections::HashSet::new();
     for sprite in sprites {
         let SpriteShape::Glyph(glyph, [em, ..]) = sprite.figure else { continue };
@@ -94,7 +85,7 @@ proptest! {
         for (frame, seconds) in [None, Some(1.0), Some(1.0), Some(1.0)].into_iter().enumerate() {
             let view = view(DVec2::X * 23.0 * frame as f64, ZOOM + zoom - (frame / 2) as f64 * 0.3);
             place(&mut placer, &all, view, seconds, is_time_limited);
-            let each: Vec<_> = placer.sprites.values().map(|own| inked(own)).collect();
+            let each: Vec<_> = placer.sprites.values().map(|sprites| covered_pixels(sprites)).collect();
             let together: std::collections::HashSet<_> = each.iter().flatten().collect();
             prop_assert!((15..300).contains(&placer.placed()), "{}", placer.placed());
             prop_assert_eq!(together.len(), each.iter().map(std::collections::HashSet::len).sum::<usize>());
@@ -116,7 +107,9 @@ fn labels_in_view_stay_while_it_pans_and_new_ones_fade_in() {
     for frame in 1..=20 {
         place(&mut placer, &all, view(DVec2::new(5.0, 2.0) * f64::from(frame), ZOOM), Some(0.02), true);
         assert!(
-            central.iter().all(|group| placer.sprites[group].first().is_some_and(|own| own.color[3] >= 1.0))
+            central
+                .iter()
+                .all(|group| placer.sprites[group].first().is_some_and(|sprite| sprite.color[3] >= 1.0))
         );
         let newcomers = shown(&placer).into_iter().filter(|group| !first.contains(group));
         saw_a_fade |= newcomers.into_iter().any(|group| placer.sprites[&group][0].color[3] < 0.1);
@@ -129,13 +122,8 @@ fn labels_in_view_stay_while_it_pans_and_new_ones_fade_in() {
 #[test]
 fn twins_in_almost_one_place_show_once_and_settle() {
     let (view, mut placer) = (view(DVec2::ZERO, ZOOM), LabelPlacer::default());
-    let twin = |step: u8| {
-        let mut label_builder = LabelBuilder::new(&Style::of_field_labels().rules[0], Clip::WORLD);
-        let facts =
-            FeatureContext { zoom: ZOOM, fields: &["Twin".into()], kind: Some(Kind::Marker), id: None };
-        label_builder.add(0, &facts, || vec![vec![view.camera.world_at(DVec2::splat(f64::from(step)))]]);
-        label_builder.finish()
-    };
+    let twin =
+        |step: u8| labels_of("Twin", Kind::Marker, vec![view.camera.world_at(DVec2::splat(step.into()))]);
     let all: Vec<_> = (0..5).map(twin).collect();
     (0..40).for_each(|_| place(&mut placer, &all, view, Some(0.02), true));
     assert_eq!((shown(&placer).len(), placer.is_fading()), (1, false));
@@ -147,7 +135,7 @@ fn the_embedded_font_has_accents_greek_and_cyrillic_and_long_names_wrap() {
         let shaped_text = ShapedText::of(text, TextOptions::default());
         assert!(
             !shaped_text.lacks_font
-                && shaped_text.glyphs.len() == text.chars().filter(|own| *own != ' ').count(),
+                && shaped_text.glyphs.len() == text.chars().filter(|letter| *letter != ' ').count(),
             "{text}"
         );
     }
@@ -158,18 +146,18 @@ fn the_embedded_font_has_accents_greek_and_cyrillic_and_long_names_wrap() {
 }
 
 #[test]
-fn system_fonts_set_cjk_and_right_to_left_text() {
+fn system_fonts_shape_cjk_and_right_to_left_text() {
     let glyphs = |text| {
         let shaped_text = ShapedText::of(text, TextOptions::default());
         assert!(!shaped_text.lacks_font, "no font has '{text}'; './run test' installs one");
         let mut glyphs = shaped_text.glyphs.clone();
-        glyphs.sort_by(|a, b| a.1.x.total_cmp(&b.1.x));
-        glyphs.into_iter().map(|own| own.0.number).collect::<Vec<_>>()
+        glyphs.sort_by(|(_, a), (_, b)| a.x.total_cmp(&b.x));
+        glyphs.into_iter().map(|(glyph, _)| glyph.number).collect::<Vec<_>>()
     };
     assert_eq!(glyphs("東京").len(), 2);
     assert_eq!(glyphs("אב"), [glyphs("ב")[0], glyphs("א")[0]]);
     // Arabic letters change their shape as they join.
-    assert!(glyphs("عع").iter().all(|own| *own != glyphs("ع")[0]));
+    assert!(glyphs("عع").iter().all(|joined| *joined != glyphs("ع")[0]));
 }
 
 #[test]
@@ -177,7 +165,7 @@ fn an_areas_label_lies_inside_it_and_pieces_of_a_street_join() {
     let path = |points: &[[f64; 2]]| points.iter().copied().map(DVec2::from).collect::<Vec<_>>();
     let horseshoe =
         path(&[[0., 0.], [2., 0.], [2., 9.], [7., 9.], [7., 0.], [10., 0.], [10., 10.], [0., 10.]]);
-    assert!((7.0..10.0).contains(&sites::inner_point(&[horseshoe]).unwrap().0.x));
+    assert!((7.0..10.0).contains(&sites::inner_point(&[horseshoe]).unwrap().at.x));
     let pieces = vec![
         path(&[[1., 0.], [2., 0.]]),
         path(&[[3., 0.], [2., 0.]]),

@@ -11,6 +11,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::{Style, Theme};
 
+/// A convention for naming the layers of vector tiles, which has a built-in style.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Schema {
     World,
@@ -20,71 +21,54 @@ pub enum Schema {
     MapboxStreets,
 }
 
-/// A set is of a schema if it has two of these layers, and one of them is among the first so many.
-const SIGNS: [(Schema, &[&str], usize); 4] = [
-    (Schema::Protomaps, &["earth", "water", "roads", "landuse", "places", "boundaries"], 1),
-    (
-        Schema::Shortbread,
-        &[
-            "water_polygons",
-            "street_labels",
-            "place_labels",
-            "boundary_labels",
-            "ocean",
-            "streets",
-            "boundaries",
-        ],
-        4,
-    ),
-    (
-        Schema::OpenMapTiles,
-        &["transportation", "transportation_name", "water_name", "boundary", "place", "landcover", "water"],
-        4,
-    ),
-    (
-        Schema::MapboxStreets,
-        &["road_label", "place_label", "poi_label", "landuse_overlay", "admin", "road", "water", "landuse"],
-        5,
-    ),
-];
-
 impl Schema {
-    /// By the names of the layers that have been seen.
+    /// Recognises a schema by the source layers that a tile set `has`: two of the schema's, of which one is distinctive.
     pub fn of(has: impl Fn(&str) -> bool) -> Option<Self> {
-        let fits = |(_, names, telling): &&(Self, &[&str], usize)| {
-            names[..*telling].iter().any(|name| has(name))
-                && names.iter().filter(|name| has(name)).count() >= 2
-        };
-        SIGNS.iter().find(fits).map(|sign| sign.0)
+        let count = |names: &str| names.split(' ').filter(|name| has(name)).count();
+        let fits = |distinctive, common| count(distinctive) > 0 && count(distinctive) + count(common) >= 2;
+        if fits("earth", "water roads landuse places boundaries") {
+            Some(Self::Protomaps)
+        } else if fits(
+            "water_polygons street_labels place_labels boundary_labels",
+            "ocean streets boundaries",
+        ) {
+            Some(Self::Shortbread)
+        } else if fits("transportation transportation_name water_name boundary", "place landcover water") {
+            Some(Self::OpenMapTiles)
+        } else if fits("road_label place_label poi_label landuse_overlay admin", "road water landuse") {
+            Some(Self::MapboxStreets)
+        } else {
+            None
+        }
     }
 
     pub fn style(self, theme: Theme, has_high_contrast: bool) -> Shared<Style> {
         static STYLES: [[OnceLock<Shared<Style>>; 4]; 5] = [const { [const { OnceLock::new() }; 4] }; 5];
-        let column = 2 * usize::from(has_high_contrast) + theme as usize;
-        let style = || Shared::new(self.assemble(column).expect("a test reads every built-in style"));
-        STYLES[self as usize][column].get_or_init(style).clone()
+        let variant = 2 * usize::from(has_high_contrast) + theme as usize;
+        let style = || Shared::new(self.assemble(variant).expect("a test reads every built-in style"));
+        STYLES[self as usize][variant].get_or_init(style).clone()
     }
 
-    fn assemble(self, column: usize) -> Result<Style> {
+    fn assemble(self, variant: usize) -> Result<Style> {
         let parse = |text| serde_json::from_str::<Map<String, Json>>(text).map_err(Error::malformed);
         let (mut style, roles) = (parse(MAP_STYLE)?, parse(self.roles())?);
-        let players = |role: &str| roles.get(role).and_then(Json::as_array).into_iter().flatten();
+        let entries = |role: &str| roles.get(role).and_then(Json::as_array).into_iter().flatten();
         let mut layers = Vec::new();
         for layer in style["layers"].as_array().into_iter().flatten() {
-            for player in players(layer["source-layer"].as_str().unwrap_or_default()) {
+            for entry in entries(layer["source-layer"].as_str().unwrap_or_default()) {
                 let mut layer = layer.clone();
-                (layer["source-layer"], layer["filter"]) = (player[0].clone(), player[1].clone());
-                for (name, value) in player[2].as_object().into_iter().flatten() {
+                (layer["source-layer"], layer["filter"]) = (entry[0].clone(), entry[1].clone());
+                for (name, value) in entry[2].as_object().into_iter().flatten() {
                     layer["layout"][name] = value.clone();
                 }
                 layers.push(layer);
             }
         }
         style["layers"] = layers.into();
-        let color = |(name, colors): (String, Json)| (name, json!({"default": colors[column]}));
+        let color = |(name, colors): (String, Json)| (name, json!({"default": colors[variant]}));
         style.insert("state".into(), parse(MAP_COLORS)?.into_iter().map(color).collect());
         let mut style = Style::parse(&Json::from(style).to_string())?;
-        style.named.extend(players("left out").filter_map(|player| player[0].as_str().map(String::from)));
+        style.named.extend(entries("left out").filter_map(|entry| entry[0].as_str().map(String::from)));
         Ok(style)
     }
 
@@ -100,7 +84,7 @@ impl Schema {
 }
 
 impl Style {
-    /// One rule, which labels features by the style's one field.
+    /// The style with one rule, which labels features by the style's one field.
     pub fn of_field_labels() -> &'static Self {
         static STYLE: LazyLock<Style> =
             LazyLock::new(|| Style::parse(mapsieve_assets::FIELD_LABEL_STYLE).expect("a test reads it"));

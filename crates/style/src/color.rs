@@ -18,13 +18,13 @@ impl Color {
         [red, green, blue, 1.0].map(|channel| channel * alpha * opacity)
     }
 
-    /// For an opaque colour, under a premultiplied one.
+    /// Composites the premultiplied colour `over` on this one, which must be opaque.
     pub fn covered(self, over: [f32; 4]) -> Self {
         let under = self.premultiplied(1.0 - over[3]);
         Self(std::array::from_fn(|channel| (255.0 * (under[channel] + over[channel])).round() as u8))
     }
 
-    /// As the eye has it, from 0 to 2,550.
+    /// The perceived brightness, from 0 to 2,550.
     pub fn brightness(self) -> u32 {
         let [red, green, blue, _] = self.0.map(u32::from);
         3 * red + 6 * green + blue

@@ -1,9 +1,9 @@
-//! Values at stops, and what lies between them.
+//! Interpolation between values at stops.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Easing {
     Step,
-    /// With its base; 1 is linear.
+    /// Interpolation with this base; 1 is linear.
     Exponential(f64),
     /// The control points of a cubic Bézier curve.
     Bezier([f64; 4]),
@@ -12,22 +12,32 @@ pub enum Easing {
 #[derive(Clone, Debug)]
 pub struct Curve<T> {
     pub easing: Easing,
-    /// At least one, in ascending order.
-    pub stops: Vec<(f64, T)>,
+    /// At least one stop, in ascending order of input.
+    pub stops: Vec<Stop<T>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stop<T> {
+    pub input: f64,
+    pub output: T,
 }
 
 impl<T> Curve<T> {
     pub fn constant(value: T) -> Self {
-        Self { easing: Easing::Step, stops: vec![(0.0, value)] }
+        Self { easing: Easing::Step, stops: vec![Stop { input: 0.0, output: value }] }
     }
 
-    /// The stops on either side of `input`, and the share of the second.
+    pub fn outputs(&self) -> impl Iterator<Item = &T> {
+        self.stops.iter().map(|stop| &stop.output)
+    }
+
+    /// The indices of the stops on either side of `input`, and the share of the second.
     pub fn locate(&self, input: f64) -> ([usize; 2], f64) {
-        let after = self.stops.partition_point(|stop| stop.0 <= input);
+        let after = self.stops.partition_point(|stop| stop.input <= input);
         if after == 0 || after == self.stops.len() || self.easing == Easing::Step {
             return ([after.saturating_sub(1); 2], 0.0);
         }
-        let (from, to) = (self.stops[after - 1].0, self.stops[after].0);
+        let (from, to) = (self.stops[after - 1].input, self.stops[after].input);
         let linear = (input - from) / (to - from);
         let share = match self.easing {
             Easing::Exponential(base) if (base - 1.0).abs() > 1e-9 => {

@@ -1,10 +1,10 @@
-//! The filters, stops and tokens that styles had before expressions, written as expressions.
+//! Rewrites the filters, stops and tokens that styles had before expressions as expressions.
 
 use serde_json::{Map, Value as Json, json};
 
-use super::syntax::{Parsed, Type, broken};
+use super::parser::{Parsed, Type, invalid};
 
-/// Each term may be of either kind.
+/// Rewrites a filter. Each of its terms may be a legacy one or an expression.
 pub fn filter(json: &Json) -> Json {
     let Some((Json::String(name), arguments)) = json.as_array().and_then(|items| items.split_first()) else {
         return if json.as_array().is_some_and(Vec::is_empty) { true.into() } else { json.clone() };
@@ -32,7 +32,7 @@ pub fn filter(json: &Json) -> Json {
     }
 }
 
-/// A property's value.
+/// Rewrites the value of a property.
 pub fn property(json: &Json, wanted: Type) -> Parsed<Json> {
     json.as_object().map_or_else(|| Ok(constant(json, wanted)), |function| stops(function, wanted))
 }
@@ -49,7 +49,7 @@ fn constant(json: &Json, wanted: Type) -> Json {
     }
 }
 
-/// `{name}` stands for that field.
+/// Rewrites text in which `{name}` stands for that field.
 fn tokens(mut text: &str) -> Json {
     let mut parts = vec![json!("concat")];
     while let Some((before, (field, after))) =
@@ -71,35 +71,32 @@ fn stops(function: &Map<String, Json>, wanted: Type) -> Parsed<Json> {
     if kind == "identity" {
         return Ok(json!(["coalesce", by_field, fallback]));
     }
-    let pair = |stop: &Json| stop.get(1).map(|output| (stop[0].clone(), constant(output, wanted)));
+    let pair = |stop: &Json| stop.get(1).map(|output| [stop[0].clone(), constant(output, wanted)]);
     let pairs = option("stops").as_array().and_then(|all| all.iter().map(pair).collect::<Option<Vec<_>>>());
     let Some(pairs) = pairs.filter(|pairs| !pairs.is_empty()) else {
-        return broken("a function needs \"stops\": a list of pairs of an input and an output");
+        return invalid("a function needs \"stops\": a list of pairs of an input and an output");
     };
     let base = option("base").as_f64().unwrap_or(1.0);
-    let curve = |kind: &str, input: &Json, pairs: &[(Json, Json)]| {
-        let flat =
-            |pairs: &[(Json, Json)]| pairs.iter().cloned().flat_map(<[Json; 2]>::from).collect::<Vec<_>>();
+    let curve = |kind: &str, input: &Json, pairs: &[[Json; 2]]| {
+        let flat = pairs.as_flattened();
         Json::from(match kind {
             "categorical" => {
-                [vec![json!("match"), input.clone()], flat(pairs), vec![fallback.clone()]].concat()
+                [&[json!("match"), input.clone()], flat, std::slice::from_ref(&fallback)].concat()
             }
-            "interval" => {
-                [vec![json!("step"), input.clone(), pairs[0].1.clone()], flat(&pairs[1..])].concat()
-            }
-            _ => [vec![json!("interpolate"), json!(["exponential", base]), input.clone()], flat(pairs)]
-                .concat(),
+            "interval" => [&[json!("step"), input.clone()], &flat[1..]].concat(),
+            _ => [&[json!("interpolate"), json!(["exponential", base]), input.clone()], flat].concat(),
         })
     };
     let Some(field) = by_field else { return Ok(curve(kind, &json!(["zoom"]), &pairs)) };
-    let by_field = |pairs: &[(Json, Json)]| json!(["coalesce", curve(kind, &field, pairs), fallback]);
-    if !pairs[0].0.is_object() {
+    let by_field = |pairs: &[[Json; 2]]| json!(["coalesce", curve(kind, &field, pairs), fallback]);
+    if !pairs[0][0].is_object() {
         return Ok(by_field(&pairs));
     }
-    let at_zoom = |same: &[(Json, Json)]| {
-        let own: Vec<_> = same.iter().map(|(at, output)| (at["value"].clone(), output.clone())).collect();
-        (same[0].0["zoom"].clone(), by_field(&own))
+    let at_zoom = |same: &[[Json; 2]]| {
+        let by_value: Vec<_> =
+            same.iter().map(|[input, output]| [input["value"].clone(), output.clone()]).collect();
+        [same[0][0]["zoom"].clone(), by_field(&by_value)]
     };
-    let by_zoom: Vec<_> = pairs.chunk_by(|a, b| a.0["zoom"] == b.0["zoom"]).map(at_zoom).collect();
+    let by_zoom: Vec<_> = pairs.chunk_by(|[a, _], [b, _]| a["zoom"] == b["zoom"]).map(at_zoom).collect();
     Ok(curve(if is_smooth { "exponential" } else { "interval" }, &json!(["zoom"]), &by_zoom))
 }

@@ -1,4 +1,5 @@
-//! How layers look: by their names alone, or by a MapLibre style.
+//! How layers are painted: MapLibre styles with their expressions and rules, the built-in styles, the classes that
+//! rules give to features, and the default colours that a layer gets from its name.
 
 mod builtin;
 mod classes;
@@ -7,23 +8,25 @@ mod curve;
 mod expression;
 mod functions;
 mod legacy;
+mod paint;
 mod palette;
+mod parser;
 mod point_mode;
 mod property;
 mod rule;
 mod sheet;
-mod syntax;
 #[cfg(test)]
 mod tests;
 mod value;
 
 pub use builtin::Schema;
-pub use classes::{Class, Classes, Classifier};
+pub use classes::{ClassTable, Classes, Classifier};
 pub use color::Color;
 pub use expression::FeatureContext;
+pub use paint::{Cap, Class, Paint, Stroke};
 pub use palette::{LayerStyle, Theme};
 pub use point_mode::{PointMode, Shade};
 pub use property::Property;
-pub use rule::{Cap, Paint, Rule, RuleKind, Stroke};
+pub use rule::{Rule, RuleKind};
 pub use sheet::Style;
 pub use value::Value;

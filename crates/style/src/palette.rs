@@ -1,12 +1,12 @@
-//! The look that a layer gets from its name alone.
+//! The themes, and the default style that a layer gets from its name alone.
 
+use clap::ValueEnum;
 use mapsieve_mesh::{Ending, Kind};
+use serde::{Deserialize, Serialize};
 
 use super::{Color, Paint};
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Theme {
     #[default]
@@ -15,27 +15,26 @@ pub enum Theme {
 }
 
 impl Theme {
-    /// The sea of the built-in map.
+    /// The colour of the sea in the built-in map.
     pub fn background(self, has_high_contrast: bool) -> Color {
-        Color::hex(
-            [[0x0e_1620, 0xd5_e0e8], [0x04_080e, 0xa9_c9e2]][usize::from(has_high_contrast)][self as usize],
-        )
+        let by_theme = if has_high_contrast { [0x04_080e, 0xa9_c9e2] } else { [0x0e_1620, 0xd5_e0e8] };
+        Color::hex(by_theme[self as usize])
     }
 
-    /// That which suits a background.
+    /// The theme that suits a background.
     pub fn over(background: Color) -> Self {
         if background.brightness() > 1280 { Self::Light } else { Self::Dark }
     }
 
-    /// For text that no style paints.
+    /// The paint of text that no style paints.
     pub fn label_paint(self) -> Paint {
         let [color, edge_color] = [[0xf1_f4f8, 0x10_151c], [0x1c_2026, 0xff_ffff]][self as usize]
-            .map(|own| Color::hex(own).premultiplied(1.0));
+            .map(|rgb| Color::hex(rgb).premultiplied(1.0));
         Paint { color, edge_color, size: 12.0, edge_width: 1.5, ..Default::default() }
     }
 }
 
-/// Distinct on the dark background, and from the basemap's greys.
+/// Colours for unknown layers, distinct on the dark background and from the basemap's greys.
 const ACCENTS: [u32; 8] =
     [0x4f_c3f7, 0xff_b74d, 0x81_c784, 0xf0_6292, 0xba_9cf5, 0x4d_d0c4, 0xff_8a65, 0xdc_e775];
 
@@ -44,37 +43,52 @@ const DATA_ACCENTS: [u32; 5] = [0xff_9e3d, 0x3d_c9ff, 0xff_5d9e, 0x7b_e36b, 0xb6
 /// The sizes between which a shape gains its outline.
 const OUTLINE_PIXELS: [f32; 2] = [5.0, 14.0];
 
-/// Words, the colour in each theme, line width and marker radius.
-type Known = (&'static [&'static str], [u32; 2], f32, f32);
+/// The default style of the layers whose names start with one of `words`.
+struct KnownLayer {
+    words: &'static [&'static str],
+    /// The colour in each theme.
+    colors: [u32; 2],
+    line_width: f32,
+    marker_radius: f32,
+}
+
+const fn known(
+    words: &'static [&'static str],
+    colors: [u32; 2],
+    line_width: f32,
+    marker_radius: f32,
+) -> KnownLayer {
+    KnownLayer { words, colors, line_width, marker_radius }
+}
 
 /// What common schemas call their layers, in paint order.
-const KNOWN: [Known; 12] = [
-    (&["earth", "land"], [0x23_2b35, 0xf7_f6f2], 0.8, 1.5),
-    (&["landuse", "landcover", "sites"], [0x2c_3a3c, 0xe9_ece0], 0.8, 1.5),
-    (&["natural", "park", "hillshade", "contour"], [0x27_4238, 0xd6_e6cf], 0.8, 1.5),
-    (&["mask"], [0x1a_212a, 0xe6_e6e2], 0.8, 1.5),
-    (&["water", "ocean", "lakes"], [0x17_3a56, 0xc3_d7e6], 1.0, 1.5),
-    (&["waterway", "rivers", "physical"], [0x27_5a80, 0xa9_c8e0], 0.9, 1.5),
-    (&["aeroway", "barrier"], [0x4b_5563, 0xc9_ccd1], 0.8, 1.5),
-    (&["building", "buildings"], [0x45_4f63, 0xd3_d0ca], 0.8, 1.5),
-    (&["road", "roads", "transportation", "streets", "highway"], [0xa8_9f8a, 0x9a_958a], 0.8, 1.2),
-    (&["transit", "rail", "railway"], [0xa0_7fc0, 0x9b_7bbd], 0.9, 2.0),
-    (&["boundary", "boundaries", "admin", "countries", "states"], [0x6b_7689, 0xa6_abb5], 0.9, 1.5),
-    (&["poi", "pois", "housenumber", "housenum", "addresses"], [0x5f_b8a5, 0x3f_9483], 0.8, 1.4),
+const KNOWN: [KnownLayer; 12] = [
+    known(&["earth", "land"], [0x23_2b35, 0xf7_f6f2], 0.8, 1.5),
+    known(&["landuse", "landcover", "sites"], [0x2c_3a3c, 0xe9_ece0], 0.8, 1.5),
+    known(&["natural", "park", "hillshade", "contour"], [0x27_4238, 0xd6_e6cf], 0.8, 1.5),
+    known(&["mask"], [0x1a_212a, 0xe6_e6e2], 0.8, 1.5),
+    known(&["water", "ocean", "lakes"], [0x17_3a56, 0xc3_d7e6], 1.0, 1.5),
+    known(&["waterway", "rivers", "physical"], [0x27_5a80, 0xa9_c8e0], 0.9, 1.5),
+    known(&["aeroway", "barrier"], [0x4b_5563, 0xc9_ccd1], 0.8, 1.5),
+    known(&["building", "buildings"], [0x45_4f63, 0xd3_d0ca], 0.8, 1.5),
+    known(&["road", "roads", "transportation", "streets", "highway"], [0xa8_9f8a, 0x9a_958a], 0.8, 1.2),
+    known(&["transit", "rail", "railway"], [0xa0_7fc0, 0x9b_7bbd], 0.9, 2.0),
+    known(&["boundary", "boundaries", "admin", "countries", "states"], [0x6b_7689, 0xa6_abb5], 0.9, 1.5),
+    known(&["poi", "pois", "housenumber", "housenum", "addresses"], [0x5f_b8a5, 0x3f_9483], 0.8, 1.4),
 ];
 
-/// The look of one source layer, whatever kinds of geometry it holds.
+/// The style of one source layer, whatever kinds of geometry it holds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LayerStyle {
     pub visible: bool,
-    /// The user's choice.
+    /// A colour that the user chose in place of the default.
     pub custom_color: Option<Color>,
-    /// For each theme.
+    /// The default colour in each theme.
     colors: [Color; 2],
-    /// Its colours stand for values, so its fills are stronger.
+    /// Whether its colours stand for values, which makes its fills stronger.
     pub is_tinted: bool,
     pub opacity: f32,
-    /// Otherwise a file's polygons are outlines.
+    /// Whether a file's polygons are filled. Otherwise they are outlines.
     pub filled: bool,
     /// Layers of one kind are painted in order of rank, then of name.
     pub rank: usize,
@@ -85,35 +99,26 @@ pub struct LayerStyle {
 }
 
 impl LayerStyle {
-    /// The same for a name in every run and every source.
+    /// The default style for a layer's name, the same in every run and every source.
     pub fn for_name(name: &str) -> Self {
         let name = name.to_lowercase();
         let word = name.split(|character: char| !character.is_alphanumeric()).next().unwrap_or_default();
-        let Some(rank) = KNOWN.iter().position(|known| known.0.contains(&word)) else {
+        let Some(rank) = KNOWN.iter().position(|known| known.words.contains(&word)) else {
             let hash = name.bytes().fold(0_usize, |hash, byte| (hash * 31 + usize::from(byte)) % 65_521);
             return Self::accent(ACCENTS[hash % ACCENTS.len()]);
         };
-        let (_, colors, line_width, marker_radius) = KNOWN[rank];
-        Self {
-            rank,
-            fill_opacity: 1.0,
-            line_width,
-            marker_radius,
-            colors: colors.map(Color::hex),
-            ..Self::accent(0)
-        }
+        let KnownLayer { colors, line_width, marker_radius, .. } = KNOWN[rank];
+        let colors = colors.map(Color::hex);
+        Self { rank, fill_opacity: 1.0, line_width, marker_radius, colors, ..Self::accent(0) }
     }
 
-    /// For the `index`th data layer of a map.
+    /// The default style of the `index`th data layer of a map.
     pub fn for_data(index: usize) -> Self {
-        Self {
-            fill_opacity: 0.3,
-            marker_radius: 3.5,
-            ..Self::accent(DATA_ACCENTS[index % DATA_ACCENTS.len()])
-        }
+        let accent = Self::accent(DATA_ACCENTS[index % DATA_ACCENTS.len()]);
+        Self { fill_opacity: 0.3, marker_radius: 3.5, ..accent }
     }
 
-    /// The more `features` a data layer has, the finer its lines.
+    /// Sets the line width: the more `features` a data layer has, the finer its lines.
     pub fn size_for(&mut self, features: u64) {
         self.line_width = match features {
             0..2000 => 1.2,
@@ -126,13 +131,11 @@ impl LayerStyle {
         self.rank == 0
     }
 
-    /// Quiet enough to lie under data.
+    /// The same style, quiet enough to lie under data.
     pub fn muted(self) -> Self {
         if self.rank < KNOWN.len() {
-            return Self {
-                colors: [self.colors[0].mixed(Theme::Dark.background(false), 0.3), self.colors[1]],
-                ..self
-            };
+            let [dark, light] = self.colors;
+            return Self { colors: [dark.mixed(Theme::Dark.background(false), 0.3), light], ..self };
         }
         Self { marker_radius: 1.0, colors: [0x4b_5563, 0xb9_bec6].map(Color::hex), ..Self::accent(0) }
     }
@@ -141,7 +144,7 @@ impl LayerStyle {
         self.custom_color.unwrap_or(self.colors[theme as usize])
     }
 
-    /// The colour, premultiplied.
+    /// The premultiplied colour of one kind of geometry.
     pub fn paint(&self, kind: Kind, theme: Theme) -> [f32; 4] {
         self.color(theme)
             .premultiplied(self.opacity * if kind == Kind::Fill { self.fill_opacity() } else { 1.0 })
@@ -151,8 +154,8 @@ impl LayerStyle {
         self.fill_opacity.max(if self.is_tinted { 0.8 } else { 0.0 })
     }
 
-    /// What multiplies the opacity of shapes that are up to `pixels` wide, so that they come to look like
-    /// the dots that take their place at 2.
+    /// The factor for the opacity of shapes that are up to `pixels` wide. It makes them come to look like the
+    /// dots that take their place at 2 pixels.
     pub fn strength(&self, kind: Kind, ending: Ending, pixels: f32) -> f32 {
         let size = ((pixels - OUTLINE_PIXELS[0]) / (OUTLINE_PIXELS[1] - OUTLINE_PIXELS[0])).clamp(0.0, 1.0);
         let from = |small: f32| small + (1.0 - small) * size;

@@ -1,9 +1,10 @@
 //! The ways to show the points of data layers.
 
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+
 /// How the points of data layers are shown.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PointMode {
     /// Discs while few are in view, density once they crowd.
@@ -15,16 +16,14 @@ pub enum PointMode {
     Density,
     /// Points counted in square cells.
     Grid,
-    /// For shapes that are too small to have one.
+    /// Single dots, for shapes that are too small to draw.
     #[value(skip)]
     #[serde(skip)]
     Dots,
 }
 
 /// How counts become colours.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Shade {
     /// Every colour covers as many pixels.
@@ -35,7 +34,7 @@ pub enum Shade {
     Log,
     /// By the count.
     Linear,
-    /// Between the first two: it keeps both the peaks and the outskirts.
+    /// Between `Equalised` and `Log`: it keeps both the peaks and the outskirts.
     #[value(skip)]
     #[serde(skip)]
     Blend,

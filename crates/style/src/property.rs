@@ -1,8 +1,8 @@
 //! The paint and layout properties that are drawn, under their names for each type of layer.
 
-use super::syntax::Type;
+use super::parser::Type;
 
-/// Those up to [`Self::PAINTS`] make a feature's [`super::Paint`].
+/// A paint or layout property. The first ones, [`Self::PAINTS`], make up a feature's paint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Property {
     Color,
@@ -11,7 +11,7 @@ pub enum Property {
     Size,
     Gap,
     Blur,
-    /// Of a circle's stroke, a halo or a fill's outline.
+    /// The colour of a circle's stroke, a halo or a fill's outline.
     EdgeColor,
     EdgeWidth,
     EdgeOpacity,
@@ -39,8 +39,8 @@ pub enum Property {
 const ANCHORS: &[&str] =
     &["center", "left", "right", "top", "bottom", "top-left", "top-right", "bottom-left", "bottom-right"];
 
-/// What changes nothing in a flat, upright picture without icons, or only its finish.
-const IMMATERIAL: [&str; 16] = [
+/// The endings of properties that change nothing in a flat, upright picture without icons, or only its finish.
+const IGNORED_SUFFIXES: [&str; 16] = [
     "visibility",
     "-transition",
     "-anchor",
@@ -117,12 +117,12 @@ impl Property {
         })
     }
 
-    pub(super) fn is_immaterial(name: &str) -> bool {
-        IMMATERIAL.iter().any(|ending| name.ends_with(ending))
+    pub(super) fn is_ignored(name: &str) -> bool {
+        IGNORED_SUFFIXES.iter().any(|ending| name.ends_with(ending))
     }
 
     /// Whether all features of a layer share its value.
-    pub(super) fn is_of_layer(self) -> bool {
+    pub(super) fn is_per_layer(self) -> bool {
         matches!(self, Self::Dashes | Self::Cap | Self::Join | Self::MiterLimit)
     }
 }

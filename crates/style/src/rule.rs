@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use mapsieve_mesh::Kind;
 
-use super::curve::{Curve, Easing};
+use super::curve::{Curve, Easing, Stop};
 use super::expression::{Expression, FeatureContext};
 use super::value::mix;
-use super::{Class, Property, Value};
+use super::{Cap, Class, Paint, Property, Stroke, Value};
 
-/// Logical pixels. Wider paint is drawn at this size.
+/// The greatest size in logical pixels. Wider paint is drawn at this size.
 const MAX_SIZE: f32 = 1024.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,78 +25,26 @@ pub enum RuleKind {
     Raster,
 }
 
-/// Colours are premultiplied and have their opacity. Sizes are in logical pixels.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Paint {
-    pub color: [f32; 4],
-    pub size: f32,
-    pub gap: f32,
-    pub blur: f32,
-    pub edge_color: [f32; 4],
-    pub edge_width: f32,
-    /// What the lengths of dashes are multiples of.
-    pub dash_unit: f32,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Cap {
-    #[default]
-    Round,
-    Butt,
-    Square,
-}
-
-/// How a line ends, turns and breaks.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Stroke {
-    pub cap: Cap,
-    /// Sharper joins are bevelled. Without it they are all round.
-    pub miter_limit: Option<f32>,
-    /// Dashes and gaps in turn, in even number.
-    pub dashes: Vec<f32>,
-}
-
-impl Paint {
-    #[must_use]
-    pub fn faded(self, opacity: f32) -> Self {
-        let [color, edge_color] =
-            [self.color, self.edge_color].map(|own| own.map(|channel| channel * opacity));
-        Self { color, edge_color, ..self }
-    }
-
-    /// The most opaque of several, with the greatest of their sizes.
-    pub fn strongest(all: &[Self]) -> Self {
-        let most = |of: fn(&Self) -> f32| all.iter().map(of).fold(0.0, f32::max);
-        let opaque =
-            all.iter().rev().max_by(|a, b| a.color[3].total_cmp(&b.color[3])).copied().unwrap_or_default();
-        Self { size: most(|own| own.size), edge_width: most(|own| own.edge_width), ..opaque }
-    }
-
-    pub fn shows(self) -> bool {
-        (self.color[3] > 0.0 && self.size > 0.0) || (self.edge_color[3] > 0.0 && self.edge_width > 0.0)
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub kind: RuleKind,
-    /// Of the style's text.
+    /// The line of the style's text on which its type stands.
     pub line: usize,
     /// The name of one of the style's sources.
     pub source: String,
     pub source_layer: Option<String>,
     pub zooms: Range<f64>,
     filter: Expression,
-    /// Each by zoom. The expressions at its stops depend on the feature alone.
+    /// Each property as a curve over the zoom. The expressions at its stops depend on the feature alone.
     properties: BTreeMap<Property, Curve<Expression>>,
-    /// Of every feature, unless their paints differ.
+    /// The class of every feature, or `None` if their paints differ.
     pub common: Option<Class>,
 }
 
 impl Rule {
     pub(super) fn new(kind: RuleKind, filter: Expression, given: BTreeMap<Property, Expression>) -> Self {
         let mut properties: BTreeMap<_, _> =
-            given.into_iter().map(|(key, own)| (key, by_zoom(own))).collect();
+            given.into_iter().map(|(key, expression)| (key, by_zoom(expression))).collect();
         for paint in Property::PAINTS {
             properties.entry(paint).or_insert(Curve::constant(Expression::Literal(Value::Null)));
         }
@@ -110,7 +58,7 @@ impl Rule {
             properties,
             common: None,
         };
-        let varies = rule.paints().flat_map(|(_, curve)| &curve.stops).any(|stop| stop.1.reads_feature());
+        let varies = rule.paints().flat_map(|(_, curve)| curve.outputs()).any(Expression::reads_feature);
         rule.common = (!varies).then(|| rule.class_of(&FeatureContext::default()));
         rule
     }
@@ -119,18 +67,18 @@ impl Rule {
         self.properties.iter().take(Property::PAINTS.len())
     }
 
-    pub fn keeps(&self, facts: &FeatureContext<'_>) -> bool {
+    pub fn keeps(&self, feature: &FeatureContext<'_>) -> bool {
         let draws = match self.kind {
             RuleKind::Fill | RuleKind::Outline => |kind| kind == Kind::Fill,
             RuleKind::Line => |kind| kind != Kind::Marker,
             RuleKind::Circle => |kind| kind == Kind::Marker,
             _ => |_| true,
         };
-        facts.kind.is_none_or(draws) && self.filter.holds(facts)
+        feature.kind.is_none_or(draws) && self.filter.holds(feature)
     }
 
     /// Whether it draws every feature alike, so that none has to be read.
-    pub fn is_uniform(&self) -> bool {
+    pub(super) fn is_uniform(&self) -> bool {
         self.common.is_some() && !self.filter.reads_feature() && self.kind != RuleKind::Outline
     }
 
@@ -144,16 +92,16 @@ impl Rule {
         self.filters_by_zoom() || varies(Property::Text) || varies(Property::Placement)
     }
 
-    /// Whether the paints of its features change with the zoom, each in its own way.
+    /// Whether the paints of its features change with the zoom, differently from feature to feature.
     pub fn paints_by_zoom_and_feature(&self) -> bool {
         self.paints()
-            .any(|(_, own)| own.stops.len() > 1 && own.stops.iter().any(|stop| stop.1.reads_feature()))
+            .any(|(_, curve)| curve.stops.len() > 1 && curve.outputs().any(Expression::reads_feature))
     }
 
-    /// The places among the style's fields of those that it reads.
+    /// The indices, among the style's fields, of those that it reads.
     pub fn fields(&self) -> BTreeSet<usize> {
-        let (mut slots, stops) = (BTreeSet::new(), self.properties.values().flat_map(|curve| &curve.stops));
-        for expression in stops.map(|stop| &stop.1).chain([&self.filter]) {
+        let mut slots = BTreeSet::new();
+        for expression in self.properties.values().flat_map(Curve::outputs).chain([&self.filter]) {
             expression.walk(&mut |part| {
                 slots.extend(if let Expression::Field(slot) = part { Some(*slot) } else { None });
             });
@@ -161,35 +109,29 @@ impl Rule {
         slots
     }
 
-    /// Null where it is not set, or fails.
-    pub fn value(&self, property: Property, facts: &FeatureContext<'_>) -> Value {
+    /// A property's value for a feature. Null where the property is not set, or fails.
+    pub fn value(&self, property: Property, feature: &FeatureContext<'_>) -> Value {
         let value = |curve: &Curve<Expression>| {
-            let ([from, to], share) = curve.locate(facts.zoom);
-            let first = curve.stops[from].1.value(facts)?;
-            Some(
-                curve.stops[to]
-                    .1
-                    .value(facts)
-                    .and_then(|second| first.mixed(&second, share))
-                    .unwrap_or(first),
-            )
+            let ([from, to], share) = curve.locate(feature.zoom);
+            let first = curve.stops[from].output.value(feature)?;
+            let second = curve.stops[to].output.value(feature);
+            Some(second.and_then(|second| first.mixed(&second, share)).unwrap_or(first))
         };
         self.properties.get(&property).and_then(value).unwrap_or_default()
     }
 
-    pub fn class_of(&self, facts: &FeatureContext<'_>) -> Class {
-        let stops =
-            self.paints().flat_map(|(&paint, curve)| curve.stops.iter().map(move |stop| (paint, stop)));
-        let value = |(paint, (zoom, expression)): (Property, &(f64, Expression))| match expression
-            .value(&FeatureContext { zoom: *zoom, ..*facts })
-        {
-            Some(Value::Color(color)) => color,
-            Some(Value::Number(number)) if !number.is_nan() => {
-                [(number as f32).clamp(0.0, MAX_SIZE), 0.0, 0.0, 0.0]
+    pub(super) fn class_of(&self, feature: &FeatureContext<'_>) -> Class {
+        let mut values = Vec::with_capacity(self.paints().map(|(_, curve)| curve.stops.len()).sum());
+        for (&paint, curve) in self.paints() {
+            for stop in &curve.stops {
+                values.push(match stop.output.value(&FeatureContext { zoom: stop.input, ..*feature }) {
+                    Some(Value::Color(color)) => color,
+                    Some(Value::Number(n)) if !n.is_nan() => [(n as f32).clamp(0.0, MAX_SIZE), 0.0, 0.0, 0.0],
+                    _ => self.default_of(paint),
+                });
             }
-            _ => self.default_of(paint),
-        };
-        Class(stops.map(value).collect())
+        }
+        Class(values)
     }
 
     fn default_of(&self, paint: Property) -> [f32; 4] {
@@ -214,13 +156,10 @@ impl Rule {
         let value =
             |property| self.value(property, &FeatureContext { zoom: zoom.floor(), ..Default::default() });
         let lengths = value(Property::Dashes);
-        let dashes: Vec<_> = lengths
-            .list()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::number)
-            .map(|own| own.max(0.0) as f32)
-            .collect();
+        let lengths = lengths.list().into_iter().flatten().filter_map(Value::number);
+        let mut dashes: Vec<_> = lengths.map(|length| length.max(0.0) as f32).collect();
+        // One length alone makes no pattern. An odd last dash runs on into the first.
+        dashes.resize(if dashes.len() < 2 { 0 } else { dashes.len().next_multiple_of(2) }, 0.0);
         Stroke {
             cap: match value(Property::Cap).text() {
                 Some("round") => Cap::Round,
@@ -232,12 +171,7 @@ impl Rule {
                 Some("bevel") => Some(1.0),
                 _ => Some(value(Property::MiterLimit).number().unwrap_or(2.0).clamp(1.0, 10.0) as f32),
             },
-            // An odd last dash runs on into the first.
-            dashes: if dashes.len() < 2 {
-                Vec::new()
-            } else {
-                [&dashes, &[0.0][..dashes.len() % 2]].concat()
-            },
+            dashes,
         }
     }
 
@@ -251,7 +185,7 @@ impl Rule {
         Paint { dash_unit: width.unwrap_or(paint.size) * zoom.fract().exp2() as f32, ..paint }
     }
 
-    /// For a background or a raster. `None` outside its zooms.
+    /// The paint of a background or a raster. `None` outside its zooms.
     pub fn plain_paint(&self, zoom: f64) -> Option<Paint> {
         self.common.as_ref().filter(|_| self.zooms.contains(&zoom)).map(|class| self.paint(class, zoom))
     }
@@ -263,16 +197,8 @@ impl Rule {
             *value = mix(stops[from], stops[to], share);
             stops = &stops[curve.stops.len()..];
         }
-        let [
-            color,
-            [opacity, ..],
-            [size, ..],
-            [gap, ..],
-            [blur, ..],
-            edge_color,
-            [edge_width, ..],
-            [edge_opacity, ..],
-        ] = values;
+        let [color, _, _, _, _, edge_color, ..] = values;
+        let [_, opacity, size, gap, blur, _, edge_width, edge_opacity] = values.map(|[number, ..]| number);
         let faded = |color: [f32; 4], opacity: f32| color.map(|channel| channel * opacity.min(1.0));
         Paint {
             color: faded(if self.kind == RuleKind::Outline { edge_color } else { color }, opacity),
@@ -290,13 +216,13 @@ impl Rule {
 fn by_zoom(expression: Expression) -> Curve<Expression> {
     match expression {
         Expression::Curve(input, curve)
-            if matches!(*input, Expression::Zoom) && !curve.stops.iter().any(|stop| stop.1.reads_zoom()) =>
+            if matches!(*input, Expression::Zoom) && !curve.outputs().any(Expression::reads_zoom) =>
         {
             curve
         }
         nested if nested.reads_zoom() => Curve {
             easing: Easing::Exponential(1.0),
-            stops: (0..=22).map(|zoom| (zoom.into(), nested.clone())).collect(),
+            stops: (0..=22).map(|zoom| Stop { input: zoom.into(), output: nested.clone() }).collect(),
         },
         plain => Curve::constant(plain),
     }

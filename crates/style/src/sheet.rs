@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value as Json};
 
 use super::expression::Expression;
-use super::syntax::{Flaw, Parser, Type};
+use super::parser::{ParseError, Parser, Type};
 use super::{Property, Rule, RuleKind, Value, legacy};
 
 const MAX_LAYERS: usize = 2000;
@@ -38,11 +38,11 @@ struct Layer<'a> {
     #[serde(rename = "type", borrow)]
     kind: Option<&'a RawValue>,
     #[serde(rename = "ref", borrow)]
-    like: Option<&'a RawValue>,
+    reference: Option<&'a RawValue>,
     #[serde(default)]
     source: String,
     #[serde(rename = "source-layer")]
-    within: Option<String>,
+    source_layer_name: Option<String>,
     minzoom: Option<f64>,
     maxzoom: Option<f64>,
     #[serde(borrow)]
@@ -61,16 +61,16 @@ impl Layer<'_> {
 
 #[derive(Debug)]
 pub struct Style {
-    /// In paint order.
+    /// The rules in paint order.
     pub rules: Vec<Rule>,
-    /// See [`Rule::chooses_by_zoom`].
+    /// Whether [`Rule::chooses_by_zoom`] holds for any rule.
     pub chooses_by_zoom: bool,
-    /// All that its expressions read.
+    /// The names of all the fields that its expressions read.
     pub fields: Vec<String>,
     pub sources: BTreeMap<String, Map<String, Json>>,
     pub center: Option<[f64; 2]>,
     pub zoom: Option<f64>,
-    /// What it asks for and is not drawn.
+    /// The features of the specification that it uses and that are not drawn.
     pub unsupported: BTreeSet<String>,
     /// The source layers that it names, even if only in layers that are switched off.
     pub named: BTreeSet<String>,
@@ -84,35 +84,29 @@ struct Reader<'a> {
 
 impl Style {
     pub fn parse(text: &str) -> Result<Self> {
-        let document: Document<'_> = serde_json::from_str(text).map_err(|error| {
-            let (message, place) =
-                (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
-            Error::malformed(format!(
-                "line {}: {}",
-                error.line(),
-                message.trim_end_matches(&place).replace("expected f64", "expected a number")
-            ))
-        })?;
+        let document: Document<'_> = serde_json::from_str(text).map_err(|cause| json_error(&cause))?;
         let mut reader = Reader { text, parser: Parser::default(), unsupported: BTreeSet::new() };
         if document.version.get() != "8" {
-            return Err(reader.error(document.version, "only styles of version 8 are read"));
+            return Err(
+                reader.locate(Error::malformed("only styles of version 8 are read"), document.version)
+            );
         } else if document.layers.len() > MAX_LAYERS {
             return Err(Error::malformed(format!("a style may have up to {MAX_LAYERS} layers")));
         }
         reader.parser.state =
-            document.state.into_iter().map(|(key, own)| (key, own["default"].clone())).collect();
+            document.state.into_iter().map(|(key, variable)| (key, variable["default"].clone())).collect();
         let mut rules = Vec::new();
         for layer in &document.layers {
             let is_named = |other: &&Layer<'_>| {
-                layer.like.is_some_and(|like| like.get().trim_matches('"') == other.name())
+                layer.reference.is_some_and(|reference| reference.get().trim_matches('"') == other.name())
             };
-            let like = document.layers.iter().find(is_named).unwrap_or(layer).clone();
-            rules.extend(reader.rules(&Layer { id: layer.id, paint: layer.paint.clone(), ..like })?);
+            let base = document.layers.iter().find(is_named).unwrap_or(layer).clone();
+            rules.extend(reader.rules(&Layer { id: layer.id, paint: layer.paint.clone(), ..base })?);
         }
         Ok(Self {
             chooses_by_zoom: rules.iter().any(Rule::chooses_by_zoom),
             rules,
-            named: document.layers.into_iter().filter_map(|layer| layer.within).collect(),
+            named: document.layers.into_iter().filter_map(|layer| layer.source_layer_name).collect(),
             fields: reader.parser.fields,
             sources: document.sources,
             center: document.center,
@@ -122,27 +116,38 @@ impl Style {
     }
 }
 
+/// `serde_json` offers its message only with the position appended, and names Rust's types in it.
+fn json_error(cause: &serde_json::Error) -> Error {
+    let position = format!(" at line {} column {}", cause.line(), cause.column());
+    let message = cause.to_string().trim_end_matches(&position).replace("expected f64", "expected a number");
+    Error::malformed(message).about(format_args!("line {}", cause.line()))
+}
+
 impl Reader<'_> {
     fn line_of(&self, at: &RawValue) -> usize {
         let offset = at.get().as_ptr().addr() - self.text.as_ptr().addr();
         1 + memchr::memchr_iter(b'\n', &self.text.as_bytes()[..offset]).count()
     }
 
-    fn error(&self, at: &RawValue, cause: impl std::fmt::Display) -> Error {
-        Error::malformed(format!("line {}: {cause}", self.line_of(at)))
+    /// Adds the line of `at` to an error.
+    fn locate(&self, error: Error, at: &RawValue) -> Error {
+        error.about(format_args!("line {}", self.line_of(at)))
     }
 
-    /// `None` if it is unsupported. Without a `wanted` type it is a filter.
+    /// Parses a property of a `wanted` type, or else a filter. `None` if the expression is unsupported.
     fn expression(&mut self, raw: &RawValue, wanted: Option<Type>, what: &str) -> Result<Option<Expression>> {
-        let too_deep = |_| Flaw::Broken("it is nested over 128 deep, or a number is out of range".into());
+        let too_deep =
+            |_| ParseError::Invalid("it is nested over 128 deep, or a number is out of range".into());
         let modern = serde_json::from_str(raw.get()).map_err(too_deep).and_then(|json| match wanted {
             Some(wanted) => legacy::property(&json, wanted),
             None => Ok(legacy::filter(&json)),
         });
         match modern.and_then(|json| self.parser.parse(&json, wanted.unwrap_or(Type::Any))) {
             Ok(expression) => return Ok(Some(expression)),
-            Err(Flaw::Broken(cause)) => return Err(self.error(raw, format_args!("{what}: {cause}"))),
-            Err(Flaw::Unsupported(what)) => self.unsupported.insert(what),
+            Err(ParseError::Invalid(cause)) => {
+                return Err(self.locate(Error::malformed(cause).about(what), raw));
+            }
+            Err(ParseError::Unsupported(what)) => self.unsupported.insert(what),
         };
         Ok(None)
     }
@@ -164,7 +169,7 @@ impl Reader<'_> {
         let has_outline = kind == RuleKind::Fill && properties.contains_key(&Property::EdgeColor);
         let rule = |kind| {
             let mut rule = Rule::new(kind, filter.clone(), properties.clone());
-            (rule.source, rule.source_layer) = (layer.source.clone(), layer.within.clone());
+            (rule.source, rule.source_layer) = (layer.source.clone(), layer.source_layer_name.clone());
             rule.line = layer.kind.map_or(0, |raw| self.line_of(raw));
             rule.zooms = layer.minzoom.unwrap_or(0.0)..layer.maxzoom.unwrap_or(f64::INFINITY);
             rule
@@ -174,11 +179,9 @@ impl Reader<'_> {
 
     fn kind_of(&mut self, layer: &Layer<'_>) -> Result<Option<RuleKind>> {
         let Some(raw) = layer.kind else {
-            let cause = format!("the layer '{}' has no \"type\"", layer.name());
+            let error = Error::malformed(format!("the layer '{}' has no \"type\"", layer.name()));
             let near = layer.id.or(layer.filter).or(layer.paint.values().next().copied());
-            return Err(
-                near.map_or_else(|| Error::malformed(cause.as_str()), |near| self.error(near, &cause))
-            );
+            return Err(if let Some(near) = near { self.locate(error, near) } else { error });
         };
         Ok(Some(match raw.get().trim_matches('"') {
             "background" => RuleKind::Background,
@@ -199,15 +202,15 @@ impl Reader<'_> {
         for (name, raw) in layer.layout.iter().chain(&layer.paint) {
             let Some((property, wanted)) = Property::named(name) else {
                 let name = if name.starts_with("icon-") { "icons" } else { name };
-                let is_missed = !Property::is_immaterial(name) && raw.get() != "false";
+                let is_missed = !Property::is_ignored(name) && raw.get() != "false";
                 self.unsupported.extend(is_missed.then(|| name.into()));
                 continue;
             };
             match self.expression(raw, Some(wanted), &format!("{name} of '{}'", layer.name()))? {
-                Some(own) if property.is_of_layer() && own.reads_feature() => {
+                Some(expression) if property.is_per_layer() && expression.reads_feature() => {
                     self.unsupported.insert(format!("{name} by feature"));
                 }
-                own => properties.extend(own.map(|own| (property, own))),
+                expression => properties.extend(expression.map(|expression| (property, expression))),
             }
         }
         Ok(properties)

@@ -7,8 +7,8 @@ fn one_layer(layer: &Json) -> mapsieve_core::Result<Style> {
     Style::parse(&json!({"version": 8, "layers": [layer]}).to_string())
 }
 
-/// A line with the id 7.
-fn with_facts<T>(style: &Style, zoom: f64, ask: impl FnOnce(&FeatureContext<'_>) -> T) -> T {
+/// Calls `ask` with a sample feature: a line with the id 7.
+fn with_feature<T>(style: &Style, zoom: f64, ask: impl FnOnce(&FeatureContext<'_>) -> T) -> T {
     let feature = json!({"name": "Arno", "lanes": 3, "height": "12.5", "bridge": true});
     let fields: Vec<_> = style.fields.iter().map(|field| Value::from(&feature[field])).collect();
     ask(&FeatureContext { zoom, fields: &fields, kind: Some(Kind::Line), id: Some(7) })
@@ -17,13 +17,13 @@ fn with_facts<T>(style: &Style, zoom: f64, ask: impl FnOnce(&FeatureContext<'_>)
 fn text_at(zoom: f64, expression: &str) -> String {
     let layout = json!({"text-field": serde_json::from_str::<Json>(expression).unwrap()});
     let style = one_layer(&json!({"type": "symbol", "layout": layout})).unwrap();
-    with_facts(&style, zoom, |facts| style.rules[0].value(Property::Text, facts).to_text().to_string())
+    with_feature(&style, zoom, |feature| style.rules[0].value(Property::Text, feature).to_text().to_string())
 }
 
 fn paint_at(zoom: f64, paint: &str) -> super::Paint {
     let style =
         one_layer(&json!({"type": "line", "paint": serde_json::from_str::<Json>(paint).unwrap()})).unwrap();
-    with_facts(&style, zoom, |facts| style.rules[0].paint(&style.rules[0].class_of(facts), zoom))
+    with_feature(&style, zoom, |feature| style.rules[0].paint(&style.rules[0].class_of(feature), zoom))
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn legacy_and_modern_filters_keep_the_same_features() {
         let style =
             one_layer(&json!({"type": "line", "filter": serde_json::from_str::<Json>(filter).unwrap()}))
                 .unwrap();
-        assert_eq!(with_facts(&style, 10.0, |facts| style.rules[0].keeps(facts)), expected, "{filter}");
+        assert_eq!(with_feature(&style, 10.0, |feature| style.rules[0].keeps(feature)), expected, "{filter}");
     }
 }
 
@@ -164,17 +164,34 @@ fn what_is_unsupported_is_listed_once_and_the_rest_is_kept() {
 fn a_colour_for_every_row_still_makes_few_classes() {
     let color = json!(["rgb", ["get", "r"], ["get", "g"], 0]);
     let style = one_layer(&json!({"type": "fill", "paint": {"fill-color": color}})).unwrap();
-    let (rule, mut classifier) = (&style.rules[0], Classifier::default());
-    let channels = |row: u32| [row % 256, row / 256].map(|own| Value::Number(own.into()));
-    let numbers = (0..65_536)
-        .map(|row| classifier.number(rule, &FeatureContext { fields: &channels(row), ..Default::default() }))
-        .collect();
-    let classes = classifier.finish(numbers);
+    let channels = |row: u32| [row % 256, row / 256].map(|channel| Value::Number(channel.into()));
+    let (rule, mut classifier) = (&style.rules[0], Classifier::new(&style, &[0], 0.0, 65_536));
+    for row in 0..65_536 {
+        classifier.add(row as usize, &FeatureContext { fields: &channels(row), ..Default::default() });
+    }
+    let (_, classes) = classifier.finish().next().unwrap();
     assert!(classes.classes.len() <= 8192);
     for row in (0..65_536).step_by(97) {
         let red = 255.0 * rule.paint(&classes.classes[classes.number(row) as usize - 1], 0.0).color[0];
         assert!((red - (row % 256) as f32).abs() <= 8.0);
     }
+}
+
+#[test]
+fn merged_batches_keep_each_rows_class_and_sort_key() {
+    let layout = json!({"text-field": "a", "text-size": ["get", "n"], "symbol-sort-key": ["get", "n"]});
+    let style = one_layer(&json!({"type": "symbol", "layout": layout})).unwrap();
+    let mut whole = Classifier::new(&style, &[0], 0.0, 5);
+    for (first_row, sizes) in [(0, [8.0, 9.0]), (3, [9.0, 7.0])] {
+        let mut batch = Classifier::new(&style, &[0], 0.0, 2);
+        for (row, size) in sizes.into_iter().enumerate() {
+            batch.add(row, &FeatureContext { fields: &[Value::Number(size)], ..Default::default() });
+        }
+        whole.merge(first_row, batch);
+    }
+    let (_, classes) = whole.finish().next().unwrap();
+    assert_eq!(**classes.numbers.as_ref().unwrap(), [1, 2, 0, 2, 3]);
+    assert_eq!(classes.sort_keys, [8.0, 9.0, 0.0, 9.0, 7.0]);
 }
 
 #[test]
@@ -188,9 +205,9 @@ fn every_built_in_style_is_whole_and_is_chosen_by_the_names_of_layers() {
         (None, "earth"),
     ];
     for (expected, names) in sets {
-        assert_eq!(Schema::of(|name| names.split(' ').any(|own| own == name)), expected, "{names}");
+        assert_eq!(Schema::of(|name| names.split(' ').any(|present| present == name)), expected, "{names}");
     }
-    for schema in sets.into_iter().filter_map(|set| set.0).chain([Schema::World]) {
+    for schema in sets.into_iter().filter_map(|(schema, _)| schema).chain([Schema::World]) {
         for (theme, contrast) in
             [Theme::Dark, Theme::Light].into_iter().flat_map(|theme| [(theme, false), (theme, true)])
         {
@@ -198,7 +215,7 @@ fn every_built_in_style_is_whole_and_is_chosen_by_the_names_of_layers() {
             let is_black = |rule: &super::Rule| {
                 rule.paint(&rule.class_of(&FeatureContext::default()), 15.0).color[..3]
                     .iter()
-                    .all(|&own| own == 0.0)
+                    .all(|&channel| channel == 0.0)
             };
             assert!(
                 style.unsupported.is_empty() && style.rules.len() >= 7 && !style.rules.iter().any(is_black),

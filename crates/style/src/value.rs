@@ -1,4 +1,4 @@
-//! What an expression of a style comes to.
+//! The values of a style's expressions.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ pub enum Value {
     Bool(bool),
     Number(f64),
     Text(Arc<str>),
-    /// Premultiplied, which is how colours are interpolated.
+    /// A premultiplied colour, which is how colours are interpolated.
     Color([f32; 4]),
     List(Arc<[Value]>),
 }
@@ -69,7 +69,7 @@ impl Value {
         }))
     }
 
-    /// As a label shows it.
+    /// The text that a label shows for it.
     pub fn to_text(&self) -> Arc<str> {
         match self {
             Self::Null => "".into(),
@@ -77,14 +77,15 @@ impl Value {
             Self::Number(number) => number.to_string().into(),
             Self::Text(text) => text.clone(),
             Self::Color(color) => {
-                let [red, green, blue, _] = color.map(|own| (255.0 * own / color[3].max(1e-6)).round());
+                let [red, green, blue, _] =
+                    color.map(|channel| (255.0 * channel / color[3].max(1e-6)).round());
                 format!("rgba({red},{green},{blue},{})", color[3]).into()
             }
             Self::List(items) => items.iter().map(Self::to_text).collect::<Vec<_>>().join(",").into(),
         }
     }
 
-    /// `share` of the way to `other`.
+    /// Interpolates `share` of the way to `other`. `None` if the two cannot be mixed.
     pub fn mixed(&self, other: &Self, share: f64) -> Option<Self> {
         Some(match (self, other) {
             _ if share == 0.0 => self.clone(),

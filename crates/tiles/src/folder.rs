@@ -8,11 +8,11 @@ use mapsieve_core::{Error, Result};
 use mapsieve_geo::TileId;
 use mapsieve_io::Scheme;
 
-use super::inflate;
+use super::inflate::{self, TileBytes};
 use super::metadata::Metadata;
-use super::set::{Fetched, TileSet, TileSource};
+use super::set::{TileSet, TileSource};
 
-/// Of the files in a folder.
+/// The extensions that tiles in a folder may have.
 const SUFFIXES: [&str; 7] = ["mvt", "pbf", "png", "jpg", "jpeg", "webp", "gz"];
 
 pub fn read_file(path: &Path) -> Result<Vec<u8>> {
@@ -51,9 +51,8 @@ impl Folder {
             }
         }
         let (Some(first), Some(last)) = (files.keys().next(), files.keys().next_back()) else {
-            return Err(Error::malformed(
-                "the folder holds no tiles; expected files such as 14/8704/5972.mvt or .pbf",
-            ));
+            return Err(Error::malformed("the folder holds no tiles")
+                .with_advice("expected files such as 14/8704/5972.mvt or .pbf"));
         };
         let zooms = [first.z, last.z];
         let mut folder = Self { files, set: TileSet { format: "folder", ..Default::default() } };
@@ -67,7 +66,7 @@ impl TileSource for Folder {
         &self.set
     }
 
-    fn fetch(&self, id: TileId) -> Result<Option<Fetched>> {
+    fn fetch(&self, id: TileId) -> Result<Option<TileBytes>> {
         self.files.get(&id).map(|path| inflate::tile(read_file(path)?)).transpose()
     }
 
@@ -81,14 +80,14 @@ impl TileSource for Folder {
 
 pub struct SingleTile {
     id: TileId,
-    bytes: Fetched,
+    bytes: TileBytes,
     set: TileSet,
 }
 
 impl SingleTile {
-    /// A tile does not know where it belongs: it goes where its path says, or else over the whole world.
+    /// Opens a lone tile. It holds no address, so it goes where its path says, or else over the whole world.
     pub fn open(path: &Path, stored: Vec<u8>, scheme: Option<Scheme>) -> Result<Self> {
-        let id = tile_named_by(&std::path::absolute(path)?).unwrap_or(TileId { z: 0, x: 0, y: 0 });
+        let id = tile_named_by(&std::path::absolute(path)?).unwrap_or(TileId::WORLD);
         let id = scheme.unwrap_or(Scheme::Xyz).apply(id);
         let mut tile =
             Self { id, bytes: inflate::tile(stored)?, set: TileSet { format: "mvt", ..Default::default() } };
@@ -102,7 +101,7 @@ impl TileSource for SingleTile {
         &self.set
     }
 
-    fn fetch(&self, id: TileId) -> Result<Option<Fetched>> {
+    fn fetch(&self, id: TileId) -> Result<Option<TileBytes>> {
         Ok((id == self.id).then(|| self.bytes.clone()))
     }
 

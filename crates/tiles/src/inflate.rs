@@ -2,10 +2,17 @@
 
 use std::io::Read;
 
-use mapsieve_core::{Error, ErrorKind, Result};
+use mapsieve_core::{Error, Result};
 
 /// The most that a tile, a directory or metadata may hold, stored or inflated.
 pub const MAX_BYTES: u64 = 64 << 20;
+
+/// A tile's inflated bytes, and their length as stored.
+#[derive(Clone)]
+pub struct TileBytes {
+    pub raw: Vec<u8>,
+    pub stored_len: u64,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compression {
@@ -28,15 +35,18 @@ impl Compression {
             Self::Zstd => Box::new(zstd::Decoder::with_buffer(&bytes[..]).map_err(damaged)?),
             Self::Brotli => Box::new(brotli_decompressor::Decompressor::new(&bytes[..], 4096)),
         };
-        read_capped(reader).map_err(|error| {
-            if *error.kind() == ErrorKind::Io { damaged(std::io::Error::other(error)) } else { error }
-        })
+        read_or(reader, damaged)
     }
 }
 
+/// Reads to the end, and fails if that is more than [`MAX_BYTES`].
 pub fn read_capped(reader: impl Read) -> Result<Vec<u8>> {
+    read_or(reader, Error::io)
+}
+
+fn read_or(reader: impl Read, failed: impl Fn(std::io::Error) -> Error) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    reader.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(failed)?;
     check_size(bytes.len() as u64)?;
     Ok(bytes)
 }
@@ -48,9 +58,9 @@ pub fn check_size(bytes: u64) -> Result<()> {
     Ok(())
 }
 
-/// Inflates a tile by its own first bytes, since containers misstate or omit the compression.
-pub fn tile(bytes: Vec<u8>) -> Result<super::set::Fetched> {
-    let stored = bytes.len() as u64;
+/// Inflates a tile by what its first bytes say, since containers misstate or omit the compression.
+pub fn tile(bytes: Vec<u8>) -> Result<TileBytes> {
+    let stored_len = bytes.len() as u64;
     let raw = match bytes[..] {
         [0x1f, 0x8b, ..] => Compression::Gzip.inflate(bytes),
         [0x78, ..] => Compression::Zlib.inflate(bytes),
@@ -58,11 +68,10 @@ pub fn tile(bytes: Vec<u8>) -> Result<super::set::Fetched> {
         // The tag of a layer, or no layer at all.
         [0x1a, ..] | [] => Ok(bytes),
         // Brotli has no signature. If this is something else, the decoder will say what.
-        _ => Ok(Compression::Brotli
-            .inflate(bytes.clone())
-            .ok()
-            .filter(|raw| raw.first() == Some(&0x1a))
-            .unwrap_or(bytes)),
+        _ => match Compression::Brotli.inflate(bytes.clone()) {
+            Ok(raw) if raw.first() == Some(&0x1a) => Ok(raw),
+            _ => Ok(bytes),
+        },
     };
-    Ok((raw?, stored))
+    Ok(TileBytes { raw: raw?, stored_len })
 }

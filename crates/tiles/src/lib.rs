@@ -1,8 +1,8 @@
-//! Tile sets: their containers, their decoding, and the workers that load them.
+//! Tile sets: their containers (PMTiles, MBTiles, folders and servers), the decoding of vector and raster tiles,
+//! and what a style makes of a tile.
 
 mod folder;
 mod inflate;
-
 mod mbtiles;
 mod metadata;
 mod mvt;
@@ -10,16 +10,15 @@ mod pmtiles;
 mod protobuf;
 mod raster;
 mod set;
+mod stats;
 mod style_data;
 mod template;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 #[cfg(test)]
 mod tests;
-mod weight;
 
 pub use folder::{Folder, SingleTile, read_file};
-
 pub use mbtiles::{MbTiles, write_mbtiles};
 pub use metadata::Metadata;
 pub use mvt::{TileFeature, TileLayer, decode, decode_kept};
@@ -27,6 +26,6 @@ pub use mvt_reader::feature::Value;
 pub use pmtiles::PmTiles;
 pub use raster::{RASTER_LAYER, TileImage, image_format, image_width};
 pub use set::{TileSet, TileSource};
+pub use stats::TileStats;
 pub use style_data::{TileStyleData, outlines};
 pub use template::Template;
-pub use weight::TileStats;

@@ -12,9 +12,9 @@ use rayon::prelude::*;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
-use super::inflate;
+use super::inflate::{self, TileBytes};
 use super::metadata::Metadata;
-use super::set::{Fetched, TileSet, TileSource, no_tiles};
+use super::set::{TileSet, TileSource, no_tiles};
 
 pub struct MbTiles {
     database: Mutex<Connection>,
@@ -48,7 +48,7 @@ impl TileSource for MbTiles {
         &self.set
     }
 
-    fn fetch(&self, id: TileId) -> Result<Option<Fetched>> {
+    fn fetch(&self, id: TileId) -> Result<Option<TileBytes>> {
         let TileId { z, x, y } = self.scheme.apply(id);
         let query =
             "SELECT tile_data FROM tiles WHERE zoom_level = ?1 AND tile_column = ?2 AND tile_row = ?3";
@@ -64,10 +64,8 @@ impl TileSource for MbTiles {
         let database = self.database.lock();
         let query = "SELECT tile_column, tile_row FROM tiles WHERE zoom_level = ?1 LIMIT ?2";
         let mut query = database.prepare(query).map_err(unreadable)?;
-        let rows = query
-            .query_map((zoom, limit as i64 + 1), |row| Ok((row.get(0)?, row.get(1)?)))
-            .map_err(unreadable)?;
-        let rows = rows.collect::<rusqlite::Result<Vec<(i64, i64)>>>().map_err(unreadable)?;
+        let rows = query.query_map((zoom, limit as i64 + 1), |row| Ok((row.get(0)?, row.get(1)?)));
+        let rows: Vec<(i64, i64)> = rows.and_then(Iterator::collect).map_err(unreadable)?;
         // Some writers keep the buffer tiles that lie off the map.
         let on_map = rows.iter().filter_map(|&(x, y)| TileId::checked(zoom.into(), x, y));
         Ok((rows.len() <= limit).then(|| on_map.map(|id| self.scheme.apply(id)).collect()))
@@ -88,42 +86,50 @@ pub fn write_mbtiles(
     database.execute_batch(tables).map_err(Error::io)?;
     let mut format = None;
     for group in wanted.chunks(set.reads_at_once()) {
-        let stored = |&id: &TileId| source.read(id)?.map(as_stored).transpose();
+        let stored = |&id: &TileId| source.read(id)?.map(StoredTile::new).transpose();
         for (id, tile) in group.iter().zip(group.par_iter().map(stored).collect::<Vec<_>>()) {
-            if let Some((bytes, kind)) = tile.map_err(|error| error.about(format_args!("tile {id}")))? {
+            if let Some(tile) = tile.map_err(|error| error.about(format_args!("tile {id}")))? {
                 let TileId { z, x, y } = id.flipped();
-                database
-                    .execute("INSERT INTO tiles VALUES (?1, ?2, ?3, ?4)", (z, x, y, bytes))
-                    .map_err(Error::io)?;
-                format = Some(kind);
+                let insert = "INSERT INTO tiles VALUES (?1, ?2, ?3, ?4)";
+                database.execute(insert, (z, x, y, tile.bytes)).map_err(Error::io)?;
+                format = Some(tile.format);
             }
             progress.done.fetch_add(1, Relaxed);
         }
     }
-    let format = format
-        .ok_or_else(|| Error::usage("none of its tiles is ever in view; remove it from the project"))?;
-    let attribution = set.attribution.as_deref().map(|own| html_escape::encode_text(own).into_owned());
-    let bounds = set.bounds.map(|own| own.to_array().map(|edge| edge.to_string()).join(","));
+    let format = format.ok_or_else(|| {
+        Error::usage("none of its tiles is ever in view").with_advice("remove it from the project")
+    })?;
+    let attribution = set.attribution.as_deref().map(|text| html_escape::encode_text(text).into_owned());
+    let bounds = set.bounds.map(|bounds| bounds.to_array().map(|edge| edge.to_string()).join(","));
     let metadata = [
         ("name", Some("packed".into())),
         ("format", Some(format.into())),
         ("attribution", attribution),
         ("bounds", bounds),
     ];
-    for row in metadata.into_iter().filter(|row| row.1.is_some()) {
+    for row in metadata.into_iter().filter(|(_, value)| value.is_some()) {
         database.execute("INSERT INTO metadata VALUES (?1, ?2)", row).map_err(Error::io)?;
     }
     database.execute_batch("COMMIT").map_err(Error::io)
 }
 
-/// With the name of its format.
-fn as_stored(raw: Vec<u8>) -> Result<(Vec<u8>, &'static str)> {
-    if let Some(format) = super::image_format(&raw) {
-        return Ok((raw, format.extensions_str()[0]));
+struct StoredTile {
+    bytes: Vec<u8>,
+    /// The format's name in the metadata table.
+    format: &'static str,
+}
+
+impl StoredTile {
+    /// Keeps an image as it is, and compresses a vector tile.
+    fn new(raw: Vec<u8>) -> Result<Self> {
+        if let Some(format) = super::image_format(&raw) {
+            return Ok(Self { format: format.extensions_str()[0], bytes: raw });
+        }
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+        encoder.write_all(&raw)?;
+        Ok(Self { bytes: encoder.finish()?, format: "pbf" })
     }
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-    encoder.write_all(&raw)?;
-    Ok((encoder.finish()?, "pbf"))
 }
 
 fn read_metadata(database: &Connection) -> rusqlite::Result<serde_json::Value> {
@@ -131,7 +137,6 @@ fn read_metadata(database: &Connection) -> rusqlite::Result<serde_json::Value> {
     query.query_map([], |row| Ok((row.get::<_, String>(0)?, row.get::<_, Option<String>>(1)?)))?.collect()
 }
 
-#[expect(clippy::needless_pass_by_value, reason = "the shape that `map_err` takes")]
 fn unreadable(cause: rusqlite::Error) -> Error {
     Error::io("not a readable MBTiles file").caused_by(cause)
 }

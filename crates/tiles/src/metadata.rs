@@ -5,7 +5,7 @@ use mapsieve_geo::{Bounds, TileId};
 use mapsieve_io::Scheme;
 use serde_json::Value;
 
-/// Whatever is missing or senseless is `None`.
+/// What a tile set states about itself. Whatever is missing or senseless is `None`.
 #[derive(Default)]
 pub struct Metadata {
     pub attribution: Option<String>,
@@ -16,7 +16,7 @@ pub struct Metadata {
 }
 
 impl Metadata {
-    /// MBTiles and tile folders write numbers and lists as text, so both forms are read.
+    /// Reads TileJSON's keys. MBTiles and tile folders write numbers and lists as text, so both forms are read.
     pub fn from_json(json: &Value) -> Self {
         let text = |key: &str| match &json[key] {
             Value::String(text) => text.trim().to_owned(),
@@ -33,7 +33,7 @@ impl Metadata {
     }
 }
 
-/// Attributions are HTML, usually links.
+/// Strips the markup from an attribution, which is HTML and usually has links.
 fn plain_text(html: &str) -> String {
     let mut pieces = html.split('<');
     let mut text = pieces.next().unwrap_or_default().to_owned();

@@ -1,8 +1,8 @@
-//! Mapbox Vector Tiles to paths and tags.
+//! Decodes Mapbox Vector Tiles into paths and tags.
 //!
 //! `mvt-reader` decodes the coordinates, but is handed one checked path at a time, starting at
 //! 0,0 and without tags. Given whole features it fails a layer over one bad feature, groups rings
-//! by a winding that it computes in `f32`, reserves a whole feature's room for each of its paths,
+//! by a winding that it computes in `f32`, reserves a whole feature's capacity for each of its paths,
 //! and copies every tag for every feature.
 
 use geo_types::Geometry;
@@ -21,7 +21,7 @@ const DEFAULT_EXTENT: u32 = 4096;
 pub struct TileLayer {
     pub name: String,
     pub extent: u32,
-    /// All features, the broken ones too.
+    /// The number of features in the layer, broken ones included.
     pub stored: u32,
     pub features: Vec<TileFeature>,
     pub keys: Vec<String>,
@@ -29,7 +29,7 @@ pub struct TileLayer {
 }
 
 pub struct TileFeature {
-    /// Its place among the layer's stored features.
+    /// Its index among the layer's stored features.
     pub row: u32,
     pub id: Option<u64>,
     pub kind: Kind,
@@ -56,23 +56,21 @@ fn decode_layer(layer: protobuf::Layer) -> Result<TileLayer> {
         return Err(Error::malformed(format!("layer '{name}' has an extent of 0")));
     }
     if let Some(version @ (0 | 3..)) = layer.version {
-        return Err(Error::malformed(format!(
-            "layer '{name}' has MVT version {version}; only 1 and 2 exist"
-        )));
+        let error = Error::malformed(format!("layer '{name}' has MVT version {version}"));
+        return Err(error.with_advice("only 1 and 2 exist"));
     }
-    let tables = [layer.keys.len(), layer.values.len()];
     let mut bare_paths = Vec::new();
     let mut checked = Vec::new();
     for (row, feature) in (0..).zip(&layer.features) {
         let (tags, odd) = feature.tags.as_chunks::<2>();
-        let tags_exist = odd.is_empty()
-            && tags.iter().all(|tag| (tag[0] as usize) < tables[0] && (tag[1] as usize) < tables[1]);
+        let exists = |&[key, value]: &[u32; 2]| {
+            (key as usize) < layer.keys.len() && (value as usize) < layer.values.len()
+        };
+        let tags_exist = odd.is_empty() && tags.iter().all(exists);
         if let Some((kind, paths)) = split_paths(feature).filter(|_| tags_exist) {
             bare_paths.extend(paths.iter().map(|path| path.bare(kind)));
-            checked.push((
-                TileFeature { row, id: feature.id, kind, paths: Vec::new(), tags: tags.to_vec() },
-                paths,
-            ));
+            let feature = TileFeature { row, id: feature.id, kind, paths: Vec::new(), tags: tags.to_vec() };
+            checked.push((feature, paths));
         }
     }
     let mut decoded = read_coordinates(bare_paths)?;
@@ -103,7 +101,7 @@ fn decode_layer(layer: protobuf::Layer) -> Result<TileLayer> {
 
 /// The commands from one `MoveTo` to the next.
 struct Path<'a> {
-    /// From the end of the path before.
+    /// The offset of its start from the end of the path before.
     jump: I64Vec2,
     /// The parameters after the first pair, and any `LineTo` commands.
     rest: &'a [u32],
@@ -122,7 +120,7 @@ impl Path<'_> {
     }
 }
 
-/// `None` if the commands do not fit the feature's type or their own counts.
+/// Splits a feature's commands into paths. `None` if they do not fit the feature's type or their counts.
 fn split_paths(feature: &protobuf::Feature) -> Option<(Kind, Vec<Path<'_>>)> {
     let kind = match feature.geometry_type {
         POINT => Kind::Marker,
@@ -146,12 +144,8 @@ fn split_paths(feature: &protobuf::Feature) -> Option<(Kind, Vec<Path<'_>>)> {
         if kind == Kind::Fill && !closed {
             return None;
         }
-        paths.push(Path {
-            jump: I64Vec2::new(unzigzag(words[start + 1]), unzigzag(words[start + 2])),
-            rest,
-            moves,
-            closed,
-        });
+        let jump = I64Vec2::new(unzigzag(words[start + 1]), unzigzag(words[start + 2]));
+        paths.push(Path { jump, rest, moves, closed });
         start = end + usize::from(closed);
     }
     (!paths.is_empty()).then_some((kind, paths))
@@ -207,10 +201,7 @@ impl TileLayer {
         for TileFeature { row, kind, paths, .. } in &self.features {
             match kind {
                 Kind::Marker => {
-                    paths
-                        .iter()
-                        .flatten()
-                        .for_each(|&vertex| shapes.point(*row, self.to_world(tile, vertex)));
+                    paths.iter().flatten().for_each(|&at| shapes.point(*row, self.to_world(tile, at)));
                 }
                 Kind::Line => paths.iter().for_each(|path| shapes.line(*row, &project(path))),
                 Kind::Fill => {

@@ -3,25 +3,36 @@
 //! The `pmtiles` crate needs an async runtime, inflates without a cap and keeps its directory
 //! entries private, so the header and the directories are read here.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use mapsieve_core::{Error, Result};
+use mapsieve_core::{Cache, Error, Result};
 use mapsieve_geo::{Bounds, TileId};
 use mapsieve_io::ranges::Ranges;
 use parking_lot::Mutex;
 use prost::bytes::Buf;
 
-use super::inflate::{self, Compression};
+use super::inflate::{self, Compression, TileBytes};
 use super::metadata::Metadata;
-use super::set::{Fetched, TileSet, TileSource, no_tiles};
+use super::set::{TileSet, TileSource, no_tiles};
 
 const HEADER_BYTES: u64 = 127;
 
-/// Directories from the root to a tile. It stops a leaf that points at itself.
+/// The most directories from the root to a tile. It stops a leaf that points at itself.
 const MAX_DEPTH: u32 = 4;
-const MAX_CACHED_LEAVES: usize = 64;
+
+/// The most that cached leaf directories may weigh, beside the one in use.
+const MAX_LEAF_CACHE_BYTES: u64 = 64 << 20;
+
+/// A leaf counts as at least this heavy, since finding the oldest takes a look at each.
+const MIN_LEAF_BYTES: u64 = 256 << 10;
+
+/// A range of the archive's bytes.
+#[derive(Clone, Copy)]
+struct Section {
+    offset: u64,
+    length: u64,
+}
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
@@ -38,7 +49,7 @@ pub struct PmTiles {
     file: Box<dyn Ranges>,
     set: TileSet,
     root: Directory,
-    leaves: Mutex<HashMap<u64, Directory>>,
+    leaves: Mutex<Cache<u64, Directory>>,
     leaves_offset: u64,
     tiles_offset: u64,
     directory_compression: Compression,
@@ -50,28 +61,28 @@ impl PmTiles {
         let header = file.read(0, HEADER_BYTES)?;
         check_header(&header)?;
         let mut fields = &header[8..];
-        let [root, metadata, leaves, tiles] = [(); 4].map(|()| [fields.get_u64_le(), fields.get_u64_le()]);
-        let end = [root, metadata, leaves, tiles]
-            .map(|[offset, length]| offset.saturating_add(length))
-            .into_iter()
-            .max();
-        if let Some((length, end)) = file.length().zip(end).filter(|(length, end)| length < end) {
-            return Err(Error::io(format!(
-                "the archive is truncated: it has {length} of {end} bytes; download it again"
-            )));
+        let [root, metadata, leaves, tiles] =
+            [(); 4].map(|()| Section { offset: fields.get_u64_le(), length: fields.get_u64_le() });
+        let ends =
+            [root, metadata, leaves, tiles].map(|section| section.offset.saturating_add(section.length));
+        if let Some((length, end)) =
+            file.length().zip(ends.into_iter().max()).filter(|(length, end)| length < end)
+        {
+            return Err(truncated(format!("the archive is truncated: it has {length} of {end} bytes")));
         }
         let mut archive = Self {
             set: TileSet { format: "pmtiles", remote: file.is_remote(), ..Default::default() },
             file,
             root: Arc::new([]),
             leaves: Mutex::default(),
-            leaves_offset: leaves[0],
-            tiles_offset: tiles[0],
+            leaves_offset: leaves.offset,
+            tiles_offset: tiles.offset,
             directory_compression: compression(header[97])?,
             tile_compression: compression(header[98])?,
         };
-        archive.root = archive.read_directory(root[0], root[1])?;
-        let json = archive.directory_compression.inflate(archive.read_exactly(metadata[0], metadata[1])?);
+        archive.root = archive.read_directory(root.offset, root.length)?;
+        let json =
+            archive.directory_compression.inflate(archive.read_exactly(metadata.offset, metadata.length)?);
         let json = json.ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
         let mut degrees = &header[102..];
         let bounds = Bounds::checked([(); 4].map(|()| f64::from(degrees.get_i32_le()) / 1e7));
@@ -85,7 +96,7 @@ impl PmTiles {
         inflate::check_size(length)?;
         let bytes = self.file.read(offset, length)?;
         if (bytes.len() as u64) < length {
-            return Err(Error::io("the archive is truncated; download it again"));
+            return Err(truncated("the archive is truncated"));
         }
         Ok(bytes)
     }
@@ -101,14 +112,17 @@ impl PmTiles {
         }
         // Held while reading: neighbouring tiles want the same leaf, which is fetched once.
         let mut leaves = self.leaves.lock();
-        if let Some(leaf) = leaves.get(&entry.offset) {
+        leaves.start_round();
+        leaves.touch(entry.offset);
+        if let Some(leaf) = leaves.get(entry.offset) {
             return Ok(leaf.clone());
         }
         let leaf = self.read_directory(self.leaves_offset.saturating_add(entry.offset), entry.length)?;
-        if leaves.len() == MAX_CACHED_LEAVES {
-            leaves.clear();
+        tracing::debug!(offset = entry.offset, entries = leaf.len(), "read a leaf directory");
+        leaves.insert(entry.offset, leaf.clone(), MIN_LEAF_BYTES.max(size_of_val(&*leaf) as u64));
+        for offset in leaves.surplus(MAX_LEAF_CACHE_BYTES) {
+            leaves.remove(offset);
         }
-        leaves.insert(entry.offset, leaf.clone());
         Ok(leaf)
     }
 
@@ -141,16 +155,15 @@ impl PmTiles {
     ) -> Result<()> {
         for (position, &entry) in directory.iter().enumerate() {
             let next = directory.get(position + 1).map_or(u64::MAX, |next| next.index);
-            let reach = entry.index.max(wanted.start)..next.min(wanted.end);
-            if reach.is_empty() || found.len() > limit {
+            let range = entry.index.max(wanted.start)..next.min(wanted.end);
+            if range.is_empty() || found.len() > limit {
                 continue;
             }
             if entry.run == 0 {
-                self.collect(&self.leaf(entry, depth)?, depth + 1, reach, limit, found)?;
+                self.collect(&self.leaf(entry, depth)?, depth + 1, range, limit, found)?;
             } else {
-                found.extend(
-                    (reach.start..reach.end.min(entry.index.saturating_add(entry.run))).take(limit + 1),
-                );
+                let end = range.end.min(entry.index.saturating_add(entry.run));
+                found.extend((range.start..end).take(limit + 1));
             }
         }
         Ok(())
@@ -162,16 +175,18 @@ impl TileSource for PmTiles {
         &self.set
     }
 
-    fn fetch(&self, id: TileId) -> Result<Option<Fetched>> {
+    fn fetch(&self, id: TileId) -> Result<Option<TileBytes>> {
         let index = index_of(id);
         let Some(entry) = self.run_before(index)?.filter(|entry| index - entry.index < entry.run) else {
             return Ok(None);
         };
         let stored = self.read_exactly(self.tiles_offset.saturating_add(entry.offset), entry.length)?;
-        match self.tile_compression {
-            Compression::Brotli => Compression::Brotli.inflate(stored).map(|raw| Some((raw, entry.length))),
-            _ => inflate::tile(stored).map(Some),
-        }
+        Ok(Some(match self.tile_compression {
+            Compression::Brotli => {
+                TileBytes { raw: Compression::Brotli.inflate(stored)?, stored_len: entry.length }
+            }
+            _ => inflate::tile(stored)?,
+        }))
     }
 
     fn list(&self, zoom: u8, limit: usize) -> Result<Option<Vec<TileId>>> {
@@ -181,30 +196,32 @@ impl TileSource for PmTiles {
     }
 }
 
+fn truncated(message: impl Into<String>) -> Error {
+    Error::io(message.into()).with_advice("download it again")
+}
+
 fn check_header(header: &[u8]) -> Result<()> {
     if !header.starts_with(b"PMTiles\x03") {
-        return Err(Error::malformed(
-            "not a PMTiles version 3 archive; 'pmtiles convert' upgrades older ones",
-        ));
-    }
-    if (header.len() as u64) < HEADER_BYTES {
-        return Err(Error::io("the archive is truncated within its header; download it again"));
-    }
-    match header[99] {
-        6 => Err(Error::malformed(
-            "it holds MapLibre Tiles (MLT); mapsieve draws Mapbox Vector Tiles (MVT) only",
-        )),
-        _ => Ok(()),
+        Err(Error::malformed("not a PMTiles version 3 archive")
+            .with_advice("'pmtiles convert' upgrades older ones"))
+    } else if (header.len() as u64) < HEADER_BYTES {
+        Err(truncated("the archive is truncated within its header"))
+    } else if header[99] == 6 {
+        Err(Error::malformed("it holds MapLibre Tiles (MLT)")
+            .with_advice("mapsieve draws Mapbox Vector Tiles (MVT) only"))
+    } else {
+        Ok(())
     }
 }
 
 fn compression(code: u8) -> Result<Compression> {
-    let known =
-        [Compression::None, Compression::None, Compression::Gzip, Compression::Brotli, Compression::Zstd];
-    known
-        .get(usize::from(code))
-        .copied()
-        .ok_or_else(|| Error::malformed(format!("its header names an unknown compression, {code}")))
+    match code {
+        0 | 1 => Ok(Compression::None),
+        2 => Ok(Compression::Gzip),
+        3 => Ok(Compression::Brotli),
+        4 => Ok(Compression::Zstd),
+        _ => Err(Error::malformed(format!("its header names an unknown compression, {code}"))),
+    }
 }
 
 fn parse_directory(mut bytes: &[u8]) -> Option<Directory> {
@@ -231,7 +248,7 @@ fn parse_directory(mut bytes: &[u8]) -> Option<Directory> {
     Some(entries.into())
 }
 
-/// Tiles are numbered by zoom, and within it along a Hilbert curve.
+/// The index of a zoom's first tile. Tiles are numbered by zoom, and within it along a Hilbert curve.
 fn first_index(zoom: u8) -> u64 {
     ((1 << (2 * zoom)) - 1) / 3
 }

@@ -34,7 +34,7 @@ pub struct Feature {
     pub geometry: Vec<u32>,
 }
 
-/// Text is kept as bytes, so that one badly encoded name does not cost the tile.
+/// A tag's value. Text is kept as bytes, so that one badly encoded name does not cost the tile.
 #[derive(Clone, PartialEq, prost::Message)]
 pub struct Value {
     #[prost(bytes = "vec", optional, tag = "1")]

@@ -6,7 +6,7 @@ use glam::UVec2;
 use image::{ImageFormat, ImageReader};
 use mapsieve_core::{Error, Result};
 
-/// The one layer of a set of images.
+/// The name of the one layer of a set of images.
 pub const RASTER_LAYER: &str = "raster";
 
 const MAX_SIDE: u32 = 4096;
@@ -17,7 +17,7 @@ pub struct TileImage {
     pub texels: Vec<u8>,
 }
 
-/// `None` for a tile that is no image.
+/// The format of a tile's image, or `None` if the tile is no image.
 pub fn image_format(bytes: &[u8]) -> Option<ImageFormat> {
     use ImageFormat::{Avif, Jpeg, Png, WebP};
     image::guess_format(bytes).ok().filter(|format| [Png, Jpeg, WebP, Avif].contains(format))
@@ -30,7 +30,9 @@ pub fn image_width(bytes: &[u8]) -> Option<u32> {
 impl TileImage {
     pub fn decode(bytes: &[u8], format: ImageFormat) -> Result<Self> {
         if format == ImageFormat::Avif {
-            return Err(Error::malformed("it holds AVIF tiles; mapsieve draws PNG, JPEG and WebP"));
+            return Err(
+                Error::malformed("it holds AVIF tiles").with_advice("mapsieve draws PNG, JPEG and WebP")
+            );
         }
         let (mut reader, mut limits) =
             (ImageReader::with_format(Cursor::new(bytes), format), image::Limits::default());
@@ -43,7 +45,8 @@ impl TileImage {
             cause => Error::malformed("its image is damaged").caused_by(cause),
         })?;
         let (size, mut texels) = (UVec2::new(image.width(), image.height()), image.into_rgba8().into_raw());
-        for [color @ .., alpha] in texels.as_chunks_mut::<4>().0.iter_mut().filter(|texel| texel[3] < 255) {
+        let (rgba, _) = texels.as_chunks_mut::<4>();
+        for [color @ .., alpha] in rgba.iter_mut().filter(|texel| texel[3] < 255) {
             *color = color.map(|channel| ((u32::from(channel) * u32::from(*alpha) + 127) / 255) as u8);
         }
         (!texels.is_empty())

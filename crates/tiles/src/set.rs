@@ -2,9 +2,10 @@
 
 use glam::DVec2;
 use mapsieve_core::{Error, Result};
-use mapsieve_geo::{Bounds, TileId, View, WORLD};
+use mapsieve_geo::{Bounds, TileId, View, WORLD, copies_meeting};
 
 use super::image_width;
+use super::inflate::TileBytes;
 use super::metadata::Metadata;
 
 /// A survey stops at the first zoom with more tiles than this.
@@ -26,22 +27,20 @@ pub struct TileSet {
     pub attribution: Option<String>,
     /// The width of its images, once one has been seen.
     pub raster: Option<u32>,
-    /// Each tile costs a request.
+    /// Whether each tile costs a request.
     pub remote: bool,
-    /// [`TileSource::list`] works. Otherwise tiles outside `bounds` are not asked for.
+    /// Whether [`TileSource::list`] works. If not, tiles outside `bounds` are not asked for.
     pub listable: bool,
 }
-
-pub type Fetched = (Vec<u8>, u64);
 
 pub trait TileSource: Send + Sync {
     fn describe(&self) -> &TileSet;
 
-    /// A tile's inflated bytes and its stored length, or `None` if there is no such tile.
-    fn fetch(&self, id: TileId) -> Result<Option<Fetched>>;
+    /// Reads and inflates a tile. `None` if there is no such tile.
+    fn fetch(&self, id: TileId) -> Result<Option<TileBytes>>;
 
     fn read(&self, id: TileId) -> Result<Option<Vec<u8>>> {
-        Ok(self.fetch(id)?.map(|(raw, _)| raw))
+        Ok(self.fetch(id)?.map(|tile| tile.raw))
     }
 
     /// The tiles of one zoom, or `None` if they are more than `limit` or cannot be listed.
@@ -49,12 +48,12 @@ pub trait TileSource: Send + Sync {
 }
 
 impl TileSet {
-    /// Few enough to bound the memory, and the connections to a server.
+    /// How many tiles to read at once: few enough to bound the memory, and the connections to a server.
     pub fn reads_at_once(&self) -> usize {
         if self.remote { mapsieve_io::retry::CONNECTIONS } else { 64 }
     }
 
-    /// The zoom of the tiles that suit a camera's. Images are shown at about their own size.
+    /// The zoom of the tiles that suit a camera's. Images are shown at about their native size.
     pub fn zoom_for(&self, zoom: f64) -> u8 {
         let finer = self.raster.map_or(1e-9, |width| (512.0 / f64::from(width.clamp(128, 512))).log2() + 0.5);
         ((zoom + finer) as u8).clamp(self.min_zoom, self.max_zoom)
@@ -71,7 +70,7 @@ impl TileSet {
             return TileId::covering(zoom, min, max, limit);
         };
         let mut tiles = Vec::new();
-        for copy in ((min.x - high.x) / WORLD).ceil() as i32..=((max.x - low.x) / WORLD).floor() as i32 {
+        for copy in copies_meeting(low.x..=high.x, min.x..=max.x) {
             let shift = DVec2::X * f64::from(copy) * WORLD;
             let (from, to) = (min.max(low + shift), max.min(high + shift));
             if from.cmple(to).all() {
@@ -98,6 +97,13 @@ impl TileSet {
         }
         let sample = deepest.first().and_then(|&first| source.read(first).ok()?).unwrap_or_default();
         let bounds = bounds_of(&deepest, stated.bounds).or(stated.bounds);
+        tracing::debug!(
+            format = source.describe().format,
+            min_zoom,
+            max_zoom,
+            ?bounds,
+            "surveyed a tile set"
+        );
         Ok(Self {
             min_zoom,
             max_zoom,
@@ -115,7 +121,8 @@ pub(super) fn no_tiles() -> Error {
 }
 
 fn bounds_of(tiles: &[TileId], stated: Option<Bounds>) -> Option<Bounds> {
-    let (min, max) = tiles.iter().map(|tile| tile.to_world()).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+    let corners = tiles.iter().map(|tile| tile.to_world());
+    let (min, max) = corners.reduce(|(min, max), (from, to)| (min.min(from), max.max(to)))?;
     // Tiles may reach past true bounds by one tile, and by one more for their buffers.
     let slack = DVec2::splat(2.0 * TileId::side(tiles[0].z));
     let narrowed = stated.map(Bounds::to_world).map(|(from, to)| (from.max(min), to.min(max)));

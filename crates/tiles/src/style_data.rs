@@ -13,71 +13,73 @@ use super::{TileFeature, TileLayer, Value as Tag};
 
 pub struct TileStyleData {
     pub style: Shared<Style>,
-    /// That at which its filters were decided.
+    /// The zoom at which its filters were decided.
     pub zoom: u8,
-    /// Both by the rule, and the layer's place in the tile. Rules that draw nothing of it are absent.
+    /// Classes by the index of the rule, and of the layer in the tile. Rules that draw nothing of a layer are absent.
     pub classes: BTreeMap<(usize, usize), Classes>,
+    /// Labels, with keys like those of `classes`.
     pub labels: BTreeMap<(usize, usize), Labels>,
 }
 
-fn rules_for<'a>(style: &'a Style, layer: &'a TileLayer) -> impl Iterator<Item = (usize, &'a Rule)> + Clone {
+fn rules_for<'a>(style: &'a Style, layer: &'a TileLayer) -> impl Iterator<Item = (usize, &'a Rule)> {
     style.rules.iter().enumerate().filter(|(_, rule)| rule.source_layer.as_ref() == Some(&layer.name))
 }
 
 impl TileStyleData {
     pub fn new(style: &Shared<Style>, zoom: u8, id: TileId, layers: &[TileLayer]) -> Self {
         let _span = mapsieve_core::trace::span("style a tile");
-        let mut style_data =
-            Self { style: style.clone(), zoom, classes: BTreeMap::new(), labels: BTreeMap::new() };
-        for (place, layer) in layers.iter().enumerate() {
-            style_data.add(id, place, layer);
+        let mut data = Self { style: style.clone(), zoom, classes: BTreeMap::new(), labels: BTreeMap::new() };
+        for (layer_index, layer) in layers.iter().enumerate() {
+            data.add(id, layer_index, layer);
         }
-        style_data.classes.retain(|_, own| !own.classes.is_empty());
-        style_data.labels.retain(|_, own| !own.is_empty());
-        style_data
+        data.classes.retain(|_, classes| !classes.classes.is_empty());
+        data.labels.retain(|_, labels| !labels.is_empty());
+        data
     }
 
-    fn add(&mut self, id: TileId, place: usize, layer: &TileLayer) {
+    fn add(&mut self, id: TileId, layer_index: usize, layer: &TileLayer) {
         let style = self.style.clone();
-        let (mut shapes, mut texts) = (Vec::new(), Vec::new());
+        let (zoom, mut shape_rules, mut builders) = (self.zoom.into(), Vec::new(), Vec::new());
         for (index, rule) in rules_for(&style, layer) {
             match rule.kind {
-                RuleKind::Text => texts.push((index, LabelBuilder::new(rule, Clip::tile(id)))),
-                _ if rule.is_uniform() => {
-                    _ = self.classes.insert((index, place), Classes::uniform(rule, self.zoom.into()));
+                RuleKind::Text => builders.push((index, LabelBuilder::new(rule, Clip::tile(id)))),
+                _ => shape_rules.push(index),
+            }
+        }
+        let mut classifier = Classifier::new(&style, &shape_rules, zoom, layer.stored as usize);
+        if classifier.reads_features() || !builders.is_empty() {
+            for_each_feature(&style, layer, zoom, |TileFeature { row, paths, .. }, context| {
+                classifier.add(*row as usize, context);
+                for (_, builder) in &mut builders {
+                    builder.add(*row, context, || {
+                        paths.iter().map(|path| layer.path_in_world(id, path)).collect()
+                    });
                 }
-                _ => shapes.push((index, Classifier::default(), vec![0; layer.stored as usize])),
-            }
+            });
         }
-        if shapes.is_empty() && texts.is_empty() {
-            return;
+        self.classes.extend(classifier.finish().map(|(rule, classes)| ((rule, layer_index), classes)));
+        self.labels
+            .extend(builders.into_iter().map(|(rule, builder)| ((rule, layer_index), builder.finish())));
+    }
+}
+
+/// Calls `visit` with each feature of a layer, and with what the style's expressions read of it.
+fn for_each_feature(
+    style: &Style,
+    layer: &TileLayer,
+    zoom: f64,
+    mut visit: impl FnMut(&TileFeature, &FeatureContext<'_>),
+) {
+    let slots: Vec<_> =
+        layer.keys.iter().map(|key| style.fields.iter().position(|field| field == key)).collect();
+    let (values, mut fields): (Vec<_>, _) = (layer.values.iter().map(value_of).collect(), Vec::new());
+    for feature in &layer.features {
+        fields.clear();
+        fields.resize(style.fields.len(), Value::Null);
+        for &[key, value] in &feature.tags {
+            slots[key as usize].inspect(|&slot| fields[slot] = values[value as usize].clone());
         }
-        let slots: Vec<_> =
-            layer.keys.iter().map(|key| style.fields.iter().position(|field| field == key)).collect();
-        let (values, mut fields): (Vec<_>, _) = (layer.values.iter().map(value_of).collect(), Vec::new());
-        for TileFeature { row, id: feature_id, kind, paths, tags } in &layer.features {
-            fields.clear();
-            fields.resize(style.fields.len(), Value::Null);
-            for &[key, value] in tags {
-                slots[key as usize].inspect(|&slot| fields[slot] = values[value as usize].clone());
-            }
-            let facts = FeatureContext {
-                zoom: self.zoom.into(),
-                fields: &fields,
-                kind: Some(*kind),
-                id: *feature_id,
-            };
-            for (index, classifier, numbers) in &mut shapes {
-                numbers[*row as usize] = classifier.number(&style.rules[*index], &facts);
-            }
-            for (_, label_builder) in &mut texts {
-                label_builder
-                    .add(*row, &facts, || paths.iter().map(|path| layer.path_in_world(id, path)).collect());
-            }
-        }
-        self.classes
-            .extend(shapes.into_iter().map(|(index, own, numbers)| ((index, place), own.finish(numbers))));
-        self.labels.extend(texts.into_iter().map(|(index, own)| ((index, place), own.finish())));
+        visit(feature, &FeatureContext { zoom, fields: &fields, kind: Some(feature.kind), id: feature.id });
     }
 }
 
@@ -107,8 +109,8 @@ pub fn outlines(style: &Style, id: TileId, layers: &[TileLayer]) -> ShapeBatch {
         for feature in layer.features.iter().filter(|feature| is_outlined && feature.kind == Kind::Fill) {
             for ring in &feature.paths {
                 let closed: Vec<_> = ring.iter().chain(ring.first()).copied().collect();
-                for stretch in closed.chunk_by(|a, b| !is_cut(a, b)).filter(|stretch| stretch.len() > 1) {
-                    lines.line(feature.row, &layer.path_in_world(id, stretch));
+                for run in closed.chunk_by(|a, b| !is_cut(a, b)).filter(|run| run.len() > 1) {
+                    lines.line(feature.row, &layer.path_in_world(id, run));
                 }
             }
         }

@@ -4,10 +4,11 @@ use mapsieve_core::{Error, Result};
 use mapsieve_geo::{MAX_ZOOM, TileId};
 use mapsieve_io::http::Client;
 use mapsieve_io::{Scheme, SourceOptions};
+use url::Url;
 
-use super::inflate;
+use super::inflate::{self, TileBytes};
 use super::metadata::Metadata;
-use super::set::{Fetched, TileSet, TileSource};
+use super::set::{TileSet, TileSource};
 
 pub struct Template {
     url: String,
@@ -17,7 +18,7 @@ pub struct Template {
 }
 
 impl Template {
-    /// Without metadata every zoom is tried, and a parent stands in where the server has no tile.
+    /// Opens a URL template. Without metadata every zoom is tried, and a parent stands in where the server has no tile.
     pub fn open(url: &str, client: Client, scheme: Option<Scheme>) -> Result<Self> {
         let spellings = [("{Z}", "{z}"), ("{X}", "{x}"), ("{Y}", "{y}"), ("{-Y}", "{-y}")];
         let url = spellings.iter().fold(url.to_owned(), |url, (from, to)| url.replace(from, to));
@@ -28,26 +29,23 @@ impl Template {
         Ok(Self { url, client, scheme: scheme.unwrap_or(Scheme::Xyz), set })
     }
 
-    /// `location` is the document's URL, if it was fetched.
+    /// Opens the first template of a TileJSON document. `location` is the document's URL, if it was fetched.
     pub fn from_tilejson(json: &[u8], location: Option<&str>, options: &SourceOptions) -> Result<Self> {
         let (text, ..) = encoding_rs::UTF_8.decode(json);
         let json: serde_json::Value =
             serde_json::from_str(&text).map_err(|cause| Error::malformed(cause).about("not TileJSON"))?;
         let url = json["tiles"][0].as_str().ok_or_else(|| {
-            Error::malformed(if json["layers"].is_array() {
-                "it is a style; pass it with --style"
+            if json["layers"].is_array() {
+                Error::malformed("it is a style").with_advice("pass it with --style")
             } else {
-                "not TileJSON: it has no \"tiles\" list"
-            })
+                Error::malformed("not TileJSON: it has no \"tiles\" list")
+            }
         })?;
-        let base = location.and_then(|location| url::Url::parse(location).ok());
-        let url = url::Url::options()
-            .base_url(base.as_ref())
-            .parse(url.trim())
-            .ok()
-            .filter(|url| url.scheme().starts_with("http"));
-        let url =
-            url.ok_or_else(|| Error::malformed("its \"tiles\" are not at an http:// or https:// URL"))?;
+        let base = location.and_then(|location| Url::parse(location).ok());
+        let is_http = |url: &Url| url.scheme().starts_with("http");
+        let Some(url) = Url::options().base_url(base.as_ref()).parse(url.trim()).ok().filter(is_http) else {
+            return Err(Error::malformed("its \"tiles\" are not at an http:// or https:// URL"));
+        };
         let url = url.as_str().replace("%7B", "{").replace("%7D", "}");
         let stated = Metadata::from_json(&json);
         let client = Client::new(location.unwrap_or(&url), &options.headers);
@@ -70,7 +68,7 @@ impl TileSource for Template {
         &self.set
     }
 
-    fn fetch(&self, id: TileId) -> Result<Option<Fetched>> {
+    fn fetch(&self, id: TileId) -> Result<Option<TileBytes>> {
         let parts =
             [("{z}", id.z.into()), ("{x}", id.x), ("{y}", self.scheme.apply(id).y), ("{-y}", id.flipped().y)];
         let url =

@@ -1,4 +1,5 @@
 //! Tiles and archives that tests build for themselves.
+#![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -49,7 +50,7 @@ pub fn layer(name: &str, features: Vec<Feature>) -> Layer {
     Layer { name: Some(name.into()), features, version: Some(2), ..Default::default() }
 }
 
-/// Each feature has the id and the field `number` that it comes with.
+/// A layer in which each feature has its number both as its id and in the field `number`.
 pub fn numbered(name: &str, features: impl IntoIterator<Item = (u32, Feature)>) -> Layer {
     let mut layer = Layer { keys: vec!["number".into()], ..layer(name, Vec::new()) };
     for (place, (number, feature)) in (0..).zip(features) {
@@ -74,7 +75,7 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-/// One uncompressed meta-block, and the empty last one.
+/// Brotli data: one uncompressed meta-block, and the empty last one.
 pub fn brotli(bytes: &[u8]) -> Vec<u8> {
     let header = (bytes.len() as u32 - 1) << 4 | 1 << 20;
     [&header.to_le_bytes()[..3], bytes, &[3]].concat()
@@ -95,7 +96,7 @@ pub fn save(folder: &Path, name: &str, bytes: &[u8]) -> PathBuf {
     folder.join(name)
 }
 
-/// Entries are index, run, length, and the offset as stored.
+/// A PMTiles directory. Entries are index, run, length, and the offset as stored.
 pub fn directory(entries: &[[u64; 4]]) -> Vec<u8> {
     let mut numbers = vec![entries.len() as u64];
     numbers.extend(entries.iter().scan(0, |last, entry| Some(entry[0] - std::mem::replace(last, entry[0]))));
@@ -107,7 +108,7 @@ pub fn directory(entries: &[[u64; 4]]) -> Vec<u8> {
     bytes
 }
 
-/// Sections are root, metadata, leaves and tiles. The header claims zooms 0 to 0 and no bounds.
+/// A PMTiles archive. Sections are root, metadata, leaves and tiles. The header claims zooms 0 to 0 and no bounds.
 pub fn archive(sections: [&[u8]; 4], directory_compression: u8, tile_compression: u8) -> Vec<u8> {
     let mut bytes = b"PMTiles\x03".to_vec();
     let mut offset = 127;
@@ -121,17 +122,17 @@ pub fn archive(sections: [&[u8]; 4], directory_compression: u8, tile_compression
     [bytes, sections.concat()].concat()
 }
 
-/// Gzipped directories with one leaf, and tiles as given, each following the one before.
+/// A PMTiles archive with gzipped directories and one leaf. The tiles are stored as given, one after the other.
 pub fn pmtiles(tiles: &[(TileId, Vec<u8>)], tile_compression: u8) -> Vec<u8> {
     let mut tiles: Vec<_> =
         tiles.iter().map(|(id, bytes)| (super::pmtiles::index_of(*id), &bytes[..])).collect();
     tiles.sort_unstable();
-    let entries: Vec<_> = tiles
-        .iter()
-        .map(|&(index, bytes)| [index, 1, bytes.len() as u64, u64::from(index == tiles[0].0)])
-        .collect();
+    let (first_index, _) = tiles[0];
+    let entry =
+        |&(index, bytes): &(u64, &[u8])| [index, 1, bytes.len() as u64, u64::from(index == first_index)];
+    let entries: Vec<_> = tiles.iter().map(entry).collect();
     let leaf = gzip(&directory(&entries));
-    let root = gzip(&directory(&[[entries[0][0], 0, leaf.len() as u64, 1]]));
-    let data: Vec<_> = tiles.iter().flat_map(|tile| tile.1).copied().collect();
+    let root = gzip(&directory(&[[first_index, 0, leaf.len() as u64, 1]]));
+    let data: Vec<_> = tiles.iter().flat_map(|&(_, bytes)| bytes).copied().collect();
     archive([&root, &gzip(b"{}"), &leaf, &data], 2, tile_compression)
 }

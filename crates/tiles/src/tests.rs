@@ -1,5 +1,3 @@
-use std::io::Write;
-
 use mapsieve_core::testing::assert_refused;
 use mapsieve_mesh::{Kind, ShapeBatch, read_parts};
 use serde_json::{Value as Json, json};
@@ -15,7 +13,7 @@ fn filled_share(layer: Layer) -> f64 {
     let parts =
         batch.chunks.iter().flat_map(|chunk| read_parts(&batch.words, chunk.words.start, chunk.parts, 3));
     let areas = parts
-        .flat_map(|part| part.1)
+        .flat_map(|(_, triangles, _)| triangles)
         .map(|at| (corner(at + 1) - corner(at)).perp_dot(corner(at + 2) - corner(at)).abs());
     areas.sum::<f64>() / 2.0 / 2_f64.powi(40)
 }
@@ -106,11 +104,8 @@ fn restated(layer: &TileLayer) -> Json {
             for (index, &vertex) in path.iter().enumerate() {
                 words.extend((index == 0).then_some(moves as i64 * 8 + 1));
                 words.extend((index == moves).then_some((path.len() - moves) as i64 * 8 + 2));
-                words.extend(
-                    (vertex - std::mem::replace(&mut cursor, vertex))
-                        .to_array()
-                        .map(|step| step << 1 ^ step >> 63),
-                );
+                let step = vertex - std::mem::replace(&mut cursor, vertex);
+                words.extend(step.to_array().map(|step| step << 1 ^ step >> 63));
             }
             words.extend((feature.kind == Kind::Fill).then_some(15));
         }
@@ -136,13 +131,10 @@ fn is_stated(value: &Value, stated: &Json) -> bool {
 }
 
 #[test]
+#[ignore = "reads ../shared/data"]
 fn the_specifications_fixtures_decode_to_their_stated_content() {
-    let Ok(fixtures) =
-        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/data/mvt/spec"))
-    else {
-        return writeln!(std::io::stderr(), "skipped: this test reads ../shared/data, which is absent")
-            .unwrap();
-    };
+    let fixtures =
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/data/mvt/spec")).unwrap();
     let mut compared = 0;
     for fixture in fixtures.map(|entry| entry.unwrap().path()) {
         let read = |name| std::fs::read(fixture.join(name)).unwrap();
@@ -163,7 +155,7 @@ fn the_specifications_fixtures_decode_to_their_stated_content() {
         for (layer, stated) in layers.iter().zip(stated) {
             let features: Vec<_> = list(&stated["features"])
                 .iter()
-                .map(|it| json!([it["type"], it["geometry"], list(&it["tags"])]))
+                .map(|feature| json!([feature["type"], feature["geometry"], list(&feature["tags"])]))
                 .collect();
             let expected = json!([
                 stated["name"],

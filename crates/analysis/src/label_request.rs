@@ -1,11 +1,12 @@
-//! Labels for the features of a layer that lie round a view. Where they are many, each cell offers one.
+//! Labels for the features of a layer that lie round a view. Where they are many, each cell of a grid gets one.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use glam::DVec2;
 use mapsieve_core::{Progress, Result};
 use mapsieve_formats::{Shape, ShapeType};
-use mapsieve_geo::{Camera, Position, Rect, View, WORLD};
+use mapsieve_geo::{Camera, Position, Rect, View, copies_meeting};
 use mapsieve_labels::{LabelBuilder, Labels};
 use mapsieve_mesh::Clip;
 use mapsieve_style::{FeatureContext, Rule};
@@ -15,15 +16,16 @@ use rayon::prelude::*;
 use super::feature_index::CHUNK;
 use super::{FeatureIndex, FieldBinding, FilterSet, RowClasses, ScanRequest};
 
-/// Up to so many features are all offered.
-const FEW: usize = 4000;
+/// Up to so many features all get labels, without thinning.
+const MAX_UNTHINNED: usize = 4000;
 
-/// A cell is 2 to this many logical pixels wide, or up to twice that: smaller than a label.
+/// A cell is 2 to the power of this many logical pixels wide, or up to twice that: smaller than a label.
 const CELL_BITS: u32 = 5;
 
 /// Logical pixels to which the box round a view is rounded, so that it lasts while the camera moves a little.
 const STEP: f64 = 256.0;
 
+/// The box round a view, and the whole zoom, for which labels are made.
 #[derive(Clone, Copy, PartialEq)]
 pub struct LabelExtent {
     min: DVec2,
@@ -43,66 +45,66 @@ impl LabelExtent {
         let (min, max) = rect.to_world();
         min.y <= self.max.y
             && self.min.y <= max.y
-            && ((self.min.x - max.x) / WORLD).ceil() <= (self.max.x - min.x) / WORLD
+            && !copies_meeting(min.x..=max.x, self.min.x..=self.max.x).is_empty()
     }
 
     fn cell_of(self, at: Position) -> Position {
-        at.map(|own| own >> (23 + CELL_BITS - u32::from(self.zoom)))
+        at.map(|coordinate| coordinate >> (23 + CELL_BITS - u32::from(self.zoom)))
     }
 }
 
-/// One rule over one layer.
+/// What is needed to label one layer by one rule.
 #[derive(Clone, Copy)]
 pub struct LabelRequest<'a> {
     pub feature_index: &'a FeatureIndex,
     pub rule: &'a Rule,
-    /// Without them, the rule takes every row.
+    /// The rule's classes. Without them, the rule takes every row.
     pub rows: Option<&'a RowClasses>,
     pub binding: &'a FieldBinding,
     pub filters: &'a FilterSet,
     pub around: LabelExtent,
 }
 
-/// The least wins its cell: by the sort key, then the largest, then the first row.
-type Rank = (i64, u32, u32);
+/// The feature of least rank wins its cell: by its sort key, then the largest, then the first row.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    sort_key: i64,
+    size: Reverse<u32>,
+    row: u32,
+}
 
 impl LabelRequest<'_> {
-    /// It cannot be cancelled, so that labels keep coming while the camera moves.
+    /// Makes the labels. It cannot be cancelled, so that labels keep coming while the camera moves.
     pub fn labels(self) -> Result<Labels> {
         let (rows, found, zoom) = (self.chosen_rows(), Mutex::new(BTreeMap::new()), self.around.zoom.into());
-        let reading = ScanRequest { columns: &self.binding.columns, geometry: true, rows: Some(&rows) };
-        self.feature_index.row_source.scan(reading, &Progress::default(), |batch| {
-            let places = batch.wanted.iter().map(|row| (row - batch.first_row) as usize);
-            self.binding.each_row(&batch, places, zoom, |place, facts| {
-                let paths = batch.geometries.shape(place).map(paths_of).unwrap_or_default();
-                found
-                    .lock()
-                    .insert(batch.first_row + place as u32, (facts.fields.to_vec(), facts.kind, paths));
+        let request = ScanRequest { columns: &self.binding.columns, geometry: true, rows: Some(&rows) };
+        self.feature_index.row_source.scan(request, &Progress::default(), |batch| {
+            self.binding.for_each_row(&batch, batch.wanted_offsets(), zoom, |offset, feature| {
+                let paths = batch.geometries.shape(offset).map(paths_of).unwrap_or_default();
+                let row = batch.first_row + offset as u32;
+                found.lock().insert(row, (feature.fields.to_vec(), feature.kind, paths));
             })
         })?;
-        let mut label_builder = LabelBuilder::new(self.rule, Clip::WORLD);
+        let mut builder = LabelBuilder::new(self.rule, Clip::WORLD);
         for (row, (fields, kind, paths)) in found.into_inner() {
-            label_builder.add(row, &FeatureContext { zoom, fields: &fields, kind, id: None }, || paths);
+            builder.add(row, &FeatureContext { zoom, fields: &fields, kind, id: None }, || paths);
         }
-        Ok(label_builder.finish())
+        Ok(builder.finish())
     }
 
-    /// `None` if it is filtered out or elsewhere.
+    /// An item's cell and rank. `None` if it is filtered out or elsewhere.
     fn rank(self, item: usize, bounds: Rect) -> Option<(Position, Rank)> {
-        let row = self
-            .feature_index
-            .row_of(item)
-            .filter(|_| self.around.meets(bounds) && self.filters.keeps(item))?;
-        let priority = self.rows.and_then(|rows| rows.priorities.get(row as usize)).copied().unwrap_or(0.0);
-        let rank = ((f64::from(priority) * 1024.0) as i64, !bounds.longer_side(), row);
-        self.rows
-            .is_none_or(|rows| rows.by_row.number(row) > 0)
-            .then(|| (self.around.cell_of(bounds.middle()), rank))
+        let Self { feature_index, rows, filters, around, .. } = self;
+        let row = feature_index.row_of(item).filter(|_| around.meets(bounds) && filters.keeps(item))?;
+        let sort_key = rows.and_then(|rows| rows.by_row.sort_keys.get(row as usize)).copied().unwrap_or(0.0);
+        let sort_key = (f64::from(sort_key) * 1024.0) as i64;
+        let rank = Rank { sort_key, size: Reverse(bounds.longer_side()), row };
+        rows.is_none_or(|rows| rows.by_row.number(row) > 0).then(|| (around.cell_of(bounds.middle()), rank))
     }
 
     fn chosen_rows(self) -> Vec<u32> {
         let Self { feature_index, around, .. } = self;
-        let is_ranked = self.rows.is_some_and(|rows| !rows.priorities.is_empty());
+        let is_ranked = self.rows.is_some_and(|rows| !rows.by_row.sort_keys.is_empty());
         let of_chunk = |index: usize| {
             let (chunk, positions) = feature_index.chunk(index);
             // A full chunk within one cell has as good a point as any in its first that passes.
@@ -113,21 +115,22 @@ impl LabelRequest<'_> {
             let ranked = points.filter_map(move |(item, &at)| self.rank(item, Rect { min: at, max: at }));
             ranked.take(if is_crowded { 1 } else { CHUNK })
         };
-        let of_shape =
-            |(index, shape): (usize, &(Rect, u32))| self.rank(feature_index.first_shape() + index, shape.0);
+        let of_shape = |(index, &(bounds, _)): (usize, &(Rect, u32))| {
+            self.rank(feature_index.first_shape() + index, bounds)
+        };
         let all = || {
             let points = (0..feature_index.chunks()).into_par_iter().flat_map_iter(of_chunk);
             points.chain(feature_index.shapes.par_iter().enumerate().filter_map(of_shape))
         };
-        let mut rows: Vec<_> = all().take_any(FEW + 1).map(|(_, rank)| rank.2).collect();
-        if rows.len() > FEW {
+        let mut rows: Vec<_> = all().take_any(MAX_UNTHINNED + 1).map(|(_, rank)| rank.row).collect();
+        if rows.len() > MAX_UNTHINNED {
             let enter = |mut best: HashMap<Position, Rank>, (cell, rank): (Position, Rank)| {
                 best.entry(cell).and_modify(|known| *known = rank.min(*known)).or_insert(rank);
                 best
             };
             let best =
                 all().fold(HashMap::new, enter).reduce(HashMap::new, |a, b| b.into_iter().fold(a, enter));
-            rows = best.into_values().map(|rank| rank.2).collect();
+            rows = best.into_values().map(|rank| rank.row).collect();
         }
         rows.sort_unstable();
         rows

@@ -1,27 +1,27 @@
-//! From JSON to expressions.
+//! Parses JSON into expressions.
 
 use serde_json::{Map, Value as Json};
 
-use super::curve::{Curve, Easing};
+use super::curve::{Curve, Easing, Stop};
 use super::expression::{Expression, FeatureContext};
 use super::{Value, functions};
 
 /// The most parts in all of a style's expressions. Each use of a variable counts its parts again.
 const MAX_PARTS: usize = 1_000_000;
 
-pub enum Flaw {
-    /// It may be right, but is not drawn.
+pub enum ParseError {
+    /// The expression may be valid, but uses something that is not drawn.
     Unsupported(String),
-    Broken(String),
+    Invalid(String),
 }
 
-pub type Parsed<T> = Result<T, Flaw>;
+pub type Parsed<T> = Result<T, ParseError>;
 
-pub fn broken<T>(cause: impl Into<String>) -> Parsed<T> {
-    Err(Flaw::Broken(cause.into()))
+pub fn invalid<T>(cause: impl Into<String>) -> Parsed<T> {
+    Err(ParseError::Invalid(cause.into()))
 }
 
-/// What an expression has to come to.
+/// The type that an expression's value must have.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Type {
     Any,
@@ -51,13 +51,13 @@ impl Type {
             }
             _ => return Ok(value),
         };
-        broken(format!("expected {expected}, found '{}'", value.to_text()))
+        invalid(format!("expected {expected}, found '{}'", value.to_text()))
     }
 }
 
 #[derive(Default)]
 pub struct Parser {
-    /// Those that the expressions so far read.
+    /// The fields that the expressions so far read.
     pub fields: Vec<String>,
     /// The values of `global-state`.
     pub state: Map<String, Json>,
@@ -71,39 +71,44 @@ impl Parser {
         let (name, arguments) = match json {
             Json::Array(items) => match items.split_first() {
                 Some((Json::String(name), arguments)) => (name.as_str(), arguments),
-                _ => return broken("an expression starts with a name; write a list as [\"literal\", [...]]"),
+                _ => {
+                    return invalid("an expression starts with a name; write a list as [\"literal\", [...]]");
+                }
             },
-            Json::Object(_) => return broken("an object is no expression"),
+            Json::Object(_) => return invalid("an object is no expression"),
             plain => return wanted.accept(plain.into()).map(Expression::Literal),
         };
         if let Some(choice) = self.choice(name, arguments, wanted)? {
             return Ok(choice);
         }
-        let own = self.operator(name, arguments)?;
-        if !own.reads_feature() && !own.reads_zoom() {
-            return wanted
-                .accept(own.value(&FeatureContext::default()).unwrap_or_default())
-                .map(Expression::Literal);
+        let call = self.operator(name, arguments)?;
+        if !call.reads_feature() && !call.reads_zoom() {
+            let constant = call.value(&FeatureContext::default()).unwrap_or_default();
+            return wanted.accept(constant).map(Expression::Literal);
         }
-        Ok(if wanted == Type::Color { Expression::First(Value::to_color, vec![own]) } else { own })
+        Ok(if wanted == Type::Color { Expression::First(Value::to_color, vec![call]) } else { call })
     }
 
     fn count(&mut self, parts: usize) -> Parsed<()> {
         self.parts += parts;
-        if self.parts > MAX_PARTS { broken("its expressions have more than a million parts") } else { Ok(()) }
+        if self.parts > MAX_PARTS {
+            invalid("its expressions have more than a million parts")
+        } else {
+            Ok(())
+        }
     }
 
     fn each(&mut self, all: &[Json], wanted: Type) -> Parsed<Vec<Expression>> {
         all.iter().map(|json| self.parse(json, wanted)).collect()
     }
 
-    /// The operators that hand on the value of one of their arguments.
+    /// Parses the operators that hand on the value of one of their arguments. `None` for all others.
     fn choice(&mut self, name: &str, arguments: &[Json], wanted: Type) -> Parsed<Option<Expression>> {
         Ok(Some(match (name, arguments) {
             ("coalesce", [_, ..]) => Expression::First(unless_null, self.each(arguments, wanted)?),
             ("case", [branches @ .., fallback]) if is_paired(branches) => {
                 let mut parts = Vec::new();
-                for [condition, output] in branches.as_chunks().0 {
+                for [condition, output] in pairs(branches) {
                     parts.extend([self.parse(condition, Type::Any)?, self.parse(output, wanted)?]);
                 }
                 parts.push(self.parse(fallback, wanted)?);
@@ -111,16 +116,16 @@ impl Parser {
             }
             ("match", [input, branches @ .., fallback]) if is_paired(branches) => {
                 let (mut labels, mut parts) = (Vec::new(), vec![self.parse(input, Type::Any)?]);
-                for [label, output] in branches.as_chunks().0 {
+                for [label, output] in pairs(branches) {
                     let label = Value::from(label);
                     labels.push(label.list().map_or_else(|| vec![label.clone()], <[_]>::to_vec));
                     parts.push(self.parse(output, wanted)?);
                 }
                 parts.push(self.parse(fallback, wanted)?);
-                Expression::Match(labels, parts)
+                Expression::Match { labels, parts }
             }
             ("step", [input, first, stops @ ..]) if stops.len().is_multiple_of(2) => {
-                let first = vec![(f64::NEG_INFINITY, self.parse(first, wanted)?)];
+                let first = vec![Stop { input: f64::NEG_INFINITY, output: self.parse(first, wanted)? }];
                 self.curve(Easing::Step, input, first, stops, wanted)?
             }
             ("interpolate" | "interpolate-hcl" | "interpolate-lab", [easing, input, stops @ ..])
@@ -130,7 +135,7 @@ impl Parser {
             }
             ("let", [bindings @ .., body]) if is_paired(bindings) => {
                 let outer = self.variables.len();
-                for [name, value] in bindings.as_chunks().0 {
+                for [name, value] in pairs(bindings) {
                     let value = self.parse(value, Type::Any)?;
                     self.variables.push((name.as_str().unwrap_or_default().into(), value));
                 }
@@ -138,7 +143,7 @@ impl Parser {
                 self.variables.truncate(outer);
                 body?
             }
-            ("coalesce" | "case" | "match" | "step" | "interpolate" | "let", _) => return miscounted(name),
+            ("coalesce" | "case" | "match" | "step" | "interpolate" | "let", _) => return wrong_arity(name),
             _ => return Ok(None),
         }))
     }
@@ -147,29 +152,31 @@ impl Parser {
         &mut self,
         easing: Easing,
         input: &Json,
-        mut stops: Vec<(f64, Expression)>,
-        pairs: &[Json],
+        mut stops: Vec<Stop<Expression>>,
+        arguments: &[Json],
         wanted: Type,
     ) -> Parsed<Expression> {
-        for [at, output] in pairs.as_chunks().0 {
-            match at.as_f64().filter(|&at| stops.last().is_none_or(|last| last.0 <= at)) {
-                Some(at) => stops.push((at, self.parse(output, wanted)?)),
-                None => return broken("stops are numbers in ascending order"),
+        for [at, output] in pairs(arguments) {
+            match at.as_f64().filter(|&at| stops.last().is_none_or(|last| last.input <= at)) {
+                Some(input) => stops.push(Stop { input, output: self.parse(output, wanted)? }),
+                None => return invalid("stops are numbers in ascending order"),
             }
         }
         Ok(Expression::Curve(Box::new(self.parse(input, Type::Number)?), Curve { easing, stops }))
     }
 
     fn operator(&mut self, name: &str, arguments: &[Json]) -> Parsed<Expression> {
-        let first = |convert, own: &mut Self| Ok(Expression::First(convert, own.each(arguments, Type::Any)?));
+        let first =
+            |convert, parser: &mut Self| Ok(Expression::First(convert, parser.each(arguments, Type::Any)?));
         Ok(match (name, arguments) {
             ("literal", [value]) => Expression::Literal(value.into()),
             ("global-state", [Json::String(key)]) => {
                 Expression::Literal(self.state.get(key).map(Value::from).unwrap_or_default())
             }
             ("var", [Json::String(name)]) => {
-                let Some((_, value)) = self.variables.iter().rfind(|own| own.0 == *name).cloned() else {
-                    return broken(format!("no 'let' defines '{name}'"));
+                let Some((_, value)) = self.variables.iter().rfind(|(defined, _)| defined == name).cloned()
+                else {
+                    return invalid(format!("no 'let' defines '{name}'"));
                 };
                 let mut parts = 0;
                 value.walk(&mut |_| parts += 1);
@@ -178,10 +185,10 @@ impl Parser {
             }
             ("get", [Json::String(field)]) => self.field(field),
             ("has", [Json::String(field)]) => {
-                Expression::Call(|own| Some(Value::Bool(own[0] != Value::Null)), vec![self.field(field)])
+                Expression::Call(|args| Some(Value::Bool(args[0] != Value::Null)), vec![self.field(field)])
             }
             ("get" | "has", [_] | [_, _]) => {
-                return Err(Flaw::Unsupported(format!("'{name}' of anything but a named field")));
+                return Err(ParseError::Unsupported(format!("'{name}' of anything but a named field")));
             }
             ("zoom", []) => Expression::Zoom,
             ("geometry-type", []) => Expression::GeometryType,
@@ -193,31 +200,34 @@ impl Parser {
             ("any", _) => Expression::Any(self.each(arguments, Type::Any)?),
             ("to-number", [_, ..]) => first(Value::to_number, self)?,
             ("to-color", [_, ..]) => first(Value::to_color, self)?,
-            ("number", [_, ..]) => first(|own| own.number().map(Value::Number), self)?,
-            ("string", [_, ..]) => first(|own| own.text().map(|_| own.clone()), self)?,
-            ("boolean", [_, ..]) => first(|own| matches!(own, Value::Bool(_)).then(|| own.clone()), self)?,
+            ("number", [_, ..]) => first(|value| value.number().map(Value::Number), self)?,
+            ("string", [_, ..]) => first(|value| value.text().map(|_| value.clone()), self)?,
+            ("boolean", [_, ..]) => {
+                first(|value| matches!(value, Value::Bool(_)).then(|| value.clone()), self)?
+            }
             ("format", _) => {
-                let sections: Vec<_> = arguments.iter().filter(|own| !own.is_object()).cloned().collect();
+                let sections: Vec<_> =
+                    arguments.iter().filter(|argument| !argument.is_object()).cloned().collect();
                 self.operator("concat", &sections)?
             }
             ("literal" | "var" | "get" | "has" | "zoom" | "to-number" | "to-color", _) => {
-                return miscounted(name);
+                return wrong_arity(name);
             }
             ("==" | "!=" | "<" | "<=" | ">" | ">=", [_, _, _]) => {
-                return Err(Flaw::Unsupported("collators".into()));
+                return Err(ParseError::Unsupported("collators".into()));
             }
             _ => match functions::named(name) {
                 Some((function, takes)) if takes.contains(&arguments.len()) => {
                     Expression::Call(function, self.each(arguments, Type::Any)?)
                 }
-                Some(_) => return miscounted(name),
-                None => return Err(Flaw::Unsupported(format!("the expression '{name}'"))),
+                Some(_) => return wrong_arity(name),
+                None => return Err(ParseError::Unsupported(format!("the expression '{name}'"))),
             },
         })
     }
 
     fn field(&mut self, name: &str) -> Expression {
-        Expression::Field(self.fields.iter().position(|own| own == name).unwrap_or_else(|| {
+        Expression::Field(self.fields.iter().position(|field| field == name).unwrap_or_else(|| {
             self.fields.push(name.into());
             self.fields.len() - 1
         }))
@@ -228,12 +238,17 @@ fn unless_null(value: &Value) -> Option<Value> {
     (*value != Value::Null).then(|| value.clone())
 }
 
+fn pairs(items: &[Json]) -> &[[Json; 2]] {
+    let (pairs, _) = items.as_chunks();
+    pairs
+}
+
 fn is_paired(items: &[Json]) -> bool {
     !items.is_empty() && items.len().is_multiple_of(2)
 }
 
-fn miscounted<T>(name: &str) -> Parsed<T> {
-    broken(format!("'{name}' has the wrong number of arguments"))
+fn wrong_arity<T>(name: &str) -> Parsed<T> {
+    invalid(format!("'{name}' has the wrong number of arguments"))
 }
 
 fn parse_easing(json: &Json) -> Parsed<Easing> {
@@ -242,6 +257,6 @@ fn parse_easing(json: &Json) -> Parsed<Easing> {
         (Some("linear"), _) => Ok(Easing::Exponential(1.0)),
         (Some("exponential"), &[base]) => Ok(Easing::Exponential(base)),
         (Some("cubic-bezier"), &[x1, y1, x2, y2]) => Ok(Easing::Bezier([x1, y1, x2, y2])),
-        _ => broken("expected [\"linear\"], [\"exponential\", base] or [\"cubic-bezier\", x1, y1, x2, y2]"),
+        _ => invalid("expected [\"linear\"], [\"exponential\", base] or [\"cubic-bezier\", x1, y1, x2, y2]"),
     }
 }

@@ -1,0 +1,147 @@
+//! The style codes of a layer's items, and their upload to the GPU.
+
+use mapsieve_compute::gpu::Gpu;
+use mapsieve_core::{Result, Shared};
+use mapsieve_style::Color;
+
+use super::feature_index::CHUNK;
+use super::style_code::{self, Coloring, MAX_SIZE_FACTOR, NO_VALUE};
+use super::{Bits, CodePages, Column, FeatureIndex, Legend};
+
+const MIN_SIZE_FACTOR: f32 = 0.5;
+
+/// The bits that one column adds to style codes.
+#[derive(Clone, PartialEq)]
+struct ColumnBits {
+    column: Shared<Column>,
+    by_code: Vec<u16>,
+}
+
+/// How a layer's style codes follow from its columns, and what they mean.
+#[derive(Clone, PartialEq)]
+pub struct FeatureStyles {
+    pub coloring: Coloring,
+    pub is_sized: bool,
+    pub palette: Vec<u32>,
+    parts: Vec<ColumnBits>,
+    pub selected: Option<Shared<Bits>>,
+}
+
+impl Default for FeatureStyles {
+    fn default() -> Self {
+        Self::new(Coloring::Plain, false, Vec::new())
+    }
+}
+
+impl FeatureStyles {
+    pub(super) fn new(coloring: Coloring, is_sized: bool, colors: Vec<Color>) -> Self {
+        let palette = style_code::pack_palette(colors);
+        Self { coloring, is_sized, palette, parts: Vec::new(), selected: None }
+    }
+
+    fn add(&mut self, column: &Shared<Column>, by_code: impl Iterator<Item = u16>) {
+        self.parts.push(ColumnBits { column: column.clone(), by_code: by_code.collect() });
+    }
+
+    pub fn color_by(&mut self, column: &Shared<Column>, legend: &Legend) {
+        self.coloring = if legend.has_categories() { Coloring::Category } else { Coloring::Ramp };
+        self.palette = style_code::pack_palette((0..=255).map(|index| legend.color(index)));
+        self.add(column, legend.indices(column).into_iter().map(u16::from));
+    }
+
+    pub fn size_by(&mut self, column: &Shared<Column>, legend: &Legend) {
+        self.is_sized = true;
+        self.add(column, legend.indices(column).into_iter().map(Self::growth).map(style_code::size_bits));
+    }
+
+    /// The factor for the radius at an index of the legend of sizes.
+    pub fn growth(index: u8) -> f32 {
+        MIN_SIZE_FACTOR
+            + (MAX_SIZE_FACTOR - MIN_SIZE_FACTOR) * f32::from(index % NO_VALUE) / f32::from(NO_VALUE - 1)
+    }
+
+    /// Colours by columns of red, green and blue. LAS prescribes 16 bits a channel, but many files use 8.
+    pub fn true_color(&mut self, channels: [&Shared<Column>; 3]) {
+        let is_wide =
+            channels.iter().any(|column| column.levels[1..].iter().any(|bucket| bucket.high > 255.0));
+        let full = if is_wide { 65_535.0 } else { 255.0 };
+        self.coloring = Coloring::True;
+        for (channel, column) in (0..).zip(channels) {
+            let shares = column.levels.iter().map(|bucket| bucket.low / full);
+            self.add(column, shares.map(|share| style_code::channel_bits(channel, share)));
+        }
+    }
+
+    /// An item's style code.
+    #[inline]
+    pub fn of(&self, item: usize) -> u16 {
+        let size =
+            if self.is_sized || self.coloring == Coloring::True { 0 } else { style_code::size_bits(1.0) };
+        let start = size | style_code::selection_bit(self.selected.as_deref(), item);
+        self.parts.iter().fold(start, |code, part| code | part.by_code[usize::from(part.column.codes[item])])
+    }
+
+    /// The paint of a style code, which is never 0.
+    pub fn paint(&self, code: u16) -> u32 {
+        style_code::paint(code, self.coloring, &self.palette)
+    }
+}
+
+/// Where the style code of each slot comes from.
+enum CodeSource {
+    /// The styles' code for the slot's point.
+    Points,
+    /// The styles' code for the shape that the slot's dot stands for.
+    Dots(Shared<FeatureIndex>),
+    /// A list that the rules of a style have filled.
+    Listed(Vec<u16>),
+}
+
+/// The style codes of a set of points, on the host and on the GPU.
+pub struct PointStyles {
+    pub styles: Shared<FeatureStyles>,
+    source: CodeSource,
+    pub pages: CodePages,
+}
+
+impl PointStyles {
+    /// Uploads the codes of a layer's points, and those of its dots.
+    pub fn pair(
+        gpu: &Gpu,
+        styles: &Shared<FeatureStyles>,
+        feature_index: &Shared<FeatureIndex>,
+    ) -> Result<[Shared<Self>; 2]> {
+        let points = Self::upload(gpu, styles.clone(), CodeSource::Points, feature_index.chunks())?;
+        let dots = CodeSource::Dots(feature_index.clone());
+        Ok([points, Self::upload(gpu, styles.clone(), dots, feature_index.dot_chunks())?])
+    }
+
+    /// Uploads a code for each slot. `styles` say what the codes mean.
+    pub(super) fn listed(gpu: &Gpu, styles: FeatureStyles, codes: Vec<u16>) -> Result<Shared<Self>> {
+        let chunks = codes.len() / CHUNK;
+        Self::upload(gpu, Shared::new(styles), CodeSource::Listed(codes), chunks)
+    }
+
+    fn upload(
+        gpu: &Gpu,
+        styles: Shared<FeatureStyles>,
+        source: CodeSource,
+        chunks: usize,
+    ) -> Result<Shared<Self>> {
+        let on_host = Self { styles, source, pages: CodePages::default() };
+        let pages = CodePages::new(gpu, chunks, |slot| on_host.of(slot))?;
+        Ok(Shared::new(Self { pages, ..on_host }))
+    }
+
+    /// A slot's style code.
+    #[inline]
+    pub fn of(&self, slot: usize) -> u16 {
+        match &self.source {
+            CodeSource::Points => self.styles.of(slot),
+            CodeSource::Dots(feature_index) => {
+                feature_index.item_of_dot(slot).map_or(0, |item| self.styles.of(item))
+            }
+            CodeSource::Listed(codes) => codes.get(slot).copied().unwrap_or_else(|| self.styles.of(slot)),
+        }
+    }
+}
