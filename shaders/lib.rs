@@ -1,11 +1,16 @@
 //! The WGSL of every kernel and render pipeline.
 
-macro_rules! embed {
-    ($($name:literal,)*) => { &[$(($name, include_str!(concat!($name, ".wgsl")))),*] };
+pub struct ShaderFile {
+    /// The path under this folder, without its suffix.
+    pub name: &'static str,
+    pub text: &'static str,
 }
 
-/// Each file's path without its suffix, and its text.
-pub static FILES: &[(&str, &str)] = embed![
+macro_rules! embed {
+    ($($name:literal,)*) => { &[$(ShaderFile { name: $name, text: include_str!(concat!($name, ".wgsl")) }),*] };
+}
+
+pub static FILES: &[ShaderFile] = embed![
     "passes/compact_shapes",
     "passes/cull_chunks",
     "passes/flag_shapes",
@@ -15,20 +20,19 @@ pub static FILES: &[(&str, &str)] = embed![
     "points/chart",
     "points/compact",
     "points/cull",
-    "points/fetch_marks",
     "points/flag",
-    "points/keep_occupied",
     "points/mask_count",
     "points/mask_narrow",
     "points/mask_start",
     "points/measure",
     "points/move",
-    "points/place_cells",
     "points/place_chunks",
+    "points/place_markers",
+    "points/place_thinned",
     "points/shade",
     "points/sink_counts",
-    "points/sink_tones",
-    "points/write_verdict",
+    "points/sink_styles",
+    "points/write_result",
     "primitives/clear",
     "primitives/compact_finish",
     "primitives/compact_flag",
@@ -55,35 +59,39 @@ pub static FILES: &[(&str, &str)] = embed![
     "render/markers",
     "render/points",
     "render/quads",
-    "shared/bins",
+    "shared/add_to_counter",
     "shared/bit_tile",
-    "shared/blend",
-    "shared/deposit",
+    "shared/chunk_list",
+    "shared/counter_paint",
+    "shared/counters",
     "shared/disc",
+    "shared/dispatch",
     "shared/flags",
-    "shared/grid",
     "shared/histogram",
     "shared/lanes_portable",
     "shared/lanes_subgroup",
-    "shared/listed",
-    "shared/marks",
-    "shared/masked",
+    "shared/markers",
+    "shared/mask",
+    "shared/morton",
     "shared/paint",
     "shared/palette",
     "shared/parts",
+    "shared/reserve",
     "shared/shape_draw",
-    "shared/slots",
-    "shared/tones",
+    "shared/style_codes",
+    "shared/view_transform",
     "shared/work",
     "spatial/bound_nearest",
+    "spatial/cell_grid",
     "spatial/count_bins",
     "spatial/fill_bins",
     "spatial/find_ranges",
     "spatial/keep_cell_starts",
     "spatial/keep_in_region",
+    "spatial/keep_occupied",
+    "spatial/keys",
     "spatial/lookup",
     "spatial/make_keys",
-    "spatial/morton",
     "spatial/sphere",
     "spatial/value_piece_row",
     "spatial/write_nodes",
@@ -94,10 +102,10 @@ mod tests {
     #[test]
     fn every_shader_file_is_embedded() {
         let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
-        let files = walkdir::WalkDir::new(&root).min_depth(2).sort_by_file_name().into_iter();
+        let files = walkdir::WalkDir::new(root).min_depth(2).sort_by_file_name().into_iter();
         let found: Vec<_> = files.map(|file| file.unwrap().into_path()).collect();
         let embedded: Vec<_> =
-            super::FILES.iter().map(|(name, _)| root.join(name).with_extension("wgsl")).collect();
+            super::FILES.iter().map(|file| root.join(file.name).with_extension("wgsl")).collect();
         assert_eq!(found, embedded);
     }
 }

@@ -1,15 +1,15 @@
 // Sorts chunks into outside, inside and straddling, and lists those that are not outside.
 // A lane for each slot of `counts`, which it zeroes. The list's order is arbitrary: every later
 // pass files its results under the chunk's work item.
-//import shared/grid
+//import shared/dispatch
 //import shared/lanes
 //import shared/work
 
-@group(0) @binding(0) var<uniform> cull_pass: CullSettings;
+@group(0) @binding(0) var<uniform> settings: CullSettings;
 @group(0) @binding(1) var<storage> items: array<WorkItem>;
 @group(0) @binding(2) var<storage> windows: array<CullWindow>;
 @group(0) @binding(3) var<storage, read_write> counts: array<u32>;
-@group(0) @binding(4) var<storage, read_write> kept: Keeping;
+@group(0) @binding(4) var<storage, read_write> kept: AtomicItemList;
 
 var<workgroup> first_slot: u32;
 
@@ -21,11 +21,11 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     }
     var keep = false;
     var inside = false;
-    if index < cull_pass.items {
+    if index < settings.items {
         let item = items[index];
         let window = windows[item.window];
-        keep = cull_pass.skip_chunks == 0u || touches(window.origin, window.span, item.low, item.high);
-        inside = cull_pass.skip_chunks != 0u && window.cell_shift == 0u && encloses(window.origin, window.span, item.low, item.high);
+        keep = settings.skip_chunks == 0u || touches(window.origin, window.span, item.low, item.high);
+        inside = settings.skip_chunks != 0u && window.cell_shift == 0u && encloses(window.origin, window.span, item.low, item.high);
     }
     let sums = scan_lanes(lane, u32(keep));
     if lane_index(lane) == 0u && sums.total > 0u {

@@ -1,18 +1,18 @@
 // A bit for each part of a kept chunk, and the number of primitives in the flagged parts.
-// A workgroup takes a chunk at a time, its lanes the parts. `batch/shapes.rs` gives the columns.
+// A workgroup takes a chunk at a time, its lanes the parts. `mapsieve_mesh::Part` gives the layout.
 //import shared/lanes
 //import shared/parts
 //import shared/work
 
-@group(0) @binding(0) var<storage> kept: Kept;
+@group(0) @binding(0) var<storage> kept: ItemList;
 @group(0) @binding(1) var<storage> items: array<WorkItem>;
 @group(0) @binding(2) var<storage> windows: array<CullWindow>;
 @group(0) @binding(3) var<storage> page: array<vec2u>;
 @group(0) @binding(4) var<storage> tables: array<u32>;
 @group(0) @binding(5) var<storage, read_write> flags: array<u32>;
 @group(0) @binding(6) var<storage, read_write> counts: array<u32>;
-// The tallies, and after them a bit for each feature that has been counted in this frame.
-@group(0) @binding(7) var<storage, read_write> tallies: array<atomic<u32>>;
+// The layers' counts, and after them a bit for each feature that has been counted in this frame.
+@group(0) @binding(7) var<storage, read_write> frame_counts: array<atomic<u32>>;
 
 const WORDS = CHUNK_PARTS / 32u;
 
@@ -49,28 +49,28 @@ fn flag_chunk(entry: u32, lane: Lane) {
     let chunk = entry & ~INSIDE;
     let item = items[chunk];
     let window = windows[item.window];
-    let own = lane_index(lane);
+    let local_index = lane_index(lane);
     let inside = (entry & INSIDE) != 0u;
-    if own < WORDS {
-        atomicStore(&words[own], 0u);
+    if local_index < WORDS {
+        atomicStore(&words[local_index], 0u);
     }
-    if own == 0u {
+    if local_index == 0u {
         atomicStore(&filtered, 0u);
     }
     workgroupBarrier();
 
     // Primitives in the low half, and in the high half the features that are new to this frame.
     var found = 0u;
-    for (var part = own; part < CHUNK_PARTS; part += LANES) {
+    for (var part = local_index; part < CHUNK_PARTS; part += LANES) {
         var survives = false;
         if part < item.count {
             let row = row_of(item, part);
             if class_of(item, row) != 0u && is_in_view(item, window, part, inside) {
                 let feature = item.first_feature + row;
                 let bit = 1u << (feature % 32u);
-                let is_new = (item.duties & COUNTS) != 0u && (atomicOr(&tallies[feature / 32u], bit) & bit) == 0u;
+                let is_new = (item.actions & COUNTS) != 0u && (atomicOr(&frame_counts[feature / 32u], bit) & bit) == 0u;
                 if paint_of(item, row) != 0u {
-                    survives = (item.duties & DRAWS) != 0u;
+                    survives = (item.actions & DRAWS) != 0u;
                     found += select(0u, range_of(item, part).y, survives) | (u32(is_new) << 16u);
                 } else if is_new {
                     atomicAdd(&filtered, 1u);
@@ -84,15 +84,15 @@ fn flag_chunk(entry: u32, lane: Lane) {
         }
     }
     let total = scan_lanes(lane, found).total;
-    if WORD_FLAGS == 0u && own < WORDS {
-        flags[chunk * WORDS + own] = atomicLoad(&words[own]);
+    if WORD_FLAGS == 0u && local_index < WORDS {
+        flags[chunk * WORDS + local_index] = atomicLoad(&words[local_index]);
     }
-    if own == 0u {
+    if local_index == 0u {
         counts[chunk] = total & 0xffffu;
-        atomicAdd(&tallies[window.layer_counts + SURVIVORS], total >> 16u);
-        atomicAdd(&tallies[window.layer_counts + FILTERED], atomicLoad(&filtered));
-        atomicAdd(&tallies[window.layer_counts + CHUNKS], 1u);
-        atomicAdd(&tallies[window.layer_counts + TESTED], select(item.count, 0u, inside));
+        atomicAdd(&frame_counts[window.layer_counts + SURVIVORS], total >> 16u);
+        atomicAdd(&frame_counts[window.layer_counts + FILTERED], atomicLoad(&filtered));
+        atomicAdd(&frame_counts[window.layer_counts + CHUNKS], 1u);
+        atomicAdd(&frame_counts[window.layer_counts + TESTED], select(item.count, 0u, inside));
     }
 }
 

@@ -1,16 +1,16 @@
 // Adds each surviving point of one page to its counter. A workgroup takes a chunk at a time.
 // A lane takes 16 neighbours and hands them to a sink, which merges runs in one counter, since in Morton
 // order neighbouring points contend for it.
-//import shared/bins
+//import shared/chunk_list
+//import shared/counters
 //import shared/flags
-//import shared/listed
-//import shared/masked
+//import shared/mask
 //import shared/work
 
 @group(0) @binding(0) var<uniform> view: PointView;
 @group(0) @binding(1) var<uniform> page: PointPage;
-@group(0) @binding(2) var<storage> verdict: Verdict;
-@group(0) @binding(3) var<storage> listed: Listed;
+@group(0) @binding(2) var<storage> cull_result: PointCullResult;
+@group(0) @binding(3) var<storage> listed: ChunkList;
 @group(0) @binding(4) var<storage> table: array<ChunkEntry>;
 @group(0) @binding(5) var<storage> flags: array<u32>;
 @group(0) @binding(6) var<storage> position_pairs: array<vec4u>;
@@ -27,14 +27,14 @@ fn accumulate_run(chunk: u32, place: u32, first: u32, bits: u32) {
         positions[2u * pair + 1u] = both.zw;
     }
     for (var point = 0u; point < RUN; point++) {
-        take_point(counter_of(positions[point]), offer(positions[point], (bits >> point) & 1u), chunk, place + point);
+        take_point(counter_of(positions[point]), contribution(positions[point], (bits >> point) & 1u), chunk, place + point);
     }
     end_points();
 }
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
-    for (var place = group.x; place < verdict.read; place += groups.x) {
+    for (var place = group.x; place < cull_result.read; place += groups.x) {
         let entry = listed.entries[place];
         let chunk = entry.x & ~INSIDE;
         if page_of(entry.y) != page.first || chunk - page.first_coded >= page.coded {

@@ -1,18 +1,17 @@
 // Counts the points in view by their code in one page of a column, leaving out those that fail any term but
 // the column's own. A workgroup takes a chunk at a time, and a lane 16 neighbours.
+//import shared/chunk_list
 //import shared/flags
-//import shared/listed
 //import shared/work
 
-// `first` is the histogram's place in the tallies, and `count` says whether the column has a term.
 @group(0) @binding(0) var<uniform> page: PointPage;
-@group(0) @binding(1) var<storage> listed: Listed;
+@group(0) @binding(1) var<storage> listed: ChunkList;
 @group(0) @binding(2) var<storage> flags: array<u32>;
 @group(0) @binding(3) var<storage> mask: array<u32>;
-@group(0) @binding(4) var<storage> lone: array<u32>;
+@group(0) @binding(4) var<storage> fails_one: array<u32>;
 @group(0) @binding(5) var<storage> codes: array<vec4u>;
 @group(0) @binding(6) var<storage> keep: array<u32>;
-@group(0) @binding(7) var<storage, read_write> tallies: array<atomic<u32>>;
+@group(0) @binding(7) var<storage, read_write> frame_counts: array<atomic<u32>>;
 
 // All the workgroup memory that WebGPU promises. Higher codes are many, so they contend little.
 const NEAR_CODES = 4096u;
@@ -27,7 +26,7 @@ fn count_point(code: u32, bits: u32) {
     if counts && code < NEAR_CODES {
         atomicAdd(&near_counts[code], 1u);
     } else if counts {
-        atomicAdd(&tallies[page.first + code], 1u);
+        atomicAdd(&frame_counts[page.chart_offset + code], 1u);
     }
 }
 
@@ -63,7 +62,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
         if (entry & INSIDE) == 0u {
             seen = sixteen_flags(place, lane);
         }
-        let words = vec2u(mask[chunk * MASK_WORDS + lane / 2u], lone[(chunk * LANES + lane) / 2u] * page.count);
+        let words = vec2u(mask[chunk * MASK_WORDS + lane / 2u], fails_one[(chunk * LANES + lane) / 2u] * page.is_filtered);
         let halves = (words >> vec2u(lane % 2u * 16u)) & vec2u(seen & 0xffffu);
         let bits = halves.x | (halves.y << 16u);
         if bits != 0u {
@@ -76,7 +75,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
     for (var code = lane; code < NEAR_CODES; code += LANES) {
         let count = atomicLoad(&near_counts[code]);
         if count > 0u {
-            atomicAdd(&tallies[page.first + code], count);
+            atomicAdd(&frame_counts[page.chart_offset + code], count);
         }
     }
 }

@@ -1,43 +1,43 @@
 // Lists the surviving points in their own order. A workgroup takes a chunk at a time.
 // A layer too crowded for markers lists nothing: it is accumulated from its flags.
 //import shared/bit_tile
-//import shared/listed
-//import shared/slots
+//import shared/chunk_list
+//import shared/reserve
 //import shared/work
 
-@group(0) @binding(0) var<uniform> cull_pass: PointSettings;
-@group(0) @binding(1) var<storage> listed: Listed;
+@group(0) @binding(0) var<uniform> settings: PointSettings;
+@group(0) @binding(1) var<storage> listed: ChunkList;
 @group(0) @binding(2) var<storage> flags: array<u32>;
 // For each chunk, its first place in the list; or if ATOMIC, the next one for any.
 @group(0) @binding(3) var<storage, read_write> offsets: array<atomic<u32>>;
 @group(0) @binding(4) var<storage, read_write> survivors: array<u32>;
 @group(0) @binding(5) var<storage> mask: array<u32>;
 @group(0) @binding(6) var<storage> counts: array<u32>;
-@group(0) @binding(7) var<storage> tallies: array<u32>;
+@group(0) @binding(7) var<storage> frame_counts: array<u32>;
 
 fn compact_bits(place: u32, entry: u32, start: u32, lane: Lane) {
     let chunk = entry & ~INSIDE;
-    let own = lane_index(lane);
+    let local_index = lane_index(lane);
     var word = 0u;
-    if own < TILE_WORDS {
+    if local_index < TILE_WORDS {
         word = 0xffffffffu;
         if (entry & INSIDE) == 0u {
-            word = flags[place * TILE_WORDS + own];
+            word = flags[place * TILE_WORDS + local_index];
         }
-        if cull_pass.masked != 0u {
-            word &= mask[chunk * MASK_WORDS + own];
+        if settings.masked != 0u {
+            word &= mask[chunk * MASK_WORDS + local_index];
         }
     }
     rank_flags(lane, word);
     for (var round = 0u; round < ROUNDS; round++) {
-        let point = round * LANES + own;
+        let point = round * LANES + local_index;
         if is_flagged(point) {
             survivors[start + flags_before(point)] = chunk * TILE + point;
         }
     }
 }
 
-// The textbook's way: a scan over every flag.
+// Compacts as textbooks do, with a scan over every flag.
 fn compact_words(place: u32, entry: u32, start: u32, lane: Lane) {
     let chunk = entry & ~INSIDE;
     var next = start;
@@ -47,7 +47,7 @@ fn compact_words(place: u32, entry: u32, start: u32, lane: Lane) {
         if (entry & INSIDE) == 0u {
             flag = flags[place * TILE + point];
         }
-        if cull_pass.masked != 0u {
+        if settings.masked != 0u {
             flag &= mask[chunk * MASK_WORDS + point / 32u] >> (point % 32u);
         }
         let sums = scan_lanes(lane, flag);
@@ -58,15 +58,15 @@ fn compact_words(place: u32, entry: u32, start: u32, lane: Lane) {
     }
 }
 
-fn compact_whole(chunk: u32, start: u32, count: u32, own: u32) {
-    for (var point = own; point < count; point += LANES) {
+fn compact_whole(chunk: u32, start: u32, count: u32, local_index: u32) {
+    for (var point = local_index; point < count; point += LANES) {
         survivors[start + point] = chunk * TILE + point;
     }
 }
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, lane: Lane) {
-    if tallies[cull_pass.layer_counts + SURVIVORS] > cull_pass.marker_limit || cull_pass.cpu_counts != 0u {
+    if frame_counts[settings.layer_counts + SURVIVORS] > settings.marker_limit || settings.cpu_counts != 0u {
         return;
     }
     for (var place = group.x; place < listed.read + listed.summed; place += groups.x) {
@@ -80,7 +80,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
         if ATOMIC != 0u {
             start = reserve(0u, count, lane);
         }
-        if (entry & INSIDE) != 0u && cull_pass.masked == 0u {
+        if (entry & INSIDE) != 0u && settings.masked == 0u {
             compact_whole(chunk, start, count, lane_index(lane));
         } else if WORD_FLAGS == 0u {
             compact_bits(place, entry, start, lane);

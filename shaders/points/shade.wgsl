@@ -1,24 +1,24 @@
 // Turns the counters into the premultiplied colour of each pixel of the picture. A lane for each pixel.
-//import shared/blend
-//import shared/grid
+//import shared/chunk_list
+//import shared/counter_paint
+//import shared/dispatch
 //import shared/histogram
-//import shared/listed
-//import shared/marks
+//import shared/markers
 //import shared/work
 
 @group(0) @binding(0) var<uniform> view: PointView;
-@group(0) @binding(1) var<storage> verdict: Verdict;
+@group(0) @binding(1) var<storage> cull_result: PointCullResult;
 @group(0) @binding(2) var<storage> counters: array<u32>;
-@group(0) @binding(3) var<storage> tallies: array<u32>;
+@group(0) @binding(3) var<storage> frame_counts: array<u32>;
 // The scan of the histogram: how many counters lie below each class.
 @group(0) @binding(4) var<storage> below: array<u32>;
 @group(0) @binding(5) var<storage, read_write> colors: array<u32>;
 @group(0) @binding(6) var<uniform> palette: Palette;
 @group(0) @binding(7) var<storage> histogram: array<u32>;
 
-// From 0 for a single point to 1. Small peaks do not reach the top, or two points would glare.
+// Maps a count to between 0, for a single point, and 1. Small peaks do not reach the top, or two points would glare.
 fn heat_of(count: u32) -> f32 {
-    let peak = f32(max(histogram[LANES], 16u));
+    let peak = f32(max(histogram[CLASSES], 16u));
     if view.shade == SHADE_LINEAR {
         return (f32(count) - 1.0) / (peak - 1.0);
     }
@@ -30,12 +30,12 @@ fn heat_of(count: u32) -> f32 {
     let kind = bits >> CLASS_BITS;
     let through = f32(bits - (kind << CLASS_BITS)) / f32(1u << CLASS_BITS);
     let at_most = mix(f32(below[kind] - below[1]), f32(below[kind + 1u] - below[1]), through);
-    let by_rank = min(at_most / f32(max(below[256] - below[1], 1u)), log2(f32(count)) / 4.0);
+    let by_rank = min(at_most / f32(max(below[CLASSES] - below[1], 1u)), log2(f32(count)) / 4.0);
     return select(by_rank, mix(by_log, by_rank, 0.4), view.shade == SHADE_BLEND);
 }
 
-// From a faint hue through the layer's colour to white, or on a light map to nearly black. Dots start as
-// the shapes that they stand for.
+// The ramp runs from a faint hue through the layer's colour to white, or on a light map to nearly black. Dots start in
+// the colour of the shapes that they stand for.
 fn ramp(heat: f32) -> vec3f {
     let plain = view.color.rgb / max(view.color.a, 1e-6);
     let is_light = view.is_light != 0u;
@@ -44,21 +44,21 @@ fn ramp(heat: f32) -> vec3f {
     return mix(mix(faint, plain, saturate(heat / 0.55)), peak, saturate((heat - 0.55) / 0.45));
 }
 
-// Premultiplied. Where colour stands for a value, only opacity is left to show the count.
+// A counter's premultiplied colour. Where colour stands for a value, only opacity is left to show the count.
 fn counter_color(bin: vec2i, heat: f32, plainness: f32) -> vec4f {
-    let own = mix(ramp(heat), view.color.rgb / max(view.color.a, 1e-6), plainness);
+    let color = mix(ramp(heat), view.color.rgb / max(view.color.a, 1e-6), plainness);
     let opacity = select(1.0, mix(mix(0.7, 1.0, heat), 1.0, plainness), view.coloring > COLORING_PLAIN);
-    return painted_color(paint_of_counter(u32(bin.y) * view.grid.x + u32(bin.x)), vec4f(own, 1.0) * opacity, view.coloring);
+    return painted_color(paint_of_counter(index_of_cell(view.grid, vec2u(bin))), vec4f(color, 1.0) * opacity, view.coloring);
 }
 
 fn count_at(bin: vec2i) -> u32 {
-    return select(0u, counters[u32(bin.y) * view.grid.x + u32(bin.x)], all(vec2u(bin) < view.grid));
+    return select(0u, counters[index_of_cell(view.grid, vec2u(bin))], all(vec2u(bin) < view.grid.size));
 }
 
 fn shade_cell(place: vec2f) -> vec4f {
-    let side = f32(1u << view.cell_shift) * view.pixels_per_unit;
+    let side = f32(view.grid.side) * view.transform.pixels_per_unit;
     let cell = (place - view.cell_corner) / side;
-    let bin = vec2i(floor(cell)) & vec2i(i32(0xffffffffu >> view.cell_shift), -1);
+    let bin = vec2i(floor(cell)) & vec2i(i32(0xffffffffu >> view.grid.shift), -1);
     let count = count_at(bin);
     if count == 0u || any(fract(cell) * side < vec2f(1.0)) {
         return vec4f();
@@ -68,11 +68,11 @@ fn shade_cell(place: vec2f) -> vec4f {
 
 // As points thin out, each spreads to its neighbours and takes the plain colour, until it is the disc that follows.
 fn shade_pixel(pixel: vec2i) -> vec4f {
-    let own = count_at(pixel);
-    let radius = mark_radius(tallies[view.layer_counts + SURVIVORS]);
-    var clear = 1.0 - select(0.0, view.color.a, own > 0u);
+    let center_count = count_at(pixel);
+    let radius = marker_radius(frame_counts[view.layer_counts + SURVIVORS]);
+    var clear = 1.0 - select(0.0, view.color.a, center_count > 0u);
     // The counter that gives the colour: its own, or else a neighbour's.
-    var giver = pixel;
+    var color_source = pixel;
     if MODE != MODE_DENSITY && radius > 0.5 {
         clear = 1.0;
         for (var step = 0; step < 9; step++) {
@@ -80,7 +80,7 @@ fn shade_pixel(pixel: vec2i) -> vec4f {
             let count = count_at(pixel + offset);
             if count > 0u {
                 let cover = view.color.a * saturate(radius + 0.5 - length(vec2f(offset)));
-                giver = select(giver, pixel + offset, own == 0u && cover > 0.0 && (step % 2 == 1 || all(giver == pixel)));
+                color_source = select(color_source, pixel + offset, center_count == 0u && cover > 0.0 && (step % 2 == 1 || all(color_source == pixel)));
                 clear *= pow(max(1.0 - cover, 1e-6), mix(1.0, f32(min(count, 8u)), saturate(radius - 0.5)));
             }
         }
@@ -88,17 +88,17 @@ fn shade_pixel(pixel: vec2i) -> vec4f {
     if clear == 1.0 {
         return vec4f();
     }
-    return counter_color(giver, heat_of(max(own, 1u)), smoothstep(0.8, HANDOVER_RADIUS, radius)) * (1.0 - clear);
+    return counter_color(color_source, heat_of(max(center_count, 1u)), smoothstep(0.8, HANDOVER_RADIUS, radius)) * (1.0 - clear);
 }
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let index = group_index(group) * LANES + lane;
-    let size = vec2u(view.size);
-    if index >= size.x * size.y || verdict.shade.vertices == 0u {
+    let size = vec2u(view.transform.target_size);
+    if index >= size.x * size.y || cull_result.shade.vertices == 0u {
         return;
     }
-    let place = vec2f(vec2u(index % size.x, index / size.x)) + 0.5 + view.margin;
+    let place = vec2f(vec2u(index % size.x, index / size.x)) + 0.5 + view.transform.target_corner;
     if view.color.a == 0.0 {
         // To show overdraw: the triangle covers every pixel.
         colors[index] = pack4x8unorm(view.color);
@@ -106,6 +106,6 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         colors[index] = pack4x8unorm(shade_cell(place));
     } else {
         // The counters hold one world; further copies repeat it.
-        colors[index] = pack4x8unorm(shade_pixel(vec2i(vec2f(place.x % view.world_pixels, place.y))));
+        colors[index] = pack4x8unorm(shade_pixel(vec2i(vec2f(place.x % view.transform.world_pixels, place.y))));
     }
 }

@@ -1,14 +1,14 @@
 // For `accumulate` and `add_leaves`: merges what comes for one counter, and adds it at once.
-//import shared/deposit
+//import shared/add_to_counter
 
 const SINK_HAS_STYLES = false;
 
 var<private> current: u32 = NOWHERE;
-// For that counter, the one to its right, and the two under them.
+// What is pending for the current counter, the one to its right, and the two under them.
 var<private> merged: vec4u;
 
 fn end_points() {
-    deposit(current, merged.x);
+    add_to_counter(current, merged.x);
     merged.x = 0u;
 }
 
@@ -21,14 +21,14 @@ fn take_point(counter: u32, value: u32, chunk: u32, place: u32) {
 }
 
 fn end_leaves() {
-    deposit(current, merged.x);
-    deposit(current + 1u, merged.y);
-    deposit(current + view.grid.x, merged.z);
-    deposit(current + view.grid.x + 1u, merged.w);
+    add_to_counter(current, merged.x);
+    add_to_counter(current + 1u, merged.y);
+    add_to_counter(current + view.grid.size.x, merged.z);
+    add_to_counter(current + view.grid.size.x + 1u, merged.w);
     merged = vec4u();
 }
 
-// `each` is what one of its points offers.
+// `each` is the contribution of one of the leaf's points.
 fn take_leaf(counter: u32, shares: vec4u, each: u32, chunk: u32, places: vec2u, passed: u32) {
     if counter != current {
         end_leaves();

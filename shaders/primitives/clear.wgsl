@@ -1,5 +1,5 @@
 // Zeroes a whole buffer. A kernel, unlike a buffer command, can lie in a timed pass.
-//import shared/grid
+//import shared/dispatch
 
 @group(0) @binding(0) var<storage, read_write> words: array<vec4u>;
 

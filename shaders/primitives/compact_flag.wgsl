@@ -1,6 +1,6 @@
 // A bit for each element that `keep` accepts, and a count for each tile. A workgroup for each tile.
 //import shared/bit_tile
-//import shared/grid
+//import shared/dispatch
 
 @group(0) @binding(0) var<uniform> settings: CompactSettings;
 @group(0) @binding(1) var<storage, read_write> flags: array<u32>;
@@ -12,17 +12,17 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     if tile >= div_ceil(settings.len, TILE) {
         return;
     }
-    let own = lane_index(lane);
+    let local_index = lane_index(lane);
     var rounds = 0u;
     for (var round = 0u; round < ROUNDS; round++) {
-        rounds |= u32(keep(min(tile * TILE + round * LANES + own, settings.len - 1u))) << round;
+        rounds |= u32(keep(min(tile * TILE + round * LANES + local_index, settings.len - 1u))) << round;
     }
-    let word = pack_flags(own, rounds) & present_bits(own, settings.len - tile * TILE);
-    if own < TILE_WORDS {
-        flags[tile * TILE_WORDS + own] = word;
+    let word = pack_flags(local_index, rounds) & present_bits(local_index, settings.len - tile * TILE);
+    if local_index < TILE_WORDS {
+        flags[tile * TILE_WORDS + local_index] = word;
     }
     let count = scan_lanes(lane, countOneBits(word)).total;
-    if own == 0u {
+    if local_index == 0u {
         counts[tile] = count;
     }
 }

@@ -1,7 +1,7 @@
-// Compaction in one pass: each tile claims its room from a counter, so tiles land in any order.
+// Compaction in one pass: each tile claims its range from a counter, so tiles land in any order.
 // A workgroup for each tile. The counter is where the ordered compaction leaves its total.
 //import shared/bit_tile
-//import shared/grid
+//import shared/dispatch
 
 @group(0) @binding(0) var<uniform> settings: CompactSettings;
 @group(0) @binding(1) var<storage> values: array<u32>;
@@ -18,22 +18,22 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     if tile >= tiles {
         return;
     }
-    let own = lane_index(lane);
+    let local_index = lane_index(lane);
     var rounds = 0u;
     var loaded: array<u32, ROUNDS>;
     for (var round = 0u; round < ROUNDS; round++) {
-        let index = min(tile * TILE + round * LANES + own, settings.len - 1u);
+        let index = min(tile * TILE + round * LANES + local_index, settings.len - 1u);
         rounds |= u32(flags[index] != 0u) << round;
         loaded[round] = values[index];
     }
-    rank_flags(lane, pack_flags(own, rounds) & present_bits(own, settings.len - tile * TILE));
-    if own == 0u {
+    rank_flags(lane, pack_flags(local_index, rounds) & present_bits(local_index, settings.len - tile * TILE));
+    if local_index == 0u {
         start = atomicAdd(&offsets[tiles], flags_before(TILE - 1u) + u32(is_flagged(TILE - 1u)));
     }
     workgroupBarrier();
     for (var round = 0u; round < ROUNDS; round++) {
-        if is_flagged(round * LANES + own) {
-            output[start + flags_before(round * LANES + own)] = loaded[round];
+        if is_flagged(round * LANES + local_index) {
+            output[start + flags_before(round * LANES + local_index)] = loaded[round];
         }
     }
 }

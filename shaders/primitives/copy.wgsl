@@ -1,5 +1,5 @@
 // Copies a whole buffer: the yardstick for every kernel that is bound by memory.
-//import shared/grid
+//import shared/dispatch
 
 @group(0) @binding(0) var<storage> input: array<vec4u>;
 @group(0) @binding(1) var<storage, read_write> output: array<vec4u>;

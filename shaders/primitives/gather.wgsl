@@ -1,5 +1,5 @@
 // output[i] = values[indices[i]]. A lane for each element.
-//import shared/grid
+//import shared/dispatch
 
 @group(0) @binding(0) var<uniform> len: u32;
 @group(0) @binding(1) var<storage> indices: array<u32>;

@@ -1,7 +1,7 @@
 // The exclusive prefix sum of each tile, starting from that tile's offset. A workgroup for each tile.
 // The tile passes through workgroup memory, so that storage is read and written in order while
 // each lane sums ITEMS neighbours. ITEMS is odd, which keeps the lanes in different banks.
-//import shared/grid
+//import shared/dispatch
 //import shared/lanes
 
 @group(0) @binding(0) var<uniform> len: u32;
@@ -21,9 +21,9 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     }
     // Backwards: the tiles that were summed last are still in the cache.
     let tile = tiles - 1u - group_index(group);
-    let own = lane_index(lane);
+    let local_index = lane_index(lane);
     for (var item = 0u; item < ITEMS; item++) {
-        staged[item * LANES + own] = input[min(tile * TILE + item * LANES + own, len - 1u)];
+        staged[item * LANES + local_index] = input[min(tile * TILE + item * LANES + local_index, len - 1u)];
     }
     var offset = 0u;
     if tiles > DIRECT_TILES {
@@ -32,7 +32,7 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
         var earlier = 0u;
         for (var before = 0u; before < tile; before++) {
             for (var item = 0u; item < ITEMS; item++) {
-                earlier += input[before * TILE + item * LANES + own];
+                earlier += input[before * TILE + item * LANES + local_index];
             }
         }
         offset = scan_lanes(lane, earlier).total;
@@ -42,17 +42,17 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     var sum = 0u;
     for (var item = 0u; item < ITEMS; item++) {
         before[item] = sum;
-        sum += staged[own * ITEMS + item];
+        sum += staged[local_index * ITEMS + item];
     }
     let start = offset + scan_lanes(lane, sum).before;
     for (var item = 0u; item < ITEMS; item++) {
-        staged[own * ITEMS + item] = start + before[item];
+        staged[local_index * ITEMS + item] = start + before[item];
     }
     workgroupBarrier();
     for (var item = 0u; item < ITEMS; item++) {
-        let index = tile * TILE + item * LANES + own;
+        let index = tile * TILE + item * LANES + local_index;
         if index < len {
-            output[index] = staged[item * LANES + own];
+            output[index] = staged[item * LANES + local_index];
         }
     }
 }

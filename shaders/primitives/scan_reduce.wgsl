@@ -1,5 +1,5 @@
 // The first step of reduce-then-scan: the sum of each tile. A workgroup for each tile.
-//import shared/grid
+//import shared/dispatch
 //import shared/lanes
 
 @group(0) @binding(0) var<uniform> len: u32;

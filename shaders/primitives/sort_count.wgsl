@@ -1,7 +1,7 @@
 // How often each digit occurs in each tile, digit by digit, so that one scan gives every offset.
 // A workgroup for each tile. With SURVEY it counts the lowest digit of the input, and also notes
 // which bits vary and whether any key is less than the one before.
-//import shared/grid
+//import shared/dispatch
 //import primitives/sort_plan
 
 // The varying bits of the low and the high word, and 1 if the input is out of order.
@@ -19,7 +19,7 @@ fn note_findings(keys: ptr<function, array<Key, ITEMS>>, start: u32) {
     for (var item = 0u; item < ITEMS; item++) {
         let key = ordered((*keys)[item]);
         differing |= key ^ reference;
-        // In shuffled keys one look is enough.
+        // In shuffled keys one comparison is enough.
         if !unsorted {
             let before = ordered(input[clamp(start + item * LANES, 1u, settings.len) - 1u]);
             unsorted = key.y < before.y || (key.y == before.y && key.x < before.x);

@@ -10,7 +10,7 @@ const DIGITS_PER_WORD = ROUNDS / KEY_WORDS;
 
 struct Plan {
     scatters: bool,
-    // It reads the input, not an earlier round's output.
+    // Whether the round reads the input, and not an earlier round's output.
     first: bool,
     place: u32,
 }

@@ -26,8 +26,8 @@ fn rank_in_team(lane: Lane, digit: u32) -> u32 {
     var total = 0u;
     var leader = 0u;
     for (var word = 0u; word < BALLOT_WORDS; word++) {
-        let own_word = select(lane.rank / 32u, 0u, BALLOT_WORDS == 1u);
-        let lower = select(select(0u, 0xffffffffu, word < own_word), (1u << (lane.rank % 32u)) - 1u, word == own_word);
+        let lane_word = select(lane.rank / 32u, 0u, BALLOT_WORDS == 1u);
+        let lower = select(select(0u, 0xffffffffu, word < lane_word), (1u << (lane.rank % 32u)) - 1u, word == lane_word);
         before += countOneBits(peers[word] & lower);
         total += countOneBits(peers[word]);
         leader = select(leader, word * 32u + firstLeadingBit(peers[word]), BALLOT_WORDS == 1u || peers[word] != 0u);

@@ -1,7 +1,7 @@
 // Moves each key and its index to their place for one digit. A workgroup for each tile.
-// Teams of lanes rank consecutive stretches of the tile, stably. The tile is then put in order in
+// Teams of lanes rank consecutive runs of the tile, stably. The tile is then put in order in
 // workgroup memory, so that each digit's keys are written side by side.
-//import shared/grid
+//import shared/dispatch
 //import shared/lanes
 //import primitives/sort_plan
 
@@ -52,14 +52,14 @@ fn place_teams(lane: Lane, pair_offsets: vec2u) {
 }
 
 // Passes a word of each key through workgroup memory: in at its place, out in the lanes' order.
-fn reorder(own: u32, places: ptr<function, array<u32, ITEMS>>, words: ptr<function, array<u32, ITEMS>>) {
+fn reorder(local_index: u32, places: ptr<function, array<u32, ITEMS>>, words: ptr<function, array<u32, ITEMS>>) {
     workgroupBarrier();
     for (var item = 0u; item < ITEMS; item++) {
         atomicStore(&memory[(*places)[item] & 0xffffu], (*words)[item]);
     }
     workgroupBarrier();
     for (var item = 0u; item < ITEMS; item++) {
-        (*words)[item] = atomicLoad(&memory[item * LANES + own]);
+        (*words)[item] = atomicLoad(&memory[item * LANES + local_index]);
     }
 }
 
@@ -73,21 +73,21 @@ fn copy_in_order(first: u32) {
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     let tile = group_index(group);
-    let own = lane_index(lane);
+    let local_index = lane_index(lane);
     let plan = plan_round(survey.xy, survey.z != 0u);
     if tile >= settings.tiles || !plan.scatters {
         if tile < settings.tiles && settings.round == ROUNDS - 1u {
-            copy_in_order(tile * TILE + own);
+            copy_in_order(tile * TILE + local_index);
         }
         return;
     }
     let width = team_width(lane);
-    let team = own / width;
-    let start = tile * TILE + team * width * ITEMS + own % width;
+    let team = local_index / width;
+    let start = tile * TILE + team * width * ITEMS + local_index % width;
     var keys = load_keys(plan.first, start, width);
-    let even_offset = 2u * (own % PAIRS) * settings.tiles + tile;
+    let even_offset = 2u * (local_index % PAIRS) * settings.tiles + tile;
     let pair_offsets = vec2u(offsets[even_offset], offsets[even_offset + settings.tiles]);
-    for (var word = own; word < RANKING_WORDS; word += LANES) {
+    for (var word = local_index; word < RANKING_WORDS; word += LANES) {
         atomicStore(&memory[word], 0u);
     }
     workgroupBarrier();
@@ -108,17 +108,17 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
         low[item] = vec2u(keys[item]).x;
         high[item] = vec2u(keys[item]).y;
     }
-    reorder(own, &places, &low);
+    reorder(local_index, &places, &low);
     if KEY_WORDS > 1u {
-        reorder(own, &places, &high);
+        reorder(local_index, &places, &high);
     }
     // From here on the high half is the digit of the key that this lane writes.
     for (var item = 0u; item < ITEMS; item++) {
         let key = to_key(vec2u(low[item], high[item]));
         let digit = digit_at(ordered(key), plan.place);
         places[item] |= digit << 16u;
-        if tile * TILE + item * LANES + own < settings.len {
-            sorted_keys[to_output[digit] + item * LANES + own] = key;
+        if tile * TILE + item * LANES + local_index < settings.len {
+            sorted_keys[to_output[digit] + item * LANES + local_index] = key;
         }
     }
     // The indices take the keys' registers only now, which lets more workgroups run at once.
@@ -130,10 +130,10 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
             low[item] = earlier_indices[min(low[item], settings.len - 1u)];
         }
     }
-    reorder(own, &places, &low);
+    reorder(local_index, &places, &low);
     for (var item = 0u; item < ITEMS; item++) {
-        if tile * TILE + item * LANES + own < settings.len {
-            sorted_indices[to_output[places[item] >> 16u] + item * LANES + own] = low[item];
+        if tile * TILE + item * LANES + local_index < settings.len {
+            sorted_indices[to_output[places[item] >> 16u] + item * LANES + local_index] = low[item];
         }
     }
 }

@@ -10,7 +10,7 @@ fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
 
 @fragment
 fn fragment(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
-    let color = colors[u32(pixel.y) * u32(view.size.x) + u32(pixel.x)];
+    let color = colors[u32(pixel.y) * u32(view.transform.target_size.x) + u32(pixel.x)];
     if color == 0u {
         discard;
     }

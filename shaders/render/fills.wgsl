@@ -18,8 +18,8 @@ struct Painted {
 fn vertex(@builtin(vertex_index) index: u32) -> Fill {
     let survivor = survivors[index / 3u];
     let window = windows[survivor.y];
-    let pixel = to_pixel(survivor.y, page[survivor.x + index % 3u]);
-    return Fill(to_clip(pixel, window.size), coat_of(index / 3u, survivor.y).color, window.clip, window.cells, window.cell_pixels);
+    let pixel = world_to_pixel(window.transform, page[survivor.x + index % 3u]);
+    return Fill(pixel_to_clip(window.transform, pixel), resolve_paint(index / 3u, survivor.y).color, window.clip, window.cells, window.cell_pixels);
 }
 
 fn owns_sample(fill: Fill, offset: vec2f) -> u32 {

@@ -10,7 +10,7 @@ struct Segment {
     @location(1) @interpolate(flat, either) neighbours: vec4f,
     @location(2) @interpolate(flat, either) color: vec4f,
     @location(3) @interpolate(flat, either) radius_and_distance: vec2f,
-    @location(4) @interpolate(flat, either) window_and_ink: vec2u,
+    @location(4) @interpolate(flat, either) window_and_params: vec2u,
 }
 
 // Round a join both distances are equal but for rounding; this settles it for the earlier segment.
@@ -31,17 +31,18 @@ fn across(along: vec2f) -> vec2f {
 @vertex
 fn vertex(@builtin(vertex_index) index: u32) -> Segment {
     let survivor = survivors[index / 6u];
-    let coat = coat_of(index / 6u, survivor.y);
-    let start = to_pixel(survivor.y, page[survivor.x]);
-    let end = to_pixel(survivor.y, page[survivor.x + 1u]);
-    let neighbours = vec4f(to_pixel(survivor.y, page[survivor.x - 1u]), to_pixel(survivor.y, page[survivor.x + 2u]));
+    let resolved = resolve_paint(index / 6u, survivor.y);
+    let transform = windows[survivor.y].transform;
+    let start = world_to_pixel(transform, page[survivor.x]);
+    let end = world_to_pixel(transform, page[survivor.x + 1u]);
+    let neighbours = vec4f(world_to_pixel(transform, page[survivor.x - 1u]), world_to_pixel(transform, page[survivor.x + 2u]));
 
     let along = direction(start, end, vec2f(1.0, 0.0));
     let corner = quad_corner(index);
-    let reach = max(coat.radius, 0.5) + 0.5;
+    let reach = max(resolved.radius, 0.5) + 0.5;
     var miter_limit = 0.0;
     if SHAPED != 0u {
-        miter_limit = paint_range[coat.ink].miter_limit;
+        miter_limit = paint_params[resolved.params_index].miter_limit;
     }
     // A join is painted by the segment before it, as far as its turn opens a wedge.
     var lead = select(reach, 0.0, any(neighbours.xy != start));
@@ -54,10 +55,10 @@ fn vertex(@builtin(vertex_index) index: u32) -> Segment {
     let pixel = select(start, end, corner.x > 0.0) + along * corner.x * (lead + SAMPLE_REACH) + across(along) * corner.y * (reach + SAMPLE_REACH);
     var covered = 0.0;
     if DASHED != 0u {
-        covered = trims[index / 6u].distance * windows[survivor.y].pixels_per_unit;
+        covered = primitive_styles[index / 6u].distance * transform.pixels_per_unit;
     }
-    let position = to_clip(pixel, windows[survivor.y].size);
-    return Segment(position, vec4f(start, end), neighbours, coat.color, vec2f(coat.radius, covered), vec2u(survivor.y, coat.ink));
+    let position = pixel_to_clip(transform, pixel);
+    return Segment(position, vec4f(start, end), neighbours, resolved.color, vec2f(resolved.radius, covered), vec2u(survivor.y, resolved.params_index));
 }
 
 fn distance_to(pixel: vec2f, start: vec2f, end: vec2f) -> f32 {
@@ -82,37 +83,37 @@ fn distance_in_join(offset: vec2f, along: vec2f, onward: vec2f, radius: f32, mit
 }
 
 // How far a place along the line lies outside the nearest dash; negative inside it.
-fn outside_dashes(ink: u32, covered: f32) -> f32 {
-    let period = paint_range[ink].period;
+fn outside_dashes(params_index: u32, covered: f32) -> f32 {
+    let period = paint_params[params_index].period;
     let within = covered - period * floor(covered / period);
-    let starts = paint_range[ink].dash_starts;
-    let apart = max(starts - within, within - paint_range[ink].dash_ends);
+    let starts = paint_params[params_index].dash_starts;
+    let apart = max(starts - within, within - paint_params[params_index].dash_ends);
     return min(min(min(apart.x, apart.y), min(apart.z, apart.w)), period + starts.x - within);
 }
 
 fn shaped_coverage(segment: Segment, nearest: f32) -> f32 {
-    let ink = segment.window_and_ink.y;
+    let params_index = segment.window_and_params.y;
     let radius = segment.radius_and_distance.x;
     let offset = segment.position.xy - segment.ends.xy;
     let along = direction(segment.ends.xy, segment.ends.zw, vec2f(1.0, 0.0));
     let span = distance(segment.ends.xy, segment.ends.zw);
     let ahead = dot(offset, along);
-    let cap = paint_range[ink].cap;
+    let cap = paint_params[params_index].cap;
     // How far it lies beyond an end of the line, or of a dash.
     var beyond = max(select(-ahead, -1e6, any(segment.neighbours.xy != segment.ends.xy)), select(ahead - span, -1e6, any(segment.neighbours.zw != segment.ends.zw)));
     var away = select(nearest, abs(dot(offset, across(along))), beyond > 0.0 && cap != CAP_ROUND);
-    if ahead > span && beyond <= 0.0 && paint_range[ink].miter_limit > 0.0 {
+    if ahead > span && beyond <= 0.0 && paint_params[params_index].miter_limit > 0.0 {
         let onward = direction(segment.ends.zw, segment.neighbours.zw, along);
-        away = distance_in_join(segment.position.xy - segment.ends.zw, along, onward, radius, paint_range[ink].miter_limit);
+        away = distance_in_join(segment.position.xy - segment.ends.zw, along, onward, radius, paint_params[params_index].miter_limit);
     }
     var share = select(saturate(0.5 - beyond + select(0.0, radius, cap == CAP_SQUARE)), 1.0, cap == CAP_ROUND);
-    if DASHED != 0u && paint_range[ink].period > 0.0 {
-        let outside = outside_dashes(ink, segment.radius_and_distance.y + clamp(ahead, 0.0, span));
+    if DASHED != 0u && paint_params[params_index].period > 0.0 {
+        let outside = outside_dashes(params_index, segment.radius_and_distance.y + clamp(ahead, 0.0, span));
         share *= select(saturate(0.5 - outside), 1.0, cap == CAP_ROUND);
         away = select(away, length(vec2f(max(outside, 0.0), away)), cap == CAP_ROUND);
     }
-    let blur = paint_range[ink].blur;
-    return share * max(band(radius, away, blur) - band(paint_range[ink].inner, away, 0.0), 0.0);
+    let blur = paint_params[params_index].blur;
+    return share * max(band(radius, away, blur) - band(paint_params[params_index].inner, away, 0.0), 0.0);
 }
 
 @fragment
@@ -120,14 +121,14 @@ fn fragment(segment: Segment) -> @location(0) vec4f {
     let pixel = segment.position.xy;
     let start = segment.ends.xy;
     let end = segment.ends.zw;
-    let own = distance_to(pixel, start, end);
-    let earlier_paints = any(segment.neighbours.xy != start) && distance_to(pixel, segment.neighbours.xy, start) <= own + TIE;
-    let later_paints = distance_to(pixel, end, segment.neighbours.zw) + TIE < own;
-    var coverage = band(segment.radius_and_distance.x, own, 0.0);
+    let nearest = distance_to(pixel, start, end);
+    let earlier_paints = any(segment.neighbours.xy != start) && distance_to(pixel, segment.neighbours.xy, start) <= nearest + TIE;
+    let later_paints = distance_to(pixel, end, segment.neighbours.zw) + TIE < nearest;
+    var coverage = band(segment.radius_and_distance.x, nearest, 0.0);
     if SHAPED != 0u {
-        coverage = shaped_coverage(segment, own);
+        coverage = shaped_coverage(segment, nearest);
     }
-    let window = segment.window_and_ink.x;
+    let window = segment.window_and_params.x;
     if coverage == 0.0 || earlier_paints || later_paints || !owns(windows[window].clip, windows[window].cells, windows[window].cell_pixels, pixel) {
         discard;
     }

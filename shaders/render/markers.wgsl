@@ -4,14 +4,15 @@
 @vertex
 fn vertex(@builtin(vertex_index) index: u32) -> Disc {
     let survivor = survivors[index / 6u];
-    let coat = coat_of(index / 6u, survivor.y);
-    let center = to_pixel(survivor.y, page[survivor.x]);
-    var disc = disc_vertex(index, center, coat.radius, paint_range[coat.ink].edge_width, coat.color, windows[survivor.y].size);
-    disc.ink = coat.ink;
+    let resolved = resolve_paint(index / 6u, survivor.y);
+    let transform = windows[survivor.y].transform;
+    let center = world_to_pixel(transform, page[survivor.x]);
+    var disc = disc_vertex(index, center, resolved.radius, paint_params[resolved.params_index].edge_width, resolved.color, transform);
+    disc.params_index = resolved.params_index;
     return disc;
 }
 
 @fragment
 fn fragment(disc: Disc) -> @location(0) vec4f {
-    return disc_color(disc, paint_range[disc.ink].edge_color, paint_range[disc.ink].edge_width, paint_range[disc.ink].blur);
+    return disc_color(disc, paint_params[disc.params_index].edge_color, paint_params[disc.params_index].edge_width, paint_params[disc.params_index].blur);
 }

@@ -1,18 +1,18 @@
-// The marks of a data layer's points, as discs. An instance for each copy of the world.
+// The markers of a data layer's points, as discs. An instance for each copy of the world.
 //import shared/disc
-//import shared/marks
+//import shared/markers
 //import shared/paint
 
 @group(0) @binding(0) var<uniform> view: PointView;
-@group(0) @binding(1) var<storage> marks: array<Mark>;
-@group(0) @binding(2) var<storage> tallies: array<u32>;
+@group(0) @binding(1) var<storage> markers: array<Marker>;
+@group(0) @binding(2) var<storage> frame_counts: array<u32>;
 
 @vertex
 fn vertex(@builtin(vertex_index) index: u32, @builtin(instance_index) copy: u32) -> Disc {
-    let mark = marks[index / 6u];
-    let center = vec2f(mark.x + f32(copy) * view.world_pixels, mark.y);
-    let radius = max(mark_radius(tallies[view.layer_counts + SURVIVORS]) * growth_of(mark.paint), min(view.radius, 1.0));
-    return disc_vertex(index, center, radius, view.edge_width, painted_color(mark.paint, view.color, view.coloring), view.size);
+    let marker = markers[index / 6u];
+    let center = vec2f(marker.x + f32(copy) * view.transform.world_pixels, marker.y);
+    let radius = max(marker_radius(frame_counts[view.layer_counts + SURVIVORS]) * size_factor_of(marker.paint), min(view.radius, 1.0));
+    return disc_vertex(index, center, radius, view.edge_width, painted_color(marker.paint, view.color, view.coloring), view.transform);
 }
 
 @fragment

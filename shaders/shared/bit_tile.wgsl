@@ -3,7 +3,6 @@
 // memory. In storage, element e is bit e % 32 of word e / 32.
 //import shared/lanes
 
-const TILE = 4096u;
 const ROUNDS = TILE / LANES;
 const TILE_WORDS = TILE / 32u;
 

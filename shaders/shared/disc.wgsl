@@ -1,11 +1,12 @@
 // Anti-aliased discs, a quad of six vertices each.
+//import shared/view_transform
 
 struct Disc {
     @builtin(position) position: vec4f,
     @location(0) from_center: vec2f,
     @location(1) @interpolate(flat, either) radius: f32,
     @location(2) @interpolate(flat, either) color: vec4f,
-    @location(3) @interpolate(flat, either) ink: u32,
+    @location(3) @interpolate(flat, either) params_index: u32,
 }
 
 // The corners of two triangles that cover -1..1.
@@ -13,13 +14,9 @@ fn quad_corner(vertex: u32) -> vec2f {
     return vec2f((vec2u(0x32u, 0x2cu) >> vec2u(vertex % 6u)) & vec2u(1u)) * 2.0 - 1.0;
 }
 
-fn to_clip(pixel: vec2f, size: vec2f) -> vec4f {
-    return vec4f((pixel / size * 2.0 - 1.0) * vec2f(1.0, -1.0), 0.0, 1.0);
-}
-
-fn disc_vertex(vertex: u32, center: vec2f, radius: f32, edge_width: f32, color: vec4f, size: vec2f) -> Disc {
+fn disc_vertex(vertex: u32, center: vec2f, radius: f32, edge_width: f32, color: vec4f, transform: ViewTransform) -> Disc {
     let from_center = quad_corner(vertex) * (radius + max(edge_width, 0.0) + 1.0);
-    return Disc(to_clip(center + from_center, size), from_center, radius, color, 0u);
+    return Disc(pixel_to_clip(transform, center + from_center), from_center, radius, color, 0u);
 }
 
 // The stroke lies outside the radius. A negative width asks for a darker rim in its place, which tells

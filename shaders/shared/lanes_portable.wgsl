@@ -16,8 +16,8 @@ fn lane_index(lane: Lane) -> u32 {
 
 // Every lane must call it. It acts as a barrier.
 fn scan_lanes(lane: Lane, value: u32) -> Sums {
-    let own = lane.index + lane.index / 16u;
-    raked[own] = value;
+    let slot = lane.index + lane.index / 16u;
+    raked[slot] = value;
     workgroupBarrier();
     if lane.index < RAKES {
         var sum = 0u;
@@ -29,7 +29,7 @@ fn scan_lanes(lane: Lane, value: u32) -> Sums {
         raked[lane.index * 17u + 16u] = sum;
     }
     workgroupBarrier();
-    var sums = Sums(raked[own], 0u);
+    var sums = Sums(raked[slot], 0u);
     for (var rake = 0u; rake < RAKES; rake++) {
         let total = raked[rake * 17u + 16u];
         sums.before += select(0u, total, rake < lane.index / 16u);

@@ -1,12 +1,12 @@
-// A feature's own colour, size and brightness. `analysis/tones.rs` gives the layout.
+// A paint is one feature's colour, size and brightness in a word. `mapsieve_analysis::FeatureStyles` gives the layout.
 
 const PLAIN_PAINT = (SELECTED_BIT | (PLAIN_SIZE << 8u)) << 16u;
 
-fn growth_of(paint: u32) -> f32 {
+fn size_factor_of(paint: u32) -> f32 {
     return f32((paint >> 24u) & 127u) / f32(PLAIN_SIZE);
 }
 
-// `plain` is the layer's colour. Both are premultiplied.
+// The colour of a feature in a layer whose colour is `plain`. Both are premultiplied.
 fn painted_color(paint: u32, plain: vec4f, coloring: u32) -> vec4f {
     // Paint without alpha adds up, to show overdraw.
     if plain.a == 0.0 {

@@ -1,13 +1,13 @@
-// From tones to paints. A shader that imports this has a `view` and a `palette`.
+// Turns style codes into paints. A shader that imports this has a `view` and a `palette`.
 //import shared/paint
 
-alias Palette = array<vec4u, 64>;
+alias Palette = array<vec4u, PALETTE_COLORS / 4u>;
 
 fn palette_color(index: u32) -> u32 {
     return palette[index / 4u][index % 4u];
 }
 
-// `top` is the high byte of a tone, and `channels` run to 31.
+// `top` is the high byte of a style code, and `channels` run to 31.
 fn true_paint(channels: vec3f, top: u32) -> u32 {
     return pack4x8unorm(vec4f(channels / 31.0, 0.0)) | (((top & (SELECTED_BIT >> 8u)) | PLAIN_SIZE) << 24u);
 }

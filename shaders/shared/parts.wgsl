@@ -6,13 +6,13 @@ fn row_of(item: WorkItem, part: u32) -> u32 {
     return select(rows.x, rows.y, part % 2u == 1u);
 }
 
-// Its first vertex, counted from the chunk's start, and its primitives.
+// A part's first vertex, counted from the chunk's start, and its number of primitives.
 fn range_of(item: WorkItem, part: u32) -> vec2u {
     let range = page[item.first + 2u * item.count + part].x;
     return vec2u(range & 0xffffu, range >> 16u);
 }
 
-// 0 for one that is filtered out.
+// A feature's paint, or 0 if it is filtered out.
 fn paint_of(item: WorkItem, row: u32) -> u32 {
     if item.first_paint == NO_TABLE {
         return PLAIN_PAINT;
@@ -20,7 +20,7 @@ fn paint_of(item: WorkItem, row: u32) -> u32 {
     return tables[item.first_paint + row];
 }
 
-// From 1; 0 for one that the style layer leaves out.
+// A feature's class, counted from 1, or 0 if the style layer leaves it out.
 fn class_of(item: WorkItem, row: u32) -> u32 {
     if item.first_class == NO_TABLE {
         return 1u;

@@ -6,34 +6,25 @@
 @group(0) @binding(0) var<storage> survivors: array<vec2u>;
 @group(0) @binding(1) var<storage> page: array<vec2u>;
 @group(0) @binding(2) var<storage> windows: array<DrawWindow>;
-@group(0) @binding(3) var<storage> trims: array<Trim>;
-@group(0) @binding(4) var<storage> paint_range: array<Ink>;
+@group(0) @binding(3) var<storage> primitive_styles: array<PrimitiveStyle>;
+@group(0) @binding(4) var<storage> paint_params: array<PaintParams>;
 
-// A survivor's place among the inks, and that ink's colour and radius as its feature's paint has changed them.
-struct Coat { color: vec4f, radius: f32, ink: u32 }
+// A survivor's index in `paint_params`, and the colour and radius there as its feature's paint has changed them.
+struct ResolvedPaint { color: vec4f, radius: f32, params_index: u32 }
 
-fn coat_of(survivor: u32, window: u32) -> Coat {
-    var ink = windows[window].first_ink;
+fn resolve_paint(survivor: u32, window: u32) -> ResolvedPaint {
+    var params_index = windows[window].first_params;
     var paint = PLAIN_PAINT;
-    if windows[window].has_trims != 0u {
-        ink += trims[survivor].ink;
-        paint = trims[survivor].paint;
+    if windows[window].has_primitive_styles != 0u {
+        params_index += primitive_styles[survivor].class_index;
+        paint = primitive_styles[survivor].paint;
     }
-    var coat = Coat(paint_range[ink].color * windows[window].strength, paint_range[ink].radius, ink);
+    var resolved = ResolvedPaint(paint_params[params_index].color * windows[window].strength, paint_params[params_index].radius, params_index);
     if windows[window].coloring != COLORING_NONE {
-        coat.color = painted_color(paint, coat.color, windows[window].coloring);
-        coat.radius *= growth_of(paint);
+        resolved.color = painted_color(paint, resolved.color, windows[window].coloring);
+        resolved.radius *= size_factor_of(paint);
     }
-    return coat;
-}
-
-// The camera is subtracted in integers, in two parts, since the difference may span several worlds.
-fn to_pixel(window: u32, position: vec2u) -> vec2f {
-    // The greatest position stands for the map's edge, and must meet the next copy exactly.
-    let edge = vec2u(position == vec2u(0xffffffffu));
-    let coarse = vec2i((position >> vec2u(8u)) + edge) - windows[window].corner_coarse;
-    let fine = vec2f((position + edge) & vec2u(255u)) - windows[window].corner_fine;
-    return (vec2f(coarse) * 256.0 + fine) * windows[window].pixels_per_unit - windows[window].part_corner;
+    return resolved;
 }
 
 // Whether a tile may paint at `pixel`: in its clip box or, for a stand-in, in one of its cells.

@@ -2,12 +2,10 @@
 
 // Passes over the list run a fixed row of workgroups that stride through it. An indirect dispatch
 // would need validating first, which takes longer than the passes themselves on a small view.
-struct Kept { count: u32, items: array<u32> }
+struct ItemList { count: u32, items: array<u32> }
 
-// The same while it is written.
-struct Keeping { count: atomic<u32>, items: array<u32> }
-
-struct Draw { vertices: u32, instances: u32, first_vertex: u32, first_instance: u32 }
+// A `ItemList` while the cull writes it.
+struct AtomicItemList { count: atomic<u32>, items: array<u32> }
 
 // Set in an entry of the list if its chunk lies wholly in the window.
 const INSIDE = 0x80000000u;

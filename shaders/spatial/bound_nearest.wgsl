@@ -1,12 +1,11 @@
 // For each centre, a remoteness within which k points lie. A workgroup for each centre.
 // It descends the tree with the 64 nearest occupied cells; at each level a lane takes one of their
 // children. Any set of cells with k points gives a bound, so the beam can cost tightness but not truth.
-//import shared/grid
+//import shared/dispatch
 //import spatial/lookup
 //import spatial/sphere
 
-// The centre, k, and a spare word.
-@group(0) @binding(4) var<storage> centers: array<vec4u>;
+@group(0) @binding(4) var<storage> queries: array<NearestQuery>;
 @group(0) @binding(5) var<storage, read_write> bounds: array<f32>;
 
 const BEAM = LANES / 4u;
@@ -31,7 +30,7 @@ fn greatest_remoteness(center: vec2u, corner: vec2u, level: u32) -> f32 {
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let query = group_index(group);
-    if query >= arrayLength(&centers) {
+    if query >= arrayLength(&queries) {
         return;
     }
     if lane < BEAM {
@@ -42,27 +41,27 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         workgroupBarrier();
         let parent = beam[lane / 4u];
         let corner = parent.xy + (vec2u(lane & 1u, (lane >> 1u) & 1u) << vec2u(32u - level));
-        var own = vec2u(EMPTY, 0u);
+        var child = vec2u(EMPTY, 0u);
         if parent.z != 0u {
             let range = points_of(corner, level);
             if range.y > range.x {
-                own = vec2u(bitcast<u32>(greatest_remoteness(centers[query].xy, corner, level)), range.y - range.x);
+                child = vec2u(bitcast<u32>(greatest_remoteness(queries[query].center, corner, level)), range.y - range.x);
             }
         }
-        cells[lane] = own;
+        cells[lane] = child;
         workgroupBarrier();
         var rank = 0u;
-        var points = own.y;
+        var points = child.y;
         for (var other = 0u; other < LANES; other++) {
-            let is_nearer = cells[other].x < own.x || (cells[other].x == own.x && other < lane);
+            let is_nearer = cells[other].x < child.x || (cells[other].x == child.x && other < lane);
             rank += u32(is_nearer);
             points += select(0u, cells[other].y, is_nearer);
         }
-        if points >= centers[query].z {
-            atomicMin(&best, own.x);
+        if points >= queries[query].k {
+            atomicMin(&best, child.x);
         }
         if rank < BEAM {
-            beam[rank] = vec3u(corner, u32(own.y > 0u));
+            beam[rank] = vec3u(corner, u32(child.y > 0u));
         }
     }
     workgroupBarrier();

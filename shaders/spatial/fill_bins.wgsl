@@ -1,7 +1,7 @@
 // Puts each point in its bin's range, counting the bin back down to zero. A lane for each point.
-//import shared/grid
+//import shared/dispatch
 
-@group(0) @binding(0) var<uniform> grid: BinGrid;
+@group(0) @binding(0) var<uniform> settings: BinSettings;
 @group(0) @binding(1) var<storage> bins: array<u32>;
 @group(0) @binding(2) var<storage> offsets: array<u32>;
 @group(0) @binding(3) var<storage, read_write> counts: array<atomic<u32>>;
@@ -10,7 +10,7 @@
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let index = group_index(group) * LANES + lane;
-    if index < grid.len {
+    if index < settings.len {
         indices[offsets[bins[index]] + atomicSub(&counts[bins[index]], 1u) - 1u] = index;
     }
 }

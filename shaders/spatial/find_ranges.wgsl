@@ -1,5 +1,5 @@
-// Covers each box with at most 4 by 4 cells, and gives their ranges of points. A lane for each cell.
-//import shared/grid
+// Covers each box with at most REGION_SIDE cells each way, and gives their ranges of points. A lane for each cell.
+//import shared/dispatch
 //import spatial/lookup
 
 @group(0) @binding(4) var<storage> regions: array<Region>;
@@ -11,14 +11,14 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     if index >= arrayLength(&ranges) {
         return;
     }
-    let region = regions[index / 16u];
+    let region = regions[index / (REGION_SIDE * REGION_SIDE)];
     let low = scale(tree, region.low);
     let high = scale(tree, region.high);
     var shift = 32u - tree.depth;
-    while shift < 30u && any((high >> vec2u(shift)) - (low >> vec2u(shift)) > vec2u(3u)) {
+    while shift < 30u && any((high >> vec2u(shift)) - (low >> vec2u(shift)) > vec2u(REGION_SIDE - 1u)) {
         shift++;
     }
-    let step = vec2u(index % 4u, index / 4u % 4u);
+    let step = vec2u(index % REGION_SIDE, index / REGION_SIDE % REGION_SIDE);
     let first = low >> vec2u(shift);
     ranges[index] = vec2u();
     if all(region.low <= region.high) && all(step <= (high >> vec2u(shift)) - first) {

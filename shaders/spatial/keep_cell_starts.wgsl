@@ -1,5 +1,5 @@
 // For compaction: keeps the first point of each cell of the tree's level.
-//import spatial/morton
+//import spatial/keys
 
 @group(0) @binding(3) var<uniform> tree: Tree;
 @group(0) @binding(4) var<storage> positions: array<vec2u>;

@@ -1,10 +1,10 @@
 // From a cell to its range of points: through the node table, and below its level within one node.
-//import spatial/morton
+//import spatial/keys
 
 @group(0) @binding(0) var<uniform> tree: Tree;
 @group(0) @binding(1) var<storage> positions: array<vec2u>;
 @group(0) @binding(2) var<storage> nodes: array<Node>;
-@group(0) @binding(3) var<storage> arguments: array<u32, 8>;
+@group(0) @binding(3) var<storage> arguments: CompactArguments;
 
 fn precedes(key: vec2u, bound: vec2u, or_equal: bool) -> bool {
     return is_less(key, bound) || (or_equal && all(key == bound));
@@ -14,7 +14,7 @@ fn precedes(key: vec2u, bound: vec2u, or_equal: bool) -> bool {
 fn points_before(cell: vec2u, level: u32, inclusive: bool) -> u32 {
     let coarse = min(level, tree.level);
     let node_cell = prefix_of(cell, coarse);
-    let count = arguments[COUNT_WORD];
+    let count = arguments.count;
     var low = 0u;
     var high = count;
     while low < high {

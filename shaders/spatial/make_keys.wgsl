@@ -1,6 +1,6 @@
 // The Morton key of each position. A lane for each.
-//import shared/grid
-//import spatial/morton
+//import shared/dispatch
+//import spatial/keys
 
 @group(0) @binding(0) var<uniform> tree: Tree;
 @group(0) @binding(1) var<storage> positions: array<vec2u>;

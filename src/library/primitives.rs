@@ -104,7 +104,7 @@ impl Compact {
         Self(self.0.with_arguments(vertices_per_element, elements_per_group))
     }
 
-    /// Records the compaction of `values` by `flags` into `output`, which has room for them all.
+    /// Records the compaction of `values` by `flags` into `output`, which must be able to hold them all.
     ///
     /// # Errors
     /// If a buffer is too short.
@@ -118,7 +118,7 @@ impl Compact {
         self.0.encode(encoder, values, flags, output).map_err(Error::from_inner)
     }
 
-    /// The count of the last compaction, as such and as indirect arguments.
+    /// The number of values that the last compaction kept, as such and as indirect arguments.
     #[must_use]
     pub fn arguments(&self) -> &wgpu::Buffer {
         self.0.arguments()
@@ -158,7 +158,8 @@ impl Gather {
 pub struct Sort(primitives::Sort);
 
 impl Sort {
-    /// Prepares to sort `len` keys. It takes twice the room of the keys and their indices, and 1 byte a key more.
+    /// Prepares to sort `len` keys. It takes twice the memory of the keys and their indices, and 1 byte a key
+    /// more.
     ///
     /// # Errors
     /// If the keys exceed a binding, or the scratch the budget.

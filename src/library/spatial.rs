@@ -38,8 +38,9 @@ impl Quadtree {
         spatial::Quadtree::new(&gpu.0, len, extent.inner(), bits, level).map(Self).map_err(Error::from_inner)
     }
 
-    /// Builds a tree once, over the extent of `positions`, and waits for it. Few points, and any
-    /// on a software adapter, are sorted on the CPU; others on the GPU, in submissions short enough for a driver's watchdog.
+    /// Builds a tree once, over the extent of `positions`, and waits for it. Few points, and any on a
+    /// software adapter, are sorted on the CPU; others on the GPU, in submissions short enough for a driver's
+    /// watchdog.
     ///
     /// # Errors
     /// As [`Self::new`], or if the device fails.
@@ -55,7 +56,7 @@ impl Quadtree {
         self.0.encode(encoder, positions).map_err(Error::from_inner)
     }
 
-    /// The number of steps of a build; see [`Sort::encode_step`].
+    /// The number of steps of a build; see [`Sort::encode_step`](crate::primitives::Sort::encode_step).
     #[must_use]
     pub fn steps(&self) -> usize {
         self.0.steps()
@@ -160,7 +161,7 @@ impl Thinning {
         self.0.kept()
     }
 
-    /// Their number, laid out as [`Compact::arguments`](crate::primitives::Compact::arguments).
+    /// The number of kept points, laid out as [`Compact::arguments`](crate::primitives::Compact::arguments).
     #[must_use]
     pub fn arguments(&self) -> &wgpu::Buffer {
         self.0.arguments()

@@ -1,4 +1,4 @@
-//! Choosing an adapter, and what the rest of the crate may assume of it.
+//! Chooses an adapter, opens its device, submits work and keeps the device's failures.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,11 +7,9 @@ use std::time::Duration;
 use mapsieve_core::{Error, Result};
 use parking_lot::Mutex;
 
-use super::edits::{Compiled, Edits};
-use super::memory::Memory;
-
-/// Wide enough for any job, and narrow enough that the last row wastes few workgroups.
-pub const GRID_WIDTH: u32 = 1024;
+use super::budget::Budget;
+use super::caps::{Caps, default_budget};
+use super::shader::{Compiled, ShaderEdits};
 
 /// Software adapters take minutes over work that a GPU finishes in a second.
 const WAIT_LIMIT: Duration = Duration::from_mins(10);
@@ -31,24 +29,6 @@ pub struct GpuOptions {
     pub verify: bool,
 }
 
-/// The limits that size pages and pick kernels. Tests lower them.
-#[derive(Clone, Copy, Debug)]
-pub struct Caps {
-    pub binding_bytes: u64,
-    /// Workgroups to a row of a dispatch.
-    pub grid_width: u32,
-    /// Workgroups that share a list of work: about two for each that a large GPU runs at once.
-    pub striding_groups: u32,
-    pub subgroups: bool,
-    /// The fewest and the most lanes that a subgroup may have.
-    pub subgroup_lanes: [u32; 2],
-    pub workgroup_bytes: u32,
-    pub workgroup_lanes: u32,
-    pub timestamps: bool,
-    /// The most memory that the host is taken to have free.
-    pub host_bytes: u64,
-}
-
 /// A device and its queue, with a byte budget, a pool of scratch buffers and compiled kernels.
 ///
 /// Clones share all of these.
@@ -58,72 +38,48 @@ pub struct Gpu {
     pub queue: wgpu::Queue,
     pub caps: Caps,
     pub verifies: bool,
-    pub(super) memory: Arc<Memory>,
-    /// By shader source.
+    pub(super) budget: Arc<Budget>,
+    /// Compiled kernels, by their assembled source.
     pub(super) pipelines: Arc<Mutex<HashMap<String, Compiled<wgpu::ComputePipeline>>>>,
-    pub(super) edits: Arc<Mutex<Edits>>,
-    /// The first, unless the device has been lost since.
-    failure: Arc<Mutex<Option<(Fault, String)>>>,
+    pub(super) edits: Arc<Mutex<ShaderEdits>>,
+    /// The first failure that the device reported, or its loss if that came later.
+    failure: Arc<Mutex<Option<Failure>>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Fault {
-    /// Ours, which another device would meet too.
-    Mistake,
+struct Failure {
+    kind: FailureKind,
+    message: String,
+}
+
+enum FailureKind {
+    /// A bug in this program, which another device would report too.
+    Bug,
     OutOfMemory,
     Lost,
 }
 
 impl Gpu {
-    /// Opens a device of its own.
-    ///
-    /// # Errors
-    /// If no adapter matches `options`, or it refuses a device.
     pub fn new(options: &GpuOptions) -> Result<Self> {
         Self::open(&Self::choose_adapter(&Self::instance(), None, options)?, options)
     }
 
-    /// Works on the caller's device, using subgroups if it has that feature, within `budget` bytes.
-    #[must_use]
     pub fn from_device(device: wgpu::Device, queue: wgpu::Queue, budget: u64) -> Self {
-        let (limits, info) = (device.limits(), device.adapter_info());
-        let caps = Caps {
-            binding_bytes: limits
-                .max_storage_buffer_binding_size
-                .min(limits.max_buffer_size)
-                .min(u32::MAX.into())
-                & !15,
-            grid_width: GRID_WIDTH,
-            striding_groups: if info.device_type == wgpu::DeviceType::Cpu { 64 } else { 2048 },
-            subgroups: device.features().contains(wgpu::Features::SUBGROUP),
-            subgroup_lanes: [info.subgroup_min_size.max(4), info.subgroup_max_size.clamp(4, 128)],
-            workgroup_lanes: limits
-                .max_compute_invocations_per_workgroup
-                .min(limits.max_compute_workgroup_size_x),
-            workgroup_bytes: limits.max_compute_workgroup_storage_size,
-            timestamps: device.features().contains(wgpu::Features::TIMESTAMP_QUERY),
-            host_bytes: u64::MAX,
-        };
         Self {
+            caps: Caps::of(&device),
             device,
             queue,
-            caps,
             verifies: false,
-            memory: Memory::new(budget),
+            budget: Budget::new(budget),
             pipelines: Arc::default(),
             edits: Arc::default(),
             failure: Arc::default(),
         }
     }
 
-    /// The device on which to make buffers and encoders.
-    #[must_use]
     pub fn device(&self) -> &wgpu::Device {
         &self.device
     }
 
-    /// The queue to which to submit them.
-    #[must_use]
     pub fn queue(&self) -> &wgpu::Queue {
         &self.queue
     }
@@ -153,42 +109,42 @@ impl Gpu {
                 "no graphics adapter found: mapsieve needs Vulkan, Metal or DirectX 12. Install your GPU's driver, \
                  or on Linux the software one (Debian and Ubuntu: apt install mesa-vulkan-drivers libvulkan1)",
             )),
-            None => {
-                Err(Error::gpu(format!("no adapter is called '{wanted}'; choose from: {}", names.join("; "))))
-            }
+            None => Err(Error::gpu(format!("no adapter is called '{wanted}'"))
+                .with_advice(format!("choose from: {}", names.join("; ")))),
         }
     }
 
     pub fn open(adapter: &wgpu::Adapter, options: &GpuOptions) -> Result<Self> {
         let mut features = wgpu::Features::TIMESTAMP_QUERY;
         features.set(wgpu::Features::SUBGROUP, !options.portable);
+        let required_limits =
+            if options.portable { portable_limits(&adapter.limits()) } else { adapter.limits() };
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("mapsieve"),
             required_features: features & adapter.features(),
-            required_limits: if options.portable {
-                portable_limits(&adapter.limits())
-            } else {
-                adapter.limits()
-            },
+            required_limits,
             ..Default::default()
         };
-        let info = adapter.get_info();
+        let name = describe(&adapter.get_info());
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(|cause| {
-            Error::gpu(format!(
-                "{} refuses a device ({cause}); update its driver or choose another with --adapter",
-                describe(&info)
-            ))
+            Error::gpu(format!("{name} refuses a device"))
+                .caused_by(cause)
+                .with_advice("update its driver or choose another with --adapter")
         })?;
-        let budget = options.budget.unwrap_or_else(|| super::capacity::default_budget(adapter));
+        let budget = options.budget.unwrap_or_else(|| default_budget(adapter));
         let gpu = Self { verifies: options.verify, ..Self::from_device(device, queue, budget) };
+        tracing::info!(adapter = name, budget, subgroups = gpu.caps.subgroups, "opened a GPU device");
         let (errors, losses) = (gpu.failure.clone(), gpu.failure.clone());
         gpu.device.on_uncaptured_error(Arc::new(move |error| {
-            let fault =
-                if let wgpu::Error::OutOfMemory { .. } = error { Fault::OutOfMemory } else { Fault::Mistake };
-            errors.lock().get_or_insert((fault, error.to_string()));
+            let kind = match error {
+                wgpu::Error::OutOfMemory { .. } => FailureKind::OutOfMemory,
+                _ => FailureKind::Bug,
+            };
+            errors.lock().get_or_insert(Failure { kind, message: error.to_string() });
         }));
         gpu.device.set_device_lost_callback(move |_, cause| {
-            *losses.lock() = Some((Fault::Lost, format!("the device was lost {cause}")));
+            let message = format!("the device was lost {cause}");
+            *losses.lock() = Some(Failure { kind: FailureKind::Lost, message });
         });
         Ok(gpu)
     }
@@ -210,25 +166,22 @@ impl Gpu {
         self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default())
     }
 
-    /// The first error that the device has reported, if any.
+    /// Fails if the device has reported an error.
     pub fn check(&self) -> Result<()> {
-        self.failure
-            .lock()
-            .as_ref()
-            .map_or(Ok(()), |(_, cause)| Err(Error::gpu(format!("the GPU failed: {}", cause.trim()))))
+        match &*self.failure.lock() {
+            Some(failure) => Err(Error::gpu(failure.message.trim()).about("the GPU failed")),
+            None => Ok(()),
+        }
     }
 
     /// If the device is lost or has run out of memory, the budget for one that takes its place.
     pub fn replacement_budget(&self) -> Option<u64> {
         // A loss is reported only when the device is polled.
-        _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            self.device
-                .poll(wgpu::PollType::Wait { submission_index: None, timeout: Some(Duration::from_secs(5)) })
-        }));
-        match self.failure.lock().as_ref()?.0 {
-            Fault::Mistake => None,
-            Fault::OutOfMemory => Some((self.used_bytes() / 4 * 3).max(self.budget().min(128 << 20))),
-            Fault::Lost => Some(self.budget()),
+        _ = mapsieve_core::catch_panic(|| self.wait(Duration::from_secs(5)));
+        match self.failure.lock().as_ref()?.kind {
+            FailureKind::Bug => None,
+            FailureKind::OutOfMemory => Some((self.used_bytes() / 4 * 3).max(self.budget().min(128 << 20))),
+            FailureKind::Lost => Some(self.budget()),
         }
     }
 
@@ -242,10 +195,13 @@ impl Gpu {
     /// Submits `encoder`, and blocks until all work is done.
     pub fn finish(&self, encoder: wgpu::CommandEncoder) -> Result<()> {
         self.queue.submit([encoder.finish()]);
-        let waited =
-            self.device.poll(wgpu::PollType::Wait { submission_index: None, timeout: Some(WAIT_LIMIT) });
-        waited.map_err(|cause| Error::gpu(cause).about("the GPU did not finish"))?;
+        self.wait(WAIT_LIMIT)?;
         self.check()
+    }
+
+    fn wait(&self, limit: Duration) -> Result<()> {
+        let waited = self.device.poll(wgpu::PollType::Wait { submission_index: None, timeout: Some(limit) });
+        waited.map(drop).map_err(|cause| Error::gpu(cause).about("the GPU did not finish"))
     }
 }
 

@@ -1,50 +1,48 @@
 //! Compute pipelines and their bind groups.
 
-use super::{Gpu, Shader};
+use super::shader::Interface;
+use super::{Compiled, Gpu, Shader};
 
 /// A bind group of buffers at bindings 0, 1, 2..., which is rebuilt only when they change.
 pub struct Bindings {
     device: wgpu::Device,
     layout: wgpu::BindGroupLayout,
-    label: &'static str,
-    /// A bit for each binding that the layout has.
-    used: u32,
+    interface: Interface,
     binding_bytes: u64,
-    current: Option<(Vec<wgpu::Buffer>, wgpu::BindGroup)>,
+    buffers: Vec<wgpu::Buffer>,
+    group: Option<wgpu::BindGroup>,
 }
 
 impl Bindings {
-    pub fn new(gpu: &Gpu, label: &'static str, layout: wgpu::BindGroupLayout, used: u32) -> Self {
+    pub fn new<P>(gpu: &Gpu, compiled: &Compiled<P>, layout: wgpu::BindGroupLayout) -> Self {
+        let (device, binding_bytes) = (gpu.device.clone(), gpu.caps.binding_bytes);
         Self {
-            device: gpu.device.clone(),
+            device,
             layout,
-            label,
-            used,
-            binding_bytes: gpu.caps.binding_bytes,
-            current: None,
+            interface: compiled.interface,
+            binding_bytes,
+            buffers: Vec::new(),
+            group: None,
         }
     }
 
-    pub fn of(&mut self, buffers: &[&wgpu::Buffer]) -> &wgpu::BindGroup {
-        self.current.take_if(|(bound, _)| !bound.iter().eq(buffers.iter().copied()));
-        let create = || {
+    /// The bind group of `buffers`. Panics unless there is one for each binding that the shader declares.
+    pub fn group(&mut self, buffers: &[&wgpu::Buffer]) -> &wgpu::BindGroup {
+        self.group.take_if(|_| !self.buffers.iter().eq(buffers.iter().copied()));
+        self.group.get_or_insert_with(|| {
+            let (Interface { shader_name, declared, used }, given) = (self.interface, buffers.len());
+            assert!(given == declared, "{shader_name}.wgsl has {declared} bindings, but got {given} buffers");
+            self.buffers = buffers.iter().copied().cloned().collect();
             let entry = |(binding, &buffer): (u32, &'_ _)| {
                 let size = wgpu::BufferSize::new(wgpu::Buffer::size(buffer).min(self.binding_bytes));
-                wgpu::BindGroupEntry {
-                    binding,
-                    resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size }),
-                }
+                let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size });
+                wgpu::BindGroupEntry { binding, resource }
             };
             let entries: Vec<_> =
-                (0..).zip(buffers).filter(|(binding, _)| self.used >> binding & 1 == 1).map(entry).collect();
-            let descriptor = wgpu::BindGroupDescriptor {
-                label: Some(self.label),
-                layout: &self.layout,
-                entries: &entries,
-            };
-            (buffers.iter().copied().cloned().collect(), self.device.create_bind_group(&descriptor))
-        };
-        &self.current.get_or_insert_with(create).1
+                (0..).zip(buffers).filter(|(binding, _)| used >> binding & 1 == 1).map(entry).collect();
+            let (label, layout) = (Some(shader_name), &self.layout);
+            self.device.create_bind_group(&wgpu::BindGroupDescriptor { label, layout, entries: &entries })
+        })
     }
 }
 
@@ -74,20 +72,15 @@ impl Kernel {
         let source = gpu.source_of(shader).text;
         let compiled =
             gpu.pipelines.lock().entry(source).or_insert_with(|| gpu.compile(shader, create)).clone();
-        gpu.report(&compiled);
+        gpu.report_problem(&compiled);
         Self {
-            bindings: Bindings::new(
-                gpu,
-                shader.name,
-                compiled.pipeline.get_bind_group_layout(0),
-                compiled.bindings,
-            ),
+            bindings: Bindings::new(gpu, &compiled, compiled.pipeline.get_bind_group_layout(0)),
             pipeline: compiled.pipeline,
             grid_width: gpu.caps.grid_width,
         }
     }
 
-    /// Runs at least `groups` workgroups, folded into rows; see `shared/grid.wgsl`.
+    /// Runs at least `groups` workgroups, folded into rows; see `shared/dispatch.wgsl`.
     pub fn run(&mut self, pass: &mut wgpu::ComputePass<'_>, buffers: &[&wgpu::Buffer], groups: u32) {
         self.bind(pass, buffers);
         pass.dispatch_workgroups(groups.min(self.grid_width), groups.div_ceil(self.grid_width), 1);
@@ -101,6 +94,19 @@ impl Kernel {
 
     fn bind(&mut self, pass: &mut wgpu::ComputePass<'_>, buffers: &[&wgpu::Buffer]) {
         pass.set_pipeline(&self.pipeline);
-        pass.set_bind_group(0, self.bindings.of(buffers), &[]);
+        pass.set_bind_group(0, self.bindings.group(buffers), &[]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::gpu::{Kernel, Shader, testing};
+
+    #[test]
+    #[should_panic(expected = "primitives/copy.wgsl has 2 bindings, but got 1 buffers")]
+    fn a_missing_buffer_is_reported_with_the_shaders_name() {
+        let gpu = testing::gpu();
+        let mut copy = Kernel::new(&gpu, &Shader::new("primitives/copy").constant("LANES", 64_u32));
+        copy.bindings.group(&[&gpu.storage::<u32>("input", 4_u32).unwrap()]);
     }
 }

@@ -1,8 +1,9 @@
 //! The device, its memory, shaders, readback and timing. Nothing here knows of maps.
 
-mod capacity;
+mod budget;
+mod caps;
+mod compile;
 mod device;
-mod edits;
 mod kernel;
 mod layout;
 mod memory;
@@ -12,14 +13,16 @@ mod shader;
 pub mod testing;
 mod texture;
 mod timer;
+mod validate;
 
 pub use crate::gpu_struct;
-pub use device::{GRID_WIDTH, Gpu, GpuOptions};
-pub use edits::{Compiled, shader_files};
+pub use budget::{Buffer, Reservation};
+pub(crate) use caps::GRID_WIDTH;
+pub use compile::shader_files;
+pub use device::{Gpu, GpuOptions};
 pub use kernel::{Bindings, Kernel};
-pub use layout::{Field, GpuStruct};
-pub use memory::{Buffer, Reservation};
+pub use layout::WgslType;
 pub use readback::Download;
-pub use shader::Shader;
+pub use shader::{Compiled, Shader};
 pub use texture::Texture;
 pub use timer::{PassTimer, Timings};

@@ -1,4 +1,4 @@
-//! From the GPU to the host.
+//! Reads buffers back to the host.
 
 use std::sync::{Arc, OnceLock};
 
@@ -62,22 +62,13 @@ impl Download {
 
 impl Gpu {
     /// Waits for all submitted work, and reads the first `len` elements of `buffer`.
-    ///
-    /// # Errors
-    /// If `buffer` is shorter or lacks `COPY_SRC` usage, if `T` is not made of whole 32-bit words,
-    /// or if the device fails.
     pub fn read<T: Pod>(&self, buffer: &wgpu::Buffer, len: u32) -> Result<Vec<T>> {
-        let size = size_of::<T>() as u64;
+        let (size, bytes, usage) = (size_of::<T>() as u64, buffer.size(), buffer.usage());
         let whole_words = size > 0 && size.is_multiple_of(4);
-        if !whole_words
-            || buffer.size() < size * u64::from(len)
-            || !buffer.usage().contains(wgpu::BufferUsages::COPY_SRC)
-        {
-            return Err(Error::usage(format!(
-                "cannot read {len} elements of {size} bytes from {} bytes with {:?}",
-                buffer.size(),
-                buffer.usage()
-            )));
+        if !whole_words || bytes < size * u64::from(len) || !usage.contains(wgpu::BufferUsages::COPY_SRC) {
+            let message =
+                format!("cannot read {len} elements of {size} bytes from {bytes} bytes with {usage:?}");
+            return Err(Error::usage(message));
         }
         let per_piece = (PIECE_BYTES.min(self.free_bytes() / 2) / size).max(1);
         let mut download = Download::new(self, per_piece.min(len.into()) * size)?;

@@ -16,7 +16,8 @@ impl Gpu {
         &self,
         what: &str,
         size: UVec2,
-        (format, sample_count): (TextureFormat, u32),
+        format: TextureFormat,
+        sample_count: u32,
         usage: TextureUsages,
     ) -> Result<Texture> {
         let limit = self.device.limits().max_texture_dimension_2d;
@@ -36,27 +37,21 @@ impl Gpu {
         let bytes = u64::from(size.x) * u64::from(size.y) * u64::from(texel_bytes(format) * sample_count);
         let (texture, reservation) =
             self.allocate(what, bytes, || self.device.create_texture(&descriptor))?;
-        Ok(Texture {
-            view: texture.create_view(&wgpu::TextureViewDescriptor::default()),
-            _reservation: reservation,
-        })
+        let view = texture.create_view(&wgpu::TextureViewDescriptor::default());
+        Ok(Texture { view, _reservation: reservation })
     }
 
-    /// One that shaders read and the host writes.
+    /// Makes a texture that the host writes and shaders read.
     pub fn image(&self, what: &str, size: UVec2, format: TextureFormat) -> Result<Texture> {
-        self.texture(what, size, (format, 1), TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST)
+        self.texture(what, size, format, 1, TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST)
     }
 
     pub fn write_texels(&self, image: &Texture, [corner, size]: [UVec2; 2], texels: &[u8]) {
         let (texture, origin) = (image.view.texture(), wgpu::Origin3d { x: corner.x, y: corner.y, z: 0 });
         let bytes_per_row = Some(size.x * texel_bytes(texture.format()));
         let layout = wgpu::TexelCopyBufferLayout { bytes_per_row, ..Default::default() };
-        self.queue.write_texture(
-            wgpu::TexelCopyTextureInfo { origin, ..texture.as_image_copy() },
-            texels,
-            layout,
-            extent(size),
-        );
+        let target = wgpu::TexelCopyTextureInfo { origin, ..texture.as_image_copy() };
+        self.queue.write_texture(target, texels, layout, extent(size));
     }
 }
 

@@ -8,13 +8,13 @@ use super::{Buffer, Download, Gpu};
 
 const MAX_PASSES: u32 = 32;
 
-/// Milliseconds, or `None` where the device did not measure.
+/// The GPU times of one submission, in milliseconds. A time is `None` where the device did not measure it.
 #[derive(Clone, Debug, Default)]
 pub struct Timings {
     pub passes: Vec<(&'static str, Option<f64>)>,
-    /// Those that were measured, with their starts.
+    /// The passes that were measured, with their starts.
     pub spans: Vec<Pass>,
-    /// From the start of the first pass to the end of the last, gaps included.
+    /// The time from the start of the first pass to the end of the last, gaps included.
     pub total: Option<f64>,
 }
 
@@ -23,16 +23,13 @@ impl Timings {
     pub fn percentiles<'a>(
         samples: &(impl Iterator<Item = &'a Self> + Clone),
     ) -> Vec<(&'static str, Option<Percentiles>)> {
-        let times = |name| {
-            samples.clone().filter_map(move |sample| sample.passes.iter().find(|pass| pass.0 == name)?.1)
-        };
-        samples
-            .clone()
-            .last()
-            .iter()
-            .flat_map(|last| &last.passes)
-            .map(|&(name, _)| (name, Percentiles::of(times(name))))
-            .collect()
+        let Some(last) = samples.clone().last() else { return Vec::new() };
+        let times = |name| samples.clone().filter_map(move |sample| sample.time_of(name));
+        last.passes.iter().map(|&(name, _)| (name, Percentiles::of(times(name)))).collect()
+    }
+
+    fn time_of(&self, pass: &str) -> Option<f64> {
+        self.passes.iter().find(|&&(name, _)| name == pass).and_then(|&(_, time)| time)
     }
 
     fn from_ticks(names: &[&'static str], ticks: &[[u64; 2]], nanoseconds_per_tick: f32) -> Self {
@@ -44,21 +41,24 @@ impl Timings {
         let placed = |(&name, ticks): (&&'static str, &[u64; 2])| {
             Some(Pass { name, start_ms: span(&[origin, ticks[0]]).unwrap_or(0.0), ms: span(ticks)? })
         };
+        let times = (0..).map(|pass| ticks.get(pass).and_then(span));
         Self {
             spans: names.iter().zip(ticks).filter_map(placed).collect(),
-            passes: names
-                .iter()
-                .enumerate()
-                .map(|(pass, &name)| (name, ticks.get(pass).and_then(span)))
-                .collect(),
+            passes: names.iter().copied().zip(times).collect(),
             total: ticks.first().zip(ticks.last()).and_then(|(first, last)| span(&[first[0], last[1]])),
         }
     }
 }
 
+struct Queries {
+    set: wgpu::QuerySet,
+    resolved: Buffer,
+    download: Download,
+}
+
 /// Times the passes of one submission. Without timestamps it only names them.
 pub struct PassTimer {
-    queries: Option<(wgpu::QuerySet, Buffer, Download)>,
+    queries: Option<Queries>,
     names: Vec<&'static str>,
     period: f32,
 }
@@ -73,13 +73,10 @@ impl PassTimer {
                 count: 2 * MAX_PASSES,
             };
             let bytes = u64::from(MAX_PASSES) * 16;
-            let resolved = gpu.buffer(
-                "pass times",
-                bytes,
-                wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC,
-            )?;
-            timer.queries =
-                Some((gpu.device.create_query_set(&descriptor), resolved, Download::new(gpu, bytes)?));
+            let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
+            let resolved = gpu.buffer("pass times", bytes, usage)?;
+            let set = gpu.device.create_query_set(&descriptor);
+            timer.queries = Some(Queries { set, resolved, download: Download::new(gpu, bytes)? });
             timer.period = gpu.queue.get_timestamp_period();
         }
         Ok(timer)
@@ -94,11 +91,12 @@ impl PassTimer {
         encoder: &'a mut wgpu::CommandEncoder,
         name: &'static str,
     ) -> wgpu::ComputePass<'a> {
-        let timestamp_writes = self.next(name).map(|(query_set, first)| wgpu::ComputePassTimestampWrites {
-            query_set,
-            beginning_of_pass_write_index: Some(first),
-            end_of_pass_write_index: Some(first + 1),
-        });
+        let timestamp_writes =
+            self.add_pass(name).map(|(query_set, first)| wgpu::ComputePassTimestampWrites {
+                query_set,
+                beginning_of_pass_write_index: Some(first),
+                end_of_pass_write_index: Some(first + 1),
+            });
         encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(name), timestamp_writes })
     }
 
@@ -108,11 +106,12 @@ impl PassTimer {
         name: &'static str,
         target: wgpu::RenderPassColorAttachment<'_>,
     ) -> wgpu::RenderPass<'a> {
-        let timestamp_writes = self.next(name).map(|(query_set, first)| wgpu::RenderPassTimestampWrites {
-            query_set,
-            beginning_of_pass_write_index: Some(first),
-            end_of_pass_write_index: Some(first + 1),
-        });
+        let timestamp_writes =
+            self.add_pass(name).map(|(query_set, first)| wgpu::RenderPassTimestampWrites {
+                query_set,
+                beginning_of_pass_write_index: Some(first),
+                end_of_pass_write_index: Some(first + 1),
+            });
         let color_attachments = &[Some(target)];
         encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             label: Some(name),
@@ -122,11 +121,13 @@ impl PassTimer {
         })
     }
 
-    /// Call once the timed submission is complete: resolving earlier gives zeros on some devices.
+    /// Records the readback of the timestamps. Call it once the timed submission is complete: resolving
+    /// earlier gives zeros on some devices.
     pub fn resolve(&mut self, encoder: &mut wgpu::CommandEncoder) {
-        if let Some((queries, resolved, download)) = self.queries.as_mut().filter(|_| !self.names.is_empty())
+        if let Some(Queries { set, resolved, download }) =
+            self.queries.as_mut().filter(|_| !self.names.is_empty())
         {
-            encoder.resolve_query_set(queries, 0..2 * self.names.len() as u32, resolved, 0);
+            encoder.resolve_query_set(set, 0..2 * self.names.len() as u32, resolved, 0);
             download.copy(encoder, resolved, 0, 16 * self.names.len() as u64);
         }
     }
@@ -134,7 +135,7 @@ impl PassTimer {
     /// The resolved times, once they have arrived. The timer is then ready for reuse.
     pub fn take(&mut self) -> Result<Option<Timings>> {
         let mut ticks = Vec::new();
-        if let Some((.., download)) = &mut self.queries
+        if let Some(Queries { download, .. }) = &mut self.queries
             && !self.names.is_empty()
             && !download.take(self.names.len(), &mut ticks)?
         {
@@ -152,9 +153,10 @@ impl PassTimer {
         Ok(self.take()?.unwrap_or_default())
     }
 
-    fn next(&mut self, name: &'static str) -> Option<(&wgpu::QuerySet, u32)> {
+    /// Adds a pass, and returns where its two timestamps go.
+    fn add_pass(&mut self, name: &'static str) -> Option<(&wgpu::QuerySet, u32)> {
         self.names.push(name);
-        self.queries.as_ref().map(|(queries, ..)| (queries, 2 * (self.names.len() as u32 - 1)))
+        self.queries.as_ref().map(|queries| (&queries.set, 2 * (self.names.len() as u32 - 1)))
     }
 }
 
@@ -166,7 +168,7 @@ mod tests {
     fn zero_and_reversed_pairs_are_unknown() {
         let ticks = [[1000, 501_000], [0, 0], [9, 5], [7, 7], [600_000, 1_001_000]];
         let timings = Timings::from_ticks(&["a", "b", "c", "d", "e"], &ticks, 2.0);
-        let times: Vec<_> = timings.passes.iter().map(|pass| pass.1).collect();
+        let times: Vec<_> = timings.passes.iter().map(|&(_, time)| time).collect();
         assert_eq!(times, [Some(1.0), None, None, None, Some(0.802)]);
         assert_eq!(timings.total, Some(2.0));
     }

@@ -1,4 +1,4 @@
-//! Putting a column in the order that a sort found.
+//! Puts a column in the order that a sort found.
 
 use mapsieve_core::{Error, Result};
 
@@ -15,9 +15,6 @@ pub struct Gather {
 
 impl Gather {
     /// Prepares to gather `len` elements of 1, 2 or 4 `words` of 32 bits.
-    ///
-    /// # Errors
-    /// If `words` is none of those, or the elements exceed a binding.
     pub fn new(gpu: &Gpu, len: u32, words: u32) -> Result<Self> {
         let element = match words {
             1 => "u32",
@@ -32,10 +29,6 @@ impl Gather {
         Ok(Self { len, words, len_buffer: gpu.uniform("gather length", &len)?, kernel })
     }
 
-    /// Records the gather.
-    ///
-    /// # Errors
-    /// If a buffer is too short.
     pub fn encode(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,

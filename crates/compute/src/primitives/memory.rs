@@ -1,4 +1,4 @@
-//! Clearing and copying whole buffers within a compute pass.
+//! Kernels that clear and copy whole buffers within a compute pass.
 
 use super::{LANES, shader};
 use crate::gpu::{Gpu, Kernel};

@@ -1,8 +1,6 @@
 //! Scan, compaction, sort and gather over `wgpu` buffers. They know nothing of maps.
 //!
-//! Each is prepared for one length, which sizes its scratch, and can then be recorded into your
-//! encoder any number of times. Buffers that you pass need `STORAGE` usage. No workgroup waits for
-//! another, and without subgroups every kernel keeps to WebGPU's default limits.
+//! The `mapsieve` library wraps these types, and documents their rules and errors.
 
 mod checks;
 mod compact;
@@ -14,12 +12,14 @@ mod sort;
 #[cfg(test)]
 mod tests;
 
-pub use checks::{check_fits, check_holds, ensure};
-pub use compact::{Compact, Order};
-pub use compact::{Selection, TILE as SELECTION_TILE};
+pub use checks::check_fits;
+pub(crate) use checks::{check_holds, ensure};
+pub use compact::{Compact, CompactArguments, DrawArguments, Order};
+pub(crate) use compact::{Selection, TILE as SELECTION_TILE};
 pub use gather::Gather;
 pub use memory::{Clear, Copy};
 pub use scan::Scan;
+pub(crate) use sort::Phase as SortPhase;
 pub use sort::{KeyType, Sort};
 
 use crate::gpu::Shader;
@@ -32,6 +32,6 @@ pub fn shader(name: &'static str) -> Shader {
     Shader::new(name).constant("LANES", LANES)
 }
 
-pub fn pass<'a>(encoder: &'a mut wgpu::CommandEncoder, label: &str) -> wgpu::ComputePass<'a> {
+pub(crate) fn pass<'a>(encoder: &'a mut wgpu::CommandEncoder, label: &str) -> wgpu::ComputePass<'a> {
     encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(label), timestamp_writes: None })
 }

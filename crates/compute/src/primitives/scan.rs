@@ -21,15 +21,18 @@ pub struct Scan {
     len: Buffer,
     kernel: Kernel,
     offsets: Buffer,
-    /// Absent if the input is short.
-    level_above: Option<Box<(Kernel, Buffer, Scan)>>,
+    /// `None` if the input is short enough for each tile to sum all before it.
+    level_above: Option<Box<TileSums>>,
+}
+
+/// The sum of each tile, and the scan that turns those sums into the tiles' offsets.
+struct TileSums {
+    reduce: Kernel,
+    sums: Buffer,
+    scan: Scan,
 }
 
 impl Scan {
-    /// Prepares to scan `len` elements.
-    ///
-    /// # Errors
-    /// If the elements exceed a binding, or the scratch the budget.
     pub fn new(gpu: &Gpu, len: u32) -> Result<Self> {
         check_fits::<u32>(gpu, "a scan", len)?;
         Self::with_tiles(gpu, len, ITEMS, DIRECT_TILES)
@@ -37,7 +40,7 @@ impl Scan {
 
     #[cfg(test)]
     pub(super) fn levels(&self) -> u32 {
-        1 + self.level_above.as_ref().map_or(0, |above| above.2.levels())
+        1 + self.level_above.as_ref().map_or(0, |above| above.scan.levels())
     }
 
     pub(super) fn with_tiles(gpu: &Gpu, len: u32, items: u32, direct_tiles: u32) -> Result<Self> {
@@ -46,11 +49,11 @@ impl Scan {
         };
         let tiles = len.div_ceil(LANES * items);
         let level_above = if tiles > direct_tiles {
-            Some(Box::new((
-                kernel("primitives/scan_reduce"),
-                gpu.scratch::<u32>("scan sums", tiles)?,
-                Self::with_tiles(gpu, tiles, items, direct_tiles)?,
-            )))
+            Some(Box::new(TileSums {
+                reduce: kernel("primitives/scan_reduce"),
+                sums: gpu.scratch::<u32>("scan sums", tiles)?,
+                scan: Self::with_tiles(gpu, tiles, items, direct_tiles)?,
+            }))
         } else {
             None
         };
@@ -66,10 +69,6 @@ impl Scan {
         })
     }
 
-    /// Records the scan of `input` into `output`, two different storage buffers.
-    ///
-    /// # Errors
-    /// If either is too short.
     pub fn encode(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
@@ -81,11 +80,7 @@ impl Scan {
         Ok(())
     }
 
-    /// Reads both buffers back, and checks that the last offset plus the last input is the total,
-    /// as is every offset before it. Both need `COPY_SRC` usage.
-    ///
-    /// # Errors
-    /// If that does not hold.
+    /// Reads both buffers back, and checks them against the CPU's scan.
     pub fn verify(&self, input: &wgpu::Buffer, output: &wgpu::Buffer) -> Result<()> {
         let (values, offsets) =
             (self.gpu.read::<u32>(input, self.count)?, self.gpu.read::<u32>(output, self.count)?);
@@ -93,16 +88,14 @@ impl Scan {
         let reached =
             offsets.last().zip(values.last()).map_or(0, |(offset, &value)| offset.wrapping_add(value));
         ensure(reached == total, "a scan's last offset plus its last input is not the total")?;
-        ensure(
-            offsets == super::reference::scan(&values),
-            "a scan's offset is not the sum of the inputs before it",
-        )
+        let expected = super::reference::scan(&values);
+        ensure(offsets == expected, "a scan's offset is not the sum of the inputs before it")
     }
 
     pub fn record(&mut self, pass: &mut wgpu::ComputePass<'_>, input: &wgpu::Buffer, output: &wgpu::Buffer) {
-        if let Some((reduce, sums, above)) = self.level_above.as_deref_mut() {
+        if let Some(TileSums { reduce, sums, scan }) = self.level_above.as_deref_mut() {
             reduce.run(pass, &[&self.len, input, sums], self.tiles);
-            above.record(pass, sums, &self.offsets);
+            scan.record(pass, sums, &self.offsets);
         }
         self.kernel.run(pass, &[&self.len, input, &self.offsets, output], self.tiles);
     }

@@ -34,7 +34,7 @@ impl KeyType {
         self.words() * 32 / DIGIT_BITS
     }
 
-    pub fn shader_part(self) -> &'static str {
+    pub(crate) fn shader_part(self) -> &'static str {
         match self {
             Self::U32 => "primitives/key_u32",
             Self::U64 => "primitives/key_u64",
@@ -63,7 +63,7 @@ gpu_struct! {
 }
 
 /// How a tile of keys is laid over a workgroup.
-struct Shape {
+struct TileLayout {
     lanes: u32,
     items: u32,
     /// The most groups of lanes that rank together: subgroups, or runs of 32.
@@ -71,12 +71,12 @@ struct Shape {
     by_subgroup: bool,
 }
 
-impl Shape {
+impl TileLayout {
     fn new(gpu: &Gpu, keys: KeyType) -> Self {
         // The fastest on an H100; a few more items cost registers, and with them a workgroup on each core.
         let (lanes, items) = (512, if keys == KeyType::U64 { 7 } else { 11 });
         let fitting = [lanes, LANES].into_iter().find_map(|lanes| {
-            let teams = lanes / gpu.caps.subgroup_lanes[0];
+            let teams = lanes / gpu.caps.min_subgroup_lanes;
             // Each team counts every digit in 16 bits; the keys then pass through the same memory.
             let bytes = (teams * RADIX * 2).max(lanes * items * 4) + RADIX * 4 + lanes;
             let fits = lanes <= gpu.caps.workgroup_lanes && bytes <= gpu.caps.workgroup_bytes;
@@ -92,11 +92,28 @@ impl Shape {
             ("DIGIT_BITS", DIGIT_BITS),
             ("ROUNDS", keys.digits()),
             ("TEAMS", self.teams),
-            ("BALLOT_WORDS", gpu.caps.subgroup_lanes[1].div_ceil(32)),
+            ("BALLOT_WORDS", gpu.caps.max_subgroup_lanes.div_ceil(32)),
         ];
-        let shader = Shader::new(name).declare::<SortRound>().with(keys.shader_part());
-        constants.into_iter().fold(shader, |shader, (name, value)| shader.constant(name, value))
+        Shader::new(name).declare::<SortRound>().with(keys.shader_part()).constants(constants)
     }
+}
+
+struct Pairs {
+    keys: Buffer,
+    indices: Buffer,
+}
+
+/// The parts of a round, which can be timed apart.
+#[derive(Clone, Copy)]
+pub(crate) enum Phase {
+    Histogram,
+    Scan,
+    Scatter,
+}
+
+impl Phase {
+    pub const ALL: [(Self, &str); 3] =
+        [(Self::Histogram, "sort: histogram"), (Self::Scan, "sort: scan"), (Self::Scatter, "sort: scatter")];
 }
 
 struct Round {
@@ -113,8 +130,8 @@ pub struct Sort {
     len: u32,
     key_type: KeyType,
     tiles: u32,
-    /// Keys and indices; the last round writes the first pair.
-    pairs: [[Buffer; 2]; 2],
+    /// The buffers that the rounds alternate between. The last round writes the first of them.
+    pairs: [Pairs; 2],
     survey: Buffer,
     counts: Buffer,
     offsets: Buffer,
@@ -125,36 +142,31 @@ pub struct Sort {
 }
 
 impl Sort {
-    /// Prepares to sort `len` keys. It takes twice the room of the keys and their indices, and 1 byte a key more.
-    ///
-    /// # Errors
-    /// If the keys exceed a binding, or the scratch the budget.
     pub fn new(gpu: &Gpu, len: u32, key_type: KeyType) -> Result<Self> {
         let key_words = len.max(1).saturating_mul(key_type.words());
         check_fits::<u32>(gpu, "a sort", key_words)?;
-        let shape = Shape::new(gpu, key_type);
-        let tiles = len.div_ceil(shape.lanes * shape.items);
+        let layout = TileLayout::new(gpu, key_type);
+        let tiles = len.div_ceil(layout.lanes * layout.items);
         let counters = tiles * RADIX;
-        gpu.check_capacity(
-            &format!("sorting {} keys", mapsieve_core::text::grouped(len.into())),
-            8 * (u64::from(key_words) + u64::from(len) + u64::from(counters)),
-        )?;
+        let what = format!("sorting {} keys", mapsieve_core::text::grouped(len.into()));
+        gpu.check_capacity(&what, 8 * (u64::from(key_words) + u64::from(len) + u64::from(counters)))?;
         let pair = || {
-            Ok::<_, mapsieve_core::Error>([
-                gpu.scratch::<u32>("sorted keys", key_words)?,
-                gpu.scratch::<u32>("sorted indices", len)?,
-            ])
+            let keys = gpu.scratch::<u32>("sorted keys", key_words)?;
+            gpu.scratch::<u32>("sorted indices", len).map(|indices| Pairs { keys, indices })
         };
-        let count = |survey| {
-            Kernel::new(gpu, &shape.shader(gpu, "primitives/sort_count", key_type).constant("SURVEY", survey))
+        let count = |survey: bool| {
+            Kernel::new(
+                gpu,
+                &layout.shader(gpu, "primitives/sort_count", key_type).constant("SURVEY", survey),
+            )
         };
         let ranking =
-            if shape.by_subgroup { "primitives/sort_rank_ballots" } else { "primitives/sort_rank_bitmaps" };
-        let scatter = shape.shader(gpu, "primitives/sort_scatter", key_type).with(ranking);
+            if layout.by_subgroup { "primitives/sort_rank_ballots" } else { "primitives/sort_rank_bitmaps" };
+        let scatter = layout.shader(gpu, "primitives/sort_scatter", key_type).with(ranking);
         let round = |round| {
             Ok(Round {
                 settings: gpu.uniform("sort round", &SortRound { len, tiles, round })?,
-                count: count(0),
+                count: count(false),
                 scatter: Kernel::new(gpu, &scatter),
             })
         };
@@ -168,34 +180,20 @@ impl Sort {
             counts: gpu.scratch::<u32>("digit counts", counters)?,
             offsets: gpu.scratch::<u32>("digit offsets", counters)?,
             clear: Clear::new(gpu),
-            take_survey: count(1),
+            take_survey: count(true),
             scan: Scan::new(gpu, counters)?,
             rounds: (0..key_type.digits()).map(round).collect::<Result<_>>()?,
         })
     }
 
-    /// Records the whole sort. `keys` is left as it is.
-    ///
-    /// # Errors
-    /// If `keys` is too short.
     pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, keys: &wgpu::Buffer) -> Result<()> {
         (0..self.steps()).try_for_each(|step| self.encode_step(encoder, keys, step))
     }
 
-    /// The number of steps. Each passes over the keys at most three times.
-    #[must_use]
     pub fn steps(&self) -> usize {
         self.rounds.len()
     }
 
-    /// Records one step. Submitting the steps of a long sort one by one, in order, keeps a slow GPU
-    /// clear of its driver's watchdog.
-    ///
-    /// # Errors
-    /// If `keys` is too short.
-    ///
-    /// # Panics
-    /// If there is no such step.
     pub fn encode_step(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
@@ -212,75 +210,65 @@ impl Sort {
     }
 
     pub fn record_step(&mut self, pass: &mut wgpu::ComputePass<'_>, input: &wgpu::Buffer, step: usize) {
-        (0..Self::PHASES.len()).for_each(|phase| self.record_phase(pass, input, step, phase));
+        for (phase, _) in Phase::ALL {
+            self.record_phase(pass, input, step, phase);
+        }
     }
 
-    /// Of each step.
-    pub const PHASES: [&str; 3] = ["sort: histogram", "sort: scan", "sort: scatter"];
-
-    pub fn record_phase(
+    pub(crate) fn record_phase(
         &mut self,
         pass: &mut wgpu::ComputePass<'_>,
         input: &wgpu::Buffer,
         step: usize,
-        phase: usize,
+        phase: Phase,
     ) {
         let later = self.steps() - 1 - step;
-        let ([keys, indices], [earlier_keys, earlier_indices]) =
-            (&self.pairs[later % 2], &self.pairs[1 - later % 2]);
+        let (Pairs { keys, indices }, earlier) = (&self.pairs[later % 2], &self.pairs[1 - later % 2]);
         let Round { settings, count, scatter } = &mut self.rounds[step];
-        let counting: [&wgpu::Buffer; 5] = [settings, input, earlier_keys, &self.survey, &self.counts];
-        match (phase, step) {
-            (0, 0) => {
+        let counting: [&wgpu::Buffer; 5] = [settings, input, &earlier.keys, &self.survey, &self.counts];
+        match phase {
+            Phase::Histogram if step == 0 => {
                 self.clear.record(pass, &self.survey);
                 self.take_survey.run(pass, &counting, self.tiles);
             }
-            (0, _) => count.run(pass, &counting, self.tiles),
-            (1, _) => self.scan.record(pass, &self.counts, &self.offsets),
-            _ => scatter.run(
-                pass,
-                &[settings, input, earlier_keys, &self.survey, &self.offsets, earlier_indices, keys, indices],
-                self.tiles,
-            ),
+            Phase::Histogram => count.run(pass, &counting, self.tiles),
+            Phase::Scan => self.scan.record(pass, &self.counts, &self.offsets),
+            Phase::Scatter => {
+                let (survey, offsets) = (&self.survey, &self.offsets);
+                let buffers =
+                    [settings, input, &earlier.keys, survey, offsets, &earlier.indices, keys, indices];
+                scatter.run(pass, &buffers, self.tiles);
+            }
         }
     }
 
-    /// The keys in order, bit for bit as they were.
-    #[must_use]
     pub fn keys(&self) -> &wgpu::Buffer {
-        &self.pairs[0][0]
+        &self.pairs[0].keys
     }
 
-    /// For each of [`Self::keys`], its index in the input, as a `u32`.
-    #[must_use]
+    /// For each sorted key, its index in the input.
     pub fn indices(&self) -> &wgpu::Buffer {
-        &self.pairs[0][1]
+        &self.pairs[0].indices
     }
 
-    /// Reads the last sort back, and checks that its keys never decrease and, by a checksum, that its
-    /// pairs are those of `input`, which needs `COPY_SRC` usage.
-    ///
-    /// # Errors
-    /// If either does not hold.
+    /// Reads the last sort back, and checks that it is an ordered permutation of `input`.
     pub fn verify(&self, input: &wgpu::Buffer) -> Result<()> {
         let (before, after) = (self.read_keys(input)?, self.read_keys(self.keys())?);
         ensure(after.is_sorted_by_key(|&key| self.key_type.rank(key)), "sorted keys decrease")?;
         let indices = self.gpu.read::<u32>(self.indices(), self.len)?;
-        ensure(
-            checksum(&before, 0..) == checksum(&after, indices),
-            "sorted pairs are no permutation of the input",
-        )?;
+        let is_permutation = checksum(&before, 0..) == checksum(&after, indices);
+        ensure(is_permutation, "sorted pairs are no permutation of the input")?;
         self.scan.verify(&self.counts, &self.offsets)
     }
 
-    pub fn read_keys(&self, keys: &wgpu::Buffer) -> Result<Vec<u64>> {
+    pub(super) fn read_keys(&self, keys: &wgpu::Buffer) -> Result<Vec<u64>> {
         if self.key_type == KeyType::U64 {
             return self.gpu.read(keys, self.len);
         }
         Ok(self.gpu.read::<u32>(keys, self.len)?.into_iter().map(u64::from).collect())
     }
 
-    /// Which rounds scattered, as the survey decided.
+    /// The number of rounds that scattered, as the survey decided.
     #[cfg(test)]
     pub(super) fn varying_digits(&self) -> u32 {
         let [low, high, unsorted] = self.gpu.read::<[u32; 3]>(&self.survey, 1).unwrap()[0];
@@ -291,11 +279,11 @@ impl Sort {
 
     #[cfg(test)]
     pub(super) fn ranks_by_subgroup(gpu: &Gpu) -> bool {
-        Shape::new(gpu, KeyType::U32).by_subgroup
+        TileLayout::new(gpu, KeyType::U32).by_subgroup
     }
 }
 
-/// The same for any order of the pairs.
+/// A checksum of keys and their indices that does not depend on their order.
 fn checksum(keys: &[u64], indices: impl IntoIterator<Item = u32>) -> u64 {
     let hash = |seed: u64| fastrand::Rng::with_seed(seed).u64(..);
     keys.iter().zip(indices).fold(0, |sum, (&key, index)| sum.wrapping_add(hash(key ^ hash(index.into()))))

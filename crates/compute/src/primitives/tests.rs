@@ -1,9 +1,9 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::gpu::testing;
+use crate::gpu::{Buffer, Gpu, testing};
 
-/// Round the sizes of a workgroup and of each kernel's tile, and with more than one level of scan.
+/// Lengths around the sizes of a workgroup and of each kernel's tile, and with more than one level of scan.
 const LENGTHS: [u32; 14] = [
     0,
     1,
@@ -58,20 +58,13 @@ fn words(seed: u64, len: u32, pattern: Pattern) -> Vec<u32> {
     numbers(seed, len, pattern).into_iter().map(|number| number as u32).collect()
 }
 
-fn submit(
-    gpu: &crate::gpu::Gpu,
-    record: impl FnOnce(&mut wgpu::CommandEncoder) -> mapsieve_core::Result<()>,
-) {
+fn submit(gpu: &Gpu, record: impl FnOnce(&mut wgpu::CommandEncoder) -> mapsieve_core::Result<()>) {
     let mut encoder = gpu.encoder();
     record(&mut encoder).unwrap();
     gpu.finish(encoder).unwrap();
 }
 
-fn sorted<T: bytemuck::Pod>(
-    gpu: &crate::gpu::Gpu,
-    keys: &[T],
-    key_type: KeyType,
-) -> (Sort, crate::gpu::Buffer) {
+fn sorted<T: bytemuck::Pod>(gpu: &Gpu, keys: &[T], key_type: KeyType) -> (Sort, Buffer) {
     let (input, mut sort) =
         (gpu.upload("keys", keys).unwrap(), Sort::new(gpu, keys.len() as u32, key_type).unwrap());
     submit(gpu, |encoder| sort.encode(encoder, &input));
@@ -82,7 +75,7 @@ proptest! {
     #![proptest_config(mapsieve_core::testing::seeded(8))]
 
     #[test]
-    fn scan_equals_its_twin(seed: u64, pattern in patterns()) {
+    fn scan_equals_the_cpu_reference(seed: u64, pattern in patterns()) {
         for (gpu, len) in testing::both_paths().iter().flat_map(|gpu| LENGTHS.map(|len| (gpu, len))) {
             let values = words(seed, len, pattern);
             let (input, output) = (gpu.upload("in", &values).unwrap(), gpu.storage::<u32>("out", len).unwrap());
@@ -92,7 +85,7 @@ proptest! {
     }
 
     #[test]
-    fn compaction_equals_its_twin_and_leaves_arguments(seed: u64, pattern in patterns(), mask in 0..8_u32, stable: bool) {
+    fn compaction_equals_the_cpu_reference_and_leaves_arguments(seed: u64, pattern in patterns(), mask in 0..8_u32, stable: bool) {
         for (gpu, len) in testing::both_paths().iter().flat_map(|gpu| LENGTHS.map(|len| (gpu, len))) {
             let (values, flags): (Vec<_>, Vec<_>) = (1..).zip(words(seed, len, pattern)).map(|(value, word)| (value, word & mask)).unzip();
             let buffers = [&values, &flags, &flags].map(|words| gpu.upload("words", words).unwrap());
@@ -113,7 +106,7 @@ proptest! {
     }
 
     #[test]
-    fn gather_equals_its_twin(seed: u64, len in 1..3000_u32) {
+    fn gather_equals_the_cpu_reference(seed: u64, len in 1..3000_u32) {
         let gpu = testing::gpu();
         let (values, indices) = (numbers(seed, len, Pattern::Random), reference::sort(&words(seed, len, Pattern::Random)));
         let buffers = [gpu.upload("indices", &indices).unwrap(), gpu.upload("in", &values).unwrap(), gpu.storage::<u64>("out", len).unwrap()];
@@ -135,7 +128,7 @@ fn scan_runs_through_three_levels() {
 }
 
 #[test]
-fn sort_equals_its_stable_twin_on_both_paths() {
+fn sort_equals_the_stable_cpu_reference_on_both_paths() {
     use Pattern::{Bytes, Clustered, Equal, Random, Reversed, Sorted};
     let paths = testing::both_paths();
     assert_eq!(paths.each_ref().map(Sort::ranks_by_subgroup), [true, false]);
@@ -162,8 +155,10 @@ fn sort_equals_its_stable_twin_on_both_paths() {
 
 #[test]
 fn sort_skips_constant_digits_and_sorted_input() {
-    let rounds =
-        |pattern| sorted(&testing::gpu(), &numbers(1, 5000, pattern), KeyType::U64).0.varying_digits();
+    let rounds = |pattern| {
+        let (sort, _) = sorted(&testing::gpu(), &numbers(1, 5000, pattern), KeyType::U64);
+        sort.varying_digits()
+    };
     assert_eq!(
         [Pattern::Random, Pattern::Bytes(0b100_0110), Pattern::Sorted, Pattern::Equal].map(rounds),
         [8, 3, 0, 0]
@@ -239,12 +234,6 @@ fn a_request_that_cannot_fit_says_what_it_needs() {
     gpu.caps.binding_bytes = 1000;
     assert!(Scan::new(&gpu, 251).err().unwrap().to_string().contains("needs 1.0 kB"));
     let short = gpu.storage::<u32>("short", 8_u32).unwrap();
-    assert!(
-        Scan::new(&gpu, 9)
-            .unwrap()
-            .encode(&mut gpu.encoder(), &short, &short)
-            .unwrap_err()
-            .to_string()
-            .contains("36 bytes")
-    );
+    let refusal = Scan::new(&gpu, 9).unwrap().encode(&mut gpu.encoder(), &short, &short).unwrap_err();
+    assert!(refusal.to_string().contains("36 bytes"));
 }

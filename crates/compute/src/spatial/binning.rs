@@ -3,6 +3,7 @@
 use mapsieve_core::{Error, Result};
 use mapsieve_geo::Position;
 
+use super::CellGrid;
 use crate::gpu::{Buffer, Gpu, Kernel, gpu_struct};
 use crate::primitives::{Clear, KeyType, LANES, Order, Scan, Sort, check_fits, check_holds, pass, shader};
 
@@ -18,23 +19,22 @@ pub struct TileGrid {
 }
 
 gpu_struct! {
-    struct BinGrid {
-        origin: [u32; 2],
-        tiles: [u32; 2],
-        side: u32,
+    struct BinSettings {
+        grid: CellGrid,
         len: u32,
+        padding: u32,
     }
 }
 
 enum Filling {
     Sorted(Box<Sort>),
-    Counted(Kernel, Buffer),
+    Counted { fill: Kernel, indices: Buffer },
 }
 
 /// Lists points so that those of each tile are one range.
 pub struct Binning {
     len: u32,
-    grid: Buffer,
+    settings: Buffer,
     bins: Buffer,
     counts: Buffer,
     offsets: Buffer,
@@ -45,23 +45,20 @@ pub struct Binning {
 }
 
 impl Binning {
-    /// Prepares to bin `len` points: by a sort if each tile is to keep them in order, and else by
-    /// atomic counters.
-    ///
-    /// # Errors
-    /// If tiles have no size, or the points, tiles or scratch do not fit.
     pub fn new(gpu: &Gpu, len: u32, grid: TileGrid, order: Order) -> Result<Self> {
         let TileGrid { origin, side, tiles } = grid;
         if side == 0 {
             return Err(Error::usage("a tile's side must be at least 1"));
         }
         check_fits::<Position>(gpu, "binning", len)?;
-        let offsets = tiles[0].saturating_mul(tiles[1]).saturating_add(2);
-        let kernel = |name| Kernel::new(gpu, &shader(name).declare::<BinGrid>());
+        let grid = CellGrid::new(origin, tiles, side);
+        let offsets = grid.cell_count().saturating_add(2);
+        let shader = |name| CellGrid::declare_in(shader(name), side.is_power_of_two());
+        let kernel = |name| Kernel::new(gpu, &shader(name).declare::<BinSettings>());
         Ok(Self {
             len,
             scan: Scan::new(gpu, offsets)?,
-            grid: gpu.uniform("bin grid", &BinGrid { origin, tiles, side, len })?,
+            settings: gpu.uniform("bin grid", &BinSettings { grid, len, padding: 0 })?,
             bins: gpu.scratch::<u32>("bins", len)?,
             counts: gpu.scratch::<u32>("bin counts", offsets)?,
             offsets: gpu.scratch::<u32>("bin offsets", offsets)?,
@@ -69,43 +66,38 @@ impl Binning {
             count: kernel("spatial/count_bins"),
             filling: match order {
                 Order::Stable => Filling::Sorted(Box::new(Sort::new(gpu, len, KeyType::U32)?)),
-                Order::Any => {
-                    Filling::Counted(kernel("spatial/fill_bins"), gpu.scratch::<u32>("binned points", len)?)
-                }
+                Order::Any => Filling::Counted {
+                    fill: kernel("spatial/fill_bins"),
+                    indices: gpu.scratch::<u32>("binned points", len)?,
+                },
             },
         })
     }
 
-    /// Records the binning of `positions`.
-    ///
-    /// # Errors
-    /// If `positions` is too short.
     pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, positions: &wgpu::Buffer) -> Result<()> {
         check_holds::<Position>(&[positions], self.len)?;
         let (pass, groups) = (&mut pass(encoder, "bin"), self.len.div_ceil(LANES));
         self.clear.record(pass, &self.counts);
-        self.count.run(pass, &[&self.grid, positions, &self.bins, &self.counts], groups);
+        self.count.run(pass, &[&self.settings, positions, &self.bins, &self.counts], groups);
         self.scan.record(pass, &self.counts, &self.offsets);
         match &mut self.filling {
             Filling::Sorted(sort) => sort.record(pass, &self.bins),
-            Filling::Counted(fill, indices) => {
-                fill.run(pass, &[&self.grid, &self.bins, &self.offsets, &self.counts, indices], groups);
+            Filling::Counted { fill, indices } => {
+                fill.run(pass, &[&self.settings, &self.bins, &self.offsets, &self.counts, indices], groups);
             }
         }
         Ok(())
     }
 
     /// The points' `u32` indices, tile by tile, and last those off the grid.
-    #[must_use]
     pub fn indices(&self) -> &wgpu::Buffer {
         match &self.filling {
             Filling::Sorted(sort) => sort.indices(),
-            Filling::Counted(_, indices) => indices,
+            Filling::Counted { indices, .. } => indices,
         }
     }
 
     /// Where each tile starts in [`Self::indices`], then where the points off the grid do, then the length.
-    #[must_use]
     pub fn offsets(&self) -> &wgpu::Buffer {
         &self.offsets
     }

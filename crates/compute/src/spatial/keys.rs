@@ -4,7 +4,7 @@ use mapsieve_core::{Error, Result};
 use mapsieve_geo::{Position, Rect, morton};
 
 use crate::gpu::{Shader, gpu_struct};
-use crate::primitives::{Compact, KeyType};
+use crate::primitives::{CompactArguments, KeyType};
 
 /// How finely keys divide the extent's longer side. Cells are square.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,17 +22,29 @@ impl KeyBits {
 }
 
 gpu_struct! {
-    /// What kernels know of a quadtree.
+    /// The parameters of a quadtree, as kernels take them.
     pub struct Tree {
         low: [u32; 2],
         high: [u32; 2],
         /// Scales the extent's longer side up to 32 bits. A power of two keeps cell borders on whole positions.
         shift: u32,
         len: u32,
-        /// Of the node table, or of a thinning.
+        /// The level of the node table, or of a thinning.
         level: u32,
         /// The last level that the keys order.
         depth: u32,
+    }
+}
+
+gpu_struct! {
+    /// An occupied cell.
+    pub struct Node {
+        /// Its least 64-bit key, the low word first. A 32-bit key is the high word.
+        prefix: [u32; 2],
+        /// Its first point.
+        start: u32,
+        /// One past its last point.
+        end: u32,
     }
 }
 
@@ -61,11 +73,11 @@ impl Tree {
     }
 
     /// The most cells of its level that can be occupied.
-    pub fn most_cells(&self) -> u32 {
+    pub fn max_cells(&self) -> u32 {
         4_u32.checked_pow(self.level).map_or(self.len, |cells| cells.min(self.len))
     }
 
-    pub fn declare(shader: Shader) -> Shader {
-        shader.declare::<Self>().constant("COUNT_WORD", Compact::COUNT_OFFSET as u32 / 4)
+    pub fn declare_in(shader: Shader) -> Shader {
+        shader.declare::<Self>().declare::<CompactArguments>()
     }
 }

@@ -11,14 +11,14 @@ use rayon::prelude::*;
 
 use super::Quadtree;
 use super::search::{Region, lookup_shader};
-use crate::gpu::Kernel;
+use crate::gpu::{Kernel, gpu_struct};
 
 const CENTERS_PER_SUBMISSION: usize = 1024;
 
-/// Covers the GPU's `f32` arithmetic.
+/// The share by which a search is widened to cover the error of the GPU's `f32` arithmetic.
 const RELATIVE_SLACK: f64 = 1e-3;
 
-/// In radians: covers the rounding of two places to positions.
+/// The radians by which a search is widened to cover the rounding of two places to positions.
 const ROUNDING: f64 = 0.05 / EARTH_RADIUS;
 
 /// A point near a centre.
@@ -39,6 +39,14 @@ impl Neighbour {
             neighbours.truncate(k);
         }
         neighbours.sort_unstable_by(order);
+    }
+}
+
+gpu_struct! {
+    struct NearestQuery {
+        center: [u32; 2],
+        k: u32,
+        padding: u32,
     }
 }
 
@@ -86,11 +94,7 @@ impl Anchor {
 }
 
 impl Quadtree {
-    /// For each centre, its `k` nearest points by great-circle distance, nearest first, and the
-    /// earlier row first in a tie. `place_of` gives a row's coordinates at their full precision.
-    ///
-    /// # Errors
-    /// If the scratch does not fit, or the device fails.
+    /// Finds the `k` nearest points of each centre. `place_of` gives a row's coordinates at full precision.
     pub fn nearest(
         &self,
         centers: &[LonLat],
@@ -99,19 +103,16 @@ impl Quadtree {
     ) -> Result<Vec<Vec<Neighbour>>> {
         let k = k.min(self.tree.len);
         let mut found = vec![Vec::new(); centers.len()];
-        for (centers, found) in centers
-            .chunks(CENTERS_PER_SUBMISSION)
-            .zip(found.chunks_mut(CENTERS_PER_SUBMISSION))
-            .filter(|_| k > 0)
-        {
+        let batches = centers.chunks(CENTERS_PER_SUBMISSION).zip(found.chunks_mut(CENTERS_PER_SUBMISSION));
+        for (centers, found) in batches.filter(|_| k > 0) {
             let anchors: Vec<_> = centers.iter().copied().map(Anchor::new).collect();
             let mut open: Vec<_> = self.first_radii(&anchors, k)?.into_iter().enumerate().collect();
             while !open.is_empty() {
-                let owned = open.iter().flat_map(|&(query, radians)| {
+                let searches = open.iter().flat_map(|&(query, radians)| {
                     anchors[query].regions(radians).map(move |region| (query, region))
                 });
-                let (owners, regions): (Vec<_>, Vec<_>) = owned.unzip();
-                for (query, rows) in owners.into_iter().zip(self.in_regions(&regions)?) {
+                let (queries, regions): (Vec<_>, Vec<_>) = searches.unzip();
+                for (query, rows) in queries.into_iter().zip(self.in_regions(&regions)?) {
                     let measure = |row| Neighbour { row, metres: centers[query].metres_to(place_of(row)) };
                     found[query].par_extend(rows.into_par_iter().with_min_len(4096).map(measure));
                 }
@@ -136,10 +137,10 @@ impl Quadtree {
     fn first_radii(&self, anchors: &[Anchor], k: u32) -> Result<Vec<f64>> {
         let (gpu, count) = (&self.gpu, anchors.len() as u32);
         let centers: Vec<_> =
-            anchors.iter().map(|anchor| [anchor.position[0], anchor.position[1], k, 0]).collect();
+            anchors.iter().map(|anchor| NearestQuery { center: anchor.position, k, padding: 0 }).collect();
         let (centers, bounds) =
             (gpu.upload("query centres", &centers)?, gpu.storage::<f32>("query bounds", count)?);
-        let mut kernel = Kernel::new(gpu, &lookup_shader("spatial/bound_nearest"));
+        let mut kernel = Kernel::new(gpu, &lookup_shader("spatial/bound_nearest").declare::<NearestQuery>());
         gpu.run(|pass| kernel.run(pass, &self.lookup(&centers, &bounds), count))?;
         let radius = |(anchor, bound): (&Anchor, f32)| {
             anchor.radians(bound) * (1.0 + RELATIVE_SLACK) + anchor.displacement + ROUNDING

@@ -1,29 +1,19 @@
 //! A linear quadtree: points in Morton order, in which every cell is one range.
 
-use mapsieve_core::Result;
+use mapsieve_core::{Error, Result};
 use mapsieve_geo::{Position, Rect};
 
-use super::keys::{KeyBits, Tree};
-use super::{Thinning, reference};
-use crate::gpu::{Buffer, Gpu, Kernel, gpu_struct};
-use crate::primitives::{self, Gather, LANES, Sort, check_fits, check_holds, ensure, pass, shader};
+use super::keys::{KeyBits, Node, Tree};
+use super::{OccupiedCells, reference};
+use crate::gpu::{Buffer, Gpu, Kernel, PassTimer};
+use crate::primitives::{
+    self, CompactArguments, Gather, LANES, Sort, SortPhase, check_fits, check_holds, ensure, pass, shader,
+};
 
 /// Fewer points than this are sorted sooner on the host; `bench crossover` measures it.
 pub const CPU_WINS_BELOW: usize = 8192;
 
-gpu_struct! {
-    /// An occupied cell.
-    pub struct Node {
-        /// Its least 64-bit key, the low word first. A 32-bit key is the high word.
-        prefix: [u32; 2],
-        /// Its first point.
-        start: u32,
-        /// One past its last point.
-        end: u32,
-    }
-}
-
-/// What building takes beyond the tree itself.
+/// The scratch and the kernels that only a build needs.
 struct Builder {
     keys: Buffer,
     make_keys: Kernel,
@@ -35,7 +25,7 @@ struct Builder {
 pub struct Quadtree {
     pub(super) gpu: Gpu,
     pub(super) tree: Tree,
-    pub(super) cells: Thinning,
+    pub(super) cells: OccupiedCells,
     positions: Buffer,
     rows: Rows,
     nodes: Buffer,
@@ -49,48 +39,36 @@ enum Rows {
 }
 
 impl Quadtree {
-    /// Prepares a tree of `len` points within `extent`, with a node table of `level`, that can be
-    /// built again in every frame. Points outside the extent are keyed as if on its edge.
-    ///
-    /// # Errors
-    /// If the keys do not reach that level, or the tree and its scratch do not fit.
+    /// Prepares a tree that can be built again in every frame.
     pub fn new(gpu: &Gpu, len: u32, extent: Rect, bits: KeyBits, level: u32) -> Result<Self> {
         check_fits::<Position>(gpu, "a quadtree", len)?;
+        let key_words = u64::from(len.max(1)) << u32::from(bits == KeyBits::Wide);
+        let make_keys = Tree::declare_in(shader("spatial/make_keys")).with(bits.key_type().shader_part());
         let builder = Builder {
             sort: Sort::new(gpu, len, bits.key_type())?,
-            keys: gpu
-                .scratch::<u32>("Morton keys", u64::from(len.max(1)) << u32::from(bits == KeyBits::Wide))?,
-            make_keys: Kernel::new(
-                gpu,
-                &Tree::declare(shader("spatial/make_keys")).with(bits.key_type().shader_part()),
-            ),
+            keys: gpu.scratch::<u32>("Morton keys", key_words)?,
+            make_keys: Kernel::new(gpu, &make_keys),
             gather: Gather::new(gpu, len, 2)?,
         };
-        Self::assemble(
-            gpu,
-            Tree::new(len, extent, bits, level)?,
-            gpu.storage::<Position>("sorted positions", len)?,
-            Rows::Sorted(Box::new(builder)),
-        )
+        let tree = Tree::new(len, extent, bits, level)?;
+        let positions = gpu.storage::<Position>("sorted positions", len)?;
+        Self::assemble(gpu, tree, positions, Rows::Sorted(Box::new(builder)))
     }
 
     fn assemble(gpu: &Gpu, tree: Tree, positions: Buffer, rows: Rows) -> Result<Self> {
         Ok(Self {
             gpu: gpu.clone(),
             tree,
-            cells: Thinning::of(gpu, tree)?,
+            cells: OccupiedCells::of_sorted_points(gpu, tree)?,
             positions,
             rows,
-            nodes: gpu.storage::<Node>("the node table", tree.most_cells())?,
-            write_nodes: Kernel::new(gpu, &Tree::declare(shader("spatial/write_nodes")).declare::<Node>()),
+            nodes: gpu.storage::<Node>("the node table", tree.max_cells())?,
+            write_nodes: Kernel::new(gpu, &Tree::declare_in(shader("spatial/write_nodes")).declare::<Node>()),
         })
     }
 
-    /// Builds a tree once, over the extent of `positions`, and waits for it. Few points, and any
-    /// on a software adapter, are sorted on the CPU; others on the GPU, in submissions short enough for a driver's watchdog.
-    ///
-    /// # Errors
-    /// As [`Self::new`], or if the device fails.
+    /// Builds a tree once, and waits for it. On the GPU each step is a submission, so that none is long
+    /// enough for a driver's watchdog.
     pub fn build(gpu: &Gpu, positions: &[Position], bits: KeyBits, level: u32) -> Result<Self> {
         Self::build_on(gpu, positions, (bits, level), positions.len() < CPU_WINS_BELOW || gpu.is_software())
     }
@@ -128,24 +106,14 @@ impl Quadtree {
         Ok(built)
     }
 
-    /// Records the whole build from `positions`: keys, sort, gather and node table.
-    ///
-    /// # Errors
-    /// If `positions` is too short, or the tree came from [`Self::build`].
     pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, positions: &wgpu::Buffer) -> Result<()> {
         (0..self.steps()).try_for_each(|step| self.encode_step(encoder, positions, step))
     }
 
-    /// The number of steps of a build; see [`Sort::encode_step`].
-    #[must_use]
     pub fn steps(&self) -> usize {
         if let Rows::Sorted(builder) = &self.rows { builder.sort.steps() + 3 } else { 1 }
     }
 
-    /// Records one step of a build.
-    ///
-    /// # Errors
-    /// As [`Self::encode`].
     pub fn encode_step(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
@@ -153,9 +121,8 @@ impl Quadtree {
         step: usize,
     ) -> Result<()> {
         if let Rows::Kept(_) = self.rows {
-            return Err(mapsieve_core::Error::usage(
-                "a quadtree from `build` has given up its scratch; make one with `new`",
-            ));
+            let error = Error::usage("a quadtree from `build` has given up its scratch");
+            return Err(error.with_advice("make one with `new`"));
         }
         check_holds::<Position>(&[positions], self.tree.len)?;
         self.record_step(&mut pass(encoder, self.step_name(step)), positions, step);
@@ -188,19 +155,15 @@ impl Quadtree {
     pub fn encode_timed(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
-        timer: &mut crate::gpu::PassTimer,
+        timer: &mut PassTimer,
         input: &wgpu::Buffer,
     ) {
         for step in 0..self.steps() {
             match (self.step_name(step), &mut self.rows) {
                 ("sort", Rows::Sorted(builder)) => {
-                    for (phase, name) in Sort::PHASES.into_iter().enumerate() {
-                        builder.sort.record_phase(
-                            &mut timer.compute_pass(encoder, name),
-                            &builder.keys,
-                            step - 1,
-                            phase,
-                        );
+                    for (phase, name) in SortPhase::ALL {
+                        let pass = &mut timer.compute_pass(encoder, name);
+                        builder.sort.record_phase(pass, &builder.keys, step - 1, phase);
                     }
                 }
                 (name, _) => self.record_step(&mut timer.compute_pass(encoder, name), input, step),
@@ -210,19 +173,22 @@ impl Quadtree {
 
     fn record_nodes(&mut self, pass: &mut wgpu::ComputePass<'_>) {
         self.cells.record(pass, &self.positions);
-        let buffers =
-            [&self.cells.settings, &self.positions, self.cells.kept(), self.cells.arguments(), &self.nodes];
-        self.write_nodes.run(pass, &buffers, self.tree.most_cells().div_ceil(LANES));
+        let buffers = [
+            &self.cells.settings,
+            &self.positions,
+            self.cells.indices(),
+            self.cells.arguments(),
+            &self.nodes,
+        ];
+        self.write_nodes.run(pass, &buffers, self.tree.max_cells().div_ceil(LANES));
     }
 
     /// The positions in Morton order. Those with equal keys keep their order.
-    #[must_use]
     pub fn positions(&self) -> &wgpu::Buffer {
         &self.positions
     }
 
     /// For each of [`Self::positions`], its index in the input, as a `u32`.
-    #[must_use]
     pub fn rows(&self) -> &wgpu::Buffer {
         match &self.rows {
             Rows::Sorted(builder) => builder.sort.indices(),
@@ -230,33 +196,25 @@ impl Quadtree {
         }
     }
 
-    /// The [`Node`]s, in order of their prefixes.
-    #[must_use]
     pub fn nodes(&self) -> &wgpu::Buffer {
         &self.nodes
     }
 
-    /// The number of nodes, laid out as [`Compact::arguments`](crate::primitives::Compact::arguments).
-    #[must_use]
     pub fn arguments(&self) -> &wgpu::Buffer {
         self.cells.arguments()
     }
 
     /// Reads the last build back, and checks its sort, its scan and its node table.
-    ///
-    /// # Errors
-    /// If any of them is wrong.
     pub fn verify(&self) -> Result<()> {
         if let Rows::Sorted(builder) = &self.rows {
             builder.sort.verify(&builder.keys)?;
         }
         self.cells.selection.verify()?;
         let expected = reference::nodes(&self.tree, &self.gpu.read(&self.positions, self.tree.len)?);
-        let count = self.gpu.read::<u32>(self.arguments(), 8)?[7];
-        ensure(
-            count as usize == expected.len() && self.gpu.read::<Node>(&self.nodes, count)? == expected,
-            "the node table differs from the CPU's",
-        )
+        let count = self.gpu.read::<CompactArguments>(self.arguments(), 1)?[0].count;
+        let agrees =
+            count as usize == expected.len() && self.gpu.read::<Node>(&self.nodes, count)? == expected;
+        ensure(agrees, "the node table differs from the CPU's")
     }
 
     /// Whether the last build put `input` in the CPU's order.

@@ -1,16 +1,14 @@
-//! The quadtree's CPU twin.
+//! The CPU version of the quadtree, which the GPU's results must equal.
 
 use mapsieve_geo::Position;
 use rayon::prelude::*;
 
-use super::Node;
-use super::keys::Tree;
+use super::keys::{Node, Tree};
 use crate::primitives;
 
 pub fn morton_order(tree: &Tree, positions: &[Position]) -> Vec<u32> {
-    primitives::reference::sort(
-        &positions.par_iter().map(|&at| tree.prefix(at, tree.depth)).collect::<Vec<_>>(),
-    )
+    let keys: Vec<_> = positions.par_iter().map(|&at| tree.prefix(at, tree.depth)).collect();
+    primitives::reference::sort(&keys)
 }
 
 pub fn nodes(tree: &Tree, sorted: &[Position]) -> Vec<Node> {

@@ -1,4 +1,4 @@
-//! Finding the points in regions: the tree gives ranges, and a compaction tests their points.
+//! Finds the points in regions: the tree gives ranges, and a compaction tests their points.
 
 use mapsieve_core::Result;
 use mapsieve_geo::Rect;
@@ -8,8 +8,9 @@ use super::{Node, Quadtree};
 use crate::gpu::{Kernel, Shader, gpu_struct};
 use crate::primitives::{LANES, SELECTION_TILE, Selection, shader};
 
-/// As in `spatial/find_ranges.wgsl`.
-const CELLS_PER_REGION: u32 = 16;
+/// A region is covered by at most this many cells in each direction.
+const REGION_SIDE: u32 = 4;
+const CELLS_PER_REGION: u32 = REGION_SIDE * REGION_SIDE;
 
 /// These bound each submission's time and memory, however many points are found.
 const REGIONS_PER_SUBMISSION: usize = 1 << 14;
@@ -37,21 +38,14 @@ gpu_struct! {
 }
 
 pub(super) fn lookup_shader(name: &'static str) -> Shader {
-    Tree::declare(shader(name)).declare::<Node>().declare::<Region>()
+    Tree::declare_in(shader(name)).constant("REGION_SIDE", REGION_SIDE).declare::<Node>().declare::<Region>()
 }
 
 impl Quadtree {
     /// For each box, the rows of the points in it, in Morton order.
-    ///
-    /// # Errors
-    /// If the scratch does not fit, or the device fails.
     pub fn in_boxes(&self, boxes: &[Rect]) -> Result<Vec<Vec<u32>>> {
-        self.in_regions(
-            &boxes
-                .iter()
-                .map(|rect| Region { low: rect.min, high: rect.max, ..Default::default() })
-                .collect::<Vec<_>>(),
-        )
+        let region = |rect: &Rect| Region { low: rect.min, high: rect.max, ..Default::default() };
+        self.in_regions(&boxes.iter().map(region).collect::<Vec<_>>())
     }
 
     pub(super) fn in_regions(&self, regions: &[Region]) -> Result<Vec<Vec<u32>>> {
@@ -100,10 +94,8 @@ impl Quadtree {
         let value = |shader: Shader| shader.declare::<Piece>().with("spatial/value_piece_row");
         let mut selection = Selection::new(gpu, count * SELECTION_TILE, keep, value)?;
         let buffer = gpu.upload("query pieces", pieces)?;
-        let output = gpu.scratch::<u32>(
-            "query results",
-            pieces.iter().map(|piece| piece.len).sum::<u32>().next_power_of_two(),
-        )?;
+        let candidates: u32 = pieces.iter().map(|piece| piece.len).sum();
+        let output = gpu.scratch::<u32>("query results", candidates.next_power_of_two())?;
         gpu.run(|pass| {
             selection.record(pass, &[&buffer, regions, self.positions()], &[&buffer, self.rows()], &output);
         })?;

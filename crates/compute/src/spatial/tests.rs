@@ -1,24 +1,24 @@
 use std::collections::HashSet;
 
-use mapsieve_geo::Position;
+use mapsieve_geo::{LonLat, Position, Rect};
 use proptest::prelude::*;
 
 use super::*;
 use crate::gpu::{Gpu, testing};
 use crate::primitives::Order;
 
-/// Scattered, in towns, on one spot, on one meridian, astride 180°, or round the poles.
+/// Makes places that are scattered, in towns, on one spot, on one meridian, astride 180°, or round the poles.
 fn places(seed: u64, len: usize, layout: u32) -> Vec<LonLat> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut unit = move || random.f64() * 2.0 - 1.0;
-    let towns = [(); 3].map(|()| (unit() * 179.0, unit() * 80.0));
+    let towns = [(); 3].map(|()| LonLat { lon: unit() * 179.0, lat: unit() * 80.0 });
     let place = |index: usize| {
-        let ((lon, lat), spread) = (towns[index % 3], 10_f64.powi(-((index % 8) as i32)));
+        let (LonLat { lon, lat }, spread) = (towns[index % 3], 10_f64.powi(-((index % 8) as i32)));
         let (lon, lat) = match layout {
             0 => (unit() * 180.0, unit() * 90.0),
             1 => (lon + unit() * spread, lat + unit() * spread),
-            2 => towns[0],
-            3 => (towns[0].0, unit() * 60.0),
+            2 => return towns[0],
+            3 => (towns[0].lon, unit() * 60.0),
             4 => (unit().signum() * (180.0 - unit().abs() * spread), unit() * spread),
             _ => (unit() * 180.0, unit().signum() * (90.0 - 7.0 * unit().abs())),
         };
@@ -35,7 +35,7 @@ fn lengths() -> impl Strategy<Value = usize> {
     prop::sample::select(vec![0, 1, 255, 257, 4097, 12_000])
 }
 
-fn shapes() -> impl Strategy<Value = (KeyBits, u32)> {
+fn key_levels() -> impl Strategy<Value = (KeyBits, u32)> {
     prop_oneof![(Just(KeyBits::Narrow), 0..=16_u32), (Just(KeyBits::Wide), 0..=32_u32)]
 }
 
@@ -50,12 +50,12 @@ proptest! {
     #![proptest_config(mapsieve_core::testing::seeded(18))]
 
     #[test]
-    fn the_tree_equals_its_twin_and_boxes_equal_brute_force(seed: u64, len in lengths(), layout in 0..6_u32, shape in shapes(), on_cpu: bool) {
+    fn the_tree_equals_the_cpu_reference_and_boxes_equal_brute_force(seed: u64, len in lengths(), layout in 0..6_u32, key_level in key_levels(), on_cpu: bool) {
         let positions = positions_of(&places(seed, len, layout));
         let corners = positions_of(&places(seed, 40, layout));
         let boxes: Vec<_> = corners.windows(4).map(|few| Rect::around(&[few[0], few[3]])).chain([Rect::WORLD, Rect::EMPTY, Rect::around(&corners[..1])]).collect();
         for gpu in testing::both_paths() {
-            let tree = Quadtree::build_on(&gpu, &positions, shape, on_cpu).unwrap();
+            let tree = Quadtree::build_on(&gpu, &positions, key_level, on_cpu).unwrap();
             prop_assert!(tree.matches(&positions).unwrap());
             for (rect, mut rows) in boxes.iter().zip(tree.in_boxes(&boxes).unwrap()) {
                 rows.sort_unstable();
@@ -66,11 +66,11 @@ proptest! {
     }
 
     #[test]
-    fn neighbours_equal_brute_force(seed: u64, len in lengths(), layout in 0..6_u32, shape in shapes(), k in prop::sample::select(vec![1, 7, 300])) {
+    fn neighbours_equal_brute_force(seed: u64, len in lengths(), layout in 0..6_u32, (bits, level) in key_levels(), k in prop::sample::select(vec![1, 7, 300])) {
         let data = places(seed, len, layout);
         let centers = [places(seed, 3, layout), places(seed + 1, 2, 0), places(seed, 1, 4), vec![LonLat { lon: 180.0, lat: 90.0 }]].concat();
         for gpu in testing::both_paths() {
-            let tree = Quadtree::build(&gpu, &positions_of(&data), shape.0, shape.1).unwrap();
+            let tree = Quadtree::build(&gpu, &positions_of(&data), bits, level).unwrap();
             for (center, found) in centers.iter().zip(tree.nearest(&centers, k, |row| data[row as usize]).unwrap()) {
                 let mut expected: Vec<_> = (0..).zip(&data).map(|(row, &place)| Neighbour { row, metres: center.metres_to(place) }).collect();
                 expected.sort_by(|a, b| a.metres.total_cmp(&b.metres));
@@ -94,12 +94,13 @@ proptest! {
     }
 
     #[test]
-    fn both_binnings_equal_their_twin(seed: u64, len in lengths(), layout in 0..6_u32, origin: Position, side in 1_u32 << 24..1 << 28) {
+    fn both_binnings_equal_brute_force(seed: u64, len in lengths(), layout in 0..6_u32, origin: Position, side in prop_oneof![Just(1_u32 << 26), 1_u32 << 24..1 << 28]) {
         let positions = positions_of(&places(seed, len, layout));
         let grid = TileGrid { origin: [origin[0], origin[1] / 2], side, tiles: [15, 9] };
         let mut expected = vec![Vec::new(); 15 * 9 + 1];
         for (index, at) in (0_u32..).zip(&positions) {
             let (column, row) = (at[0].wrapping_sub(origin[0]) / side, at[1].checked_sub(grid.origin[1]).map_or(9, |down| down / side));
+            prop_assert!(row >= 9 || CellGrid::new(grid.origin, grid.tiles, side).cell_of(*at) == [column, row]);
             expected[if column < 15 && row < 9 { row * 15 + column } else { 135 } as usize].push(index);
         }
         for (gpu, order) in testing::both_paths().iter().flat_map(|gpu| [(gpu, Order::Stable), (gpu, Order::Any)]) {

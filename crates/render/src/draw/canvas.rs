@@ -5,10 +5,10 @@ use mapsieve_compute::gpu::{Download, Gpu, Texture};
 use mapsieve_core::Result;
 use mapsieve_style::Color;
 
-/// Not an sRGB format: colours blend as they are written, as in browsers.
+/// The picture's format. It is not sRGB, so colours blend as they are written, as in browsers.
 pub const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 
-/// Smooths the edges of fills. The one count above 1 that every adapter has.
+/// Multisampling smooths the edges of fills. This is the one count above 1 that every adapter has.
 pub const SAMPLES: u32 = 4;
 
 const READ_BAND_ROWS: u32 = 64;
@@ -29,7 +29,7 @@ impl Image {
 
 pub struct Canvas {
     pub size: UVec2,
-    /// Premultiplied.
+    /// The resolved picture, with premultiplied alpha.
     pub picture: Texture,
     samples: Texture,
 }
@@ -40,7 +40,7 @@ impl Canvas {
         let what = format!("a picture of {}x{} pixels", size.x, size.y);
         gpu.check_capacity(&what, u64::from(size.x) * u64::from(size.y) * 4 * u64::from(1 + SAMPLES))?;
         let texture =
-            |samples, usage| gpu.texture(&what, size, (FORMAT, samples), Usages::RENDER_ATTACHMENT | usage);
+            |samples, usage| gpu.texture(&what, size, FORMAT, samples, Usages::RENDER_ATTACHMENT | usage);
         let picture = texture(1, Usages::TEXTURE_BINDING | Usages::COPY_SRC)?;
         Ok(Self { size, picture, samples: texture(SAMPLES, Usages::empty())? })
     }
@@ -58,7 +58,7 @@ impl Canvas {
         }
     }
 
-    /// Reads in bands, which take little of the budget.
+    /// Reads the picture back in bands, which take little of the budget.
     pub fn read(&self, gpu: &Gpu) -> Result<Image> {
         let pitch = self.size.x.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT / 4);
         let mut download = Download::new(gpu, u64::from(pitch * READ_BAND_ROWS) * 4)?;
@@ -66,11 +66,7 @@ impl Canvas {
         for top in (0..self.size.y).step_by(READ_BAND_ROWS as usize) {
             let height = READ_BAND_ROWS.min(self.size.y - top);
             let mut encoder = gpu.encoder();
-            let layout = wgpu::TexelCopyBufferLayout {
-                offset: 0,
-                bytes_per_row: Some(pitch * 4),
-                rows_per_image: None,
-            };
+            let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(pitch * 4), ..Default::default() };
             encoder.copy_texture_to_buffer(
                 wgpu::TexelCopyTextureInfo {
                     origin: wgpu::Origin3d { x: 0, y: top, z: 0 },
@@ -82,18 +78,14 @@ impl Canvas {
             download.request(&encoder);
             let mut band = Vec::new();
             gpu.finish_download(encoder, &mut download, (pitch * height) as usize, &mut band)?;
-            image.pixels.extend(
-                band.chunks(pitch as usize)
-                    .flat_map(|row| &row[..self.size.x as usize])
-                    .copied()
-                    .map(straight),
-            );
+            let pixels = band.chunks(pitch as usize).flat_map(|row| &row[..self.size.x as usize]);
+            image.pixels.extend(pixels.copied().map(unpremultiply));
         }
         Ok(image)
     }
 }
 
-fn straight([red, green, blue, alpha]: [u8; 4]) -> [u8; 4] {
+fn unpremultiply([red, green, blue, alpha]: [u8; 4]) -> [u8; 4] {
     if alpha == u8::MAX {
         return [red, green, blue, alpha];
     }

@@ -2,22 +2,22 @@
 
 mod atlas;
 mod canvas;
-mod chain;
-mod ink;
+mod frame_passes;
+mod paint_params;
 mod pipeline;
 mod plan;
 mod points;
 mod quads;
+mod readback;
 mod renderer;
-mod ring;
 mod scene;
 mod shapes;
+mod stats;
 mod tables;
-mod traffic;
 mod verify;
 
 pub use canvas::Image;
 pub use renderer::{Detail, Renderer};
-pub use ring::FrameStats;
 pub use scene::{Content, Frame, LayerId, Patch, PointLayer, Purpose, Scene, ShapeRange, StyleLayer};
+pub use stats::FrameStats;
 pub use tables::Lookup;

@@ -4,11 +4,10 @@ use mapsieve_compute::gpu::{Bindings, Compiled, Gpu, Shader};
 
 use super::canvas::{FORMAT, SAMPLES};
 
-/// With its name.
-pub type Pipeline = (&'static str, Compiled<wgpu::RenderPipeline>);
+pub type Pipeline = Compiled<wgpu::RenderPipeline>;
 
 pub fn pipeline(gpu: &Gpu, shader: &Shader) -> Pipeline {
-    (shader.name, gpu.compile(shader, |module| create(gpu, shader.name, module)))
+    gpu.compile(shader, |module| create(gpu, shader.name, module))
 }
 
 fn create(gpu: &Gpu, name: &str, module: &wgpu::ShaderModule) -> wgpu::RenderPipeline {
@@ -36,17 +35,15 @@ fn create(gpu: &Gpu, name: &str, module: &wgpu::ShaderModule) -> wgpu::RenderPip
 }
 
 /// One use of a pipeline, which keeps its bind group.
-pub struct Brush {
+pub struct BoundPipeline {
     pipeline: wgpu::RenderPipeline,
     bindings: Bindings,
 }
 
-impl Brush {
-    pub fn new(gpu: &Gpu, (name, Compiled { pipeline, bindings, .. }): &Pipeline) -> Self {
-        Self {
-            pipeline: pipeline.clone(),
-            bindings: Bindings::new(gpu, name, pipeline.get_bind_group_layout(0), *bindings),
-        }
+impl BoundPipeline {
+    pub fn new(gpu: &Gpu, compiled: &Pipeline) -> Self {
+        let pipeline = compiled.pipeline.clone();
+        Self { bindings: Bindings::new(gpu, compiled, pipeline.get_bind_group_layout(0)), pipeline }
     }
 
     pub fn draw(
@@ -54,10 +51,10 @@ impl Brush {
         pass: &mut wgpu::RenderPass<'_>,
         buffers: &[&wgpu::Buffer],
         arguments: &wgpu::Buffer,
-        offset: u64,
+        offset: usize,
     ) {
         pass.set_pipeline(&self.pipeline);
-        pass.set_bind_group(0, self.bindings.of(buffers), &[]);
-        pass.draw_indirect(arguments, offset);
+        pass.set_bind_group(0, self.bindings.group(buffers), &[]);
+        pass.draw_indirect(arguments, offset as u64);
     }
 }

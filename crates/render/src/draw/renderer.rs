@@ -6,12 +6,13 @@ use mapsieve_compute::gpu::{Gpu, PassTimer};
 use mapsieve_core::{Error, Result};
 
 use super::canvas::{Canvas, Image};
-use super::chain::FramePasses;
-use super::ring::{FrameStats, Ring};
+use super::frame_passes::FramePasses;
+use super::readback::{DrawBuffer, ReadbackRing};
 use super::scene::{Frame, Scene};
+use super::stats::FrameStats;
 use crate::passes::{ShapeCullPass, Strategy};
 
-/// What is read back of a frame. Each includes those before it.
+/// What is read back of a frame. Each level includes those before it.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Detail {
     Counts,
@@ -24,11 +25,11 @@ pub struct Renderer {
     pub strategy: Strategy,
     pub detail: Detail,
     gpu: Gpu,
-    chain: FramePasses,
-    /// For a scene that lies under the frame's own.
+    passes: FramePasses,
+    /// The passes for a scene that is drawn under the main one.
     backdrop: Option<FramePasses>,
     canvas: Option<Arc<Canvas>>,
-    ring: Ring,
+    ring: ReadbackRing,
     stale: bool,
 }
 
@@ -38,15 +39,15 @@ impl Renderer {
             strategy,
             detail: Detail::default(),
             gpu: gpu.clone(),
-            chain: FramePasses::new(gpu, strategy)?,
+            passes: FramePasses::new(gpu, strategy)?,
             backdrop: None,
             canvas: None,
-            ring: Ring::default(),
+            ring: ReadbackRing::default(),
             stale: false,
         })
     }
 
-    /// Another that draws into the same picture.
+    /// Makes a renderer with another strategy that draws into the same picture.
     pub fn beside(&self, strategy: Strategy) -> Result<Self> {
         Ok(Self { canvas: self.canvas.clone(), ..Self::new(&self.gpu, strategy)? })
     }
@@ -68,79 +69,75 @@ impl Renderer {
         frame: Frame,
     ) -> Result<()> {
         let _span = mapsieve_core::trace::span("encode");
-        if !self.chain.is_current(self.strategy) {
-            (self.chain, self.backdrop) = (FramePasses::new(&self.gpu, self.strategy)?, None);
+        if !self.passes.is_current(self.strategy) {
+            (self.passes, self.backdrop) = (FramePasses::new(&self.gpu, self.strategy)?, None);
         }
         let canvas = self.resize(frame.draw().size)?;
-        self.chain.prepare(scene, frame)?;
+        self.passes.prepare(scene, frame)?;
         self.prepare_backdrop(backdrop, frame)?;
         let arguments =
-            if self.detail == Detail::Arguments { self.chain.arguments(scene) } else { Vec::new() };
-        let argument_words = 4 * arguments.iter().map(|own| own.1.len() as u32).sum::<u32>();
+            if self.detail == Detail::Arguments { self.passes.arguments(scene) } else { Vec::new() };
+        let argument_words = arguments.iter().map(DrawBuffer::words).sum::<u32>();
         let mut slot = self.ring.acquire(&self.gpu, scene.count_words() + argument_words)?;
 
         let mut under = self.backdrop.as_mut().zip(backdrop);
-        if let Some((chain, scene)) = &mut under {
-            chain.filters(encoder, &mut PassTimer::untimed(), scene);
+        if let Some((passes, scene)) = &mut under {
+            passes.compute(encoder, &mut PassTimer::untimed(), scene);
         }
         let mut untimed = PassTimer::untimed();
         let timer = slot
             .as_mut()
             .filter(|_| self.detail != Detail::Counts)
             .map_or(&mut untimed, |slot| &mut slot.timer);
-        self.chain.filters(encoder, timer, scene);
+        self.passes.compute(encoder, timer, scene);
         let (mut pass, mut count) =
             (timer.render_pass(encoder, "draw", canvas.attachment(scene.background)), 0);
         // Layer by layer, or one large survivor would cover all that is culled.
-        let own_layers = scene.layers.len();
-        let all_layers = backdrop.map_or(own_layers, |backdrop| backdrop.layers.len());
+        let scene_layers = scene.layers.len();
+        let all_layers = backdrop.map_or(scene_layers, |backdrop| backdrop.layers.len());
         for index in 0..all_layers {
-            if let Some((chain, scene)) = &mut under {
-                chain.draw(&mut pass, scene, index);
+            if let Some((passes, scene)) = &mut under {
+                passes.draw(&mut pass, scene, index);
             }
-            count += (index + own_layers)
+            count += (index + scene_layers)
                 .checked_sub(all_layers)
-                .map_or(0, |index| self.chain.draw(&mut pass, scene, index));
+                .map_or(0, |index| self.passes.draw(&mut pass, scene, index));
         }
         drop(pass);
 
         // Unmeasured, the frame could have overflowed unseen.
         self.stale = slot.is_none();
         if let Some(slot) = slot {
-            let (submitted, pixels) = (self.chain.submitted(scene), canvas.size.element_product());
+            let (submitted, pixels) = (self.passes.submitted(scene), canvas.size.element_product());
             let stats = FrameStats { draws: count, pixels, submitted, ..Default::default() };
-            self.ring.send(slot, encoder, (&self.chain.tallies.buffer, &arguments), scene, stats);
+            self.ring.send(slot, encoder, &self.passes.frame_counts.buffer, &arguments, scene, stats);
         }
         Ok(())
     }
 
     fn prepare_backdrop(&mut self, scene: Option<&Scene<'_>>, frame: Frame) -> Result<()> {
         let (Some(scene), known) = (scene, self.backdrop.take()) else { return Ok(()) };
-        let chain =
+        let passes =
             self.backdrop.insert(known.map_or_else(|| FramePasses::new(&self.gpu, Strategy::default()), Ok)?);
         // Nothing of it is read back, so it must not overflow.
-        chain.shapes.capacity = u32::MAX;
-        chain.prepare(scene, Frame { cull: frame.view, ..frame })
+        passes.shapes.capacity = u32::MAX;
+        passes.prepare(scene, Frame { cull: frame.view, ..frame })
     }
 
-    /// The results that have come back, oldest first. Others are moved on by `encoder`.
+    /// Returns the results that have come back, oldest first, and records into `encoder` what the others
+    /// still need.
     pub fn collect(&mut self, encoder: &mut wgpu::CommandEncoder) -> Result<Vec<FrameStats>> {
         _ = self.gpu.device.poll(wgpu::PollType::Poll);
         let finished = self.ring.collect()?;
         self.ring.resolve(encoder);
         let needed = finished.iter().map(|stats| stats.overflow).max().unwrap_or(0);
-        let most = ShapeCullPass::max_capacity(&self.gpu);
-        if needed > most {
-            let (needed, available) = (u64::from(needed) * 8, self.gpu.caps.binding_bytes);
-            return Err(Error::too_large(
-                "the list of shapes in view",
-                needed,
-                available,
-                "the device's limit on one binding",
-            ));
+        if needed > ShapeCullPass::max_capacity(&self.gpu) {
+            let (what, limit) = ("the list of shapes in view", "the device's limit on one binding");
+            return Err(Error::too_large(what, u64::from(needed) * 8, self.gpu.caps.binding_bytes, limit));
         }
         if needed > 0 {
-            self.chain.shapes.capacity = self.chain.shapes.capacity.max(needed + needed / 4);
+            tracing::debug!(needed, "the list of surviving shapes overflowed, and grows");
+            self.passes.shapes.capacity = self.passes.shapes.capacity.max(needed + needed / 4);
             self.stale = true;
         }
         Ok(finished)
@@ -177,13 +174,14 @@ impl Renderer {
         self.canvas.as_ref().ok_or_else(|| Error::gpu("nothing has been drawn"))?.read(&self.gpu)
     }
 
-    /// `scene` is the one last drawn. Slow: it reads every page back.
+    /// Checks the last frame, which drew `scene`, against the CPU. It is slow, since it reads every page
+    /// back.
     pub fn verify(&self, scene: &Scene<'_>) -> Result<()> {
-        self.chain.verify(scene)
+        self.passes.verify(scene)
     }
 
     #[cfg(any(test, feature = "testing"))]
     pub fn set_capacity(&mut self, survivors: u32) {
-        self.chain.shapes.capacity = survivors;
+        self.passes.shapes.capacity = survivors;
     }
 }

@@ -9,10 +9,9 @@ use mapsieve_labels::Sprite;
 use mapsieve_mesh::Kind;
 use mapsieve_style::{Cap, Color, Paint, PointMode, Stroke};
 
-use super::ink::radius_of;
 use super::tables::Lookup;
 use crate::passes::points::{CpuCounts, PointAttributes, PointRenderParams, Sweep};
-use crate::passes::{LayerCounts, Placement};
+use crate::passes::{LayerCounts, Placement, ViewTransform};
 use crate::store::{PointSet, ShapeStore, StoredChunk};
 
 /// Names a source layer for as long as it is open.
@@ -20,19 +19,19 @@ use crate::store::{PointSet, ShapeStore, StoredChunk};
 pub struct LayerId(pub u64);
 
 impl LayerId {
-    /// For what is drawn but not counted.
+    /// The layer of whatever is drawn but not counted.
     pub const UNCOUNTED: Self = Self(u64::MAX);
 }
 
 #[derive(Clone, Copy)]
 pub struct Frame {
-    /// Decides what survives.
+    /// The view that decides what survives the cull.
     pub cull: View,
-    /// Decides where the survivors land.
+    /// The view that decides where the survivors are drawn.
     pub view: View,
     /// The corner and size, in pixels, of the part of `view` that is drawn.
     pub part: [UVec2; 2],
-    /// The corners of what the part answers for. The rest of it overlaps its neighbours.
+    /// The corners of the part's interior. The rest of it overlaps its neighbours.
     pub own: [UVec2; 2],
     pub sweep: Sweep,
     /// The clock of whatever moves.
@@ -42,19 +41,26 @@ pub struct Frame {
 impl Frame {
     /// The view of the pixels that are drawn.
     pub fn draw(self) -> View {
-        self.view.part(self.part[0], self.part[1])
+        let [corner, size] = self.part;
+        self.view.part(corner, size)
     }
 
-    /// The corners, within the part, of what it answers for. At the view's edges that goes on for ever.
-    pub(super) fn own_pixels(self) -> [Vec2; 2] {
-        let [min, max] = self.own.map(|corner| corner.as_vec2() - self.part[0].as_vec2());
+    pub(super) fn transform(self) -> ViewTransform {
+        let [corner, size] = self.part;
+        ViewTransform::new(self.view, corner, size)
+    }
+
+    /// The corners of the interior, in the part's pixels. At the view's edges they lie at infinity.
+    pub(super) fn measured_pixels(self) -> [Vec2; 2] {
+        let ([part_corner, part_size], [start, end]) = (self.part, self.own);
+        let [min, max] = [start, end].map(|corner| corner.as_vec2() - part_corner.as_vec2());
         // Further copies of the world repeat the first.
-        let world = (mapsieve_geo::WORLD / self.view.resolution()) as f32 - self.part[0].x as f32;
+        let world = self.transform().world_pixels - part_corner.x as f32;
         let repeats_from =
-            Vec2::new(if self.part[1] == self.view.size { f32::INFINITY } else { world }, f32::INFINITY);
+            Vec2::new(if part_size == self.view.size { f32::INFINITY } else { world }, f32::INFINITY);
         [
-            Vec2::select(self.own[0].cmpeq(UVec2::ZERO), Vec2::NEG_INFINITY, min),
-            Vec2::select(self.own[1].cmpge(self.view.size), Vec2::INFINITY, max).min(repeats_from),
+            Vec2::select(start.cmpeq(UVec2::ZERO), Vec2::NEG_INFINITY, min),
+            Vec2::select(end.cmpge(self.view.size), Vec2::INFINITY, max).min(repeats_from),
         ]
     }
 }
@@ -75,32 +81,32 @@ impl From<View> for Frame {
 pub struct Scene<'a> {
     pub background: Color,
     pub store: &'a ShapeStore,
-    /// The source layers that get a tally.
+    /// The source layers that get a [`LayerCounts`].
     pub sources: Vec<LayerId>,
-    /// One more than the greatest feature number of any piece.
+    /// One more than the greatest feature number of any range of shapes.
     pub features: u32,
-    /// In paint order.
+    /// The layers, in paint order.
     pub layers: Vec<StyleLayer<'a>>,
 }
 
 impl<'a> Scene<'a> {
-    pub(super) fn clouds(&self) -> impl Iterator<Item = (PointLayerId, &StyleLayer<'a>, &PointLayer<'a>)> {
+    pub(super) fn point_layers(&self) -> impl Iterator<Item = (&StyleLayer<'a>, &PointLayer<'a>)> {
         self.layers.iter().filter_map(|layer| match &layer.content {
-            Content::Points(cloud) => Some((cloud.id(), layer, cloud)),
+            Content::Points(point_layer) => Some((layer, point_layer)),
             _ => None,
         })
     }
 
-    pub(super) fn pieces(&self) -> impl Iterator<Item = &ShapeRange<'a>> + Clone {
+    pub(super) fn shape_ranges(&self) -> impl Iterator<Item = &ShapeRange<'a>> + Clone {
         self.layers.iter().flat_map(|layer| match &layer.content {
-            Content::Shapes(_, pieces) => &pieces[..],
+            Content::Shapes(_, shape_ranges) => &shape_ranges[..],
             _ => &[],
         })
     }
 
-    /// The place in `sources` of a layer's first tally.
+    /// The place in `sources` of a layer's first counts, which are added if it has none.
     pub fn counts_slot(&mut self, layer: LayerId) -> usize {
-        self.sources.iter().position(|&own| own == layer).unwrap_or_else(|| self.add_counts_slot(layer))
+        self.sources.iter().position(|&id| id == layer).unwrap_or_else(|| self.add_counts_slot(layer))
     }
 
     pub fn add_counts_slot(&mut self, layer: LayerId) -> usize {
@@ -108,19 +114,22 @@ impl<'a> Scene<'a> {
         self.sources.len() - 1
     }
 
-    /// The columns that the frame counts, in the order of their places in the tallies.
+    /// The columns that the frame counts, in the order of their places in the frame's counts.
     pub(super) fn charts(&self) -> impl Iterator<Item = &Shared<Column>> {
-        self.clouds().flat_map(|(.., cloud)| &cloud.point_attributes.charts)
+        self.point_layers().flat_map(|(_, point_layer)| &point_layer.point_attributes.charts)
     }
 
-    /// The words of the tallies that are read back.
+    /// The words of the frame's counts that are read back.
     pub(super) fn count_words(&self) -> u32 {
         LayerCounts::of_layer(self.sources.len())
-            + self.clouds().map(|(.., cloud)| cloud.point_attributes.chart_words()).sum::<u32>()
+            + self
+                .point_layers()
+                .map(|(_, point_layer)| point_layer.point_attributes.chart_words())
+                .sum::<u32>()
     }
 
     pub fn is_moving(&self) -> bool {
-        self.clouds().any(|(.., cloud)| cloud.set.is_moving())
+        self.point_layers().any(|(_, point_layer)| point_layer.set.is_moving())
     }
 }
 
@@ -128,19 +137,20 @@ impl<'a> Scene<'a> {
 pub struct StyleLayer<'a> {
     /// Index into the scene's `sources`.
     pub source: usize,
-    /// One for each class of its pieces. Other content has one.
+    /// A paint for each class of its shapes. Other content has one paint.
     pub paints: Vec<Paint>,
     pub stroke: Stroke,
-    /// Its discs have a darker rim in place of a stroke.
+    /// Whether its discs have a darker rim in place of a stroke.
     pub has_rim: bool,
     pub purpose: Purpose,
-    /// For shapes that have paints of their own: what those mean, and the most that they multiply the radius by.
+    /// How the paints of individual shapes are read.
     pub coloring: Coloring,
+    /// The most that the paint of an individual shape multiplies the radius by.
     pub growth: f32,
     pub content: Content<'a>,
 }
 
-/// What the shapes of a style layer are sifted for.
+/// What the shapes of a style layer are culled for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Both,
@@ -167,7 +177,7 @@ impl<'a> StyleLayer<'a> {
 pub enum Content<'a> {
     Shapes(Kind, Vec<ShapeRange<'a>>),
     Points(PointLayer<'a>),
-    /// In the pixels of the whole view.
+    /// Glyphs and plates, in the pixels of the whole view.
     Sprites(&'a [Sprite]),
     Patches(Vec<Patch<'a>>),
 }
@@ -181,20 +191,27 @@ pub struct Patch<'a> {
 
 #[derive(Clone, Copy)]
 pub struct PointLayer<'a> {
-    /// Its source layer, and which of that one's ways of drawing points it is.
+    /// The source layer, and which of its ways of drawing points this is.
     pub name: (LayerId, usize),
     pub set: &'a PointSet,
     pub render_params: PointRenderParams,
     pub point_attributes: &'a PointAttributes,
-    /// The host's count of the chunks that found no room.
+    /// The host's count of the chunks that do not fit on the GPU.
     pub cpu_counts: Option<&'a CpuCounts>,
 }
 
-pub(super) type PointLayerId = ((LayerId, usize), bool);
+/// Identifies a [`PointLayer`] from frame to frame.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct PointLayerId {
+    layer: LayerId,
+    rule: usize,
+    is_dots: bool,
+}
 
 impl PointLayer<'_> {
     pub(super) fn id(&self) -> PointLayerId {
-        (self.name, self.render_params.mode == PointMode::Dots)
+        let (layer, rule) = self.name;
+        PointLayerId { layer, rule, is_dots: self.render_params.mode == PointMode::Dots }
     }
 }
 
@@ -203,14 +220,25 @@ impl PointLayer<'_> {
 pub struct ShapeRange<'a> {
     pub placement: Placement,
     pub chunks: &'a [StoredChunk],
-    /// The number of row 0 among the scene's features. Pieces of the same rows share it.
+    /// The number of row 0 among the scene's features. Ranges of the same rows share it.
     pub first_feature: u32,
-    /// Each row's own paint; 0 filters it out.
+    /// Each row's paint. A paint of 0 filters the row out.
     pub paints: Option<Lookup<'a>>,
-    /// Each row's class, from 1; 0 leaves it out. Without them, all are of the first.
+    /// Each row's class, counted from 1. Class 0 leaves the row out. Without this table, all rows are of
+    /// class 1.
     pub classes: Option<Lookup<'a>>,
     /// The places of its classes among the layer's paints.
     pub paint_range: [u32; 2],
     /// Multiplies the layer's opacity.
     pub strength: f32,
+}
+
+/// The distance from a shape to the edge of its paint, in logical pixels, without a disc's stroke.
+pub fn radius_of(kind: Kind, paint: Paint) -> f32 {
+    match kind {
+        Kind::Fill => 0.0,
+        Kind::Line if paint.gap > 0.0 => paint.gap / 2.0 + paint.size,
+        Kind::Line => paint.size / 2.0,
+        Kind::Marker => paint.size,
+    }
 }

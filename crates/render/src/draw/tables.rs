@@ -15,10 +15,15 @@ const SPARE_WORDS: u64 = 1 << 21;
 
 const LABEL: &str = "the paints of shapes";
 
+struct StoredTable {
+    table: Weak<Vec<u32>>,
+    first: u32,
+}
+
 pub struct Tables {
     pub buffer: Buffer,
-    /// By address, with where each starts.
-    places: HashMap<usize, (Weak<Vec<u32>>, u32)>,
+    /// The tables in the buffer, by their address on the host.
+    places: HashMap<usize, StoredTable>,
     used: u32,
 }
 
@@ -31,29 +36,34 @@ impl Tables {
         Ok(Self { buffer: gpu.storage::<u32>(LABEL, 1_u32)?, places: HashMap::new(), used: 0 })
     }
 
-    /// Appends those that are new. Once there is no room, all others are dropped.
+    /// Appends the tables that are new. Once the buffer is full, it drops all that `lookups` do not name.
     pub fn hold<'a>(
         &mut self,
         gpu: &Gpu,
         lookups: &(impl Iterator<Item = Lookup<'a>> + Clone),
     ) -> Result<()> {
-        let lacking = |own: &Self| -> HashMap<_, _> {
-            let tables = lookups.clone().map(|lookup| (address(lookup.0), lookup.0));
-            tables.filter(|table| !own.places.contains_key(&table.0)).collect()
+        let lacking = |held: &Self| -> HashMap<_, _> {
+            let tables = lookups.clone().map(|Lookup(table, _)| (address(table), table));
+            tables.filter(|(address, _)| !held.places.contains_key(address)).collect()
         };
-        let words =
-            |tables: &HashMap<_, &Shared<Vec<u32>>>| tables.values().map(|own| own.len() as u64).sum::<u64>();
+        let words = |tables: &HashMap<_, &Shared<Vec<u32>>>| {
+            tables.values().map(|table| table.len() as u64).sum::<u64>()
+        };
         let mut new = lacking(self);
         if u64::from(self.used) + words(&new) > self.buffer.size() / 4 {
             (self.places, self.used) = Default::default();
             new = lacking(self);
-            // Tiles come and go, so they get room to spare.
-            let roomy = words(&new) + (gpu.budget() / 1024).min(gpu.caps.binding_bytes / 64).min(SPARE_WORDS);
-            gpu.grow::<u32>(&mut self.buffer, LABEL, roomy.try_into().unwrap_or(u32::MAX))?;
+            // Tiles come and go, so the buffer gets words to spare.
+            let padded =
+                words(&new) + (gpu.budget() / 1024).min(gpu.caps.binding_bytes / 64).min(SPARE_WORDS);
+            gpu.grow::<u32>(&mut self.buffer, LABEL, padded.try_into().unwrap_or(u32::MAX))?;
         }
         let (first, mut joined) = (self.used, Vec::<u32>::with_capacity(words(&new) as usize));
         for (address, table) in new {
-            self.places.insert(address, (table.downgrade(), first + joined.len() as u32));
+            self.places.insert(
+                address,
+                StoredTable { table: table.downgrade(), first: first + joined.len() as u32 },
+            );
             joined.extend(table.iter());
         }
         if !joined.is_empty() {
@@ -63,16 +73,16 @@ impl Tables {
         Ok(())
     }
 
-    /// For one that it holds.
+    /// Where row 0 of a table that is held lies in the buffer.
     pub fn place_of(&self, Lookup(table, first): Lookup<'_>) -> u32 {
-        self.places[&address(table)].1 + first
+        self.places[&address(table)].first + first
     }
 
     /// What the buffer should hold, from the host's tables.
     pub fn contents(&self) -> Vec<u32> {
         let mut words = vec![0; self.used as usize];
         for (table, first) in
-            self.places.values().filter_map(|(table, first)| Some((table.upgrade()?, *first)))
+            self.places.values().filter_map(|stored| Some((stored.table.upgrade()?, stored.first)))
         {
             words[first as usize..][..table.len()].copy_from_slice(&table);
         }

@@ -1,58 +1,51 @@
-//! The chain that sifts one page of shapes: chunk cull, flags, block scan, compaction, draw arguments.
+//! Culls one page of shapes: chunk cull, flags, block scan, compaction, draw arguments.
 
 use mapsieve_compute::gpu::{Buffer, Gpu, Kernel};
-use mapsieve_compute::primitives::Scan;
+use mapsieve_compute::primitives::DrawArguments;
 use mapsieve_core::Result;
 use mapsieve_mesh::CHUNK_PARTS;
 
-use super::{Cull, CullSettings, DrawRange, Stage, Strategy, Trim, WorkItem, shader};
+use super::stage::ChunkOffsets;
+use super::{Cull, CullSettings, DrawRange, PrimitiveStyle, Stage, Strategy, WorkItem, shader};
 use crate::store::Page;
 
 #[derive(Clone, Copy)]
 pub struct CullInputs<'a> {
     pub page: &'a Page,
     pub windows: &'a wgpu::Buffer,
-    /// A feature whose paint or class is 0 there is left out.
+    /// The paints and classes of features. One whose paint or class is 0 is left out.
     pub tables: &'a wgpu::Buffer,
-    pub tallies: &'a wgpu::Buffer,
+    pub frame_counts: &'a wgpu::Buffer,
 }
 
 /// The buffers that have an entry for each work item.
 struct Lists {
-    /// Always more than the items, so that the last offset is the total.
-    slots: u32,
     items: Buffer,
     kept: Buffer,
     flags: Buffer,
-    counts: Buffer,
-    offsets: Buffer,
-    scan: Scan,
 }
 
 impl Lists {
     fn new(gpu: &Gpu, slots: u32, strategy: Strategy) -> Result<Self> {
         Ok(Self {
-            slots,
             items: gpu.storage::<WorkItem>("work items", slots)?,
             kept: gpu.storage::<u32>("kept chunks", 1 + slots)?,
             flags: gpu.storage::<u32>("flags", strategy.flag_words(u64::from(slots * CHUNK_PARTS)))?,
-            counts: gpu.storage::<u32>("block counts", slots)?,
-            offsets: gpu.storage::<u32>("block offsets", slots)?,
-            scan: Scan::new(gpu, slots)?,
         })
     }
 }
 
 pub struct ShapeCullPass {
     strategy: Strategy,
-    most_groups: u32,
+    max_groups: u32,
     item_count: u32,
     lists: Lists,
+    pub chunks: ChunkOffsets,
     settings: Buffer,
     ranges: Buffer,
-    /// Each is a primitive's address and its window.
+    /// The address and the window of each surviving primitive.
     pub survivors: Buffer,
-    pub trims: Buffer,
+    pub primitive_styles: Buffer,
     /// The arguments of a `draw_indirect` for each range.
     pub draws: Buffer,
     cull_chunks: Kernel,
@@ -62,21 +55,19 @@ pub struct ShapeCullPass {
 }
 
 impl ShapeCullPass {
-    /// Bytes of one draw's arguments.
-    pub const DRAW_BYTES: u64 = 16;
-
     pub fn new(gpu: &Gpu, strategy: Strategy) -> Result<Self> {
         let kernel = |name| Kernel::new(gpu, &strategy.applied_to(shader(name)));
         Ok(Self {
             strategy,
-            most_groups: gpu.caps.striding_groups,
+            max_groups: gpu.caps.striding_groups,
             item_count: 0,
             lists: Lists::new(gpu, 1, strategy)?,
+            chunks: ChunkOffsets::new(gpu, 1, strategy.cull)?,
             settings: gpu.uniform("sieve settings", &CullSettings::default())?,
             ranges: gpu.storage::<DrawRange>("draw ranges", 1_u32)?,
             survivors: gpu.storage::<u32>("survivor list", 2_u32)?,
-            trims: gpu.storage::<Trim>("the survivors' paints", 1_u32)?,
-            draws: gpu.arguments("draw arguments", 4)?,
+            primitive_styles: gpu.storage::<PrimitiveStyle>("the survivors' paints", 1_u32)?,
+            draws: gpu.arguments::<DrawArguments>("draw arguments")?,
             cull_chunks: kernel("passes/cull_chunks"),
             flag: kernel("passes/flag_shapes"),
             compact: kernel("passes/compact_shapes"),
@@ -86,81 +77,65 @@ impl ShapeCullPass {
 
     pub fn set_items(&mut self, gpu: &Gpu, items: &[WorkItem]) -> Result<()> {
         self.item_count = items.len() as u32;
-        if self.item_count >= self.lists.slots {
-            self.lists = Lists::new(gpu, self.item_count + self.item_count / 2 + 1, self.strategy)?;
+        if self.item_count >= self.chunks.len {
+            let len = self.item_count + self.item_count / 2 + 1;
+            (self.lists, self.chunks) =
+                (Lists::new(gpu, len, self.strategy)?, ChunkOffsets::new(gpu, len, self.strategy.cull)?);
         }
         gpu.write(&self.lists.items, items);
         Ok(())
     }
 
-    /// Fills in the settings' counts, and makes room for `settings.capacity` survivors if a binding has it.
+    /// Fills in the settings' counts, and allocates `settings.capacity` survivors if a binding has it.
     pub fn set_draws(&mut self, gpu: &Gpu, ranges: &[DrawRange], settings: CullSettings) -> Result<()> {
         let draws = ranges.len() as u32;
         let capacity = settings.capacity.min(Self::max_capacity(gpu));
         gpu.grow::<[u32; 2]>(&mut self.survivors, "the survivor list", capacity)?;
-        gpu.grow::<Trim>(&mut self.trims, "the survivors' paints", capacity * settings.has_trims)?;
-        gpu.grow::<DrawRange>(&mut self.ranges, "draw ranges", draws)?;
-        gpu.grow::<[u32; 4]>(&mut self.draws, "draw arguments", draws)?;
-        gpu.write(&self.ranges, ranges);
+        let styled = capacity * settings.has_primitive_styles;
+        gpu.grow::<PrimitiveStyle>(&mut self.primitive_styles, "the survivors' paints", styled)?;
+        gpu.fill(&mut self.ranges, "draw ranges", ranges)?;
+        gpu.grow::<DrawArguments>(&mut self.draws, "draw arguments", draws)?;
+
         if self.strategy.cull == Cull::Atomic {
-            gpu.write(&self.lists.offsets, &ranges.iter().map(|range| range.first_place).collect::<Vec<_>>());
+            gpu.write(
+                &self.chunks.offsets,
+                &ranges.iter().map(|range| range.first_place).collect::<Vec<_>>(),
+            );
         }
         let skip_chunks = self.strategy.skips_chunks.into();
-        gpu.write(
-            &self.settings,
-            &[CullSettings { items: self.item_count, skip_chunks, draws, capacity, ..settings }],
-        );
+        let settings = CullSettings { items: self.item_count, skip_chunks, draws, capacity, ..settings };
+        gpu.write(&self.settings, &[settings]);
         Ok(())
     }
 
     pub fn max_capacity(gpu: &Gpu) -> u32 {
-        (gpu.caps.binding_bytes / size_of::<Trim>() as u64) as u32
+        (gpu.caps.binding_bytes / size_of::<PrimitiveStyle>() as u64) as u32
     }
 
-    /// Checks the last frame's scan.
-    pub fn verify(&self) -> Result<()> {
-        if self.strategy.cull == Cull::Atomic {
-            return Ok(());
-        }
-        self.lists.scan.verify(&self.lists.counts, &self.lists.offsets)
-    }
-
-    /// A frame records each stage for all its pages before the next stage.
+    /// Records one stage. A frame records each stage for all its pages before the next stage.
     pub fn record(&mut self, stage: Stage, pass: &mut wgpu::ComputePass<'_>, inputs: CullInputs<'_>) {
-        let CullInputs { page, windows, tables, tallies } = inputs;
-        let groups = self.item_count.min(self.most_groups);
-        let Lists { slots, items, kept, flags, counts, offsets, scan } = &mut self.lists;
-        let (settings, words, survivors) = (&self.settings, &page.words, &self.survivors);
+        let CullInputs { page, windows, tables, frame_counts } = inputs;
+        let groups = self.item_count.min(self.max_groups);
+        let (Lists { items, kept, flags }, ChunkOffsets { len, counts, offsets, .. }) =
+            (&self.lists, &self.chunks);
+        let (settings, words, styles) = (&*self.settings, &page.words, &self.primitive_styles);
         match stage {
             Stage::Chunks => {
-                self.cull_chunks.run(
-                    pass,
-                    &[settings, items, windows, counts, kept],
-                    slots.div_ceil(self.strategy.lanes),
-                );
+                let groups = len.div_ceil(self.strategy.lanes);
+                self.cull_chunks.run(pass, &[settings, items, windows, counts, kept], groups);
             }
             Stage::Flags => {
-                self.flag.run_row(
-                    pass,
-                    &[kept, items, windows, words, tables, flags, counts, tallies],
-                    groups,
-                );
+                let buffers = [kept, items, windows, words, tables, flags, counts, frame_counts];
+                self.flag.run_row(pass, &buffers, groups);
             }
-            Stage::Scan if self.strategy.cull == Cull::Atomic => {}
-            Stage::Scan => scan.record(pass, counts, offsets),
+            Stage::Scan => self.chunks.record(pass),
             Stage::Compact => {
-                self.compact.run_row(
-                    pass,
-                    &[settings, kept, flags, offsets, items, words, survivors, tables, &self.trims],
-                    groups,
-                );
+                let buffers = [settings, kept, flags, offsets, items, words, &self.survivors, tables, styles];
+                self.compact.run_row(pass, &buffers, groups);
             }
             Stage::Arguments => {
-                self.write_arguments.run(
-                    pass,
-                    &[settings, &self.ranges, offsets, kept, tallies, &self.draws],
-                    1,
-                );
+                let buffers = [settings, &self.ranges, offsets, kept, frame_counts, &self.draws];
+                self.write_arguments.run(pass, &buffers, 1);
             }
         }
     }

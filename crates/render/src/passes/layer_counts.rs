@@ -1,6 +1,6 @@
 //! The counters that a frame leaves behind.
 //!
-//! One buffer of words holds the frame's own [`LayerCounts`], one for each layer, the charts' counts, and then
+//! One buffer of words holds a [`LayerCounts`] for the frame, one for each layer, the charts' counts, and then
 //! a bit for each shape feature, so that it counts once however many parts, style layers and world
 //! copies draw it.
 
@@ -20,17 +20,17 @@ gpu_struct! {
         drawn: u32,
         /// The sum of the per-pixel counters.
         plotted: u32,
-        /// The greatest of them.
+        /// The greatest per-pixel counter.
         peak: u32,
         /// Distinct features in view that a filter left out.
         filtered: u32,
-        /// Those that the chunk cull kept.
+        /// The chunks that the chunk cull kept.
         chunks: u32,
-        /// Those of them whose leaves stood for their points.
+        /// The kept chunks whose leaves stood for their points.
         summed: u32,
         /// The points and parts of straddling chunks.
         tested: u32,
-        /// In the frame's tally: the longest survivor list that did not fit, or 0.
+        /// In the counts of the whole frame: the longest survivor list that did not fit, or 0.
         overflow: u32,
     }
 }
@@ -38,7 +38,7 @@ gpu_struct! {
 impl LayerCounts {
     const WORDS: u32 = size_of::<Self>() as u32 / 4;
 
-    /// The word at which the tally of the frame's `layer`th layer starts.
+    /// The word at which the counts of the frame's `layer`th layer start.
     pub fn of_layer(layer: usize) -> u32 {
         (1 + layer as u32) * Self::WORDS
     }
@@ -55,7 +55,7 @@ impl LayerCounts {
             ("TESTED", offset_of!(Self, tested)),
             ("OVERFLOW", offset_of!(Self, overflow)),
         ];
-        fields.into_iter().fold(shader, |shader, (name, offset)| shader.constant(name, offset as u32 / 4))
+        shader.constants(fields.map(|(name, offset)| (name, offset as u32 / 4)))
     }
 }
 
@@ -69,12 +69,12 @@ impl CountBuffer {
         Ok(Self { buffer: gpu.storage::<LayerCounts>("tallies", 2_u32)?, clear: Clear::new(gpu) })
     }
 
-    /// `counts` are the words before the features' bits.
-    pub fn resize(&mut self, gpu: &Gpu, counts: u32, features: u32) -> Result<()> {
-        gpu.grow::<u32>(&mut self.buffer, "tallies", counts + features.div_ceil(32))
+    /// Grows the buffer to hold `count_words`, and after them a bit for each feature.
+    pub fn resize(&mut self, gpu: &Gpu, count_words: u32, features: u32) -> Result<()> {
+        gpu.grow::<u32>(&mut self.buffer, "tallies", count_words + features.div_ceil(32))
     }
 
-    /// Zeroes the tallies at the start of the first stage.
+    /// Zeroes the buffer at the start of the first stage.
     pub fn record(&mut self, stage: Stage, pass: &mut wgpu::ComputePass<'_>) {
         if let Stage::Chunks = stage {
             self.clear.record(pass, &self.buffer);

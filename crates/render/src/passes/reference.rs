@@ -1,25 +1,30 @@
-//! The CPU twin of the passes over shapes. It tests every part, and knows nothing of chunks, flags or scans.
+//! The CPU reference for the passes over shapes. It tests every part, and knows nothing of chunks, flags or
+//! scans.
 
 use mapsieve_analysis::{PLAIN_SIZE, SELECTED_BIT};
 use mapsieve_geo::Rect;
 use mapsieve_mesh::{Part, Word, length_of};
 
-use super::{CullWindow, NO_TABLE, Trim, WorkItem, duty};
+use super::{CullWindow, NO_TABLE, PrimitiveStyle, WorkItem, action};
 
-/// Those of an item in a page of `words`, each with the trim of its first primitive.
+/// The parts of an item that survive, each with the style of its first primitive. `words` is the item's page.
 pub fn surviving_parts(
     item: &WorkItem,
     window: &CullWindow,
     words: &[Word],
     tables: &[u32],
-) -> Vec<(Part, Trim)> {
+) -> Vec<(Part, PrimitiveStyle)> {
     let surviving = |index: u32| {
         let part = Part::read(&words[item.first as usize..], item.count, index);
         let look_up =
             |first: u32, plain| if first == NO_TABLE { plain } else { tables[(first + part.row) as usize] };
         let paint = look_up(item.first_paint, u32::from(SELECTED_BIT | PLAIN_SIZE << 8) << 16);
-        let trim = Trim { paint, ink: look_up(item.first_class, 1).checked_sub(1)?, distance: part.distance };
-        (paint != 0 && part_survives(window, part.bounds)).then_some((part, trim))
+        let style = PrimitiveStyle {
+            paint,
+            class_index: look_up(item.first_class, 1).checked_sub(1)?,
+            distance: part.distance,
+        };
+        (paint != 0 && part_survives(window, part.bounds)).then_some((part, style))
     };
     (0..item.count).filter_map(surviving).collect()
 }
@@ -28,15 +33,15 @@ pub fn surviving_parts(
 pub fn primitives(
     item: &WorkItem,
     part: Part,
-    trim: Trim,
+    style: PrimitiveStyle,
     words: &[Word],
-) -> impl Iterator<Item = (Word, Option<Trim>)> {
-    let (first, has) = (item.first + part.first, |duty| item.duties & duty != 0);
-    (0..if has(duty::DRAWS) { part.primitives } else { 0 }).map(move |index| {
+) -> impl Iterator<Item = (Word, Option<PrimitiveStyle>)> {
+    let (first, has) = (item.first + part.first, |action| item.actions & action != 0);
+    (0..if has(action::DRAWS) { part.primitives } else { 0 }).map(move |index| {
         let address = first + index * item.stride;
-        let covered = || trim.distance + length_of(&words[first as usize..=address as usize]) as f32;
-        let distance = if has(duty::MEASURES) { covered() } else { 0.0 };
-        ([address, item.window], has(duty::TRIMS).then_some(Trim { distance, ..trim }))
+        let covered = || style.distance + length_of(&words[first as usize..=address as usize]) as f32;
+        let distance = if has(action::MEASURES) { covered() } else { 0.0 };
+        ([address, item.window], has(action::STYLES).then_some(PrimitiveStyle { distance, ..style }))
     })
 }
 

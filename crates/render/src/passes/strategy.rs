@@ -1,4 +1,4 @@
-//! The ways in which the chains can do their work, so that they can be compared.
+//! The ways in which the culls can do their work, so that they can be compared.
 
 use mapsieve_compute::gpu::{Gpu, Shader};
 use mapsieve_compute::primitives::LANES;
@@ -17,7 +17,8 @@ pub enum Cull {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Strategy {
     pub cull: Cull,
-    /// A `u32` for each flag and a scan over each, as in textbooks, in place of a bit and a count for each chunk.
+    /// Whether to use a `u32` for each flag and a scan over each, as in textbooks, in place of a bit and a
+    /// count for each chunk.
     pub has_word_flags: bool,
     pub skips_chunks: bool,
     pub is_portable: bool,
@@ -31,38 +32,38 @@ impl Default for Strategy {
     }
 }
 
-/// A name, and what it changes.
+/// The name of a choice, and the function that makes it.
 pub type Choice = (&'static str, fn(Strategy) -> Strategy);
 
 impl Strategy {
-    /// In groups that exclude each other.
+    /// Every choice, in groups whose members exclude each other.
     pub const CHOICES: [&[Choice]; 5] = [
         &[
-            ("scan", |own| Self { cull: Cull::Scan, ..own }),
-            ("atomic", |own| Self { cull: Cull::Atomic, ..own }),
-            ("no culling", |own| Self { cull: Cull::Off, ..own }),
+            ("scan", |base| Self { cull: Cull::Scan, ..base }),
+            ("atomic", |base| Self { cull: Cull::Atomic, ..base }),
+            ("no culling", |base| Self { cull: Cull::Off, ..base }),
         ],
         &[
-            ("one-bit flags", |own| Self { has_word_flags: false, ..own }),
-            ("u32 flags", |own| Self { has_word_flags: true, ..own }),
+            ("one-bit flags", |base| Self { has_word_flags: false, ..base }),
+            ("u32 flags", |base| Self { has_word_flags: true, ..base }),
         ],
         &[
-            ("skip chunks", |own| Self { skips_chunks: true, ..own }),
-            ("test every chunk", |own| Self { skips_chunks: false, ..own }),
+            ("skip chunks", |base| Self { skips_chunks: true, ..base }),
+            ("test every chunk", |base| Self { skips_chunks: false, ..base }),
         ],
         &[
-            ("subgroups", |own| Self { is_portable: false, ..own }),
-            ("portable", |own| Self { is_portable: true, ..own }),
+            ("subgroups", |base| Self { is_portable: false, ..base }),
+            ("portable", |base| Self { is_portable: true, ..base }),
         ],
         &[
-            ("128 lanes", |own| Self { lanes: 128, ..own }),
-            ("256 lanes", |own| Self { lanes: 256, ..own }),
-            ("512 lanes", |own| Self { lanes: 512, ..own }),
-            ("1024 lanes", |own| Self { lanes: 1024, ..own }),
+            ("128 lanes", |base| Self { lanes: 128, ..base }),
+            ("256 lanes", |base| Self { lanes: 256, ..base }),
+            ("512 lanes", |base| Self { lanes: 512, ..base }),
+            ("1024 lanes", |base| Self { lanes: 1024, ..base }),
         ],
     ];
 
-    /// Whether it reads every point, and so needs them all on the GPU.
+    /// Whether the strategy reads every point, and so needs them all on the GPU.
     pub fn reads_all(self) -> bool {
         self.cull == Cull::Off || !self.skips_chunks
     }
@@ -71,7 +72,7 @@ impl Strategy {
         (self.is_portable || gpu.caps.subgroups) && self.lanes <= gpu.caps.workgroup_lanes
     }
 
-    /// The same device, with the kernels that it calls for.
+    /// A handle to the same device that compiles the kernels which this strategy calls for.
     pub fn device(self, gpu: &Gpu) -> Gpu {
         let mut gpu = gpu.clone();
         gpu.caps.subgroups &= !self.is_portable;
@@ -83,15 +84,13 @@ impl Strategy {
         if self.has_word_flags { elements } else { elements / 32 }
     }
 
-    /// For a shader that reads the flags.
+    /// Tells a shader how the flags are stored.
     pub(super) fn flags_in(self, shader: Shader) -> Shader {
-        shader.constant("WORD_FLAGS", self.has_word_flags.into())
+        shader.constant("WORD_FLAGS", self.has_word_flags)
     }
 
-    /// For a shader of the chain.
+    /// Sets the constants of a shader that is a stage of a cull.
     pub(super) fn applied_to(self, shader: Shader) -> Shader {
-        self.flags_in(shader)
-            .constant("LANES", self.lanes)
-            .constant("ATOMIC", (self.cull == Cull::Atomic).into())
+        self.flags_in(shader).constant("LANES", self.lanes).constant("ATOMIC", self.cull == Cull::Atomic)
     }
 }

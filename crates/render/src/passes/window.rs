@@ -1,11 +1,11 @@
-//! From the camera, in `f64`, to the integer boxes that the GPU tests against.
+//! Turns the camera, in `f64`, into the integer boxes that the GPU tests shapes against.
 
 use glam::DVec2;
 use mapsieve_compute::gpu::gpu_struct;
 use mapsieve_geo::{Rect, TileId, View, WORLD};
 use mapsieve_mesh::Kind;
 
-use super::points::{Overlap, PointView};
+use super::overlap::Overlap;
 
 /// Where a batch of shapes appears.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,7 +15,7 @@ pub struct Placement {
     /// The box that it may paint, in that copy's own coordinates.
     pub min: DVec2,
     pub max: DVec2,
-    /// For a stand-in, the parts of that box that no finer tile covers.
+    /// For a tile that stands in for finer ones, the parts of the box that none of those covers.
     pub cells: Option<Cells>,
 }
 
@@ -33,7 +33,7 @@ impl Placement {
         Self { copy, min, max, cells: None }
     }
 
-    /// From a world coordinate in the first copy to one in this placement's.
+    /// The offset from a world coordinate in the first copy to the same place in this placement's copy.
     pub fn shift(self) -> DVec2 {
         DVec2::new(f64::from(self.copy) * WORLD, 0.0)
     }
@@ -48,7 +48,8 @@ impl Placement {
         cells.chain(self.cells.is_none().then_some((self.min, self.max)))
     }
 
-    /// Half open, so that a place belongs to one placement.
+    /// Whether the placement paints at `world`. Its box is half open, so that a place belongs to one
+    /// placement.
     pub fn owns(self, world: DVec2) -> bool {
         let in_cells = |Cells { first, mask }| {
             let cell = ((world - self.min) / TileId::side(first.z)).as_uvec2();
@@ -70,7 +71,7 @@ gpu_struct! {
         span: [u32; 2],
         first_cell: [u32; 2],
         cells: [u32; 2],
-        /// From a position to its cell; 0 where there are no cells.
+        /// The right shift that takes a position to its cell, or 0 where there are no cells.
         cell_shift: u32,
         /// How far paint reaches into a neighbouring cell.
         margin: u32,
@@ -80,16 +81,16 @@ gpu_struct! {
 }
 
 impl CullWindow {
-    /// What the chunk cull makes of a chunk.
+    /// How the chunk cull classifies a chunk with these bounds.
     pub fn reach(&self, bounds: Rect) -> Overlap {
-        match (PointView { origin: self.origin, span: self.span, ..Default::default() }).reach(bounds) {
+        match Overlap::of(bounds, self.origin, self.span) {
             Overlap::Inside if self.cell_shift > 0 => Overlap::Straddling,
-            reach => reach,
+            overlap => overlap,
         }
     }
 
-    /// `reach` is how far paint extends from the geometry, in pixels. `None` if nothing can show.
-    /// Unless it `culls`, it is the whole placement.
+    /// The window for shapes whose paint extends `reach` pixels from their geometry, or `None` if nothing can
+    /// show. Unless it `culls`, the window is the whole placement.
     pub fn for_shapes(
         view: View,
         placement: Placement,

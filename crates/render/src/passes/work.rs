@@ -4,13 +4,13 @@ use mapsieve_compute::gpu::gpu_struct;
 
 pub const NO_TABLE: u32 = u32::MAX;
 
-/// The bits of [`WorkItem::duties`].
-pub mod duty {
+/// The bits of [`WorkItem::actions`].
+pub mod action {
     pub const COUNTS: u32 = 1;
     pub const DRAWS: u32 = 2;
-    /// Each survivor gets a [`super::Trim`].
-    pub const TRIMS: u32 = 4;
-    /// With its distance.
+    /// Each survivor gets a [`super::PrimitiveStyle`].
+    pub const STYLES: u32 = 4;
+    /// Each survivor's style has its distance along its line.
     pub const MEASURES: u32 = 8;
 }
 
@@ -21,29 +21,29 @@ gpu_struct! {
         high: [u32; 2],
         /// The chunk's first word in its page.
         first: u32,
-        /// Its parts.
+        /// The number of its parts.
         count: u32,
         window: u32,
         /// Words from one of its primitives to the next.
         stride: u32,
-        /// The bit in the tallies buffer that marks row 0 of its layer as counted.
+        /// The bit in the frame's counts that marks row 0 of its layer as counted.
         first_feature: u32,
         /// The place of that row in the tables of paints and of classes, or [`NO_TABLE`].
         first_paint: u32,
         first_class: u32,
-        /// Its place among the page's ranges.
+        /// The index of its draw among the page's ranges.
         draw: u32,
-        duties: u32,
+        actions: u32,
         padding: u32,
     }
 }
 
 gpu_struct! {
     /// What sets one surviving primitive apart from others of its style layer.
-    pub struct Trim {
+    pub struct PrimitiveStyle {
         paint: u32,
-        /// Its class, counted from 0.
-        ink: u32,
+        /// The primitive's class, counted from 0.
+        class_index: u32,
         /// World units from the start of its line.
         distance: f32,
     }
@@ -54,7 +54,7 @@ gpu_struct! {
     pub struct DrawRange {
         first_item: u32,
         end_item: u32,
-        /// To each primitive.
+        /// The vertices of each primitive.
         vertices: u32,
         layer_counts: u32,
         /// Where its survivors start if all before it survive. Atomic compaction starts there.
@@ -68,9 +68,9 @@ gpu_struct! {
         draws: u32,
         /// Entries that the survivor list holds.
         capacity: u32,
-        /// Whether any item has trims.
-        has_trims: u32,
-        /// 0 makes every chunk straddle.
+        /// Whether any item's survivors get a [`PrimitiveStyle`].
+        has_primitive_styles: u32,
+        /// If this is 0, every chunk is treated as straddling the window.
         skip_chunks: u32,
     }
 }

@@ -6,5 +6,16 @@ mod shapes;
 mod slots;
 
 pub use blocks::BlockSet;
-pub use points::{ChunkEntry, Paging, PointSet};
+pub use points::{ChunkEntry, PointSet};
 pub use shapes::{Page, ShapeStore, StoredChunk, StoredShapes};
+pub(crate) use slots::{ABSENT, SLOT_BITS};
+
+/// Whether a view's features are all on the GPU, and if not, why.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Paging {
+    #[default]
+    Complete,
+    /// The budget cannot hold the rest.
+    OverBudget,
+    InProgress,
+}

@@ -8,14 +8,16 @@ use mapsieve_core::Result;
 use mapsieve_geo::{Position, Rect};
 use mapsieve_mesh::{CHUNK_LEAVES, CHUNK_POINTS, Leaf, PointChunk, PointRun};
 
-use super::slots::{ABSENT, SLOT_BYTES, Slots};
+use super::Paging;
+use super::slots::{ABSENT, SLOT_BYTES, Slots, index_in_page, page_of};
 
 const SUMMARY_BYTES: u64 = CHUNK_LEAVES as u64 * size_of::<Leaf>() as u64;
 
-/// Chunks to an upload: 16 MB, which a frame copies in a few milliseconds.
+/// The chunks of one upload: 16 MB, which a frame copies in a few milliseconds.
 const UPLOAD_CHUNKS: usize = 512;
 
-/// A software adapter would hold a second copy in the same memory, and gain little by it.
+/// The most bytes that a software adapter preloads. It would hold a second copy in the same memory, and gain
+/// little by it.
 const SOFTWARE_PRELOAD: u64 = 256 << 20;
 
 gpu_struct! {
@@ -30,30 +32,24 @@ gpu_struct! {
     }
 }
 
-/// How far a view has what it needs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Paging {
-    #[default]
-    Complete,
-    /// The budget has no room for the rest.
-    OverBudget,
-    InProgress,
+struct PlacedRun {
+    first_chunk: usize,
+    run: Arc<PointRun>,
 }
 
 pub struct PointSet {
     gpu: Gpu,
-    /// Each with the number of its first chunk.
-    runs: Vec<(usize, Arc<PointRun>)>,
+    runs: Vec<PlacedRun>,
     chunks: Vec<PointChunk>,
-    /// So many of the last chunks are left out.
+    /// The number of chunks at the end that are left out.
     pub hidden: usize,
     pub table: Buffer,
     pub slots: Slots,
     pub slot_table: Buffer,
     /// The leaves, in pages of [`Self::summary_chunks`] chunks.
     pub summaries: Vec<Buffer>,
-    /// For moving points, the places that those of each page circle. Each frame then rewrites the pages.
-    pub homes: Vec<Buffer>,
+    /// For moving points, the centres that those of each page circle. Each frame then rewrites the pages.
+    pub centers: Vec<Buffer>,
     /// How many chunks the last view wanted.
     wanted: usize,
     /// Whether every chunk is on the GPU.
@@ -71,7 +67,7 @@ impl PointSet {
         (self.gpu.caps.binding_bytes.min(1 << 30) / SUMMARY_BYTES) as u32
     }
 
-    /// Either all of `runs` have leaves or none has. It blocks while it uploads them.
+    /// Makes a set and uploads its leaves, which blocks. Either all of `runs` have leaves or none has.
     pub fn new(gpu: &Gpu, runs: impl IntoIterator<Item = Arc<PointRun>>) -> Result<Self> {
         let mut set = Self {
             gpu: gpu.clone(),
@@ -82,7 +78,7 @@ impl PointSet {
             slots: Slots::default(),
             slot_table: gpu.storage::<u32>("the slot table", 1_u32)?,
             summaries: Vec::new(),
-            homes: Vec::new(),
+            centers: Vec::new(),
             wanted: 0,
             is_whole: false,
         };
@@ -107,7 +103,7 @@ impl PointSet {
         for run in runs.into_iter().filter(|_| grown.is_ok()) {
             self.slots.add_chunks(run.chunks.len());
             self.chunks.extend(&run.chunks);
-            self.runs.push((self.chunks.len() - run.chunks.len(), run));
+            self.runs.push(PlacedRun { first_chunk: self.chunks.len() - run.chunks.len(), run });
         }
         let entry = |&PointChunk { bounds, count, leaf_size, level }: &PointChunk| ChunkEntry {
             low: bounds.min,
@@ -122,39 +118,38 @@ impl PointSet {
         grown
     }
 
-    /// With every position on the GPU.
+    /// Makes a set with every position on the GPU.
     pub fn resident(gpu: &Gpu, run: PointRun) -> Result<Self> {
         let mut set = Self::new(gpu, [Arc::new(run)])?;
         set.load_all()?;
         Ok(set)
     }
 
-    pub fn moving(gpu: &Gpu, homes: Vec<Position>) -> Result<Self> {
-        let mut set = Self::resident(gpu, PointRun::plain(homes, 0))?;
-        let mut rest = &set.runs[0].1.positions[..];
+    pub fn moving(gpu: &Gpu, centers: Vec<Position>) -> Result<Self> {
+        let mut set = Self::resident(gpu, PointRun::plain(centers, 0))?;
+        let mut rest = &set.runs[0].run.positions[..];
         for page in &set.slots.pages {
-            let homes;
-            (homes, rest) = rest.split_at(rest.len().min(page.size() as usize / size_of::<Position>()));
-            set.homes.push(gpu.upload("homes of moving points", homes)?);
+            let centers;
+            (centers, rest) = rest.split_at(rest.len().min(page.size() as usize / size_of::<Position>()));
+            set.centers.push(gpu.upload("homes of moving points", centers)?);
         }
         Ok(set)
     }
 
-    /// The same points on another device. Their positions come in as views need them.
+    /// Copies the set to another device. Its positions come in as views need them.
     pub fn on_device(&self, gpu: &Gpu) -> Result<Self> {
-        let mut runs = self.runs.iter().map(|(_, run)| run.clone());
-        match runs.clone().next().filter(|_| self.is_moving()) {
-            Some(homes) => Self::moving(gpu, homes.positions.clone()),
-            None => Ok(Self { hidden: self.hidden, ..Self::new(gpu, &mut runs)? }),
+        if self.is_moving() {
+            return Self::moving(gpu, self.runs[0].run.positions.clone());
         }
+        Ok(Self { hidden: self.hidden, ..Self::new(gpu, self.runs.iter().map(|placed| placed.run.clone()))? })
     }
 
     /// Uploads every position now, if that leaves half of the free memory to others. It blocks.
     pub fn preload(&mut self) -> Result<()> {
         let bytes = self.chunks.len() as u64 * SLOT_BYTES;
-        let room =
+        let available =
             (self.gpu.free_bytes() / 2).min(if self.gpu.is_software() { SOFTWARE_PRELOAD } else { u64::MAX });
-        if bytes <= room && self.load_all().is_err() {
+        if bytes <= available && self.load_all().is_err() {
             while self.shrink(true) {}
         }
         self.gpu.check()
@@ -186,9 +181,9 @@ impl PointSet {
             // With slots to spare, a view that returns finds its chunks still there.
             let step = wanted.len().max((self.gpu.budget() / 8 / SLOT_BYTES) as usize);
             // Without a summary the layer is still loading, and more chunks will come.
-            let most =
+            let limit =
                 if self.summaries.is_empty() { wanted.len() } else { self.chunks.len() - self.slots.len() };
-            if self.slots.grow(&self.gpu, step.min(most)).is_err() {
+            if self.slots.grow(&self.gpu, step.min(limit)).is_err() {
                 break;
             }
         }
@@ -202,22 +197,18 @@ impl PointSet {
         (paging, served > 0)
     }
 
-    /// Returns how many of `chunks` got a slot.
+    /// Uploads as many of `chunks` as get a slot, and returns their number.
     fn upload(&mut self, chunks: &mut [u32]) -> usize {
         let served = self.slots.assign(chunks);
         let slot = |chunk: u32| self.slots.of_chunk[chunk as usize];
-        let adjoin =
-            |&a: &u32, &b: &u32| a + 1 == b && slot(a) + 1 == slot(b) && self.locate(b as usize).1 > 0;
-        for stretch in served.chunk_by(adjoin) {
-            let ((run, index), slot) = (self.locate(stretch[0] as usize), slot(stretch[0]));
+        let starts_run = |chunk: u32| matches!(self.locate(chunk as usize), (_, 0));
+        let adjoin = |&a: &u32, &b: &u32| a + 1 == b && slot(a) + 1 == slot(b) && !starts_run(b);
+        for adjacent in served.chunk_by(adjoin) {
+            let ((run, index), slot) = (self.locate(adjacent[0] as usize), slot(adjacent[0]));
             let positions = &run.positions[index * CHUNK_POINTS as usize..];
-            self.gpu.queue.write_buffer(
-                &self.slots.pages[slot as usize >> 16],
-                u64::from(slot & 0xffff) * SLOT_BYTES,
-                bytemuck::cast_slice(
-                    &positions[..positions.len().min(stretch.len() * CHUNK_POINTS as usize)],
-                ),
-            );
+            let positions = &positions[..positions.len().min(adjacent.len() * CHUNK_POINTS as usize)];
+            let (page, offset) = (&self.slots.pages[page_of(slot)], index_in_page(slot) as u64 * SLOT_BYTES);
+            self.gpu.queue.write_buffer(page, offset, bytemuck::cast_slice(positions));
         }
         self.gpu.write(&self.slot_table, &self.slots.of_chunk);
         served.len()
@@ -233,18 +224,13 @@ impl PointSet {
         shrank
     }
 
-    fn locate(&self, chunk: usize) -> (&Arc<PointRun>, usize) {
-        let (first, run) = &self.runs[self.runs.partition_point(|run| run.0 <= chunk) - 1];
-        (run, chunk - first)
+    /// The run that holds a chunk, and the chunk's index there.
+    pub(crate) fn locate(&self, chunk: usize) -> (&Arc<PointRun>, usize) {
+        let placed = &self.runs[self.runs.partition_point(|placed| placed.first_chunk <= chunk) - 1];
+        (&placed.run, chunk - placed.first_chunk)
     }
 
-    /// A chunk's run and its place there, for another thread.
-    pub fn shared(&self, chunk: usize) -> (Arc<PointRun>, usize) {
-        let (run, index) = self.locate(chunk);
-        (run.clone(), index)
-    }
-
-    /// For moving points, their homes.
+    /// The positions of a chunk, or for moving points the centres of their orbits.
     pub fn positions_of(&self, chunk: usize) -> &[Position] {
         let (run, index) = self.locate(chunk);
         run.positions_of(index)
@@ -259,18 +245,18 @@ impl PointSet {
         self.slots.of_chunk[chunk] != ABSENT
     }
 
-    /// Those that are shown.
+    /// The chunks that are not hidden.
     pub fn chunks(&self) -> &[PointChunk] {
         &self.chunks[..self.chunks.len() - self.hidden]
     }
 
     pub fn is_moving(&self) -> bool {
-        !self.homes.is_empty()
+        !self.centers.is_empty()
     }
 
     pub fn count(&self) -> u64 {
-        let shown = self.runs.iter().take_while(|run| run.0 < self.chunks().len());
-        shown.map(|(_, run)| run.positions.len() as u64).sum()
+        let shown = self.runs.iter().take_while(|placed| placed.first_chunk < self.chunks().len());
+        shown.map(|placed| placed.run.positions.len() as u64).sum()
     }
 
     pub fn extent(&self) -> Rect {

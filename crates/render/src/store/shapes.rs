@@ -9,7 +9,7 @@ use range_alloc::RangeAllocator;
 
 const WORD_BYTES: u64 = size_of::<Word>() as u64;
 
-/// Room for a few screens of dense tiles, so that most views need one page.
+/// A page holds a few screens of dense tiles, so that most views need only one.
 const MAX_PAGE_BYTES: u64 = 64 << 20;
 
 /// Neighbouring chunks are placed and uploaded together, in slabs of at most this many words.
@@ -18,6 +18,13 @@ const MAX_SLAB_WORDS: u32 = 1 << 17;
 pub struct Page {
     /// The columns of chunks.
     pub words: Buffer,
+    allocator: RangeAllocator<u32>,
+}
+
+/// The words of a page that neighbouring chunks take together.
+struct Slab {
+    page: usize,
+    words: Range<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -26,12 +33,12 @@ pub struct StoredChunk {
     pub chunk: Chunk,
 }
 
-/// A batch on the GPU. Its room is given back by [`ShapeStore::remove`].
+/// A batch on the GPU. Its memory is given back by [`ShapeStore::remove`].
 pub struct StoredShapes {
     pub layers: Vec<BatchLayer>,
-    /// By layer and kind, and then in paint order.
+    /// The chunks, sorted by layer and kind, and then in paint order.
     chunks: Vec<StoredChunk>,
-    slabs: Vec<(usize, Range<u32>)>,
+    slabs: Vec<Slab>,
 }
 
 impl StoredShapes {
@@ -49,7 +56,7 @@ impl StoredShapes {
 pub struct ShapeStore {
     gpu: Gpu,
     page_words: u32,
-    pages: Vec<Option<(Page, RangeAllocator<u32>)>>,
+    pages: Vec<Option<Page>>,
 }
 
 impl ShapeStore {
@@ -62,9 +69,9 @@ impl ShapeStore {
         }
     }
 
-    /// `None` where a page has been released.
+    /// The pages in their order, with `None` where one has been released.
     pub fn pages(&self) -> impl ExactSizeIterator<Item = Option<&Page>> {
-        self.pages.iter().map(|slot| slot.as_ref().map(|(page, _)| page))
+        self.pages.iter().map(Option::as_ref)
     }
 
     /// Stores all of `batch`, or none of it.
@@ -76,31 +83,28 @@ impl ShapeStore {
             let slab;
             (slab, rest) = rest.split_at(rest.partition_point(|chunk| chunk.words.end - start <= slab_words));
             // Pages are drawn in order, so a batch never steps back to an earlier one.
-            let first_page = stored.slabs.last().map_or(0, |slab| slab.0);
-            let (page, room) = match self.allocate(first_page, slab[slab.len() - 1].words.end - start) {
-                Ok(place) => place,
-                Err(error) => {
-                    self.remove(stored);
-                    return Err(error);
-                }
-            };
-            let moved = |words: &Range<u32>| words.start - start + room.start..words.end - start + room.start;
+            let first_page = stored.slabs.last().map_or(0, |slab| slab.page);
+            let Slab { page, words: target } =
+                match self.allocate(first_page, slab[slab.len() - 1].words.end - start) {
+                    Ok(place) => place,
+                    Err(error) => {
+                        self.remove(stored);
+                        return Err(error);
+                    }
+                };
+            let moved =
+                |words: &Range<u32>| words.start - start + target.start..words.end - start + target.start;
             stored.chunks.extend(slab.iter().map(|chunk| StoredChunk {
                 page,
                 chunk: Chunk { words: moved(&chunk.words), ..chunk.clone() },
             }));
-            stored.slabs.push((page, room));
+            stored.slabs.push(Slab { page, words: target });
         }
         let mut words = &batch.words[..];
-        for (page, room) in &stored.slabs {
-            let slab;
-            (slab, words) = words.split_at(room.len());
-            if let Some((page, _)) = &self.pages[*page] {
-                self.gpu.queue.write_buffer(
-                    &page.words,
-                    u64::from(room.start) * WORD_BYTES,
-                    bytemuck::cast_slice(slab),
-                );
+        for slab in &stored.slabs {
+            if let (Some(page), Some(words)) = (&self.pages[slab.page], words.split_off(..slab.words.len())) {
+                let offset = u64::from(slab.words.start) * WORD_BYTES;
+                self.gpu.queue.write_buffer(&page.words, offset, bytemuck::cast_slice(words));
             }
         }
         stored.chunks.sort_by_key(|stored| (stored.chunk.layer, stored.chunk.kind));
@@ -108,29 +112,28 @@ impl ShapeStore {
     }
 
     pub fn remove(&mut self, stored: StoredShapes) {
-        for (page, room) in stored.slabs {
-            if let Some((_, allocator)) = &mut self.pages[page] {
-                allocator.free_range(room);
+        for slab in stored.slabs {
+            if let Some(page) = &mut self.pages[slab.page] {
+                page.allocator.free_range(slab.words);
             }
             // The first page stays, since allocating it again would cost a frame.
-            self.pages[page].take_if(|(_, allocator)| page > 0 && allocator.is_empty());
+            self.pages[slab.page].take_if(|page| slab.page > 0 && page.allocator.is_empty());
         }
     }
 
-    fn allocate(&mut self, first_page: usize, words: u32) -> Result<(usize, Range<u32>)> {
+    fn allocate(&mut self, first_page: usize, words: u32) -> Result<Slab> {
         loop {
             for (index, slot) in self.pages.iter_mut().enumerate().skip(first_page) {
-                if let Some(room) =
-                    slot.as_mut().and_then(|(_, allocator)| allocator.allocate_range(words).ok())
+                if let Some(words) = slot.as_mut().and_then(|page| page.allocator.allocate_range(words).ok())
                 {
-                    return Ok((index, room));
+                    return Ok(Slab { page: index, words });
                 }
             }
-            // A page is of no use without room for the scratch that draws it.
+            // A page is of no use without memory for the scratch that draws it.
             let _scratch =
                 self.gpu.reserve("drawing a page of shapes", u64::from(self.page_words) * WORD_BYTES)?;
-            let page = Page { words: self.gpu.storage::<Word>("a page of shapes", self.page_words)? };
-            let page = Some((page, RangeAllocator::new(0..self.page_words)));
+            let words = self.gpu.storage::<Word>("a page of shapes", self.page_words)?;
+            let page = Some(Page { words, allocator: RangeAllocator::new(0..self.page_words) });
             match self.pages.iter_mut().skip(first_page).find(|slot| slot.is_none()) {
                 Some(slot) => *slot = page,
                 None => self.pages.push(page),

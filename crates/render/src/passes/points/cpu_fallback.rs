@@ -1,4 +1,4 @@
-//! Where the budget has no room for all the chunks that a view reads, the CPU counts the rest.
+//! Counts on the CPU the chunks that a view reads and the GPU's budget cannot hold.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,7 +7,7 @@ use mapsieve_core::{Error, Progress, Result};
 use mapsieve_mesh::PointRun;
 use rayon::prelude::*;
 
-use super::bins::Counters;
+use super::counters::Counters;
 use super::{PointAttributes, PointView};
 use crate::store::PointSet;
 
@@ -46,8 +46,8 @@ impl CpuFallback {
         let wanted = view.wanted(set.chunks()).into_iter().map(|number| number as usize);
         let missing = wanted.filter(|&number| !set.is_resident(number) && !view.sums(&set.chunks()[number]));
         let chunks = missing.map(|number| {
-            let (run, index_in_run) = set.shared(number);
-            MissingChunk { number, run, index_in_run }
+            let (run, index_in_run) = set.locate(number);
+            MissingChunk { number, run: run.clone(), index_in_run }
         });
         Self { view, attributes: attributes.clone(), chunks: chunks.collect() }
     }
@@ -59,7 +59,7 @@ impl CpuFallback {
             if progress.cancelled.load(Relaxed) {
                 return Err(Error::cancelled());
             }
-            Ok(counters.deposit_each(chunk.number, chunk.run.positions_of(chunk.index_in_run)))
+            Ok(counters.add_chunk(chunk.number, chunk.run.positions_of(chunk.index_in_run)))
         };
         let survivors = self.chunks.par_iter().map(count).sum::<Result<u32>>()?;
         Ok(CpuCounts { view: self.view, counters: counters.into_values(), survivors })

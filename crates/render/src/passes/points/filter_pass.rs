@@ -1,55 +1,72 @@
-//! The lasting mask of a set of points, which is written anew only when the filters change, and the charts
-//! of what is in view. [`FilterSet`] is their CPU twin.
+//! The mask of the points that pass a layer's filters, which is rewritten only when those change, and the
+//! charts of what is in view. [`FilterSet`] does the same on the CPU.
 
 use mapsieve_analysis::FilterSet;
-use mapsieve_compute::gpu::{Buffer, Gpu, Kernel};
+use mapsieve_compute::gpu::{Buffer, Gpu, Kernel, gpu_struct};
 use mapsieve_compute::primitives::LANES;
 use mapsieve_core::Result;
-use mapsieve_mesh::CHUNK_POINTS;
 
-use super::{PerPage, PointAttributes, PointCullPass, shader};
+use super::layout::{CHUNK_WORDS, MASK_WORDS, PointPage, shader};
+use super::paged::{PageDispatch, PagedKernel};
+use super::{CulledPoints, PointAttributes, PointCullPass};
 use crate::passes::Strategy;
 use crate::store::PointSet;
 
-const CHUNK_WORDS: u32 = CHUNK_POINTS / 32;
-
-/// A chunk's bits, and their number.
-pub const MASK_WORDS: u32 = CHUNK_WORDS + 1;
-
-/// Each empties a histogram of its own, so they are fewer than for other passes.
+/// The most workgroups for a chart. Each clears and adds up a histogram, so they are fewer than for other
+/// passes.
 const CHART_GROUPS: u32 = 1024;
+
+gpu_struct! {
+    struct MaskSettings {
+        chunks: u32,
+        has_typed_filter: u32,
+    }
+}
+
+/// Applies the filter on one column to the mask.
+struct Term {
+    /// A bit for each code that passes.
+    keep: Buffer,
+    narrow: PagedKernel,
+}
+
+struct Chart {
+    /// The index of the term that filters the chart's column.
+    term: Option<usize>,
+    kernel: PagedKernel,
+}
 
 pub struct FilterPass {
     strategy: Strategy,
     chunks: u32,
     pub mask: Buffer,
-    lone: Buffer,
+    /// The points that fail just one term.
+    fails_one: Buffer,
     settings: Buffer,
     filters: FilterSet,
     /// Whether `mask` is that of `filters`.
     is_current: bool,
     start: Kernel,
-    /// For each term, its codes that pass.
-    terms: Vec<(Buffer, PerPage)>,
+    terms: Vec<Term>,
     count: Kernel,
-    /// For each chart, its term.
-    charts: Vec<(Option<usize>, PerPage)>,
+    charts: Vec<Chart>,
 }
 
 impl FilterPass {
     pub fn new(gpu: &Gpu, set: &PointSet, strategy: Strategy) -> Result<Self> {
         let chunks = (set.chunks().len() + set.hidden) as u32;
+        let kernel = |name| Kernel::new(gpu, &shader(name).declare::<MaskSettings>());
         Ok(Self {
             strategy,
             chunks,
             mask: gpu.storage::<u32>("the filters' mask", chunks * MASK_WORDS)?,
-            lone: gpu.storage::<u32>("the charts' mask", chunks * CHUNK_WORDS)?,
-            settings: gpu.uniform("mask settings", &[chunks, 0])?,
+            fails_one: gpu.storage::<u32>("the charts' mask", chunks * CHUNK_WORDS)?,
+            settings: gpu.uniform("mask settings", &MaskSettings::default())?,
             filters: FilterSet::default(),
             is_current: false,
-            start: Kernel::new(gpu, &shader("points/mask_start")),
+            start: kernel("points/mask_start"),
             terms: Vec::new(),
-            count: Kernel::new(gpu, &shader("points/mask_count")),
+            count: kernel("points/mask_count"),
             charts: Vec::new(),
         })
     }
@@ -58,34 +75,35 @@ impl FilterPass {
         self.chunks as usize == set.chunks().len() + set.hidden
     }
 
-    /// The charts go into the tallies from word `first_chart` on.
+    /// Uploads changed filters, and places the charts in the frame's counts from word `chart_offset` on.
     pub fn prepare(
         &mut self,
         gpu: &Gpu,
         PointAttributes { filters, charts, .. }: &PointAttributes,
-        mut first_chart: u32,
+        mut chart_offset: u32,
     ) -> Result<()> {
         if !self.is_current || self.filters != *filters {
             self.is_current = false;
             self.terms.truncate(filters.terms.len());
             while self.terms.len() < filters.terms.len() {
                 let keep = gpu.storage::<u32>("the codes that pass", (1_u32 << 16) / 32)?;
-                self.terms.push((keep, PerPage::new(shader("points/mask_narrow"))));
+                self.terms.push(Term { keep, narrow: PagedKernel::new(shader("points/mask_narrow")) });
             }
-            for ((keep, narrow), term) in self.terms.iter_mut().zip(&filters.terms) {
+            for (Term { keep, narrow }, term) in self.terms.iter_mut().zip(&filters.terms) {
                 gpu.write(keep, &term.keep.0);
-                narrow.resize(gpu, 1, |_| [0; 2], Some(&term.column.pages))?;
+                narrow.resize(gpu, 1, |_| PointPage::default(), Some(&term.column.pages))?;
             }
-            gpu.write(&self.settings, &[self.chunks, filters.base.is_some().into()]);
+            let has_typed_filter = filters.base.is_some().into();
+            gpu.write(&self.settings, &[MaskSettings { chunks: self.chunks, has_typed_filter }]);
             self.filters = filters.clone();
         }
-        self.charts.resize_with(charts.len(), || {
-            (None, PerPage::new(self.strategy.flags_in(shader("points/chart"))))
-        });
-        for ((term, chart), column) in self.charts.iter_mut().zip(charts) {
+        let kernel = || PagedKernel::new(self.strategy.flags_in(shader("points/chart")));
+        self.charts.resize_with(charts.len(), || Chart { term: None, kernel: kernel() });
+        for (Chart { term, kernel }, column) in self.charts.iter_mut().zip(charts) {
             *term = filters.terms.iter().position(|term| term.column == *column);
-            chart.resize(gpu, 1, |_| [first_chart, term.is_some().into()], Some(&column.pages))?;
-            first_chart += column.levels.len() as u32;
+            let page = PointPage { chart_offset, is_filtered: term.is_some().into(), ..Default::default() };
+            kernel.resize(gpu, 1, |_| page, Some(&column.pages))?;
+            chart_offset += column.levels.len() as u32;
         }
         Ok(())
     }
@@ -102,49 +120,32 @@ impl FilterPass {
         if std::mem::replace(&mut self.is_current, true) {
             return;
         }
-        let Self { settings, mask, lone, .. } = self;
+        let Self { settings, mask, fails_one, .. } = self;
         // Something must be bound even where it is not read.
         let typed = self.filters.base.as_ref().map_or(&set.table, |base| &base.buffer);
-        self.start.run(
-            pass,
-            &[settings, &set.table, typed, mask, lone],
-            (self.chunks * CHUNK_WORDS).div_ceil(LANES),
-        );
-        for (keep, narrow) in &mut self.terms {
-            for own in &mut narrow.uses {
-                let Some((codes, chunks)) = &own.codes else { continue };
-                own.kernel.run(
-                    pass,
-                    &[&own.uniform, codes, keep, mask, lone],
-                    (chunks * CHUNK_WORDS).div_ceil(LANES),
-                );
+        let groups = (self.chunks * CHUNK_WORDS).div_ceil(LANES);
+        self.start.run(pass, &[settings, &set.table, typed, mask, fails_one], groups);
+        for Term { keep, narrow } in &mut self.terms {
+            for dispatch in &mut narrow.dispatches {
+                let Some(codes) = &dispatch.codes else { continue };
+                let groups = (dispatch.settings.coded * CHUNK_WORDS).div_ceil(LANES);
+                dispatch.kernel.run(pass, &[&dispatch.uniform, codes, keep, mask, fails_one], groups);
             }
         }
         self.count.run(pass, &[settings, mask], self.chunks.div_ceil(LANES));
     }
 
-    /// Between the sieve's flags and its last stage.
-    pub fn record_charts(
-        &mut self,
-        pass: &mut wgpu::ComputePass<'_>,
-        cull_pass: &PointCullPass,
-        tallies: &wgpu::Buffer,
-    ) {
-        for (term, chart) in &mut self.charts {
-            let keep = term.map_or(&self.lone, |term| &self.terms[term].0);
-            for own in &mut chart.uses {
-                let Some((codes, _)) = &own.codes else { continue };
-                let buffers = [
-                    &own.uniform,
-                    cull_pass.listed(),
-                    &cull_pass.flags,
-                    &self.mask,
-                    &self.lone,
-                    codes,
-                    keep,
-                    tallies,
-                ];
-                own.kernel.run_row(pass, &buffers, cull_pass.striding_groups().min(CHART_GROUPS));
+    /// Records the charts. They belong between the cull's flags and its last stage.
+    pub fn record_charts(&mut self, pass: &mut wgpu::ComputePass<'_>, points: CulledPoints<'_>) {
+        let PointCullPass { listed, flags, .. } = points.cull_pass;
+        let (mask, fails_one) = (&self.mask, &self.fails_one);
+        let groups = points.cull_pass.striding_groups().min(CHART_GROUPS);
+        for Chart { term, kernel } in &mut self.charts {
+            let keep = term.map_or(fails_one, |term| &self.terms[term].keep);
+            for PageDispatch { kernel, uniform, codes, .. } in &mut kernel.dispatches {
+                let Some(codes) = codes else { continue };
+                let buffers = [&**uniform, listed, flags, mask, fails_one, codes, keep, points.frame_counts];
+                kernel.run_row(pass, &buffers, groups);
             }
         }
     }

@@ -1,18 +1,19 @@
 //! The passes over a data layer's points, whose shaders are in `shaders/points`.
 //!
-//! The [`PointCullPass`] counts the points in view. If they are few it lists them, and [`Marks`] places a disc
-//! for each. Otherwise the [`Raster`] adds them to counters, from the leaves of their chunks where those
-//! are smaller than a pixel. The [`FilterPass`] keeps the mask that all three heed.
+//! The [`PointCullPass`] counts the points in view. If they are few it lists them, and `Markers` places a disc
+//! for each. Otherwise the `PointRasterizer` adds them to counters, from the leaves of their chunks where those are
+//! smaller than a pixel. The `FilterPass` keeps the mask that all three apply.
 
-mod bins;
+mod counters;
 mod cpu_fallback;
 mod cull_pass;
 mod filter_pass;
-mod marks;
+mod layout;
+mod markers;
 mod ordering;
 mod paged;
 mod point_attributes;
-mod raster;
+mod rasterizer;
 mod rebuild;
 pub mod reference;
 #[cfg(test)]
@@ -20,25 +21,17 @@ mod tests;
 mod view;
 
 pub use cpu_fallback::{CpuCounts, CpuFallback};
-pub use cull_pass::{PointCullPass, PointSettings};
-pub use filter_pass::FilterPass;
-pub use marks::{Mark, Marks};
+pub(crate) use cull_pass::CulledPoints;
+pub use cull_pass::PointCullPass;
+pub(crate) use filter_pass::FilterPass;
+pub use layout::PointSettings;
+pub(crate) use layout::{PointCullResult, shader};
+pub(crate) use markers::Markers;
 pub use ordering::{in_morton_order, joined};
 pub use point_attributes::PointAttributes;
-pub use raster::{Raster, Sweep};
+pub(crate) use rasterizer::PointRasterizer;
+pub use rasterizer::Sweep;
 pub use rebuild::Rebuild;
-pub use view::{Overlap, PointRenderParams, PointView};
+pub use view::{PointRenderParams, PointView};
 
-use mapsieve_compute::gpu::Shader;
-use mapsieve_mesh::{CHUNK_LEAVES, CHUNK_POINTS};
-
-use self::paged::{PerPage, PointPage};
-use crate::store::ChunkEntry;
-
-/// A shader that knows the structs and constants of these passes.
-pub fn shader(name: &'static str) -> Shader {
-    let shader = super::shader(name).declare::<PointSettings>().declare::<ChunkEntry>();
-    let shader =
-        shader.declare::<PointPage>().declare::<Mark>().constant("MASK_WORDS", filter_pass::MASK_WORDS);
-    PointView::declare(shader.constant("CHUNK_POINTS", CHUNK_POINTS).constant("CHUNK_LEAVES", CHUNK_LEAVES))
-}
+pub use super::overlap::Overlap;

@@ -1,4 +1,5 @@
-//! Morton order for any number of points: dealt into pages by key on the host, each page sorted on the GPU.
+//! Puts any number of points in Morton order: the host partitions them into pages by key, and the GPU sorts
+//! each page.
 
 use mapsieve_compute::gpu::{Gpu, PassTimer};
 use mapsieve_compute::spatial::{CPU_WINS_BELOW, KeyBits, Quadtree};
@@ -21,21 +22,32 @@ const SAMPLES_PER_PAGE: usize = 1024;
 /// A run, and the number that is added to its ids.
 pub type Numbered<'a> = (u32, &'a PointRun);
 
-type Page<'a> = (&'a mut [Position], &'a mut [u32]);
+struct Page<'a> {
+    positions: &'a mut [Position],
+    ids: &'a mut [u32],
+}
 
-/// The points of all `runs`, and their ids. It blocks, so it belongs on a worker.
+/// Points grouped by page, and the size of each page.
+struct Partitioned {
+    positions: Vec<Position>,
+    ids: Vec<u32>,
+    sizes: Vec<usize>,
+}
+
+/// Sorts the points of all `runs`, and returns them with their ids. It blocks, so it belongs on a worker.
 pub fn in_morton_order(gpu: &Gpu, runs: &[Numbered<'_>]) -> Result<(Vec<Position>, Vec<u32>)> {
     let _span = trace::span("put points in Morton order");
     let fitting =
         (gpu.free_bytes() / 2 / SORT_BYTES_PER_POINT).min(gpu.caps.binding_bytes / 8).min(MAX_PAGE_POINTS);
-    let len: usize = runs.iter().map(|run| run.1.positions.len()).sum();
+    let len: usize = runs.iter().map(|(_, run)| run.positions.len()).sum();
     let on_gpu = !gpu.is_software() && len.min(fitting as usize) >= CPU_WINS_BELOW;
     sort_in_pages(on_gpu.then_some(gpu), runs, if on_gpu { fitting as usize } else { HOST_PAGE_POINTS })
 }
 
-/// The same for runs that are in order already.
+/// Joins runs that are in Morton order already, and returns their points and ids.
 pub fn joined(runs: &[Numbered<'_>]) -> (Vec<Position>, Vec<u32>) {
-    deal(runs, &[]).0
+    let Partitioned { positions, ids, .. } = partition(runs, &[]);
+    (positions, ids)
 }
 
 pub(super) fn sort_in_pages(
@@ -43,18 +55,20 @@ pub(super) fn sort_in_pages(
     runs: &[Numbered<'_>],
     page_points: usize,
 ) -> Result<(Vec<Position>, Vec<u32>)> {
-    let len: usize = runs.iter().map(|run| run.1.positions.len()).sum();
+    let len: usize = runs.iter().map(|(_, run)| run.positions.len()).sum();
     // Pages come out a little uneven, so they are planned a little short.
-    let ((mut positions, mut ids), sizes) =
-        deal(runs, &splitters(runs, len, len.div_ceil(page_points - page_points / 8)));
-    let pages = cut(&mut positions, &sizes).zip(cut(&mut ids, &sizes));
+    let Partitioned { mut positions, mut ids, sizes } =
+        partition(runs, &splitters(runs, len, len.div_ceil(page_points - page_points / 8)));
+    let pages = split_into(&mut positions, &sizes)
+        .zip(split_into(&mut ids, &sizes))
+        .map(|(positions, ids)| Page { positions, ids });
     // Many equal keys overfill a page, and are quickly sorted on the host.
     let (for_gpu, mut for_host): (Vec<_>, Vec<_>) =
-        pages.partition(|page| gpu.is_some() && (1..=page_points).contains(&page.0.len()));
+        pages.partition(|page| gpu.is_some() && (1..=page_points).contains(&page.positions.len()));
     if let Some(gpu) = gpu {
         for mut page in for_gpu {
             match sort_on_gpu(gpu, &mut page) {
-                // Frames have taken the room in the meantime.
+                // Frames have taken the memory in the meantime.
                 Err(error) if error.is_too_large() => for_host.push(page),
                 sorted => sorted?,
             }
@@ -65,18 +79,18 @@ pub(super) fn sort_in_pages(
     Ok((positions, ids))
 }
 
-fn sort_on_host((positions, ids): Page<'_>) {
+fn sort_on_host(Page { positions, ids }: Page<'_>) {
     if positions.is_sorted_by_key(|&at| morton::encode(at)) {
         return;
     }
     let mut pairs: Vec<_> = positions.iter().zip(&*ids).map(|(&at, &id)| (morton::encode(at), id)).collect();
     pairs.par_sort_unstable();
-    for ((at, id), pair) in positions.iter_mut().zip(ids).zip(pairs) {
-        (*at, *id) = (morton::decode(pair.0), pair.1);
+    for ((at, id), (key, sorted_id)) in positions.iter_mut().zip(ids).zip(pairs) {
+        (*at, *id) = (morton::decode(key), sorted_id);
     }
 }
 
-fn sort_on_gpu(gpu: &Gpu, (positions, ids): &mut Page<'_>) -> Result<()> {
+fn sort_on_gpu(gpu: &Gpu, Page { positions, ids }: &mut Page<'_>) -> Result<()> {
     let len = positions.len() as u32;
     let (input, mut tree) =
         (gpu.upload("positions", positions)?, Quadtree::new(gpu, len, Rect::WORLD, KeyBits::Wide, 0)?);
@@ -90,7 +104,7 @@ fn sort_on_gpu(gpu: &Gpu, (positions, ids): &mut Page<'_>) -> Result<()> {
     let order = gpu.read::<u32>(tree.rows(), len)?;
     let sorted: Vec<_> =
         order.into_par_iter().map(|from| (positions[from as usize], ids[from as usize])).collect();
-    (&mut **positions, &mut **ids, sorted).into_par_iter().for_each(|(at, id, own)| (*at, *id) = own);
+    (&mut **positions, &mut **ids, sorted).into_par_iter().for_each(|(at, id, point)| (*at, *id) = point);
     Ok(())
 }
 
@@ -99,46 +113,49 @@ fn splitters(runs: &[Numbered<'_>], len: usize, pages: usize) -> Vec<u64> {
     let step = (len / (pages.max(1) * SAMPLES_PER_PAGE)).max(1);
     let mut keys: Vec<_> = runs
         .iter()
-        .flat_map(|run| run.1.positions.iter().step_by(step))
+        .flat_map(|(_, run)| run.positions.iter().step_by(step))
         .map(|&at| morton::encode(at))
         .collect();
     keys.par_sort_unstable();
     (1..pages).map(|page| keys[page * keys.len() / pages]).collect()
 }
 
-/// The points page by page, and each page's size.
-fn deal(runs: &[Numbered<'_>], splitters: &[u64]) -> ((Vec<Position>, Vec<u32>), Vec<usize>) {
+/// Groups the points into the pages that start at `splitters`, keeping their order within each page.
+fn partition(runs: &[Numbered<'_>], splitters: &[u64]) -> Partitioned {
     let page_of = |at: Position| {
         let key = morton::encode(at);
         splitters.partition_point(|&splitter| splitter <= key)
     };
     let pages = splitters.len() + 1;
-    let hands: Vec<_> = runs.chunks(runs.len().div_ceil(4 * rayon::current_num_threads()).max(1)).collect();
-    let count = |hand: &&[Numbered<'_>]| {
+    let batches: Vec<_> = runs.chunks(runs.len().div_ceil(4 * rayon::current_num_threads()).max(1)).collect();
+    let count = |batch: &&[Numbered<'_>]| {
         let mut counts = vec![0; pages];
-        hand.iter().flat_map(|run| &run.1.positions).for_each(|&at| counts[page_of(at)] += 1);
+        batch.iter().flat_map(|(_, run)| &run.positions).for_each(|&at| counts[page_of(at)] += 1);
         counts
     };
-    let counts: Vec<_> = hands.par_iter().map(count).collect();
+    let counts: Vec<_> = batches.par_iter().map(count).collect();
     let shares: Vec<_> = (0..pages).flat_map(|page| counts.iter().map(move |counts| counts[page])).collect();
     let len = shares.iter().sum();
     let (mut positions, mut ids) = (vec![[0; 2]; len], vec![0; len]);
-    let mut rooms: Vec<Vec<_>> = hands.iter().map(|_| Vec::new()).collect();
-    for (index, (positions, ids)) in cut(&mut positions, &shares).zip(cut(&mut ids, &shares)).enumerate() {
-        rooms[index % hands.len()].push(positions.iter_mut().zip(ids));
+    let mut outputs: Vec<Vec<_>> = batches.iter().map(|_| Vec::new()).collect();
+    for (index, (positions, ids)) in
+        split_into(&mut positions, &shares).zip(split_into(&mut ids, &shares)).enumerate()
+    {
+        outputs[index % batches.len()].push(positions.iter_mut().zip(ids));
     }
-    hands.par_iter().zip(rooms).for_each(|(hand, mut rooms)| {
-        for (first, run) in *hand {
-            for (&at, own) in run.positions.iter().zip(&run.ids) {
-                if let Some((place, id)) = rooms[page_of(at)].next() {
-                    (*place, *id) = (at, first + own);
+    batches.par_iter().zip(outputs).for_each(|(batch, mut outputs)| {
+        for (first, run) in *batch {
+            for (&at, id_in_run) in run.positions.iter().zip(&run.ids) {
+                if let Some((place, id)) = outputs[page_of(at)].next() {
+                    (*place, *id) = (at, first + id_in_run);
                 }
             }
         }
     });
-    ((positions, ids), (0..pages).map(|page| counts.iter().map(|counts| counts[page]).sum()).collect())
+    let sizes = (0..pages).map(|page| counts.iter().map(|counts| counts[page]).sum()).collect();
+    Partitioned { positions, ids, sizes }
 }
 
-fn cut<'a, T>(mut rest: &'a mut [T], sizes: &[usize]) -> impl Iterator<Item = &'a mut [T]> {
+fn split_into<'a, T>(mut rest: &'a mut [T], sizes: &[usize]) -> impl Iterator<Item = &'a mut [T]> {
     sizes.iter().filter_map(move |&size| rest.split_off_mut(..size))
 }

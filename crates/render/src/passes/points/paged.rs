@@ -1,73 +1,59 @@
-//! Running a kernel over what lies in several pages.
+//! Runs a kernel over data that lies in several pages.
 
 use mapsieve_analysis::CodePages;
-use mapsieve_compute::gpu::{Buffer, Gpu, Kernel, Shader, gpu_struct};
+use mapsieve_compute::gpu::{Buffer, Gpu, Kernel, Shader};
 use mapsieve_core::Result;
 
-gpu_struct! {
-    pub struct PointPage {
-        /// The first item of a page of positions or leaves, and how many it has room for.
-        first: u32,
-        count: u32,
-        /// The first chunk of a page of codes or tones, and how many it has.
-        first_coded: u32,
-        coded: u32,
-    }
-}
+use super::layout::PointPage;
 
-pub(super) struct Use {
+pub(super) struct PageDispatch {
     pub kernel: Kernel,
     pub uniform: Buffer,
+    /// What `uniform` holds.
+    pub settings: PointPage,
     pub page: usize,
-    /// The page of codes, and its number of chunks.
-    pub codes: Option<(wgpu::Buffer, u32)>,
-    settings: PointPage,
+    pub codes: Option<wgpu::Buffer>,
 }
 
-/// A use of one kernel for each page, or for each pair of a page and a page of codes.
-pub(super) struct PerPage {
+/// A dispatch of one kernel for each page, or for each pair of a page and a page of codes.
+pub(super) struct PagedKernel {
     shader: Shader,
-    pub uses: Vec<Use>,
+    pub dispatches: Vec<PageDispatch>,
 }
 
-impl PerPage {
+impl PagedKernel {
     pub fn new(shader: Shader) -> Self {
-        Self { shader, uses: Vec::new() }
+        Self { shader, dispatches: Vec::new() }
     }
 
-    /// `own` gives a page's `first` and `count`.
+    /// Sets up the dispatches. `settings_of` gives a page's settings, except for those of its codes.
     pub fn resize(
         &mut self,
         gpu: &Gpu,
         pages: usize,
-        own: impl Fn(u32) -> [u32; 2],
+        settings_of: impl Fn(u32) -> PointPage,
         codes: Option<&CodePages>,
     ) -> Result<()> {
-        let spans: Vec<_> = match codes {
-            Some(codes) => codes
-                .pages
-                .iter()
-                .map(|(buffer, range)| (Some((wgpu::Buffer::clone(buffer), range[1])), *range))
-                .collect(),
-            None => vec![(None, [0, u32::MAX])],
-        };
+        let code_pages = codes.map_or(1, |codes| codes.pages.len());
         // Bind groups would keep the pages that were given up alive.
-        if pages * spans.len() < self.uses.len() {
-            self.uses.clear();
+        if pages * code_pages < self.dispatches.len() {
+            self.dispatches.clear();
         }
-        for index in 0..pages * spans.len() {
-            let (page, (codes, [first_coded, chunks])) =
-                (index / spans.len(), spans[index % spans.len()].clone());
-            let [first, count] = own(page as u32);
-            let settings = PointPage { first, count, first_coded, coded: chunks };
-            if let Some(known) = self.uses.get_mut(index) {
-                if known.settings != settings {
-                    gpu.write(&known.uniform, &[settings]);
+        for index in 0..pages * code_pages {
+            let page = index / code_pages;
+            let (codes, [first_coded, chunks]) = codes.map_or((None, [0, u32::MAX]), |codes| {
+                let (buffer, chunks) = &codes.pages[index % code_pages];
+                (Some(wgpu::Buffer::clone(buffer)), *chunks)
+            });
+            let settings = PointPage { first_coded, coded: chunks, ..settings_of(page as u32) };
+            if let Some(dispatch) = self.dispatches.get_mut(index) {
+                if dispatch.settings != settings {
+                    gpu.write(&dispatch.uniform, &[settings]);
                 }
-                (known.page, known.codes, known.settings) = (page, codes, settings);
+                (dispatch.page, dispatch.codes, dispatch.settings) = (page, codes, settings);
             } else {
                 let (kernel, uniform) = (Kernel::new(gpu, &self.shader), gpu.uniform("page", &settings)?);
-                self.uses.push(Use { kernel, uniform, page, codes, settings });
+                self.dispatches.push(PageDispatch { kernel, uniform, settings, page, codes });
             }
         }
         Ok(())

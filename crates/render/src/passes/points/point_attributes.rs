@@ -15,7 +15,7 @@ pub struct PointAttributes {
 
 impl PointAttributes {
     pub fn applied_to(&self, render_params: PointRenderParams) -> PointRenderParams {
-        let styles = self.styles.as_ref().map(|own| &own.styles);
+        let styles = self.styles.as_ref().map(|point_styles| &point_styles.styles);
         PointRenderParams {
             coloring: styles.map_or(Coloring::None, |styles| styles.coloring),
             is_sized: styles.is_some_and(|styles| styles.is_sized),
@@ -24,7 +24,7 @@ impl PointAttributes {
         }
     }
 
-    /// The words that its charts take.
+    /// The words that the charts take in the frame's counts.
     pub fn chart_words(&self) -> u32 {
         self.charts.iter().map(|column| column.levels.len() as u32).sum()
     }

@@ -1,6 +1,6 @@
-//! Moving points: moved, keyed, sorted and indexed anew in every frame, before the cull.
+//! Moves, keys, sorts and indexes moving points anew in every frame, before the cull.
 
-use mapsieve_compute::gpu::{Buffer, Gpu, Kernel};
+use mapsieve_compute::gpu::{Buffer, Gpu, Kernel, gpu_struct};
 use mapsieve_compute::primitives::LANES;
 use mapsieve_compute::spatial::{KeyBits, Quadtree};
 use mapsieve_core::Result;
@@ -10,26 +10,36 @@ use mapsieve_mesh::CHUNK_POINTS;
 use super::shader;
 use crate::store::PointSet;
 
-/// Cells of about 40 km.
+/// The level of the node table, whose cells are about 40 km wide.
 const NODE_LEVEL: u32 = 10;
 
 /// Every orbit is whole after this many seconds, so the clock can wrap.
 const PERIOD: f64 = 32.0;
 
-/// For one page.
+gpu_struct! {
+    struct RebuildSettings {
+        /// The page's number of points.
+        len: u32,
+        first_chunk: u32,
+        /// The clock, in 65,536ths of [`PERIOD`].
+        ticks: u32,
+    }
+}
+
+/// Moves and indexes the points of one page.
 pub struct Rebuild {
     page: usize,
-    len: u32,
-    clock: Buffer,
+    settings: RebuildSettings,
+    uniform: Buffer,
     moved: Buffer,
     pub tree: Quadtree,
     move_points: Kernel,
-    extent: Buffer,
+
     place_chunks: Kernel,
 }
 
 impl Rebuild {
-    /// One for each page of a set that moves.
+    /// Makes a rebuild for each page of `set`, or none if it does not move.
     pub fn of(gpu: &Gpu, set: &PointSet) -> Result<Vec<Self>> {
         let mut first = 0;
         let rebuild = |(page, positions): (usize, &Buffer)| {
@@ -37,19 +47,20 @@ impl Rebuild {
             first += len;
             Self::new(gpu, page, (first - len) / CHUNK_POINTS, len)
         };
-        set.slots.pages.iter().take(set.homes.len()).enumerate().map(rebuild).collect()
+        set.slots.pages.iter().take(set.centers.len()).enumerate().map(rebuild).collect()
     }
 
     fn new(gpu: &Gpu, page: usize, first_chunk: u32, len: u32) -> Result<Self> {
+        let settings = RebuildSettings { len, first_chunk, ticks: 0 };
+        let kernel = |name| Kernel::new(gpu, &shader(name).declare::<RebuildSettings>());
         Ok(Self {
             page,
-            len,
-            clock: gpu.uniform("clock", &[len, 0])?,
+            settings,
+            uniform: gpu.uniform("clock", &settings)?,
             moved: gpu.scratch::<Position>("moved points", len)?,
             tree: Quadtree::new(gpu, len, Rect::WORLD, KeyBits::Narrow, NODE_LEVEL)?,
-            move_points: Kernel::new(gpu, &shader("points/move")),
-            extent: gpu.uniform("page extent", &[len, first_chunk])?,
-            place_chunks: Kernel::new(gpu, &shader("points/place_chunks")),
+            move_points: kernel("points/move"),
+            place_chunks: kernel("points/place_chunks"),
         })
     }
 
@@ -58,20 +69,21 @@ impl Rebuild {
     }
 
     pub fn set_time(&self, gpu: &Gpu, seconds: f64) {
-        gpu.write(&self.clock, &[self.len, Self::ticks(seconds)]);
+        gpu.write(&self.uniform, &[RebuildSettings { ticks: Self::ticks(seconds), ..self.settings }]);
     }
 
     /// Leaves the page's points in Morton order, and their chunks' bounds in the table.
     pub fn record(&mut self, pass: &mut wgpu::ComputePass<'_>, set: &PointSet) {
+        let len = self.settings.len;
         self.move_points.run(
             pass,
-            &[&self.clock, &set.homes[self.page], &self.moved],
-            self.len.div_ceil(LANES),
+            &[&self.uniform, &set.centers[self.page], &self.moved],
+            len.div_ceil(LANES),
         );
         for step in 0..self.tree.steps() {
             self.tree.record_step(pass, &self.moved, step);
         }
-        let buffers = [&self.extent, self.tree.positions(), &set.slots.pages[self.page], &set.table];
-        self.place_chunks.run(pass, &buffers, self.len.div_ceil(CHUNK_POINTS));
+        let buffers = [&self.uniform, self.tree.positions(), &set.slots.pages[self.page], &set.table];
+        self.place_chunks.run(pass, &buffers, len.div_ceil(CHUNK_POINTS));
     }
 }

@@ -1,10 +1,10 @@
-//! The CPU twins of the passes over points.
+//! The CPU reference for the passes over points.
 
 use mapsieve_geo::Position;
 use mapsieve_mesh::{CHUNK_LEAVES, CHUNK_POINTS, PointChunk};
 use rayon::prelude::*;
 
-use super::bins::Counters;
+use super::counters::Counters;
 use super::{Overlap, PointAttributes, PointView};
 use crate::store::PointSet;
 
@@ -16,8 +16,9 @@ pub fn surviving(view: &PointView, positions: &[Position]) -> Vec<u32> {
         .collect()
 }
 
-/// The same for a layer, numbered as the sieve numbers them. `positions_of` gives those of a chunk.
-pub fn survivors<'a>(
+/// The points of a layer that are in view, numbered as the cull numbers them. `positions_of` gives those of a
+/// chunk.
+pub(crate) fn survivors<'a>(
     view: &'a PointView,
     set: &'a PointSet,
     positions_of: &'a (impl Fn(usize) -> &'a [Position] + Sync),
@@ -30,89 +31,86 @@ pub fn survivors<'a>(
 }
 
 /// The counters of a layer whose needed chunks are all at hand.
-pub fn counters<'a>(
+pub(crate) fn counters<'a>(
     view: &PointView,
     set: &PointSet,
-    point_attributes: &PointAttributes,
+    attributes: &PointAttributes,
     positions_of: &(impl Fn(usize) -> &'a [Position] + Sync),
 ) -> Vec<u32> {
-    let counters = Counters::new(view, point_attributes);
+    let counters = Counters::new(view, attributes);
     set.chunks().par_iter().enumerate().for_each(|(index, chunk)| {
         if view.sums(chunk) {
-            add_leaves(&counters, view, set, point_attributes, index);
+            add_leaves(&counters, set, index);
         } else if set.is_moving() || view.reach_of(chunk) != Overlap::Outside {
-            counters.deposit_each(index, positions_of(index));
+            counters.add_chunk(index, positions_of(index));
         }
     });
     counters.into_values()
 }
 
-fn add_leaves(
-    counters: &Counters<'_>,
-    view: &PointView,
-    set: &PointSet,
-    point_attributes: &PointAttributes,
-    index: usize,
-) {
+fn add_leaves(counters: &Counters<'_>, set: &PointSet, index: usize) {
+    let Counters { view, attributes, .. } = counters;
     let PointChunk { bounds, count, .. } = set.chunks()[index];
     let mut next = index * CHUNK_POINTS as usize;
     let mut take = |count: u32| {
         next += count as usize;
-        (next - count as usize..next)
-            .filter(|&place| point_attributes.filters.keeps(place))
-            .collect::<Vec<_>>()
+        (next - count as usize..next).filter(|&place| attributes.filters.keeps(place)).collect::<Vec<_>>()
     };
-    let deposit =
+    let add =
         |at: Position, places: &[usize]| view.counter_of(at).map(|counter| counters.add(counter, at, places));
-    let is_speck =
+    let is_in_one_counter =
         bounds.longer_side() < view.pixel_units && view.counter_of(bounds.min) == view.counter_of(bounds.max);
-    if is_speck && point_attributes.styles.is_none() {
-        deposit(bounds.min, &take(count));
+    if is_in_one_counter && attributes.styles.is_none() {
+        add(bounds.min, &take(count));
         return;
     }
     for (number, leaf) in
         (index as u32 * CHUNK_LEAVES..).zip(set.leaves_of(index)).filter(|(_, leaf)| leaf.count() > 0)
     {
-        let (own, places) = (leaf.bounds(bounds), take(leaf.count()));
-        if view.cell_shift > 0 {
-            deposit(own.middle(), &places);
+        let (leaf_bounds, places) = (leaf.bounds(bounds), take(leaf.count()));
+        if view.grid.shift > 0 {
+            add(leaf_bounds.middle(), &places);
             continue;
         }
-        let (start, end) = (view.subpixel_of(own.min), view.subpixel_of(own.max));
-        let beyond = |count: u32, axis: usize, luck: u8| {
+        let (start, end) = (view.subpixel_of(leaf_bounds.min), view.subpixel_of(leaf_bounds.max));
+        let beyond = |count: u32, axis: usize, dither: u8| {
             let (past, width) =
                 (end[axis].saturating_sub((start[axis] | 255) + 1), end[axis].saturating_sub(start[axis]));
-            if past == 0 { 0 } else { (count * past + ((u32::from(luck) * width) >> 8)) / width }
+            if past == 0 { 0 } else { (count * past + ((u32::from(dither) * width) >> 8)) / width }
         };
-        let luck = number.wrapping_mul(0x9e37_79b9).to_be_bytes();
-        let right = beyond(places.len() as u32, 0, luck[0]);
+        let dither = number.wrapping_mul(0x9e37_79b9).to_be_bytes();
+        let right = beyond(places.len() as u32, 0, dither[0]);
         let left = places.len() as u32 - right;
-        let under = [beyond(left, 1, luck[1]), beyond(right, 1, luck[2])];
+        let under = [beyond(left, 1, dither[1]), beyond(right, 1, dither[2])];
         let mut rest = &places[..];
         for (share, count) in
-            (0..).zip([left - under[0], right - under[1], under[0], under[1]]).filter(|share| share.1 > 0)
+            (0..).zip([left - under[0], right - under[1], under[0], under[1]]).filter(|&(_, count)| count > 0)
         {
-            let counter = ((start[1] >> 8) + share / 2) * view.grid[0] + (start[0] >> 8) + share % 2;
-            counters.add(counter as usize, own.min, rest.split_off(..count as usize).unwrap_or_default());
+            let counter = view.grid.index_of([(start[0] >> 8) + share % 2, (start[1] >> 8) + share / 2]);
+            counters.add(
+                counter as usize,
+                leaf_bounds.min,
+                rest.split_off(..count as usize).unwrap_or_default(),
+            );
         }
     }
 }
 
-/// Where points that circle `homes` are at `ticks`.
-pub fn moved(homes: &[Position], ticks: u32) -> Vec<Position> {
+/// Where points that circle `centers` are at `ticks`.
+pub fn moved(centers: &[Position], ticks: u32) -> Vec<Position> {
     let wave = |phase: u32| {
         let height = (((phase & 0x7fff) * (0x8000 - (phase & 0x7fff))) >> 14) as i32;
         if phase & 0x8000 == 0 { height } else { -height }
     };
-    let orbit = |(index, home): (usize, &Position)| {
+    let orbit = |(index, center): (usize, &Position)| {
         let mixed = (index as u32).wrapping_mul(0x9e37_79b9);
         let hash = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b);
         let radius = ((hash >> 24) as i32).pow(3) / 16_384 + 1;
         let phase = (hash >> 4) + ticks * (2 + (hash >> 20 & 3));
         [
-            home[0].wrapping_add_signed(wave(phase + 0x4000) * radius),
-            home[1].wrapping_add_signed(wave(phase) * radius),
+            center[0].wrapping_add_signed(wave(phase + 0x4000) * radius),
+            center[1].wrapping_add_signed(wave(phase) * radius),
         ]
     };
-    homes.par_iter().enumerate().map(orbit).collect()
+    centers.par_iter().enumerate().map(orbit).collect()
 }

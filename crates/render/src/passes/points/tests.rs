@@ -1,19 +1,20 @@
-//! The passes over points against their CPU twins. Shapes are checked through whole frames, in `map`.
+//! Tests the passes over points against the CPU reference. The engine checks shapes through whole frames.
 
 use std::sync::Arc;
 
 use glam::{DVec2, UVec2, Vec2, Vec3, Vec4};
 use mapsieve_compute::gpu::{Gpu, testing};
 use mapsieve_geo::{Camera, Position, View, morton};
-use mapsieve_mesh::PointRun;
+use mapsieve_mesh::{CHUNK_POINTS, PointRun};
 use mapsieve_style::{PointMode, Shade};
 use proptest::prelude::*;
 
+use super::layout::Marker;
 use super::*;
 use crate::passes::{CountBuffer, LayerCounts, Stage, Strategy};
 use crate::store::PointSet;
 
-/// Everywhere, in a corner, on the map's edge and in a cluster.
+/// Makes positions that lie everywhere, in a corner, on the map's edge and in a cluster.
 fn scattered(seed: u64, len: u32, sorted: bool) -> Vec<Position> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut point = |_| {
@@ -34,14 +35,14 @@ fn scattered(seed: u64, len: u32, sorted: bool) -> Vec<Position> {
     positions
 }
 
-/// Runs the chain twice, since each run must leave it ready for the next.
-fn filters(
+/// Runs the cull twice, since each run must leave it ready for the next.
+fn run_cull(
     gpu: &Gpu,
     set: &PointSet,
     settings: PointSettings,
     mask: Option<&[u32]>,
 ) -> (PointCullPass, CountBuffer) {
-    let (mut cull_pass, mut tallies) =
+    let (mut cull_pass, mut frame_counts) =
         (PointCullPass::new(gpu, Strategy::default()).unwrap(), CountBuffer::new(gpu).unwrap());
     let counted = |words: &[u32]| [words, &[words.iter().map(|word| word.count_ones()).sum()]].concat();
     let mask =
@@ -50,12 +51,12 @@ fn filters(
     cull_pass.prepare(gpu, set, settings).unwrap();
     gpu.run(|pass| {
         for (stage, _) in [Stage::ALL; 2].concat() {
-            tallies.record(stage, pass);
-            cull_pass.record(stage, pass, set, &tallies.buffer);
+            frame_counts.record(stage, pass);
+            cull_pass.record(stage, pass, set, &frame_counts.buffer);
         }
     })
     .unwrap();
-    (cull_pass, tallies)
+    (cull_pass, frame_counts)
 }
 
 fn lengths() -> impl proptest::strategy::Strategy<Value = u32> {
@@ -63,7 +64,7 @@ fn lengths() -> impl proptest::strategy::Strategy<Value = u32> {
     prop::sample::select(vec![1, 31, 255, 257, chunk - 1, chunk, chunk + 1, 3 * chunk, 40_000, 150_000])
 }
 
-/// With pages of 10 chunks.
+/// Makes an indexed set with pages of 10 chunks.
 fn indexed(gpu: &mut Gpu, positions: &[Position]) -> PointSet {
     gpu.caps.binding_bytes = 10 * 8 * u64::from(CHUNK_POINTS);
     let mut set = PointSet::new(gpu, [Arc::new(PointRun::indexed(positions.to_vec(), 0))]).unwrap();
@@ -82,40 +83,33 @@ fn view_of(center: Position, zoom: f64, mode: PointMode, shade: Shade) -> PointV
     PointView { layer_counts: LayerCounts::of_layer(0), color: [0.8, 0.4, 0.2, 0.8], ..view }
 }
 
-/// All the passes of a frame.
-fn run(gpu: &Gpu, set: &PointSet, view: &PointView) -> (Raster, Vec<Vec2>, LayerCounts) {
-    let ((cull_pass, tallies), uniform) =
-        (filters(gpu, set, view.into(), None), gpu.uniform("view", view).unwrap());
+/// Runs all the passes of a frame. Returns the rasterizer, the markers' centres and the layer's counts.
+fn run_frame(gpu: &Gpu, set: &PointSet, view: &PointView) -> (PointRasterizer, Vec<Vec2>, LayerCounts) {
+    let ((cull_pass, frame_counts), uniform) =
+        (run_cull(gpu, set, view.into(), None), gpu.uniform("view", view).unwrap());
     let plain = &PointAttributes::default();
-    let (mut raster, mut marks) =
-        (Raster::new(gpu, view, Strategy::default()).unwrap(), Marks::new(gpu).unwrap());
-    raster.prepare(gpu, set, view, plain, None).unwrap();
-    marks.prepare(gpu, set, &cull_pass, view, plain).unwrap();
+    let (mut rasterizer, mut markers) =
+        (PointRasterizer::new(gpu, view, Strategy::default()).unwrap(), Markers::new(gpu).unwrap());
+    rasterizer.prepare(gpu, set, view, plain, None).unwrap();
+    markers.prepare(gpu, set, &cull_pass, view, plain).unwrap();
+    let points =
+        CulledPoints { set, cull_pass: &cull_pass, view: &uniform, frame_counts: &frame_counts.buffer };
     gpu.run(|pass| {
-        marks.record(pass, set, &cull_pass, &uniform);
-        raster.accumulate(pass, set, &cull_pass, [&uniform, &tallies.buffer]);
-        raster.resolve(pass, &cull_pass, &marks, [&uniform, &tallies.buffer]);
+        markers.record(pass, points);
+        rasterizer.accumulate(pass, points);
+        rasterizer.resolve(pass, points, &markers);
     })
     .unwrap();
-    let layer_counts = gpu.read::<LayerCounts>(&tallies.buffer, 2).unwrap()[1];
-    (
-        raster,
-        gpu.read::<Mark>(&marks.places, layer_counts.drawn)
-            .unwrap()
-            .iter()
-            .map(|mark| Vec2::new(mark.x, mark.y))
-            .collect(),
-        layer_counts,
-    )
+    let layer_counts = gpu.read::<LayerCounts>(&frame_counts.buffer, 2).unwrap()[1];
+    let markers = gpu.read::<Marker>(&markers.buffer, layer_counts.drawn).unwrap();
+    (rasterizer, markers.iter().map(|marker| Vec2::new(marker.x, marker.y)).collect(), layer_counts)
 }
 
-fn mark_of(view: &PointView, at: Position) -> Vec2 {
-    (UVec2::from(at).wrapping_sub(view.origin.into()).as_vec2() + Vec2::from(view.lead))
-        * view.pixels_per_unit
-        - view.margin
+fn marker_at(view: &PointView, at: Position) -> Vec2 {
+    Vec2::from(view.transform.pixels_from_corner(at)) - Vec2::from(view.transform.target_corner)
 }
 
-/// The twin of `measure` and `shade` in density mode.
+/// The CPU's version of `measure` and `shade` in density mode.
 fn colors_of(view: &PointView, counters: &[u32], shade: Shade) -> Vec<Vec4> {
     let class = |count: u32| ((count as f32).to_bits() - 1_f32.to_bits()) as f32 / (1 << 20) as f32;
     let classes: Vec<_> =
@@ -135,7 +129,8 @@ fn colors_of(view: &PointView, counters: &[u32], shade: Shade) -> Vec<Vec4> {
         ramp.extend(1.0) * view.color[3] * 255.0
     };
     let count = |pixel: usize| {
-        counters[pixel / 301 * 301 + ((pixel % 301) as f32 + 0.5).rem_euclid(view.world_pixels) as usize]
+        counters[pixel / 301 * 301
+            + ((pixel % 301) as f32 + 0.5).rem_euclid(view.transform.world_pixels) as usize]
     };
     (0..counters.len()).map(count).map(|count| if count == 0 { Vec4::ZERO } else { color(count) }).collect()
 }
@@ -162,12 +157,12 @@ proptest! {
             gpu.caps.binding_bytes = 1 << 20;
             let marker_limit = total.saturating_sub(crowded.into());
             let settings = PointSettings { skip_chunks: skip.into(), marker_limit, ..(&view).into() };
-            let (cull_pass, tallies) = filters(&gpu, &set, settings, masked.then_some(&mask));
+            let (cull_pass, frame_counts) = run_cull(&gpu, &set, settings, masked.then_some(&mask));
 
             let listed = if crowded { 0 } else { total };
             prop_assert_eq!(gpu.read::<u32>(&cull_pass.survivors, listed).unwrap(), &expected[..listed as usize]);
             prop_assert_eq!(gpu.read::<u32>(&cull_pass.verdict, 5).unwrap(), [6 * listed, 1, 0, 0, 3 * u32::from(listed < total)]);
-            prop_assert_eq!(gpu.read::<LayerCounts>(&tallies.buffer, 2).unwrap()[1].survivors, total);
+            prop_assert_eq!(gpu.read::<LayerCounts>(&frame_counts.buffer, 2).unwrap()[1].survivors, total);
         }
     }
 
@@ -181,12 +176,12 @@ proptest! {
         let total = reference::surviving(&view, &positions).len() as u32;
         for mut gpu in testing::both_paths() {
             let set = indexed(&mut gpu, &positions);
-            let (raster, _, layer_counts) = run(&gpu, &set, &view);
+            let (rasterizer, _, layer_counts) = run_frame(&gpu, &set, &view);
             let expected = reference::counters(&view, &set, &PointAttributes::default(), &|chunk| set.positions_of(chunk));
-            prop_assert!(gpu.read::<u32>(&raster.counters, view.counters()).unwrap() == expected);
+            prop_assert!(gpu.read::<u32>(&rasterizer.counters, view.counters()).unwrap() == expected);
             prop_assert_eq!([layer_counts.survivors, layer_counts.plotted, layer_counts.peak, layer_counts.drawn], [total, total, *expected.iter().max().unwrap(), 0]);
             if !in_cells {
-                let colors = gpu.read::<[u8; 4]>(&raster.colors, view.counters()).unwrap();
+                let colors = gpu.read::<[u8; 4]>(&rasterizer.colors, view.counters()).unwrap();
                 for (found, expected) in colors.iter().zip(colors_of(&view, &expected, shade)) {
                     prop_assert!(Vec4::from(found.map(f32::from)).abs_diff_eq(expected, 1.0), "{found:?} {expected}");
                 }
@@ -195,7 +190,7 @@ proptest! {
     }
 
     #[test]
-    fn marks_are_the_survivors_or_the_first_of_each_cell(seed: u64, len in 1..1500_u32, center: Position, zoom in 0.0..1.5, thinned: bool) {
+    fn markers_are_the_survivors_or_the_first_of_each_cell(seed: u64, len in 1..1500_u32, center: Position, zoom in 0.0..1.5, thinned: bool) {
         let positions = scattered(seed, len, true);
         let view = view_of(center, zoom, if thinned { PointMode::Markers } else { PointMode::Auto }, Shade::Log);
         let mut expected: Vec<_> = positions.iter().copied().filter(|&at| view.sees(at)).collect();
@@ -205,10 +200,10 @@ proptest! {
         }
         for mut gpu in testing::both_paths() {
             let set = indexed(&mut gpu, &positions);
-            let (_, marks, _) = run(&gpu, &set, &view);
-            prop_assert_eq!(marks.len(), expected.len());
-            for (mark, &at) in marks.into_iter().zip(&expected) {
-                prop_assert!(mark.abs_diff_eq(mark_of(&view, at), 0.01), "{mark} {at:?}");
+            let (_, markers, _) = run_frame(&gpu, &set, &view);
+            prop_assert_eq!(markers.len(), expected.len());
+            for (marker, &at) in markers.into_iter().zip(&expected) {
+                prop_assert!(marker.abs_diff_eq(marker_at(&view, at), 0.01), "{marker} {at:?}");
             }
         }
     }

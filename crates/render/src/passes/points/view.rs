@@ -1,16 +1,20 @@
-//! From the camera and a layer's look to what the passes over its points need to know.
+//! Turns the camera and a layer's settings into what the passes over its points need to know.
 
 use glam::{DVec2, UVec2, Vec2};
 use mapsieve_analysis::{CATEGORIES, Coloring, MAX_SIZE_FACTOR};
-use mapsieve_compute::gpu::{Shader, gpu_struct};
+use mapsieve_compute::gpu::gpu_struct;
+use mapsieve_compute::spatial::CellGrid;
 use mapsieve_geo::{Rect, View, WORLD};
 use mapsieve_mesh::PointChunk;
 use mapsieve_style::{PointMode, Shade, Theme};
 
+use crate::passes::ViewTransform;
+use crate::passes::overlap::Overlap;
+
 /// With fewer pixels than this for each point in view, discs hide each other.
 const PIXELS_PER_MARKER: u32 = 40;
 
-/// With more pixels than this for each, dots are drawn larger, so that they can be found.
+/// With more pixels than this for each dot in view, dots are drawn larger, so that they can be found.
 const PIXELS_PER_LONE_DOT: u32 = 600;
 
 /// A cell of the grid is from this many logical pixels wide to twice as many.
@@ -22,9 +26,9 @@ const THINNING_RADII: f64 = 1.4;
 #[derive(Clone, Copy, Default)]
 pub struct PointRenderParams {
     pub mode: PointMode,
-    /// For density and grid.
+    /// How counts become colours, in the density and grid modes.
     pub shade: Shade,
-    /// Of the largest disc, in logical pixels; of a dot, in physical ones.
+    /// The radius of the largest disc in logical pixels, or of a dot in physical ones.
     pub radius: f32,
     /// The least margin round the picture, in logical pixels.
     pub reach: f32,
@@ -35,54 +39,37 @@ pub struct PointRenderParams {
 }
 
 impl PointRenderParams {
-    /// For the layer's dots. They are never wider than a counter can spread: to its next neighbours.
+    /// The settings for the dots that stand for a layer's small shapes. They are never wider than a counter
+    /// can spread: to its next neighbours.
     pub fn dots(self) -> Self {
         Self { mode: PointMode::Dots, shade: Shade::Blend, radius: 1.0, reach: 0.0, ..self }
     }
-}
-
-/// Where a box lies in a view.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Overlap {
-    Outside,
-    Straddling,
-    Inside,
 }
 
 gpu_struct! {
     /// How a data layer's points map to the picture, and to the counters that lie over it.
     pub struct PointView {
         color: [f32; 4],
-        /// Of the discs' stroke.
+        /// The colour of the discs' stroke.
         edge_color: [f32; 4],
+        transform: ViewTransform,
+        /// The cells that have a counter. With a `shift` of 0 the counters are pixels, and only its size counts.
+        grid: CellGrid,
         /// The first counter that the histogram counts, and the one past its last.
         measured_from: [u32; 2],
         measured_to: [u32; 2],
-        /// Negative for a rim of the disc's own colour.
+        /// The width of the discs' stroke. It is negative for a rim of the disc's own colour.
         edge_width: f32,
         blur: f32,
-        padding: [u32; 2],
         /// The box of positions that the counters cover. In x it may wrap, so it serves every copy of the world.
         origin: [u32; 2],
         span: [u32; 2],
-        /// World units from the corner of the margin to `origin`.
-        lead: [f32; 2],
-        /// The picture's size.
-        size: [f32; 2],
-        /// The counters' size.
-        grid: [u32; 2],
         /// Pixels from the corner of the margin to that of the first cell.
         cell_corner: [f32; 2],
-        pixels_per_unit: f32,
-        world_pixels: f32,
-        /// Pixels by which the box passes each edge of the picture, for discs that reach in.
-        margin: f32,
         radius: f32,
         layer_counts: u32,
         /// World units to a pixel, rounded down.
         pixel_units: u32,
-        /// From a position to its cell; 0 where the counters are pixels.
-        cell_shift: u32,
         mode: u32,
         shade: u32,
         /// The number of points in view at which they are drawn 3 pixels wide.
@@ -92,41 +79,24 @@ gpu_struct! {
         coloring: u32,
         masked: u32,
         is_light: u32,
-        /// Counters for each pixel or cell; `points/sink_tones.wgsl` says what they hold.
+        /// Counters for each pixel or cell; `points/sink_styles.wgsl` says what they hold.
         planes: u32,
     }
 }
 
 impl PointView {
-    pub(super) fn declare(shader: Shader) -> Shader {
-        let constants = [
-            ("MODE_MARKERS", PointMode::Markers as u32),
-            ("MODE_DENSITY", PointMode::Density as u32),
-            ("MODE_GRID", PointMode::Grid as u32),
-            ("MODE_DOTS", PointMode::Dots as u32),
-            ("SHADE_LINEAR", Shade::Linear as u32),
-            ("SHADE_LOG", Shade::Log as u32),
-            ("SHADE_BLEND", Shade::Blend as u32),
-        ];
-        constants
-            .into_iter()
-            .fold(shader.declare::<Self>(), |shader, (name, value)| shader.constant(name, value))
-    }
-
-    /// A counter for each pixel of the picture and of a margin round it. `None` if it lies off the map.
+    /// A view with a counter for each pixel of the picture and of a margin round it, for discs that reach in.
+    /// `None` if it lies off the map.
     pub fn covering(view: View, margin: u32) -> Option<Self> {
         let (min, max) = view.to_world(margin.into());
-        let first = min.ceil().with_y(min.y.ceil().max(0.0));
+        let first = ViewTransform::first_position(min);
         let last = (max.ceil() - 1.0).min(DVec2::new(first.x + WORLD - 1.0, WORLD - 1.0));
+        let transform = ViewTransform::new(view, UVec2::splat(margin), view.size).for_points(min);
         first.cmple(last).all().then(|| Self {
-            origin: [first.x.rem_euclid(WORLD) as u32, first.y as u32],
+            transform,
+            origin: transform.origin,
             span: (last - first).as_uvec2().into(),
-            lead: (first - min).as_vec2().into(),
-            size: view.size.as_vec2().into(),
-            grid: (view.size + UVec2::splat(2 * margin)).into(),
-            pixels_per_unit: view.resolution().recip() as f32,
-            world_pixels: (WORLD / view.resolution()) as f32,
-            margin: margin as f32,
+            grid: CellGrid::new(transform.origin, (view.size + 2 * margin).into(), 1),
             pixel_units: view.resolution() as u32,
             copies: ((max.x - min.x) / WORLD).ceil() as u32,
             level: view.level().into(),
@@ -135,7 +105,7 @@ impl PointView {
         })
     }
 
-    /// Leaves the colour and the tally unset.
+    /// The view of a layer, with its colours and `layer_counts` still unset. `None` if it lies off the map.
     pub fn new(
         view: View,
         PointRenderParams { mode, shade, radius, reach, theme, coloring, is_sized, is_masked }: PointRenderParams,
@@ -149,8 +119,8 @@ impl PointView {
             PointMode::Grid => (0.0, shade, 0, Some(GRID_CELL_PIXELS)),
         };
         let radius = if mode == PointMode::Dots { radius } else { radius * view.scale as f32 };
-        let growth = if is_sized && mode != PointMode::Dots { MAX_SIZE_FACTOR } else { 1.0 };
-        let own = Self {
+        let size_factor = if is_sized && mode != PointMode::Dots { MAX_SIZE_FACTOR } else { 1.0 };
+        let in_pixels = Self {
             radius,
             marker_limit,
             mode: mode as u32,
@@ -164,31 +134,29 @@ impl PointView {
                 Coloring::Ramp | Coloring::True => 10,
                 Coloring::Category => 4 + CATEGORIES as u32,
             },
-            ..Self::covering(view, (radius * growth).max(reach * view.scale as f32).ceil() as u32)?
+            ..Self::covering(view, (radius * size_factor).max(reach * view.scale as f32).ceil() as u32)?
         };
-        Some(cell_pixels.map_or(own, |pixels| own.in_cells(pixels * view.camera.resolution())))
+        Some(cell_pixels.map_or(in_pixels, |pixels| in_pixels.in_cells(pixels * view.camera.resolution())))
     }
 
-    /// With a counter for each cell of the finest quadtree level that is at least `side` units wide.
+    /// Replaces the pixels' counters by one for each cell of the finest quadtree level that is at least
+    /// `side` units wide.
     fn in_cells(self, side: f64) -> Self {
-        let cell_shift = (side.log2().ceil() as u32).clamp(1, 31);
-        let within = self.origin.map(|at| at & ((1 << cell_shift) - 1));
-        Self {
-            cell_shift,
-            grid: [0, 1].map(|axis| (within[axis].saturating_add(self.span[axis]) >> cell_shift) + 1),
-            cell_corner: [0, 1].map(|axis| (self.lead[axis] - within[axis] as f32) * self.pixels_per_unit),
-            ..self
-        }
+        let grid = CellGrid::covering(self.origin, self.span, (side.log2().ceil() as u32).clamp(1, 31));
+        let within = (UVec2::from(self.origin) - UVec2::from(grid.origin)).as_vec2();
+        let cell_corner = (Vec2::from(self.transform.to_origin) - within) * self.transform.pixels_per_unit;
+        Self { grid, cell_corner: cell_corner.into(), ..self }
     }
 
     /// The counters before a pixel corner of the picture. Infinity stands for beyond its margin.
     pub fn counters_before(&self, corner: Vec2) -> [u32; 2] {
         let side =
-            if self.cell_shift == 0 { 1.0 } else { (1_u32 << self.cell_shift) as f32 * self.pixels_per_unit };
-        ((corner + self.margin - Vec2::from(self.cell_corner)) / side).ceil().as_uvec2().into()
+            if self.grid.shift == 0 { 1.0 } else { self.grid.side as f32 * self.transform.pixels_per_unit };
+        let margin = Vec2::from(self.transform.target_corner);
+        ((corner + margin - Vec2::from(self.cell_corner)) / side).ceil().as_uvec2().into()
     }
 
-    /// The same over the whole map, so that it culls nothing.
+    /// Widens the box to the whole map, so that it culls nothing.
     pub fn unbounded(self) -> Self {
         Self { origin: [0; 2], span: [u32::MAX; 2], ..self }
     }
@@ -198,26 +166,16 @@ impl PointView {
     }
 
     pub fn counters(&self) -> u32 {
-        self.grid[0] * self.grid[1]
+        self.grid.cell_count()
     }
 
-    /// Up to so many points in view are listed and drawn one by one.
+    /// The most points in view that are listed and drawn one by one.
     pub fn list_limit(&self) -> u32 {
         if self.is(PointMode::Auto) { self.marker_limit } else { 0 }
     }
 
     pub fn reach(&self, bounds: Rect) -> Overlap {
-        let on_axis = |axis: usize| {
-            let (start, span) = (bounds.min[axis].wrapping_sub(self.origin[axis]), self.span[axis]);
-            let length = bounds.max[axis] - bounds.min[axis];
-            let inside = span == u32::MAX || (start <= span && length <= span - start);
-            (start <= span || start.wrapping_neg() <= length, inside)
-        };
-        match (on_axis(0), on_axis(1)) {
-            ((_, true), (_, true)) => Overlap::Inside,
-            ((true, _), (true, _)) => Overlap::Straddling,
-            _ => Overlap::Outside,
-        }
+        Overlap::of(bounds, self.origin, self.span)
     }
 
     pub fn reach_of(&self, chunk: &PointChunk) -> Overlap {

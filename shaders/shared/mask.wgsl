@@ -7,7 +7,7 @@ fn mask_word(chunk: u32, word: u32) -> u32 {
     return mask[chunk * MASK_WORDS + word];
 }
 
-// The same, of the places from `start` up to `end`, which the word meets.
+// A word of the mask, cut to the places from `start` up to `end`, which the word must meet.
 fn kept_bits(chunk: u32, word: u32, start: u32, end: u32) -> u32 {
     let onward = 0xffffffffu << (max(start, 32u * word) % 32u);
     return mask_word(chunk, word) & onward & (0xffffffffu >> (32u * word + 32u - min(end, 32u * word + 32u)));

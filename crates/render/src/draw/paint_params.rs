@@ -4,27 +4,27 @@ use mapsieve_compute::gpu::gpu_struct;
 use mapsieve_mesh::Kind;
 use mapsieve_style::Paint;
 
-use super::scene::StyleLayer;
+use super::scene::{StyleLayer, radius_of};
 
 gpu_struct! {
-    pub struct Ink {
+    pub struct PaintParams {
         color: [f32; 4],
         edge_color: [f32; 4],
-        /// Of up to four dashes, within their period.
+        /// Where up to four dashes start and end, within their period.
         dash_starts: [f32; 4],
         dash_ends: [f32; 4],
-        /// 0 for a solid line.
+        /// The length of the dash pattern, or 0 for a solid line.
         period: f32,
-        /// Of a disc, or from a line's middle to its outer edge.
+        /// The radius of a disc, or the distance from a line's middle to its outer edge.
         radius: f32,
-        /// From a line's middle to the edge of its gap.
+        /// The distance from a line's middle to the edge of its gap.
         inner: f32,
-        /// Negative for a disc with a rim of its own colour.
+        /// The width of a disc's stroke. It is negative for a rim of the disc's own colour.
         edge_width: f32,
-        /// Of a line in pixels; of a disc as a share of its radius.
+        /// The blur of a line in pixels, or of a disc as a share of its radius.
         blur: f32,
         cap: u32,
-        /// 0 for round joins.
+        /// The miter limit, or 0 for round joins.
         miter_limit: f32,
         padding: u32,
     }
@@ -33,9 +33,9 @@ gpu_struct! {
 /// Shorter patterns would flicker, so they become a fainter solid line.
 const MIN_PERIOD: f32 = 1.5;
 
-impl Ink {
+impl PaintParams {
     pub fn new(layer: &StyleLayer<'_>, kind: Kind, paint: Paint, scale: f32) -> Self {
-        let mut ink = Self {
+        let mut params = Self {
             color: paint.color,
             edge_color: paint.edge_color,
             radius: radius_of(kind, paint) * scale,
@@ -47,26 +47,17 @@ impl Ink {
             dash_starts: [1e9; 4],
             ..Default::default()
         };
-        let mut inked = 0.0;
-        for (index, pair) in layer.stroke.dashes.as_chunks::<2>().0.iter().take(4).enumerate() {
+        let mut dashed = 0.0;
+        let (pairs, _) = layer.stroke.dashes.as_chunks::<2>();
+        for (index, pair) in pairs.iter().take(4).enumerate() {
             let [dash, gap] = pair.map(|length| length * paint.dash_unit * scale);
-            (ink.dash_starts[index], ink.dash_ends[index]) = (ink.period, ink.period + dash);
-            ink.period += dash + gap;
-            inked += dash;
+            (params.dash_starts[index], params.dash_ends[index]) = (params.period, params.period + dash);
+            params.period += dash + gap;
+            dashed += dash;
         }
-        if 0.0 < ink.period && (ink.period < MIN_PERIOD || inked >= ink.period) {
-            (ink.color, ink.period) = (paint.faded(inked / ink.period).color, 0.0);
+        if 0.0 < params.period && (params.period < MIN_PERIOD || dashed >= params.period) {
+            (params.color, params.period) = (paint.faded(dashed / params.period).color, 0.0);
         }
-        ink
-    }
-}
-
-/// Without a disc's stroke, in logical pixels.
-pub fn radius_of(kind: Kind, paint: Paint) -> f32 {
-    match kind {
-        Kind::Fill => 0.0,
-        Kind::Line if paint.gap > 0.0 => paint.gap / 2.0 + paint.size,
-        Kind::Line => paint.size / 2.0,
-        Kind::Marker => paint.size,
+        params
     }
 }

@@ -1,16 +1,9 @@
 // Morton keys over a data set's extent. A key here is 64 bits, the low word first; a 32-bit key is
 // its high word. A cell of level n is the keys that share their first 2n bits.
-
-fn spread(half: u32) -> u32 {
-    var bits = half & 0xffffu;
-    bits = (bits | (bits << 8u)) & 0x00ff00ffu;
-    bits = (bits | (bits << 4u)) & 0x0f0f0f0fu;
-    bits = (bits | (bits << 2u)) & 0x33333333u;
-    return (bits | (bits << 1u)) & 0x55555555u;
-}
+//import shared/morton
 
 fn interleave(scaled: vec2u) -> vec2u {
-    return vec2u(spread(scaled.x) | (spread(scaled.y) << 1u), spread(scaled.x >> 16u) | (spread(scaled.y >> 16u) << 1u));
+    return vec2u(morton_encode(scaled & vec2u(0xffffu)), morton_encode(scaled >> vec2u(16u)));
 }
 
 // From a position to the square of 32 bits a side over which keys run.

@@ -1,9 +1,9 @@
-// For `accumulate` and `add_leaves`: adds each point's tone to further planes of counters.
+// For `accumulate` and `add_leaves`: adds each point's style code to further planes of counters.
 //
 // Plane 1 has the greatest high byte, so the brightest and then the largest. For a mean, planes 2 to 5 have
 // the number of values and up to three sums, and 6 to 9 their carries. For categories, each from 2 on counts one.
-//import shared/deposit
-//import shared/tones
+//import shared/add_to_counter
+//import shared/style_codes
 
 @group(0) @binding(9) var<storage> styles: array<u32>;
 
@@ -15,9 +15,9 @@ var<private> top: u32;
 var<private> sums: array<vec4u, 3>;
 
 fn add_to_plane(plane: u32, sum: u32) {
-    let size = view.grid.x * view.grid.y;
+    let size = cell_count(view.grid);
     if sum > 0u && atomicAdd(&counters[plane * size + current], sum) > ~sum {
-        atomicAdd(&counters[(plane + 4u) * size + current], 1u);
+        atomicAdd(&counters[(plane + CARRY_OFFSET) * size + current], 1u);
     }
 }
 
@@ -30,11 +30,11 @@ fn add_to_planes(first: u32, four: vec4u) {
 
 fn end_points() {
     if merged != 0u && current != NOWHERE {
-        deposit(current, merged);
-        atomicMax(&counters[view.grid.x * view.grid.y + current], top);
-        add_to_planes(2u, sums[0]);
-        add_to_planes(6u, sums[1]);
-        add_to_planes(10u, sums[2]);
+        add_to_counter(current, merged);
+        atomicMax(&counters[TOP_PLANE * cell_count(view.grid) + current], top);
+        add_to_planes(SUM_PLANE, sums[0]);
+        add_to_planes(SUM_PLANE + 4u, sums[1]);
+        add_to_planes(SUM_PLANE + 8u, sums[2]);
     }
     merged = 0u;
     top = 0u;
@@ -69,15 +69,15 @@ fn end_leaves() {
     end_points();
 }
 
-// Deals the leaf's kept points out to its shares, in their order. Others deal the `passed` ones before `places`.
+// Assigns the leaf's kept points to its shares, in their order. Other lanes assign the `passed` ones before `places`.
 fn take_leaf(counter: u32, shares: vec4u, each: u32, chunk: u32, places: vec2u, passed: u32) {
     let ends = vec3u(shares.x, shares.x + shares.y, shares.x + shares.y + shares.z);
-    var dealt = passed;
+    var assigned = passed;
     for (var word = places.x / 32u; 32u * word < places.y && counter != NOWHERE; word++) {
         for (var bits = kept_bits(chunk, word, places.x, places.y); bits != 0u; bits &= bits - 1u) {
-            let share = dot(vec3u(vec3u(dealt) >= ends), vec3u(1u));
-            take_point(counter + share % 2u + share / 2u * view.grid.x, each, chunk, 32u * word + firstTrailingBit(bits));
-            dealt++;
+            let share = dot(vec3u(vec3u(assigned) >= ends), vec3u(1u));
+            take_point(counter + share % 2u + share / 2u * view.grid.size.x, each, chunk, 32u * word + firstTrailingBit(bits));
+            assigned++;
         }
     }
 }

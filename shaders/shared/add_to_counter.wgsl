@@ -1,7 +1,7 @@
 // Writing to the counters. A shader that imports this has `counters`.
-//import shared/bins
+//import shared/counters
 
-fn deposit(counter: u32, value: u32) {
+fn add_to_counter(counter: u32, value: u32) {
     if value == 0u || counter == NOWHERE {
         return;
     }

@@ -1,29 +1,30 @@
-// What the tones in one counter come to. `points/sink_tones.wgsl` gives the planes.
-// A shader that imports this has a `view`, `counters` and a `palette`.
+// Combines the style codes in one counter into a paint. `points/sink_styles.wgsl` describes the planes. A shader that
+// imports this has a `view`, `counters` and a `palette`.
 //import shared/palette
+//import spatial/cell_grid
 
 fn plane_at(plane: u32, counter: u32) -> u32 {
-    return counters[plane * view.grid.x * view.grid.y + counter];
+    return counters[plane * cell_count(view.grid) + counter];
 }
 
 fn mean_at(sum: u32, counter: u32) -> f32 {
-    return (f32(plane_at(6u + sum, counter)) * 4294967296.0 + f32(plane_at(2u + sum, counter))) / f32(plane_at(2u, counter));
+    return (f32(plane_at(SUM_PLANE + CARRY_OFFSET + sum, counter)) * 4294967296.0 + f32(plane_at(SUM_PLANE + sum, counter))) / f32(plane_at(SUM_PLANE, counter));
 }
 
 fn paint_of_counter(counter: u32) -> u32 {
     if HAS_STYLES == 0u {
         return PLAIN_PAINT;
     }
-    let top = plane_at(1u, counter);
+    let top = plane_at(TOP_PLANE, counter);
     var index = NO_VALUE;
     if view.coloring == COLORING_TRUE {
         return true_paint(vec3f(mean_at(1u, counter), mean_at(2u, counter), mean_at(3u, counter)), top);
-    } else if view.coloring == COLORING_RAMP && plane_at(2u, counter) > 0u {
+    } else if view.coloring == COLORING_RAMP && plane_at(SUM_PLANE, counter) > 0u {
         index = u32(mean_at(1u, counter) + 0.5);
     } else if view.coloring == COLORING_CATEGORY {
         var most = 0u;
         for (var category = 0u; category <= CATEGORIES + 1u; category++) {
-            let count = plane_at(2u + category, counter);
+            let count = plane_at(SUM_PLANE + category, counter);
             index = select(index, select(NO_VALUE, category, category <= CATEGORIES), count > most);
             most = max(most, count);
         }

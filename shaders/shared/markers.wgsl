@@ -1,15 +1,16 @@
 // Where and how large a data layer's points are drawn. A shader that imports this has a `view`.
+//import shared/view_transform
 
-// In pixels from the picture's corner, in the first copy of the world.
-fn mark_of(position: vec2u, paint: u32) -> Mark {
-    let pixel = (vec2f(position - view.origin) + view.lead) * view.pixels_per_unit - view.margin;
-    return Mark(pixel.x, pixel.y, paint);
+// Places a marker in the first copy of the world.
+fn marker_at(position: vec2u, paint: u32) -> Marker {
+    let pixel = world_to_pixel(view.transform, position);
+    return Marker(pixel.x, pixel.y, paint);
 }
 
 // Points shrink as they crowd. At the marker limit, where discs give way to counters, both have this radius.
 const HANDOVER_RADIUS = 1.5;
 
-fn mark_radius(survivors: u32) -> f32 {
+fn marker_radius(survivors: u32) -> f32 {
     if view.mode == MODE_MARKERS {
         return view.radius;
     }

@@ -1,0 +1,121 @@
+//! What is known of a frame once it is drawn: counts, times, and the bytes that each pass moved.
+
+use std::time::Instant;
+
+use mapsieve_analysis::Column;
+use mapsieve_compute::gpu::Timings;
+use mapsieve_core::{Shared, trace};
+use mapsieve_mesh::{CHUNK_LEAVES, CHUNK_PARTS, CHUNK_POINTS};
+
+use super::LayerId;
+use crate::passes::LayerCounts;
+
+#[derive(Clone, Default)]
+pub struct FrameStats {
+    pub layers: Vec<(LayerId, LayerCounts)>,
+    /// What the passes were given for each of `layers`.
+    pub submitted: Vec<Submitted>,
+    /// The arguments of each `draw_indirect`, if they were asked for.
+    pub arguments: Vec<(LayerId, [u32; 4])>,
+    /// The points in view by their code; see [`mapsieve_analysis::FilterSet::chart`].
+    pub charts: Vec<(Shared<Column>, Vec<u32>)>,
+    pub timings: Timings,
+    pub draws: u32,
+    /// The number of pixels in the picture.
+    pub pixels: u32,
+    /// The length of a survivor list that did not fit, or 0. The picture then lacks shapes.
+    pub overflow: u32,
+}
+
+impl FrameStats {
+    /// Sums a layer's counts. It has separate ones for its points, its shapes and its dots.
+    pub fn of(&self, layer: LayerId) -> LayerCounts {
+        let mut sum = LayerCounts::default();
+        for (_, counts) in self.layers.iter().filter(|(id, _)| *id == layer) {
+            sum.survivors += counts.survivors;
+            sum.drawn += counts.drawn;
+            sum.plotted += counts.plotted;
+            sum.filtered += counts.filtered;
+            sum.chunks += counts.chunks;
+        }
+        sum
+    }
+
+    /// The number of a layer's chunks that went into the chunk cull.
+    pub fn chunks_of(&self, layer: LayerId) -> u32 {
+        let slots = self.layers.iter().zip(&self.submitted);
+        slots.filter(|((id, _), _)| *id == layer).map(|(_, submitted)| submitted.chunks).sum()
+    }
+
+    pub(super) fn trace(&self, encoded: Instant) {
+        let total = |count: fn(&LayerCounts) -> u32| {
+            self.layers.iter().map(|(_, counts)| u64::from(count(counts))).sum()
+        };
+        trace::add_frame(trace::Frame {
+            encoded,
+            gpu_ms: self.timings.total,
+            passes: self.timings.spans.clone(),
+            survivors: total(|counts| counts.survivors),
+            drawn: total(|counts| counts.drawn + counts.plotted),
+        });
+    }
+
+    /// The bytes that a pass reads and writes, worked out from the counts and the buffers' layouts, or `None`
+    /// if there is no estimate. Caches, atomics and blending are left out, so it is a lower bound.
+    pub fn bytes_of(&self, pass: &str) -> Option<u64> {
+        let picture = if pass == "draw" { 4 * u64::from(self.pixels) } else { 0 };
+        let layers = self.layers.iter().zip(&self.submitted);
+        layers
+            .map(|((_, counts), submitted)| submitted.bytes(pass, *counts, self.pixels.into()))
+            .sum::<Option<u64>>()
+            .map(|bytes| bytes + picture)
+    }
+}
+
+/// What the host gave the passes for one layer's counts.
+#[derive(Clone, Copy, Default)]
+pub struct Submitted {
+    pub chunks: u32,
+    pub are_points: bool,
+    pub has_word_flags: bool,
+    pub has_styles: bool,
+    /// The words that points are accumulated in.
+    pub counters: u32,
+    pub terms: u32,
+    pub charts: u32,
+}
+
+impl Submitted {
+    fn bytes(self, pass: &str, counts: LayerCounts, pixels: u64) -> Option<u64> {
+        let [all, kept, tested, summed, drawn] =
+            [self.chunks, counts.chunks, counts.tested, counts.summed, counts.drawn].map(u64::from);
+        let [points, counters, terms, charts] =
+            [CHUNK_POINTS, self.counters, self.terms, self.charts].map(u64::from);
+        let flags = |elements: u64| if self.has_word_flags { 4 * elements } else { elements / 8 };
+        let (parts, style_code) = (kept * u64::from(CHUNK_PARTS), 2 * u64::from(self.has_styles));
+        let is_crowded = u64::from(counts.plotted > 0 || drawn < counts.survivors.into());
+        Some(match (pass, self.are_points) {
+            ("scan", _) => 12 * all,
+            ("chunk cull", true) => 36 * all + 12 * kept,
+            ("chunk cull", false) => 60 * all + 4 * kept,
+            ("flag", true) => 8 * tested + flags(tested),
+            ("flag", false) => 16 * tested + 12 * u64::from(counts.survivors) + flags(parts),
+            ("compact", true) => (1 - is_crowded) * (flags(tested) + 4 * drawn),
+            ("compact", false) => flags(parts) + 8 * u64::from(counts.survivors) + 8 * drawn,
+            ("arguments", true) => (1 - is_crowded) * (24 + style_code) * drawn,
+            ("filter", true) => all * points / 8 * (3 + 20 * terms),
+            ("charts", true) => charts * kept * points * 9 / 4,
+            ("accumulate", true) => {
+                4 * counters
+                    + is_crowded
+                        * (points * (8 * (kept - summed) + style_code * kept)
+                            + 8 * u64::from(CHUNK_LEAVES) * summed)
+            }
+            ("shade", true) => 4 * counters + is_crowded * 4 * (counters + pixels),
+            ("draw", true) => 12 * drawn + is_crowded * 4 * pixels,
+            ("draw", false) => 32 * drawn,
+            ("rebuild", _) => return None,
+            _ => 0,
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! The markers of a layer's points, gathered from all its pages so that one draw shows them.
+
+use mapsieve_compute::gpu::{Buffer, Gpu};
+use mapsieve_compute::primitives::LANES;
+use mapsieve_core::Result;
+use mapsieve_style::PointMode;
+
+use super::layout::{Marker, PALETTE_COLORS, PointPage, shader};
+use super::paged::PagedKernel;
+use super::{CulledPoints, PointAttributes, PointCullPass, PointView};
+use crate::store::PointSet;
+
+pub struct Markers {
+    pub buffer: Buffer,
+    pub(super) palette: Buffer,
+    place: PagedKernel,
+}
+
+impl Markers {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        Ok(Self {
+            buffer: gpu.storage::<Marker>("marks", 1_u32)?,
+            palette: gpu.uniform("palette", &[0_u32; PALETTE_COLORS as usize])?,
+            place: PagedKernel::new(shader("points/place_markers")),
+        })
+    }
+
+    pub fn prepare(
+        &mut self,
+        gpu: &Gpu,
+        set: &PointSet,
+        cull_pass: &PointCullPass,
+        view: &PointView,
+        attributes: &PointAttributes,
+    ) -> Result<()> {
+        let capacity = if view.is(PointMode::Markers) { view.counters() } else { cull_pass.capacity() };
+        gpu.grow::<Marker>(&mut self.buffer, "marks", capacity)?;
+        if let Some(point_styles) = &attributes.styles {
+            gpu.write(&self.palette, &point_styles.styles.palette);
+        }
+        self.place.resize(gpu, set.slots.pages.len(), PointPage::of_positions, attributes.style_code_pages())
+    }
+
+    /// Places the points that the cull has listed.
+    pub fn record(&mut self, pass: &mut wgpu::ComputePass<'_>, points: CulledPoints<'_>) {
+        let CulledPoints {
+            set, cull_pass: cull_pass @ PointCullPass { verdict, survivors, .. }, view, ..
+        } = points;
+        let (groups, slots) = (cull_pass.capacity().div_ceil(LANES), &set.slot_table);
+        let Self { buffer: markers, palette, place } = self;
+        for dispatch in place.dispatches.iter_mut().filter(|_| groups > 0) {
+            // Something must be bound even where no style code is read.
+            let (page, styles) = (&set.slots.pages[dispatch.page], dispatch.codes.as_ref().unwrap_or(slots));
+            let buffers =
+                [view, &dispatch.uniform, verdict, survivors, slots, page, markers, palette, styles];
+            dispatch.kernel.run(pass, &buffers, groups);
+        }
+    }
+}
