@@ -1,5 +1,24 @@
-//! What the user has made.
+//! What the user has made: sources, layer settings, appearance, camera and tour.
+//!
+//! A [`Document`] is plain data, and touches no GPU, thread or file. Once an [`Editor`] holds it, only an
+//! [`Edit`] changes it. A project file and each step of undo are copies of it.
 
+mod appearance;
+mod camera;
+mod document;
+mod edit;
+mod editor;
+mod layer;
 mod query;
+mod source;
+mod stop;
 
+pub use appearance::{Appearance, Caption, Decorations, StyleFile};
+pub use camera::{CameraSetting, Framing};
+pub use document::Document;
+pub use edit::Edit;
+pub use editor::Editor;
+pub use layer::LayerSettings;
 pub use query::{Areas, Encoding, LayerQuery, Outline, Ramp, Restriction, Scale, Timeline};
+pub use source::{Role, SourceEntry, SourceId};
+pub use stop::{Seconds, Stop};

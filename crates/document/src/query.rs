@@ -7,7 +7,7 @@ use mapsieve_core::Shared;
 use mapsieve_geo::{LonLat, WORLD};
 use serde::{Deserialize, Serialize};
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -20,7 +20,7 @@ pub struct LayerQuery {
     /// The fields that have statistics.
     #[serde(skip_serializing_if = "is_default")]
     pub charts: Vec<String>,
-    /// By the fields `red`, `green` and `blue`, in place of `color_by` and `size_by`.
+    /// Colours points by the fields `red`, `green` and `blue`, in place of `color_by` and `size_by`.
     #[serde(skip_serializing_if = "is_default")]
     pub true_color: bool,
     pub selection: Option<Shared<Outline>>,
@@ -29,15 +29,16 @@ pub struct LayerQuery {
     pub label_by: Option<String>,
     pub time: Option<Timeline>,
     pub areas: Option<Areas>,
-    /// By field.
+    /// What histograms and legends keep of each field, by its name.
     #[serde(skip_serializing_if = "is_default")]
     pub keep: BTreeMap<String, Restriction>,
 }
 
 impl LayerQuery {
-    /// All that is asked of single fields, the time window included.
+    /// The restrictions on single fields, the time window included, each after its field's name.
     pub fn restrictions(&self) -> Vec<(&str, Restriction)> {
-        let mut all: Vec<_> = self.keep.iter().map(|(field, own)| (field.as_str(), own.clone())).collect();
+        let mut all: Vec<_> =
+            self.keep.iter().map(|(field, restriction)| (field.as_str(), restriction.clone())).collect();
         if let Some(Timeline { start, end, window: Some([from, to]) }) = &self.time {
             let within = |from, to| Restriction { range: Some([from, to]), ..Default::default() };
             all.push((start, within(if end.is_some() { f64::NEG_INFINITY } else { *from }, *to)));
@@ -63,9 +64,9 @@ impl LayerQuery {
         self.time.iter_mut().for_each(|time| time.window = None);
     }
 
-    /// Gives up all that uses a field, but for the typed filter.
+    /// Removes every use of a field, except in the typed filter.
     pub fn forget(&mut self, field: &str) {
-        self.charts.retain(|own| own != field);
+        self.charts.retain(|charted| charted != field);
         self.keep.remove(field);
         self.color_by.take_if(|by| by.field == field);
         self.size_by.take_if(|by| by.field == field);
@@ -73,8 +74,8 @@ impl LayerQuery {
         self.time.take_if(|time| time.start == field || time.end.as_deref() == Some(field));
     }
 
-    /// Takes on what the command line can ask for, and returns whether that was anything.
-    pub fn overlay(&mut self, asked: &Self) -> bool {
+    /// Takes on the parts of `asked` that the command line can set.
+    pub(crate) fn overlay(&mut self, asked: &Self) {
         let Self { filter, color_by, size_by, label_by, time, true_color, .. } = asked.clone();
         self.filter = if filter.is_empty() { std::mem::take(&mut self.filter) } else { filter };
         self.true_color = true_color || (self.true_color && color_by.is_none());
@@ -82,10 +83,9 @@ impl LayerQuery {
         self.size_by = size_by.or(self.size_by.take());
         self.label_by = label_by.or(self.label_by.take());
         self.time = time.or(self.time.take());
-        !is_default(asked)
     }
 
-    /// Leaves no trace of a restriction that ends up empty.
+    /// Changes the restriction on a field, and removes it if it ends up empty.
     pub fn restrict(&mut self, field: &str, change: impl FnOnce(&mut Restriction)) {
         change(self.keep.entry(field.into()).or_default());
         self.keep.retain(|_, restriction| !is_default(restriction));
@@ -145,7 +145,7 @@ pub enum Ramp {
 pub struct Timeline {
     pub start: String,
     pub end: Option<String>,
-    /// Both ends included: in seconds since 1970 or, for a field of numbers, in its own unit.
+    /// The times that are shown, both ends included: in seconds since 1970 or, for a field of numbers, in its own unit.
     pub window: Option<[f64; 2]>,
 }
 
@@ -171,9 +171,9 @@ impl Areas {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Restriction {
-    /// Both ends included.
+    /// The numbers that are kept, both ends included.
     pub range: Option<[f64; 2]>,
-    /// Each from its first number up to, but without, its second.
+    /// Ranges that are left out, each from its first number up to, but without, its second.
     #[serde(skip_serializing_if = "is_default")]
     pub without: Vec<[f64; 2]>,
     pub only: Option<BTreeSet<String>>,
@@ -198,7 +198,7 @@ impl Restriction {
         self.range.is_none() && !self.hide_null
     }
 
-    /// `None` stands for names that it does not mention.
+    /// Whether a category passes. `None` stands for those that the restriction does not name.
     pub fn keeps_name(&self, name: Option<&str>) -> bool {
         let among = |names: &BTreeSet<String>| name.is_some_and(|name| names.contains(name));
         self.only.as_ref().is_none_or(among) && !among(&self.except)
@@ -211,12 +211,12 @@ impl Restriction {
     }
 }
 
-/// Polygons, of rings, of longitudes and latitudes.
+/// The polygons of a selection. Each is a list of rings, and each ring a list of longitudes and latitudes.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outline(pub Vec<Vec<Vec<[f64; 2]>>>);
 
 impl Outline {
-    /// A ring of world coordinates, in any copy of the world.
+    /// The outline of a ring of world coordinates, which may lie in any copy of the world.
     pub fn drawn(ring: &[DVec2]) -> Self {
         let (west, east) =
             ring.iter().fold((f64::MAX, f64::MIN), |(west, east), at| (west.min(at.x), east.max(at.x)));

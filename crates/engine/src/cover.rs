@@ -6,7 +6,7 @@ use glam::{DVec2, UVec2};
 use mapsieve_geo::TileId;
 use mapsieve_render::passes::{Cells, Placement};
 
-/// Levels below a pending tile.
+/// A stand-in may lie this many levels below a pending tile.
 const DEEPEST_STAND_IN: u8 = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,9 +20,9 @@ pub enum Status {
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Cover {
-    /// They do not overlap.
+    /// The tiles to draw, which do not overlap.
     pub placed: Vec<(TileId, Placement)>,
-    /// Nearest to the view's centre first.
+    /// The tiles to load, nearest to the view's centre first.
     pub pending: Vec<TileId>,
     /// Every tile that is placed, pending, or absent from the view.
     pub used: HashSet<TileId>,
@@ -72,14 +72,14 @@ impl Cover {
         for ((ancestor, copy), quarters) in gaps {
             cover.placed.extend(stand_in(&quarters, copy).map(|placement| (ancestor, placement)));
         }
-        pending.sort_by(|a, b| a.0.total_cmp(&b.0));
+        pending.sort_by(|(a, _), (b, _)| a.total_cmp(b));
         cover.pending =
             pending.into_iter().map(|(_, tile)| tile).filter(|&tile| cover.used.insert(tile)).collect();
         cover.used.extend(cover.placed.iter().map(|(tile, _)| tile));
         cover
     }
 
-    /// Whatever is ready within so many `levels` below a tile, so that zooming out fast leaves no blank.
+    /// Places whatever is ready within so many `levels` below a tile, so that zooming out fast leaves no blank.
     fn place_descendants(&mut self, id: TileId, copy: i32, levels: u8, status: &impl Fn(TileId) -> Status) {
         for child in id.children().into_iter().filter(|_| levels > 0 && id.z < TileId::MAX_ZOOM) {
             if status(child) == Status::Ready {
@@ -105,8 +105,8 @@ fn stand_in(cells: &[TileId], copy: i32) -> impl Iterator<Item = Placement> {
         let first = TileId { z, x: corner.x, y: corner.y };
         let mask =
             block.iter().map(|cell| place(cell) - corner).fold(0, |mask, at| mask | 1 << (8 * at.y + at.x));
-        let max = block.iter().map(|cell| cell.to_world().1).fold(DVec2::ZERO, DVec2::max);
-        Placement { copy, min: first.to_world().0, max, cells: Some(Cells { first, mask }) }
+        let max = block.iter().map(|&cell| Placement::whole(cell, 0).max).fold(DVec2::ZERO, DVec2::max);
+        Placement { copy, min: Placement::whole(first, 0).min, max, cells: Some(Cells { first, mask }) }
     })
 }
 
@@ -118,7 +118,10 @@ mod tests {
 
     fn cover(status: impl Fn(TileId) -> Status) -> Cover {
         let ideal = PARENT.children().map(|child| (child, 0));
-        Cover::new(&Needs { ideal: &ideal, center: PARENT.to_world().1, min_zoom: 1, children: true }, status)
+        Cover::new(
+            &Needs { ideal: &ideal, center: Placement::whole(PARENT, 0).max, min_zoom: 1, children: true },
+            status,
+        )
     }
 
     #[test]

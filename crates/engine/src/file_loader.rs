@@ -1,28 +1,29 @@
-//! The worker that reads a file's layers, and then puts each in Morton order.
+//! The job that reads a file's layers, and then puts each in Morton order.
 
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, channel};
 
 use mapsieve_analysis::RowSource;
-use mapsieve_compute::gpu::Gpu;
-use mapsieve_core::{Error, Progress, Result, Waker};
+use mapsieve_core::{Error, Job, Priority, Progress, Result, Waker, catch_panic};
 use mapsieve_formats::shapes::Drawable;
 use mapsieve_formats::{Columns, Dataset, Rows, ScanReport};
 use mapsieve_geo::{Bounds, Rect};
 use mapsieve_render::store::PointSet;
 use parking_lot::Mutex;
 
-use super::features::{Features, Run};
-use super::first_view::FirstView;
-use super::room::check_host_memory;
+use crate::device::SharedGpu;
+use crate::features::{Features, Run};
+use crate::first_view::FirstView;
+use crate::host_memory::check_host_memory;
 
 /// A point and its row as they were read, again in Morton order, and its share of the leaves. No feature takes less.
 const POINT_BYTES: u64 = 25;
 
 /// A software adapter reads every point of a preview in every frame, on the cores that read the file.
-const SOFTWARE_PREVIEW: u64 = 2_000_000;
+const MAX_SOFTWARE_PREVIEW: u64 = 2_000_000;
 
-pub enum Arrival {
+/// What the job has to tell of one layer.
+pub enum LoadEvent {
     Preview(Run),
     FirstView(Rect),
     /// Takes the place of the preview.
@@ -30,15 +31,13 @@ pub enum Arrival {
     Finished(Result<ScanReport>),
 }
 
-/// What to load, and how.
+/// What opening and loading a source needs.
 #[derive(Clone)]
-pub struct Job {
-    pub gpu: Gpu,
+pub struct LoadContext {
+    pub gpu: SharedGpu,
     pub waker: Waker,
-    /// Only features that touch it are kept.
-    pub bbox: Option<Bounds>,
-    /// Show features as they are read.
-    pub streams: bool,
+    /// Files are shown as they load, and read again when they change.
+    pub is_live: bool,
 }
 
 /// What has been read of a layer.
@@ -52,59 +51,68 @@ struct Gathered {
     bytes: u64,
 }
 
-struct Outbox<'a> {
-    arrivals: &'a Sender<(usize, Arrival)>,
-    layer: usize,
-    waker: &'a Waker,
+struct LayerLoader<'a> {
+    context: &'a LoadContext,
+    /// Only features that touch this box are kept.
+    bbox: Option<Bounds>,
+    free_host_bytes: u64,
+    is_software: bool,
+    send: &'a (dyn Fn(LoadEvent) -> Result<()> + Sync),
 }
 
-impl Outbox<'_> {
-    fn send(&self, arrival: Arrival) -> Result<()> {
-        self.arrivals.send((self.layer, arrival)).map(|()| (self.waker)()).map_err(|_| Error::cancelled())
-    }
+/// Loads the datasets one after another. Each event comes after the index of its dataset.
+pub fn start(
+    datasets: Vec<Arc<Dataset>>,
+    bbox: Option<Bounds>,
+    context: LoadContext,
+) -> (Job<()>, Receiver<(usize, LoadEvent)>) {
+    let (sender, events) = channel();
+    let job = Job::start("read a file", Priority::Loading, &context.waker.clone(), move |progress| {
+        for (layer, dataset) in datasets.iter().enumerate() {
+            let send = &|event| {
+                sender.send((layer, event)).map(|()| (context.waker)()).map_err(|_| Error::cancelled())
+            };
+            let gpu = context.gpu.current();
+            let loader = LayerLoader {
+                context: &context,
+                bbox,
+                free_host_bytes: gpu.free_host_bytes(),
+                is_software: gpu.is_software(),
+                send,
+            };
+            send(LoadEvent::Finished(catch_panic(|| loader.load(dataset, progress))))?;
+        }
+        Ok(())
+    });
+    (job, events)
 }
 
-impl Job {
-    /// Arrivals carry the index of their dataset.
-    pub fn start(self, datasets: Vec<Arc<Dataset>>, progress: Arc<Progress>) -> Receiver<(usize, Arrival)> {
-        let (arrivals, receiver) = channel();
-        std::thread::spawn(move || {
-            for (layer, dataset) in datasets.iter().enumerate() {
-                let outbox = Outbox { arrivals: &arrivals, layer, waker: &self.waker };
-                _ = outbox.send(Arrival::Finished(self.load(dataset, &progress, &outbox)));
-            }
-        });
-        receiver
-    }
-
-    fn load(&self, dataset: &Arc<Dataset>, progress: &Progress, outbox: &Outbox<'_>) -> Result<ScanReport> {
-        let room = self.gpu.free_host_bytes();
+impl LayerLoader<'_> {
+    fn load(&self, dataset: &Arc<Dataset>, progress: &Progress) -> Result<ScanReport> {
         if let Some(rows) = dataset.rows().filter(|_| self.bbox.is_none()) {
-            check_host_memory(rows, rows.saturating_mul(POINT_BYTES), room)?;
-            PointSet::check_capacity(&self.gpu, rows)?;
+            check_host_memory(rows, rows.saturating_mul(POINT_BYTES), self.free_host_bytes)?;
+            PointSet::check_capacity(&self.context.gpu.current(), rows)?;
         }
         let gathered = Mutex::new(Gathered::default());
-        let report =
-            dataset.scan(Columns::None, progress, &|rows| self.gather(rows, &gathered, room, outbox));
+        let report = dataset.scan(Columns::None, progress, &|rows| self.gather(rows, &gathered));
         // Whatever was read before a failure or a cancellation is still shown.
         let Gathered { runs, view, rows, .. } = gathered.into_inner();
-        outbox.send(Arrival::FirstView(view.rect()))?;
+        (self.send)(LoadEvent::FirstView(view.rect()))?;
         let is_whole = report.as_ref().is_ok_and(|report| report.rows == rows);
-        let row_source = RowSource::of_file(dataset.clone(), rows.min(u32::MAX.into()) as u32, is_whole);
-        let features = Features::indexed(&self.gpu, runs, dataset.is_morton_ordered(), row_source)?;
-        outbox.send(Arrival::Indexed(Box::new(features)))?;
+        let mut features = self.context.gpu.run(|gpu| {
+            let row_source = RowSource::of_file(dataset.clone(), rows.min(u32::MAX.into()) as u32, is_whole);
+            Features::indexed(gpu, &runs, dataset.is_morton_ordered(), row_source)
+        })?;
+        drop(runs);
+        // This fails only with the device, and then the features are copied to the next.
+        _ = catch_panic(|| features.preload());
+        (self.send)(LoadEvent::Indexed(Box::new(features)))?;
         report
     }
 
-    fn gather(
-        &self,
-        mut rows: Rows,
-        gathered: &Mutex<Gathered>,
-        room: u64,
-        outbox: &Outbox<'_>,
-    ) -> Result<()> {
-        let (end, kept) =
-            (rows.first_row + rows.len() as u64, self.bbox.map(|bbox| rows.geometries.touching(bbox)));
+    fn gather(&self, mut rows: Rows, gathered: &Mutex<Gathered>) -> Result<()> {
+        let end = rows.first_row + rows.len() as u64;
+        let kept = self.bbox.map(|bbox| rows.geometries.touching(bbox));
         if let Some(kept) = &kept {
             rows = rows.take(kept)?;
         }
@@ -112,17 +120,17 @@ impl Job {
         let gathered = &mut *gathered.lock();
         gathered.rows = gathered.rows.max(end);
         let (before, features, bytes) =
-            (gathered.features, gathered.features + run.features(), gathered.bytes + run.bytes());
-        check_host_memory(features, bytes / 12 * POINT_BYTES, room)?;
+            (gathered.features, gathered.features + run.features(), gathered.bytes + run.host_bytes());
+        check_host_memory(features, bytes / 12 * POINT_BYTES, self.free_host_bytes)?;
         (gathered.features, gathered.bytes) = (features, bytes);
         gathered.view.add(view);
         gathered.runs.push(run.clone());
-        // Each time that the features have doubled, since it goes through the whole sample.
-        if self.streams && before.leading_zeros() != features.leading_zeros() {
-            outbox.send(Arrival::FirstView(gathered.view.rect()))?;
+        // The first view goes through the whole sample, so it is sent only when the features have doubled.
+        if self.context.is_live && before.leading_zeros() != features.leading_zeros() {
+            (self.send)(LoadEvent::FirstView(gathered.view.rect()))?;
         }
-        if self.streams && (before < SOFTWARE_PREVIEW || !self.gpu.is_software()) {
-            outbox.send(Arrival::Preview(run))?;
+        if self.context.is_live && (before < MAX_SOFTWARE_PREVIEW || !self.is_software) {
+            (self.send)(LoadEvent::Preview(run))?;
         }
         Ok(())
     }

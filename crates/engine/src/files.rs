@@ -1,24 +1,24 @@
 //! The layers of a file on the map, while they load and afterwards.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, TryRecvError};
 
-use mapsieve_core::{Error, ErrorKind, Progress, Result};
+use mapsieve_compute::gpu::Gpu;
+use mapsieve_core::{Error, ErrorKind, Job, Result, Revision, scheduler};
 use mapsieve_formats::{Dataset, ScanReport};
 use mapsieve_geo::{Bounds, Rect};
 use mapsieve_render::store::ShapeStore;
 
-use super::Notice;
-use super::features::Features;
-use super::file_loader::{Arrival, Job};
+use crate::features::Features;
+use crate::file_loader::{self, LoadContext, LoadEvent};
+use crate::notice::Notice;
 
 pub struct FileLayer {
     pub dataset: Arc<Dataset>,
-    pub features: Features,
+    pub(crate) features: Features,
     first_view: Rect,
-    /// `None` while it loads.
-    pub outcome: Option<Result<ScanReport>>,
+    /// `None` while the layer loads.
+    outcome: Option<Result<ScanReport>>,
 }
 
 impl FileLayer {
@@ -26,13 +26,13 @@ impl FileLayer {
         let notes = self.dataset.notes().iter().cloned().map(Notice::note);
         let outcome = match &self.outcome {
             Some(Ok(report)) => report.warnings().into_iter().map(Notice::warning).collect(),
-            Some(Err(error)) if *error.kind() == ErrorKind::Cancelled => {
-                vec![Notice::incomplete("loading was stopped, so only a part is shown".into())]
-            }
-            Some(Err(error)) if error.is_too_large() => {
-                vec![Notice::incomplete(format!("{error}; raise that, or load a part with --bbox"))]
-            }
-            Some(Err(error)) => vec![Notice::incomplete(error.to_string())],
+            Some(Err(error)) => vec![Notice::incomplete(match error.kind() {
+                ErrorKind::Cancelled => "loading was stopped, so only a part is shown".into(),
+                ErrorKind::TooLarge { .. } => {
+                    error.clone().with_advice("raise that, or load a part with --bbox").to_string()
+                }
+                _ => error.to_string(),
+            })],
             None => Vec::new(),
         };
         notes.chain(outcome).collect()
@@ -41,85 +41,86 @@ impl FileLayer {
 
 pub struct FileSet {
     pub layers: Vec<FileLayer>,
-    progress: Arc<Progress>,
-    /// `None` once the worker is done.
-    arrivals: Option<Receiver<(usize, Arrival)>>,
+    pub(crate) revision: Revision,
+    job: Job<()>,
+    /// `None` once the job is done.
+    events: Option<Receiver<(usize, LoadEvent)>>,
     is_cropped: bool,
 }
 
 impl FileSet {
-    pub fn start(datasets: Vec<Arc<Dataset>>, job: Job) -> Result<Self> {
+    /// Starts to load the features that touch `bbox`, or all.
+    pub(crate) fn start(
+        datasets: Vec<Arc<Dataset>>,
+        bbox: Option<Bounds>,
+        context: LoadContext,
+    ) -> Result<Self> {
         let layer = |dataset: &Arc<Dataset>| {
-            let features = Features::preview(&job.gpu)?;
+            let features = context.gpu.run(Features::empty_preview)?;
             Ok(FileLayer { dataset: dataset.clone(), features, first_view: Rect::EMPTY, outcome: None })
         };
-        let progress = Arc::<Progress>::default();
-        Ok(Self {
-            layers: datasets.iter().map(layer).collect::<Result<_>>()?,
-            is_cropped: job.bbox.is_some(),
-            arrivals: Some(job.start(datasets, progress.clone())),
-            progress,
-        })
+        let layers = datasets.iter().map(layer).collect::<Result<_>>()?;
+        let (job, events) = file_loader::start(datasets, bbox, context);
+        Ok(Self { layers, revision: Revision::next(), job, events: Some(events), is_cropped: bbox.is_some() })
     }
 
-    /// The share that has been read, while it loads.
-    pub fn progress(&self) -> Option<f32> {
-        self.arrivals.as_ref().map(|_| {
-            self.progress.done.load(Relaxed) as f32 / self.progress.total.load(Relaxed).max(1) as f32
-        })
+    /// The share that has been read, while the file loads.
+    pub(crate) fn progress(&self) -> Option<f32> {
+        self.events.as_ref().map(|_| self.job.progress().share())
     }
 
-    /// Keeps what has been read.
-    pub fn cancel(&self) {
-        self.progress.cancelled.store(true, Relaxed);
+    /// Stops loading, and keeps what has been read.
+    pub(crate) fn cancel(&self) {
+        self.job.cancel();
     }
 
-    /// Takes in what the worker has ready, and returns whether there was anything.
-    pub fn receive(&mut self, store: &mut ShapeStore) -> bool {
-        let (mut previews, mut received) = (vec![Vec::new(); self.layers.len()], false);
-        while let Some(arrival) = self.arrivals.as_ref().map(Receiver::try_recv) {
-            match arrival {
+    /// Takes in what the job has ready.
+    pub(crate) fn receive(&mut self, gpu: &Gpu, store: &mut ShapeStore) -> Result<()> {
+        let mut previews = vec![Vec::new(); self.layers.len()];
+        while let Some(event) = self.events.as_ref().map(Receiver::try_recv) {
+            match event {
                 Err(TryRecvError::Empty) => break,
                 Err(TryRecvError::Disconnected) => {
-                    self.arrivals = None;
-                    for layer in &mut self.layers {
-                        layer.outcome.get_or_insert_with(|| Err(Error::malformed("reading it crashed")));
-                    }
+                    self.events = None;
+                    self.layers
+                        .iter_mut()
+                        .for_each(|layer| _ = layer.outcome.get_or_insert(Err(Error::cancelled())));
                 }
-                Ok((index, Arrival::Preview(run))) => previews[index].push(run),
-                Ok((index, Arrival::FirstView(rect))) => self.layers[index].first_view = rect,
-                Ok((index, Arrival::Indexed(features))) => {
+                Ok((index, LoadEvent::Preview(run))) => previews[index].push(run),
+                Ok((index, LoadEvent::FirstView(rect))) => self.layers[index].first_view = rect,
+                Ok((index, LoadEvent::Indexed(mut features))) => {
+                    features.move_to(gpu)?;
                     previews[index].clear();
                     let mut preview = std::mem::replace(&mut self.layers[index].features, *features);
                     preview.blocks.release(store);
                     // Freeing gigabytes would cost the window a few frames.
-                    rayon::spawn(move || drop(preview));
+                    scheduler::drop_later(preview);
                 }
-                Ok((index, Arrival::Finished(outcome))) => {
+                Ok((index, LoadEvent::Finished(outcome))) => {
+                    tracing::debug!(
+                        layer = self.layers[index].dataset.name(),
+                        ok = outcome.is_ok(),
+                        "loaded a layer"
+                    );
                     self.layers[index].outcome = Some(outcome);
-                    self.arrivals.take_if(|_| index + 1 == self.layers.len());
+                    self.events.take_if(|_| index + 1 == self.layers.len());
                 }
             }
-            received = true;
+            self.revision.advance();
         }
         for (layer, runs) in self.layers.iter_mut().zip(previews) {
             // A preview that has no room to grow stays as it is.
             _ = layer.features.extend_preview(&runs);
         }
-        received
+        Ok(())
     }
 
-    pub fn release(self, store: &mut ShapeStore) {
-        self.cancel();
-        self.layers.into_iter().for_each(|mut layer| layer.features.blocks.release(store));
-    }
-
-    pub fn bounds(&self) -> Option<Bounds> {
+    pub(crate) fn bounds(&self) -> Option<Bounds> {
         let views = self.layers.iter().map(|layer| layer.features.first_view(layer.first_view));
         views.fold(Rect::EMPTY, Rect::union).to_bounds()
     }
 
-    pub fn notices(&self) -> Vec<Notice> {
+    pub(crate) fn notices(&self) -> Vec<Notice> {
         let cropped =
             self.is_cropped.then(|| Notice::note("only the features round --bbox are loaded".into()));
         self.layers.iter().flat_map(FileLayer::notices).chain(cropped).collect()

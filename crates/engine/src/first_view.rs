@@ -43,16 +43,20 @@ impl FirstView {
         let edges = [0, 1].map(|axis| {
             let mut lows: Vec<_> = self.sample.iter().map(|rect| rect.min[axis]).collect();
             let mut highs: Vec<_> = self.sample.iter().map(|rect| !rect.max[axis]).collect();
-            (*lows.select_nth_unstable(tenth).1, !*highs.select_nth_unstable(tenth).1)
+            let [low, inverted_high] = [&mut lows, &mut highs].map(|edges| {
+                edges.select_nth_unstable(tenth);
+                edges[tenth]
+            });
+            low..!inverted_high
         });
-        let reach = FENCE * u64::from((edges[0].1 - edges[0].0).max(edges[1].1 - edges[1].0));
+        let reach = FENCE * u64::from((edges[0].end - edges[0].start).max(edges[1].end - edges[1].start));
         let is_near = |rect: &Rect| {
             (0..2).all(|axis| {
                 u64::from(
                     edges[axis]
-                        .0
+                        .start
                         .saturating_sub(rect.min[axis])
-                        .max(rect.max[axis].saturating_sub(edges[axis].1)),
+                        .max(rect.max[axis].saturating_sub(edges[axis].end)),
                 ) <= reach
             })
         };

@@ -1,56 +1,58 @@
-//! The model: sources, layers and the camera. It joins sources to the store and the renderer.
-//! The window and the commands both drive a [`Viewer`].
+//! All that follows from a document: open sources, caches, attribute pipelines and the scene of each frame.
+//!
+//! The [`Engine`] reads a document and never changes it. A [`Viewer`] joins it to the document's editor and
+//! to a renderer; the window, the commands and the benchmarks all drive one.
 
-mod cloud;
+mod attributes;
+mod backoff;
 mod cover;
 mod debug;
 mod decorations;
-mod dressing;
+pub mod demos;
+mod device;
+mod engine;
 mod features;
 mod file_loader;
 mod files;
 mod first_view;
-mod framing;
-mod heap;
-mod labelling;
-mod listing;
-mod model;
+mod host_memory;
+mod labels;
+mod layer;
 mod motion;
 mod notice;
-mod outfit;
+mod paged_points;
 mod paging;
+mod pick;
 mod pipeline;
-mod pipelines;
 pub mod places;
-mod probe;
-mod recovery;
 mod resolution;
-mod room;
+mod row_pager;
 mod scene;
-pub mod scenes;
-mod settings;
 mod source;
+mod status;
 mod styling;
 #[cfg(test)]
 mod tests;
+mod tile_cache;
+mod tile_indexes;
 mod tile_loader;
-mod tiles;
+mod tile_styling;
 pub mod tour;
+mod update;
 mod viewer;
 mod watch;
 
-pub use debug::{DebugOptions, TileReport};
-pub use decorations::Decorations;
-pub use framing::Framing;
-pub use labelling::LabelFade;
-pub use listing::{Order, Page, RowList, RowPager};
-pub use model::{Map, UploadMode};
+pub use debug::DebugOptions;
+pub use engine::{Engine, LabelFade};
+pub use layer::Layer;
 pub use motion::Motion;
 pub use notice::{Notice, Severity};
-pub use pipeline::{AttributePipeline, CHANNELS};
-pub use probe::{Hit, PickQuery};
+pub use paging::UploadMode;
+pub use pick::{Hit, PickQuery};
+pub use pipeline::{AttributePipeline, CHANNELS, ShownLegend};
 pub use resolution::{REST, Resolution};
-pub use settings::{LayerSettings, Undo};
-pub use source::{Layer, MapSource, Role};
-pub use styling::StyleFile;
+pub use row_pager::{Page, RowList, RowPager, SortOrder};
+pub use source::Source;
+pub use styling::open_style;
+pub use tile_cache::TileReport;
 pub use viewer::Viewer;

@@ -1,105 +1,179 @@
-//! Sharing the budget among the data layers and the tiles.
+//! Shares the GPU's budget among the tiles and the features of all sources.
 
-use mapsieve_core::Result;
-use mapsieve_geo::View;
+use glam::UVec2;
+use mapsieve_compute::gpu::Gpu;
+use mapsieve_core::{Error, Result};
+use mapsieve_geo::{TileId, View};
 use mapsieve_render::passes::points::PointRenderParams;
-use mapsieve_render::store::Paging;
+use mapsieve_render::store::{Paging, ShapeStore};
+use mapsieve_tiles::TileImage;
 
-use super::Map;
-use super::features::Features;
-use super::source::{Layer, MapSource};
-use super::tiles::TileCache;
+use crate::features::Features;
+use crate::file_loader::LoadContext;
+use crate::source::Source;
+use crate::tile_cache::TileCache;
+use crate::tile_loader::{LoadedTile, StyledTile};
 
-impl Map {
-    pub(super) fn features(&self) -> impl Iterator<Item = &Features> {
-        self.sources.iter().flat_map(MapSource::features).map(|(_, features)| features)
+/// Once a frame has this many bytes of tiles to upload, it leaves further tiles to the next.
+const TILE_BYTES_PER_FRAME: usize = 1 << 19;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UploadMode {
+    /// Tiles are stored as they come, a few in each frame.
+    Interactive,
+    /// Tiles are stored once all have come, in order, so that the picture is the same in every run.
+    Repeatable,
+}
+
+/// How one layer of a file or a scene is about to be drawn.
+#[derive(Clone, Copy)]
+pub struct LayerView {
+    /// `None` if the layer is hidden.
+    pub view: Option<View>,
+    pub params: PointRenderParams,
+}
+
+/// Uploads for some sources, evicting from any of them to make room.
+pub struct Pager<'a> {
+    pub sources: &'a mut [Source],
+    pub store: &'a mut ShapeStore,
+    pub gpu: &'a Gpu,
+}
+
+impl Pager<'_> {
+    fn features(&mut self) -> impl Iterator<Item = &mut Features> {
+        self.sources.iter_mut().flat_map(|source| source.content.features_mut()).map(|(_, features)| features)
     }
 
-    /// Whether the host counts points for which the GPU has no room.
-    pub fn is_cpu_counts(&self) -> bool {
-        self.features().any(|features| features.points.is_cpu_counts() || features.dots.is_cpu_counts())
-    }
-
-    /// Whether the picture may have shades that follow from all of it.
-    pub fn may_shade_points(&self) -> bool {
-        self.features().any(|features| features.points.set.count() + features.dots.set.count() > 0)
-    }
-
-    /// Without a layer's radius and attributes.
-    pub(super) fn plain_render_params(&self) -> PointRenderParams {
-        PointRenderParams {
-            mode: self.point_mode,
-            shade: self.shade,
-            theme: self.theme_of_picture(),
-            ..Default::default()
-        }
-    }
-
-    /// Uploads a frame's share of what the view needs of the data layers. Returns whether anything came in.
-    pub(super) fn page_in(&mut self, view: View) -> bool {
-        let sight = |source: &MapSource, layer: &Layer| {
-            (source.visible && layer.style.visible)
-                .then(|| (view, self.render_params_of(source.wears.as_ref(), layer)))
-        };
-        let sights = |source: &MapSource| {
-            let layers = source.layers.iter().filter(|(name, _)| source.features_of(name).is_some());
-            layers.map(|(_, layer)| sight(source, layer)).collect::<Vec<_>>()
-        };
-        let (sights, mut changed): (Vec<_>, _) = (self.sources.iter().flat_map(sights).collect(), false);
+    /// Uploads a frame's share of the features. `views` has an entry for each of their layers, in order.
+    pub fn page_in(&mut self, views: &[LayerView]) {
         loop {
-            for ((_, features), &sight) in
-                self.sources.iter_mut().flat_map(MapSource::features_mut).zip(&sights)
-            {
-                changed |= features.page_in(&mut self.store, sight);
-            }
-            if !(self.features().any(|features| features.is(Paging::OverBudget)) && self.free(false)) {
+            let layers = self.sources.iter_mut().flat_map(|source| source.content.features_mut());
+            layers
+                .zip(views)
+                .for_each(|((_, features), layer)| features.page_in(self.store, layer.view, layer.params));
+            let lacks_room = self.features().any(|features| features.has_paging(Paging::OverBudget));
+            if !(lacks_room && self.evict(false)) {
                 break;
             }
         }
-        let is_at_rest = self.paged_view.replace(view) == Some(view);
-        for (_, features) in self.sources.iter_mut().flat_map(MapSource::features_mut) {
-            changed |= features.cpu_fallback(is_at_rest, &self.waker);
-        }
-        if changed {
-            (self.waker)();
-        }
-        changed
     }
 
     /// Gives up one thing that the view can spare or, if it `must`, a page of points. Returns whether it did.
-    pub(super) fn free(&mut self, must: bool) -> bool {
-        let tiles = self.sources.iter().enumerate();
-        let oldest =
-            tiles.filter_map(|(index, source)| Some((source.tiles()?.least_recently_used()?, index))).min();
-        if let Some(((_, id), index)) = oldest {
-            self.sources[index].evict(id, &mut self.store);
+    fn evict(&mut self, must: bool) -> bool {
+        let idle_tiles = self
+            .sources
+            .iter()
+            .enumerate()
+            .filter_map(|(index, source)| Some((source.tiles()?.ready.oldest_idle()?, index)));
+        if let Some(((_, id), index)) = idle_tiles.min() {
+            self.sources[index].evict_tile(id, self.store);
             return true;
         }
-        let mut features = self.sources.iter_mut().flat_map(MapSource::features_mut);
-        features.any(|(_, features)| features.give_way(&mut self.store, must))
+        let mut layers = self.sources.iter_mut().flat_map(|source| source.content.features_mut());
+        layers.any(|(_, features)| features.evict(self.store, must))
     }
 
-    /// Tries again for as long as the view can spare something.
-    pub(super) fn with_room<T>(&mut self, mut attempt: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+    /// Tries `upload` again for as long as the view can spare something.
+    fn with_eviction<T>(&mut self, upload: impl Fn(&Gpu, &mut ShapeStore) -> Result<T>) -> Result<T> {
         loop {
-            match attempt(self) {
-                Err(_) if self.free(false) => {}
+            match upload(self.gpu, self.store) {
+                Err(_) if self.evict(false) => {}
                 outcome => return outcome,
             }
         }
     }
 
-    /// Makes room for a frame's scratch. Returns whether there was anything to give up.
-    pub fn shed(&mut self, view: View) -> bool {
+    /// Frees memory for a frame's scratch, in the end by showing coarser tiles. Returns whether it could.
+    pub fn free_memory(&mut self) -> bool {
         let before = self.gpu.used_bytes();
-        while self.free(false) || self.free(true) {
+        while self.evict(false) || self.evict(true) {
             if self.gpu.used_bytes() < before {
                 return true;
             }
         }
-        let fell_back =
-            self.sources.iter_mut().rev().filter_map(MapSource::tiles_mut).any(TileCache::fall_back);
-        self.render_params(view);
-        fell_back
+        self.sources.iter_mut().rev().filter_map(Source::tiles_mut).any(TileCache::fall_back)
+    }
+
+    /// Collects finished tiles from the loaders, the top source's first. Returns whether there were any.
+    pub fn receive_tiles(&mut self, mode: UploadMode, context: &LoadContext) -> bool {
+        let limit = if mode == UploadMode::Interactive { TILE_BYTES_PER_FRAME } else { usize::MAX };
+        let waiting = |source: &Source| {
+            source.tiles().map_or(0, |cache| cache.arrived.values().map(LoadedTile::upload_bytes).sum())
+        };
+        let (mut bytes, mut has_received) = (0, false);
+        for source in self.sources.iter_mut().rev() {
+            while bytes + waiting(source) < limit && source.receive_tile(context) {
+                has_received = true;
+            }
+            bytes += waiting(source);
+        }
+        if bytes >= limit {
+            (context.waker)();
+        }
+        has_received
+    }
+
+    /// Uploads all tiles that have been received. Returns whether there were any.
+    pub fn store_tiles(&mut self, view: View) -> bool {
+        let mut has_stored = false;
+        for index in 0..self.sources.len() {
+            while let Some((id, tile)) =
+                self.sources[index].tiles_mut().and_then(|cache| cache.arrived.pop_first())
+            {
+                self.store_tile(index, id, &tile, view);
+                has_stored = true;
+            }
+        }
+        has_stored
+    }
+
+    fn store_tile(&mut self, source_index: usize, id: TileId, tile: &LoadedTile, view: View) {
+        let stored = self.with_eviction(|gpu, store| {
+            let image = tile.image.as_ref().map(|TileImage { size, texels }| {
+                let image = gpu.image("a raster tile", *size, wgpu::TextureFormat::Rgba8Unorm)?;
+                gpu.write_texels(&image, [UVec2::ZERO, *size], texels);
+                Ok::<_, Error>(image)
+            });
+            Ok((image.transpose()?, store.insert(&tile.batch)?))
+        });
+        let source = &mut self.sources[source_index];
+        if let Ok((_, shapes)) = &stored {
+            source.count_tile(&shapes.layers);
+        }
+        let Some(cache) = source.tiles_mut() else { return };
+        match stored {
+            Ok((image, shapes)) => {
+                cache.insert(id, tile, shapes, image);
+                cache.surplus().into_iter().for_each(|idle| source.evict_tile(idle, self.store));
+                tile.styled.iter().for_each(|styled| self.store_style(source_index, id, styled));
+            }
+            Err(_) if !cache.cover.used.contains(&id) => _ = cache.take(id),
+            Err(_) if cache.fall_back() => cache.set_view(Some(view)),
+            Err(error) => cache.refuse(id, error),
+        }
+    }
+
+    /// Gives a tile on the GPU its style, and uploads the outlines that go with that.
+    pub fn store_style(&mut self, source_index: usize, id: TileId, styled: &StyledTile) {
+        let has_outlines = !styled.outlines.chunks.is_empty();
+        let outlines =
+            has_outlines.then(|| self.with_eviction(|_, store| store.insert(&styled.outlines))).transpose();
+        let source = &mut self.sources[source_index];
+        let unused = match (outlines, source.tiles_mut().and_then(|cache| cache.ready.get_mut(id))) {
+            (Ok(outlines), Some(tile)) => {
+                tile.style_data = Some(styled.data.clone());
+                std::mem::replace(&mut tile.outlines, outlines)
+            }
+            (Ok(outlines), None) => outlines,
+            (Err(error), _) => {
+                source.evict_tile(id, self.store);
+                source.tiles_mut().into_iter().for_each(|cache| cache.refuse(id, error.clone()));
+                None
+            }
+        };
+        if let Some(shapes) = unused {
+            self.store.remove(shapes);
+        }
     }
 }

@@ -18,7 +18,7 @@ pub struct Place {
     pub population: u64,
 }
 
-/// Each with its name in plain lower case, the largest first.
+/// The cities of the built-in map, the largest first, each after its name in plain lower case.
 pub struct Gazetteer(Vec<(String, Place)>);
 
 fn plain(name: &str) -> String {
@@ -71,7 +71,7 @@ impl Gazetteer {
         Ok(Self(all))
     }
 
-    /// Whole names first, then those that start so, then those that hold the text; failing all, similar ones.
+    /// Finds cities: whole names first, then those that start so, then those that hold the text; failing all, similar ones.
     pub fn find(&self, text: &str) -> Vec<Place> {
         let typed: String = plain(text).chars().take(60).collect();
         let rank = |name: &str| {
@@ -81,18 +81,18 @@ impl Gazetteer {
             self.0.iter().filter_map(|(name, place)| Some((rank(name)?, place))).collect();
         if found.is_empty() {
             let distances = self.0.iter().map(|(name, place)| (strsim::osa_distance(name, &typed), place));
-            found.extend(distances.filter(|near| near.0 <= 1 + typed.len() / 8));
+            found.extend(distances.filter(|&(distance, _)| distance <= 1 + typed.len() / 8));
         }
-        found.sort_by_key(|found| found.0);
+        found.sort_by_key(|&(rank, _)| rank);
         found
             .into_iter()
             .take(if typed.is_empty() { 0 } else { MATCHES })
-            .map(|found| found.1.clone())
+            .map(|(_, place)| place.clone())
             .collect()
     }
 }
 
-/// Longitude first, and latitude first, as far as each makes sense. `N`, `S`, `E` and `W` settle it.
+/// Reads a pair of numbers in each order that makes a place, longitude first. `N`, `S`, `E` and `W` settle it.
 pub fn coordinates(text: &str) -> Vec<Place> {
     let text = text.to_uppercase().replace('°', "");
     let text = ["N", "S", "E", "W"].iter().fold(text, |text, side| text.replace(&format!(" {side}"), side));
@@ -103,8 +103,11 @@ pub fn coordinates(text: &str) -> Vec<Place> {
     };
     let words = text.split([',', ';', ' ', '\t', '(', ')']).filter(|word| !word.is_empty());
     let Some(&[a, b]) = words.map(read).collect::<Option<Vec<_>>>().as_deref() else { return Vec::new() };
-    let fitting = [(a, b), (b, a)].into_iter().filter(|(lon, lat)| {
-        lon.0.abs() <= 360.0 && lat.0.abs() <= 90.0 && lon.1 != Some(true) && lat.1 != Some(false)
+    let fitting = [(a, b), (b, a)].into_iter().filter(|&((lon, lon_is_latitude), (lat, lat_is_latitude))| {
+        lon.abs() <= 360.0
+            && lat.abs() <= 90.0
+            && lon_is_latitude != Some(true)
+            && lat_is_latitude != Some(false)
     });
     fitting
         .map(|((lon, _), (lat, _))| Place {

@@ -1,194 +1,162 @@
 //! One source on the map, from opening to closing.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{Receiver, TryRecvError, channel};
+use std::time::{Duration, Instant};
 
-use mapsieve_core::{Error, ErrorKind, Result, Shared};
-use mapsieve_document::LayerQuery;
+use mapsieve_compute::gpu::Gpu;
+use mapsieve_core::{Error, ErrorKind, Job, Priority, Result, Revision, Shared};
+use mapsieve_document::{Role, SourceEntry};
 use mapsieve_formats::demo::{self, Demo};
 use mapsieve_geo::{Bounds, Rect, TileId};
-use mapsieve_io::{SourceName, SourceOptions};
+use mapsieve_io::SourceName;
 use mapsieve_mesh::BatchLayer;
 use mapsieve_render::draw::LayerId;
 use mapsieve_render::store::ShapeStore;
-use mapsieve_sources as source;
-use mapsieve_sources::Source;
+use mapsieve_sources::Source as Opened;
 use mapsieve_style::{LayerStyle, Style};
 
-use super::features::Features;
-use super::file_loader::Job;
-use super::files::FileSet;
-use super::outfit::Outfit;
-use super::recovery::Recovery;
-use super::tiles::TileCache;
-use super::watch::Watch;
-use super::{AttributePipeline, LayerSettings, Notice, Severity};
+use crate::backoff::Backoff;
+use crate::demos;
+use crate::features::Features;
+use crate::file_loader::LoadContext;
+use crate::files::FileSet;
+use crate::layer::{Layer, next_serial};
+use crate::notice::{Notice, Severity};
+use crate::tile_cache::TileCache;
+use crate::tile_indexes::TileIndexes;
+use crate::tile_styling::OverzoomStyling;
+use crate::watch::Watch;
 
-const WATCH_INTERVAL: std::time::Duration = std::time::Duration::from_millis(500);
+const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 
 /// A source that changes more often than this is not followed until it is reloaded by hand.
 const MAX_REOPENINGS: u32 = 3;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Role {
-    #[default]
-    Data,
-    /// Lies under the data, and is left out of its counts.
-    Basemap,
-    /// A basemap that nobody asked for. It steps aside for data that has land of its own.
-    DefaultBasemap,
+pub(crate) struct Tiles {
+    pub cache: TileCache,
+    pub indexes: TileIndexes,
+    pub overzoom: OverzoomStyling,
 }
 
-pub struct Layer {
-    pub id: LayerId,
-    pub style: LayerStyle,
-    /// Features that are loaded.
-    pub resident: u64,
-    /// Whether it has polygons that can be shown without their fill.
-    pub has_outlines: bool,
-    /// Whether it has been decided if they are.
-    pub(super) is_fill_settled: bool,
-    /// Its points at 0,0.
-    pub hides_origin: bool,
-    pub pipeline: AttributePipeline,
-    pub(super) outfit: Outfit,
-}
-
-fn serial() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(0);
-    NEXT.fetch_add(1, Ordering::Relaxed)
-}
-
-pub(super) enum Content {
+pub(crate) enum Content {
     Nothing,
-    Tiles(Box<TileCache>),
-    /// With the box that its first view shows.
-    Scene(Demo, Box<Features>, Rect),
+    Tiles(Box<Tiles>),
+    Demo { demo: Demo, features: Box<Features>, first_view: Rect },
     Files(FileSet),
     Failed(Error),
 }
 
-pub struct MapSource {
-    /// No other source has it.
-    pub serial: u64,
-    pub name: SourceName,
-    pub role: Role,
-    pub visible: bool,
-    /// By name. Tile layers appear as their tiles do.
+pub struct Source {
+    /// The document's entry, as of the last sync.
+    pub entry: SourceEntry,
+    /// By name. The layers of tiles appear as their tiles do.
     pub layers: BTreeMap<String, Layer>,
-    /// For layers that have not appeared yet.
-    pub saved: BTreeMap<String, LayerSettings>,
-    /// What is asked of each of them besides, as far as it has the fields.
-    pub asked: LayerQuery,
-    /// Without one, its layers have their own colours.
-    pub wears: Option<Shared<Style>>,
+    /// The style that draws it. Without one, each layer has a colour of its own.
+    pub style: Option<Shared<Style>>,
+    /// Names its group of labels.
+    pub(crate) serial: u64,
+    /// A basemap that nobody asked for is hidden by default once the data has land.
+    pub(crate) is_superseded: bool,
+    pub(crate) content: Content,
+    pub(crate) revision: Revision,
     watch: Option<Watch>,
-    recovery: Recovery,
-    pub(super) content: Content,
-    /// A change takes effect when the source is reloaded.
-    pub options: SourceOptions,
-    opening: Option<Receiver<Result<Content>>>,
-    /// Why it was last reopened, and how often that has happened.
-    reopened: Option<(Error, u32)>,
+    backoff: Backoff,
+    opening: Option<Job<Content>>,
+    /// How often it has been reopened because it changed, and the last such change.
+    reopenings: u32,
+    last_change: Option<Error>,
 }
 
-impl MapSource {
-    pub(super) fn open(name: SourceName, options: SourceOptions, role: Role, job: &Job) -> Self {
-        let layers = BTreeMap::new();
-        let watched = name.clone();
-        let is_on_disk = matches!(name, SourceName::Path(_) | SourceName::Group(_));
+impl Source {
+    /// Opens a source in the background.
+    pub(crate) fn open(entry: SourceEntry, context: &LoadContext) -> Self {
+        let name = entry.name.clone();
+        let is_watched = context.is_live && matches!(name, SourceName::Path(_) | SourceName::Group(_));
         let mut source = Self {
-            serial: serial(),
-            watch: (job.streams && is_on_disk).then(|| {
-                Watch::start(move || mapsieve_sources::files_of(&watched), WATCH_INTERVAL, job.waker.clone())
-            }),
-            saved: BTreeMap::new(),
-            asked: LayerQuery::default(),
-            wears: None,
-            recovery: Recovery::default(),
-            name,
-            role,
-            visible: true,
-            layers,
+            entry,
+            layers: BTreeMap::new(),
+            style: None,
+            serial: next_serial(),
+            is_superseded: false,
             content: Content::Nothing,
-            options,
+            revision: Revision::next(),
+            watch: is_watched.then(|| {
+                Watch::start(move || mapsieve_sources::files_of(&name), WATCH_INTERVAL, &context.waker)
+            }),
+            backoff: Backoff::default(),
             opening: None,
-            reopened: None,
+            reopenings: 0,
+            last_change: None,
         };
-        source.reopen(job);
+        source.reopen(context);
         source
     }
 
-    /// Reads the source anew. What it shows stays until that is done.
-    pub(super) fn reload(&mut self, job: &Job) {
-        if !matches!(self.content, Content::Scene(..)) {
-            self.reopened = None;
-            self.reopen(job);
+    /// Follows the document's entry, reading the source again if its options have changed.
+    pub(crate) fn sync(&mut self, entry: &SourceEntry, context: &LoadContext) {
+        if self.entry == *entry {
+            return;
+        }
+        let old = std::mem::replace(&mut self.entry, entry.clone());
+        self.layers.values_mut().for_each(|layer| layer.sync(entry));
+        if old.options != entry.options {
+            self.reload(context);
         }
     }
 
-    pub(super) fn follow_disk(&mut self, job: &Job) {
-        if self.watch.as_ref().is_some_and(Watch::has_changed) {
-            self.reload(job);
+    pub fn is_data(&self) -> bool {
+        self.entry.role == Role::Data
+    }
+
+    pub fn is_visible(&self) -> bool {
+        self.entry.visible.unwrap_or(!self.is_superseded)
+    }
+
+    /// Reads the source anew. What it shows stays until that is done.
+    pub(crate) fn reload(&mut self, context: &LoadContext) {
+        if !matches!(self.content, Content::Demo { .. }) {
+            (self.reopenings, self.last_change) = (0, None);
+            self.reopen(context);
         }
+    }
+
+    fn reopen(&mut self, context: &LoadContext) {
+        self.files().inspect(|files| files.cancel());
+        let (name, options, context) = (self.entry.name.clone(), self.entry.options.clone(), context.clone());
+        self.opening =
+            Some(Job::start("open a source", Priority::Loading, &context.waker.clone(), move |_| {
+                Ok(match mapsieve_sources::open(&name, &options)? {
+                    Opened::Tiles(tiles) => Content::Tiles(Box::new(Tiles {
+                        cache: TileCache::new(tiles, options, &context.waker),
+                        indexes: TileIndexes::default(),
+                        overzoom: OverzoomStyling::default(),
+                    })),
+                    Opened::Files(datasets) => {
+                        Content::Files(FileSet::start(datasets, options.bbox, context)?)
+                    }
+                    Opened::Demo(demo) => {
+                        let (features, first_view) = context.gpu.run(|gpu| demos::build(gpu, demo))?;
+                        Content::Demo { demo, features: Box::new(features), first_view }
+                    }
+                })
+            }));
     }
 
     /// Asks again, ever more seldom, for what could not be fetched.
-    pub(super) fn recover(&mut self, job: &Job) {
-        let is_unreached = matches!(
-            (&self.name, self.failure().map(Error::kind)),
-            (SourceName::Url(_), Some(ErrorKind::Io))
-        );
-        if self.recovery.is_due(is_unreached && self.opening.is_none()) {
-            self.reopen(job);
+    pub(crate) fn retry_if_due(&mut self, context: &LoadContext) {
+        let is_unreachable = matches!(self.entry.name, SourceName::Url(_))
+            && self.failure().is_some_and(|error| *error.kind() == ErrorKind::Io);
+        if self
+            .backoff
+            .is_due(is_unreachable && self.opening.is_none(), self.entry.options.timeouts.recovery_pause)
+        {
+            self.reopen(context);
         }
         self.tiles_mut().into_iter().for_each(TileCache::retry_if_due);
     }
 
-    pub(super) fn next_try(&self) -> Option<std::time::Instant> {
-        self.recovery.next_try.or(self.tiles().and_then(|cache| cache.recovery.next_try))
-    }
-
-    fn add_layer(&mut self, name: &str, style: LayerStyle) {
-        let mut layer = Layer {
-            id: LayerId(serial()),
-            style,
-            resident: 0,
-            has_outlines: false,
-            is_fill_settled: false,
-            hides_origin: false,
-            pipeline: AttributePipeline::default(),
-            outfit: Outfit::default(),
-        };
-        layer.apply(self.saved.remove(name).unwrap_or_default());
-        layer.pipeline.is_inherited = layer.pipeline.query.overlay(&self.asked);
-        self.layers.insert(name.into(), layer);
-    }
-
-    fn reopen(&mut self, job: &Job) {
-        let (name, options, job) = (self.name.clone(), self.options.clone(), job.clone());
-        let (sender, receiver) = channel();
-        self.opening = Some(receiver);
-        self.files().inspect(|files| files.cancel());
-        std::thread::spawn(move || {
-            let _span = mapsieve_core::trace::span("open a source");
-            _ = sender.send(source::open(&name, &options).and_then(|source| {
-                match source {
-                    Source::Tiles(tiles) => {
-                        Ok(Content::Tiles(Box::new(TileCache::new(tiles, options, &job.waker))))
-                    }
-                    Source::Files(datasets) => {
-                        FileSet::start(datasets, Job { bbox: options.bbox, ..job.clone() })
-                            .map(Content::Files)
-                    }
-                    Source::Demo(demo) => super::scenes::build(&job.gpu, demo)
-                        .map(|(features, view)| Content::Scene(demo, Box::new(features), view)),
-                }
-            }));
-            (job.waker)();
-        });
+    pub(crate) fn next_try(&self) -> Option<Instant> {
+        self.backoff.next_try.or(self.tiles().and_then(|cache| cache.backoff.next_try))
     }
 
     /// Whether it is being opened or, if it is a file, read.
@@ -196,99 +164,117 @@ impl MapSource {
         self.opening.is_some() || self.files().is_some_and(|files| files.progress().is_some())
     }
 
-    /// Returns whether opening has just ended. `index` is the source's place among the data.
-    pub(super) fn finish_opening(&mut self, index: usize, store: &mut ShapeStore) -> bool {
-        let opened = match self.opening.as_ref().map(Receiver::try_recv) {
-            None | Some(Err(TryRecvError::Empty)) => return false,
-            Some(Err(TryRecvError::Disconnected)) => Err(Error::malformed("opening it crashed")),
-            Some(Ok(opened)) => opened,
-        };
-        self.opening = None;
-        self.close(store);
-        self.content = opened.unwrap_or_else(Content::Failed);
+    /// Takes in what its jobs have finished, and reads it again if it has changed on disk.
+    /// `place` is its place among the data, which picks the colours of new layers.
+    pub(crate) fn poll(&mut self, place: usize, gpu: &Gpu, store: &mut ShapeStore, context: &LoadContext) {
+        if self.watch.as_ref().is_some_and(Watch::has_changed) {
+            tracing::info!(source = %self.entry.name, "it has changed on disk");
+            self.reload(context);
+        }
+        if let Some(opened) = self.opening.as_ref().and_then(Job::poll) {
+            self.opening = None;
+            self.set_content(opened.unwrap_or_else(Content::Failed), store);
+            self.move_features(gpu, store);
+            self.replace_layers(place);
+        }
+        if let Content::Files(files) = &mut self.content
+            && let Err(error) = files.receive(gpu, store)
+        {
+            self.set_content(Content::Failed(error), store);
+        }
+    }
+
+    /// Gives a file or a scene its layers. Those that it had before it was read again keep their state.
+    fn replace_layers(&mut self, first_color: usize) {
         let names: Vec<String> = self.features().map(|(name, _)| name.into()).collect();
         if names.is_empty() {
-            return true;
+            return;
         }
-        // New ids, since the renderer keeps scratch for the pages of the old ones.
         let mut old = std::mem::take(&mut self.layers);
-        for (place, name) in (index..).zip(names) {
-            match old.remove(&name) {
-                Some(layer) => _ = self.layers.insert(name, Layer { id: LayerId(serial()), ..layer }),
-                None => self.add_layer(&name, LayerStyle::for_data(place)),
-            }
+        for (color, name) in (first_color..).zip(names) {
+            let layer = match old.remove(&name) {
+                // The id is new, since the renderer keeps scratch for the pages of the old one.
+                Some(layer) => Layer { id: LayerId(next_serial()), ..layer },
+                None => Layer::new(&self.entry, &name, LayerStyle::for_data(color)),
+            };
+            self.layers.insert(name, layer);
         }
-        self.saved.extend(old.into_iter().map(|(name, layer)| (name, layer.settings())));
-        self.count_data(false);
-        true
     }
 
-    /// Takes in what a file's worker has ready, and returns whether there was anything.
-    /// `over_points` says whether points lie under this source.
-    pub(super) fn receive_features(&mut self, store: &mut ShapeStore, over_points: bool) -> bool {
-        let received = self.files_mut().is_some_and(|files| files.receive(store));
-        self.count_data(over_points);
-        received
-    }
-
-    /// Brings the layers of a scene or a file up to date with what it holds.
-    fn count_data(&mut self, over_points: bool) {
-        for (layer, features) in self.features_mut() {
-            features.hide_origin(layer.hides_origin);
+    /// Brings the layers of a file or a scene up to date with what it holds.
+    pub(crate) fn count_features(&mut self, is_over_points: bool) {
+        for (name, features) in self.content.features_mut() {
+            let Some(layer) = self.layers.get_mut(name) else { continue };
+            features.hide_origin(layer.settings.hide_origin);
             layer.resident = features.count();
             layer.style.size_for(layer.resident);
             layer.has_outlines = features.blocks.has_fills;
-            // Once, so that the user can fill them again.
-            if layer.has_outlines && over_points && !std::mem::replace(&mut layer.is_fill_settled, true) {
-                layer.style.filled = false;
+            if layer.has_outlines && is_over_points && !layer.is_over_points {
+                layer.is_over_points = true;
+                layer.sync(&self.entry);
+                self.revision.advance();
             }
         }
+    }
+
+    /// Releases what it has in the store, and takes other content.
+    pub(crate) fn set_content(&mut self, content: Content, store: &mut ShapeStore) {
+        self.content.features_mut().for_each(|(_, features)| features.blocks.release(store));
+        if let Some(cache) = self.tiles_mut() {
+            cache.ready.drain().for_each(|(_, tile)| tile.release(store));
+        }
+        self.content = content;
+        self.layers.values_mut().for_each(|layer| layer.resident = 0);
+        self.revision.advance();
+    }
+
+    /// Carries on with a new device and its empty store, from what the host holds.
+    pub(crate) fn replace_device(&mut self, gpu: &Gpu, store: &mut ShapeStore) {
+        self.move_features(gpu, store);
+        if let Some(cache) = self.tiles_mut() {
+            cache.forget_device();
+            self.layers.values_mut().for_each(|layer| layer.resident = 0);
+        }
+        self.layers.values_mut().for_each(|layer| layer.pipeline.replace_device(gpu));
+    }
+
+    fn move_features(&mut self, gpu: &Gpu, store: &mut ShapeStore) {
+        // Every layer is moved even after a failure, so that none is left with ranges of the old store.
+        let moved =
+            self.content.features_mut().map(|(_, features)| features.move_to(gpu)).fold(Ok(()), Result::and);
+        if let Err(error) = moved {
+            self.set_content(Content::Failed(error), store);
+        }
+    }
+
+    /// Moves whenever what the source draws changes.
+    pub(crate) fn revision(&self) -> Revision {
+        let content = [self.tiles().map(|cache| cache.revision), self.files().map(|files| files.revision)];
+        let features = self.features().map(|(_, features)| features.revision());
+        let pipelines = self.layers.values().map(|layer| layer.pipeline.revision());
+        content.into_iter().flatten().chain(features).chain(pipelines).fold(self.revision, Revision::max)
     }
 
     pub fn has_data_points(&self) -> bool {
         self.features().any(|(_, features)| !features.points.set.chunks().is_empty())
     }
 
-    /// Those of each layer of a scene or a file, with its name.
+    /// The features of each layer of a file or a scene, after the layer's name.
     pub fn features(&self) -> impl Iterator<Item = (&str, &Features)> {
-        let scene = if let Content::Scene(demo, features, _) = &self.content {
-            Some((demo.layer(), &**features))
-        } else {
-            None
+        let scene = match &self.content {
+            Content::Demo { demo, features, .. } => Some((demo.layer(), &**features)),
+            _ => None,
         };
         let files = self.files().into_iter().flat_map(|files| &files.layers);
         files.map(|file| (file.dataset.name(), &file.features)).chain(scene)
     }
 
-    pub(super) fn features_of(&self, layer: &str) -> Option<&Features> {
-        self.features().find(|own| own.0 == layer).map(|own| own.1)
-    }
-
-    /// The same with the layer itself.
-    pub fn features_mut(&mut self) -> Vec<(&mut Layer, &mut Features)> {
-        self.named_features_mut().into_iter().map(|(_, layer, features)| (layer, features)).collect()
-    }
-
-    pub(super) fn named_features_mut(&mut self) -> Vec<(&String, &mut Layer, &mut Features)> {
-        let mut by_name: BTreeMap<_, _> = match &mut self.content {
-            Content::Scene(demo, features, _) => [(demo.layer(), &mut **features)].into(),
-            Content::Files(files) => {
-                files.layers.iter_mut().map(|file| (file.dataset.name(), &mut file.features)).collect()
-            }
-            _ => return Vec::new(),
-        };
-        self.layers
-            .iter_mut()
-            .filter_map(|(name, layer)| Some((name, layer, by_name.remove(name.as_str())?)))
-            .collect()
+    pub fn features_of(&self, layer: &str) -> Option<&Features> {
+        self.features().find_map(|(name, features)| (name == layer).then_some(features))
     }
 
     pub fn files(&self) -> Option<&FileSet> {
         if let Content::Files(files) = &self.content { Some(files) } else { None }
-    }
-
-    fn files_mut(&mut self) -> Option<&mut FileSet> {
-        if let Content::Files(files) = &mut self.content { Some(files) } else { None }
     }
 
     /// Why it could not be opened.
@@ -296,52 +282,41 @@ impl MapSource {
         if let Content::Failed(error) = &self.content { Some(error) } else { None }
     }
 
-    pub(super) fn close(&mut self, store: &mut ShapeStore) {
-        match std::mem::replace(&mut self.content, Content::Nothing) {
-            Content::Tiles(cache) => cache.release(store),
-            Content::Files(files) => files.release(store),
-            Content::Scene(_, mut features, _) => features.blocks.release(store),
-            Content::Nothing | Content::Failed(_) => {}
-        }
-        self.layers.values_mut().for_each(|layer| layer.resident = 0);
+    pub(crate) fn tiles(&self) -> Option<&TileCache> {
+        if let Content::Tiles(tiles) = &self.content { Some(&tiles.cache) } else { None }
     }
 
-    /// Takes one result from the tile workers, and returns whether there was one.
-    pub(super) fn receive(&mut self, job: &Job) -> bool {
-        let reopenings = self.reopened.as_ref().map_or(0, |reopened| reopened.1);
-        let Content::Tiles(cache) = &mut self.content else { return false };
-        if self.opening.is_some() {
-            return false;
-        }
-        cache.receive(reopenings < MAX_REOPENINGS).unwrap_or_else(|change| {
-            self.reopened = Some((change, reopenings + 1));
-            self.reopen(job);
+    pub(crate) fn tiles_mut(&mut self) -> Option<&mut TileCache> {
+        if let Content::Tiles(tiles) = &mut self.content { Some(&mut tiles.cache) } else { None }
+    }
+
+    /// Takes one result from the tile loader, and returns whether there was one.
+    pub(crate) fn receive_tile(&mut self, context: &LoadContext) -> bool {
+        let (may_reopen, is_open) = (self.reopenings < MAX_REOPENINGS, self.opening.is_none());
+        let Some(cache) = self.tiles_mut().filter(|_| is_open) else { return false };
+        cache.receive(may_reopen).unwrap_or_else(|change| {
+            (self.reopenings, self.last_change) = (self.reopenings + 1, Some(change));
+            self.reopen(context);
             false
         })
     }
 
-    pub(super) fn tiles(&self) -> Option<&TileCache> {
-        if let Content::Tiles(cache) = &self.content { Some(cache) } else { None }
-    }
-
-    pub(super) fn tiles_mut(&mut self) -> Option<&mut TileCache> {
-        if let Content::Tiles(cache) = &mut self.content { Some(cache) } else { None }
-    }
-
-    /// Counts the layers of a tile that has been stored.
-    pub(super) fn count_in(&mut self, layers: &[BatchLayer]) {
+    /// Counts the layers of a tile that has been stored, adding those that are new.
+    pub(crate) fn count_tile(&mut self, layers: &[BatchLayer]) {
         for stored in layers {
-            if !self.layers.contains_key(&stored.name) {
+            let layer = self.layers.entry(stored.name.clone()).or_insert_with(|| {
                 let style = LayerStyle::for_name(&stored.name);
-                self.add_layer(&stored.name, if self.role == Role::Data { style } else { style.muted() });
-            }
-            self.layers
-                .entry(stored.name.clone())
-                .and_modify(|layer| layer.resident += u64::from(stored.features));
+                Layer::new(
+                    &self.entry,
+                    &stored.name,
+                    if self.entry.role == Role::Data { style } else { style.muted() },
+                )
+            });
+            layer.resident += u64::from(stored.features);
         }
     }
 
-    pub(super) fn evict(&mut self, id: TileId, store: &mut ShapeStore) {
+    pub(crate) fn evict_tile(&mut self, id: TileId, store: &mut ShapeStore) {
         let Some(tile) = self.tiles_mut().and_then(|cache| cache.take(id)) else { return };
         for stored in &tile.shapes.layers {
             self.layers
@@ -351,38 +326,39 @@ impl MapSource {
         tile.release(store);
     }
 
+    /// The box that shows all of it.
     pub fn bounds(&self) -> Option<Bounds> {
         match &self.content {
-            Content::Tiles(cache) => cache.set.bounds.filter(|_| self.name != SourceName::World),
-            Content::Scene(.., first_view) => first_view.to_bounds(),
+            Content::Tiles(tiles) => tiles.cache.set.bounds.filter(|_| self.entry.name != SourceName::World),
+            Content::Demo { first_view, .. } => first_view.to_bounds(),
             Content::Files(files) => files.bounds(),
             Content::Nothing | Content::Failed(_) => None,
         }
     }
 
-    /// The last zoom of a tile set.
+    /// The last zoom of a tile set. `None` for other sources.
     pub fn max_zoom(&self) -> Option<u8> {
         self.tiles().map(|cache| cache.set.max_zoom)
     }
 
-    pub fn attribution(&self) -> Option<&str> {
-        match &self.content {
-            _ if self.options.attribution.is_some() => self.options.attribution.as_deref(),
-            Content::Tiles(cache) => cache.set.attribution.as_deref(),
-            Content::Scene(..) => Some(demo::ATTRIBUTION),
+    pub(crate) fn attribution(&self) -> Option<&str> {
+        self.entry.options.attribution.as_deref().or(match &self.content {
+            Content::Tiles(tiles) => tiles.cache.set.attribution.as_deref(),
+            Content::Demo { .. } => Some(demo::ATTRIBUTION),
             Content::Files(_) | Content::Nothing | Content::Failed(_) => None,
-        }
+        })
     }
 
-    pub fn notices(&self) -> Vec<Notice> {
+    pub(crate) fn notices(&self) -> Vec<Notice> {
         let mut notices = match &self.content {
-            Content::Tiles(cache) if self.visible => cache.notices(),
+            Content::Tiles(tiles) if self.is_visible() => tiles.cache.notices(),
             Content::Files(files) => files.notices(),
             Content::Failed(error) => vec![Notice::incomplete(error.to_string())],
             _ => Vec::new(),
         };
-        for notice in
-            notices.iter_mut().filter(|own| own.severity == Severity::Incomplete && self.next_try().is_some())
+        for notice in notices
+            .iter_mut()
+            .filter(|notice| notice.severity == Severity::Incomplete && self.next_try().is_some())
         {
             notice.text += ". It will be tried again.";
         }
@@ -391,16 +367,13 @@ impl MapSource {
                 "it has been deleted or moved; what was read of it is still shown".into(),
             ));
         }
-        if self.features().next().is_some() && self.options.layers.is_empty() {
-            let stray = |name| {
+        if self.features().next().is_some() && self.entry.options.layers.is_empty() {
+            let stray = self.entry.layers.iter().filter(|(name, settings)| {
+                !self.layers.contains_key(*name) && **settings != mapsieve_document::LayerSettings::default()
+            });
+            notices.extend(stray.map(|(name, _)| {
                 Notice::warning(format!("there are settings for a layer '{name}', which it does not have"))
-            };
-            notices.extend(
-                self.saved
-                    .iter()
-                    .filter(|(_, own)| **own != LayerSettings::default())
-                    .map(|(name, _)| stray(name)),
-            );
+            }));
         }
         if self.features().any(|(_, features)| features.lacks_shapes()) {
             notices.push(Notice::incomplete(
@@ -408,13 +381,23 @@ impl MapSource {
             ));
         }
         notices.extend(
-            self.reopened
-                .iter()
-                .map(|(change, _)| Notice::warning(format!("{change}, so it was read again"))),
+            self.last_change.iter().map(|change| Notice::warning(format!("{change}, so it was read again"))),
         );
         notices
             .into_iter()
-            .map(|notice| Notice { text: format!("{}: {}", self.name, notice.text), ..notice })
+            .map(|notice| Notice { text: format!("{}: {}", self.entry.name, notice.text), ..notice })
             .collect()
+    }
+}
+
+impl Content {
+    /// The features of each layer of a file or a scene, after the layer's name.
+    pub fn features_mut(&mut self) -> impl Iterator<Item = (&str, &mut Features)> {
+        let (files, scene) = match self {
+            Self::Files(files) => (&mut files.layers[..], None),
+            Self::Demo { demo, features, .. } => (&mut [][..], Some((demo.layer(), &mut **features))),
+            _ => (&mut [][..], None),
+        };
+        files.iter_mut().map(|file| (file.dataset.name(), &mut file.features)).chain(scene)
     }
 }

@@ -1,69 +1,93 @@
 //! Noticing that files have changed on disk.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
-use mapsieve_core::Waker;
+use mapsieve_core::{Priority, Waker, scheduler};
 
-/// It stops when it is dropped.
-pub struct Watch(Arc<News>);
+/// Polls some files until it is dropped.
+pub struct Watch(Arc<Flags>);
 
 #[derive(Default)]
-struct News {
+struct Flags {
     has_changed: AtomicBool,
     is_gone: AtomicBool,
 }
 
-type Stamps = Vec<(PathBuf, u64, Option<SystemTime>)>;
+#[derive(Clone, PartialEq)]
+struct Stamp {
+    path: PathBuf,
+    bytes: u64,
+    modified: Option<SystemTime>,
+}
 
-fn stamps(files: &[PathBuf]) -> Stamps {
-    let stamp =
-        |path: &Path| path.metadata().ok().map(|about| (path.into(), about.len(), about.modified().ok()));
-    files.iter().filter_map(|path| stamp(path)).collect()
+fn stamps(files: Vec<PathBuf>) -> Vec<Stamp> {
+    let stamp = |path: PathBuf| {
+        let metadata = path.metadata().ok()?;
+        Some(Stamp { path, bytes: metadata.len(), modified: metadata.modified().ok() })
+    };
+    files.into_iter().filter_map(stamp).collect()
+}
+
+struct Poller {
+    files: Box<dyn Fn() -> Vec<PathBuf> + Send>,
+    interval: Duration,
+    waker: Waker,
+    flags: Weak<Flags>,
+    /// The files as they were when they were last read, and at the last poll.
+    loaded: Vec<Stamp>,
+    last: Vec<Stamp>,
 }
 
 impl Watch {
     pub fn start(
         files: impl Fn() -> Vec<PathBuf> + Send + 'static,
         interval: Duration,
-        waker: Waker,
+        waker: &Waker,
     ) -> Self {
-        let news = Arc::<News>::default();
-        let watched = Arc::downgrade(&news);
-        std::thread::spawn(move || {
-            let mut loaded = stamps(&files());
-            let (mut last, mut pause) = (loaded.clone(), interval);
-            loop {
-                std::thread::sleep(pause);
-                let Some(news) = watched.upgrade() else { return };
-                let (start, now) = (Instant::now(), stamps(&files()));
-                // A folder of many files is looked at less often.
-                pause = interval.max(20 * start.elapsed());
-                // Not while it is still being written, nor once it is gone.
-                if now == last && now != loaded && !now.is_empty() {
-                    loaded.clone_from(&now);
-                    news.has_changed.store(true, Relaxed);
-                    waker();
-                }
-                let is_gone = now.is_empty() && last.is_empty() && !loaded.is_empty();
-                if news.is_gone.swap(is_gone, Relaxed) != is_gone {
-                    waker();
-                }
-                last = now;
-            }
+        let watch = Self(Arc::default());
+        let (flags, waker) = (Arc::downgrade(&watch.0), waker.clone());
+        scheduler::spawn(Priority::Loading, move || {
+            let loaded = stamps(files());
+            Poller { files: Box::new(files), interval, waker, flags, last: loaded.clone(), loaded }
+                .poll_after(interval);
         });
-        Self(news)
+        watch
     }
 
-    /// Since the last call.
+    /// Whether the files have changed since the last call.
     pub fn has_changed(&self) -> bool {
         self.0.has_changed.swap(false, Relaxed)
     }
 
     pub fn is_gone(&self) -> bool {
         self.0.is_gone.load(Relaxed)
+    }
+}
+
+impl Poller {
+    fn poll_after(self, pause: Duration) {
+        scheduler::spawn_after(pause, Priority::Background, move || self.poll());
+    }
+
+    fn poll(mut self) {
+        let Some(flags) = self.flags.upgrade() else { return };
+        let (start, now) = (Instant::now(), stamps((self.files)()));
+        // A folder of many files is looked at less often.
+        let pause = self.interval.max(20 * start.elapsed());
+        // A file counts as changed once it is no longer being written, and not if it is gone.
+        if now == self.last && now != self.loaded && !now.is_empty() {
+            self.loaded.clone_from(&now);
+            flags.has_changed.store(true, Relaxed);
+            (self.waker)();
+        }
+        let is_gone = now.is_empty() && self.last.is_empty() && !self.loaded.is_empty();
+        if flags.is_gone.swap(is_gone, Relaxed) != is_gone {
+            (self.waker)();
+        }
+        Self { last: now, ..self }.poll_after(pause);
     }
 }

@@ -2,7 +2,8 @@
 
 use mapsieve_geo::{Bounds, Crs, TileId};
 
-use crate::http::Header;
+use crate::http::{Header};
+use crate::timeouts::{Timeouts};
 
 /// The side of the map from which a tile set counts its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
@@ -41,16 +42,18 @@ pub struct SourceOptions {
     pub in_style: Option<String>,
     /// Overrides the attribution that the source declares.
     pub attribution: Option<String>,
+    pub timeouts: Timeouts,
 }
 
 /// Two CRSs are equal if they were given by the same text.
 impl PartialEq for SourceOptions {
     fn eq(&self, other: &Self) -> bool {
-        let Self { headers, scheme, layers, crs, x, y, geometry, bbox, in_style, attribution } = self;
+        let Self { headers, scheme, layers, crs, x, y, geometry, bbox, in_style, attribution, timeouts } =
+            self;
         (headers, scheme, layers, bbox) == (&other.headers, &other.scheme, &other.layers, &other.bbox)
             && crs.as_ref().map(Crs::text) == other.crs.as_ref().map(Crs::text)
             && (x, y, geometry) == (&other.x, &other.y, &other.geometry)
-            && (in_style, attribution) == (&other.in_style, &other.attribution)
+            && (in_style, attribution, timeouts) == (&other.in_style, &other.attribution, &other.timeouts)
     }
 }
 

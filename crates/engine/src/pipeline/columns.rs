@@ -1,86 +1,103 @@
-//! The columns that an inquiry uses. No other is read, or kept.
+//! The first stage: reading the columns that a query uses. No other column is read, or kept.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mapsieve_analysis::{AreaAggregator, BucketSplits, Column, FeatureIndex, FilterSet, Region};
+use mapsieve_analysis::{AreaAggregator, BucketSplits, Column, FeatureIndex, FieldFilter, Region};
+use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Error, Shared, Task};
-use mapsieve_document::LayerQuery;
+use mapsieve_document::{LayerQuery, Restriction};
 
-use super::Context;
+use super::context::{Context, CountedLayer, Problem};
 
+/// The fields that give true colour.
 pub const CHANNELS: [&str; 3] = ["red", "green", "blue"];
 
-/// A number for each row.
+/// What a count by area gives each row.
 type AreaValues = Shared<Vec<f64>>;
+
+#[derive(Clone, PartialEq)]
+struct ColumnInputs {
+    splits: BucketSplits,
+    /// The values, if they come from a count by area and not from the source.
+    values: Option<AreaValues>,
+}
+
+#[derive(Clone, PartialEq)]
+struct AreaInputs {
+    counted: CountedLayer,
+    /// The field to average.
+    mean: Option<String>,
+}
 
 #[derive(Default)]
 struct Reader {
     splits: BucketSplits,
-    task: Task<(BucketSplits, Option<AreaValues>), Shared<Column>>,
+    task: Task<ColumnInputs, Shared<Column>>,
 }
 
 #[derive(Default)]
 pub struct Columns {
     readers: BTreeMap<String, Reader>,
-    /// Whether some wait for their turn.
+    /// Whether some fields wait for their turn to be read.
     are_waiting: bool,
     region: Task<(), Shared<Region>>,
-    /// From the counted layer, its filters and the field to average.
-    areas: Task<(Shared<FeatureIndex>, FilterSet, Option<String>), AreaValues>,
+    areas: Task<AreaInputs, AreaValues>,
 }
 
 fn charted(query: &LayerQuery) -> BTreeSet<&str> {
     query.charts.iter().chain(query.time.as_ref().map(|time| &time.start)).map(String::as_str).collect()
 }
 
+fn restrictions_on<'a>(field: &str, all: &'a [(&str, Restriction)]) -> Vec<&'a Restriction> {
+    all.iter().filter(|(name, _)| *name == field).map(|(_, restriction)| restriction).collect()
+}
+
 impl Columns {
     pub fn update(
         &mut self,
         query: &LayerQuery,
-        feature_index: &Shared<FeatureIndex>,
+        index: &Shared<FeatureIndex>,
+        counted: Option<&CountedLayer>,
         context: &Context<'_>,
     ) {
-        let values = self.update_areas(query, feature_index, context);
-        let (restrictions, encodings) = (query.restrictions(), [&query.color_by, &query.size_by]);
+        let area_values = self.update_areas(query, index, counted, context);
+        let (restrictions, encodings) = (query.restrictions(), query.color_by.iter().chain(&query.size_by));
         let mut fields = charted(query);
-        fields.extend(restrictions.iter().map(|own| own.0));
-        fields.extend(encodings.into_iter().flatten().map(|encoding| encoding.field.as_str()));
+        fields.extend(restrictions.iter().map(|&(field, _)| field));
+        fields.extend(encodings.clone().map(|encoding| encoding.field.as_str()));
         fields.extend(query.time.iter().filter_map(|time| time.end.as_deref()));
         fields.extend(CHANNELS.into_iter().filter(|_| query.true_color));
         self.readers.retain(|field, _| fields.contains(field.as_str()));
         self.readers.values_mut().for_each(|reader| reader.task.collect());
         self.are_waiting = false;
         for field in fields {
-            // One at a time: each takes every core, and memory of its own while it is read.
+            // Fields are read one at a time, since each takes every core and much memory.
             let must_wait =
                 self.readers.iter().any(|(other, reader)| other != field && reader.task.is_busy());
             let is_derived = query.areas.as_ref().is_some_and(|areas| areas.field() == field);
             let Reader { splits, task } = self.readers.entry(field.into()).or_default();
-            if (must_wait && !task.is_busy()) || (is_derived && values.is_none()) {
+            if (must_wait && !task.is_busy()) || (is_derived && area_values.is_none()) {
                 self.are_waiting |= must_wait;
                 continue;
             }
-            let own: Vec<_> = restrictions.iter().filter(|own| own.0 == field).map(|own| &own.1).collect();
             let breaks = encodings
-                .into_iter()
-                .flatten()
-                .filter(|own| own.field == field)
-                .flat_map(|own| own.breaks.clone());
-            let breaks: Vec<_> = breaks.collect();
-            // Twice, since a column that has just come may turn out to need pins.
+                .clone()
+                .filter(|encoding| encoding.field == field)
+                .flat_map(|encoding| encoding.breaks.clone());
+            let (breaks, restrictions): (Vec<_>, _) =
+                (breaks.collect(), restrictions_on(field, &restrictions));
+            // A column that arrives in the first round may need further splits in the second.
             for _ in 0..2 {
-                if let Some(column) = task.value() {
-                    column.pin(&own, &breaks, splits);
-                }
-                let (gpu, feature_index, field) =
-                    (context.gpu.clone(), feature_index.clone(), field.to_owned());
-                let inputs = (splits.clone(), values.clone().filter(|_| is_derived));
-                task.want(Some(inputs), context.waker, move |(splits, values), progress| {
+                task.value().inspect(|column| column.pin(&restrictions, &breaks, splits));
+                let (gpu, index, field) = (context.gpu.clone(), index.clone(), field.to_owned());
+                let inputs = ColumnInputs {
+                    splits: splits.clone(),
+                    values: area_values.clone().filter(|_| is_derived),
+                };
+                task.want(Some(inputs), context.waker, move |ColumnInputs { splits, values }, progress| {
                     match values {
-                        Some(values) => {
-                            Column::of_numbers(&gpu, &feature_index, &field, values.to_vec(), &splits)
-                        }
-                        None => Column::read(&gpu, &feature_index, &field, &splits, progress),
+                        Some(values) => Column::of_numbers(&gpu, &index, &field, values.to_vec(), &splits),
+                        None => Column::read(&gpu, &index, &field, &splits, progress),
                     }
                     .map(Shared::new)
                 });
@@ -91,27 +108,39 @@ impl Columns {
     fn update_areas(
         &mut self,
         query: &LayerQuery,
-        feature_index: &Shared<FeatureIndex>,
+        index: &Shared<FeatureIndex>,
+        counted: Option<&CountedLayer>,
         context: &Context<'_>,
     ) -> Option<AreaValues> {
-        let (own, areas) = (feature_index.clone(), feature_index.row_source.rows as usize);
+        let (polygons, rows) = (index.clone(), index.row_source.rows as usize);
         let wanted = query.areas.as_ref().map(drop);
         let region = self
             .region
-            .want(wanted, context.waker, move |(), progress| own.region(progress).map(Shared::new))
+            .want(wanted, context.waker, move |(), progress| polygons.region(progress).map(Shared::new))
             .cloned();
-        let inputs = match (&query.areas, &region, context.counted.clone()) {
-            (Some(areas), Some(_), Some((counted, filters))) => Some((counted, filters, areas.mean.clone())),
+        let inputs = match (&query.areas, &region, counted) {
+            (Some(areas), Some(_), Some(counted)) => {
+                Some(AreaInputs { counted: counted.clone(), mean: areas.mean.clone() })
+            }
             // The other layer is not ready, so the last values stay.
-            (Some(_), Some(_), None) => self.areas.latest().map(|latest| latest.0.clone()),
+            (Some(_), Some(_), None) => self.areas.latest().map(|(inputs, _)| inputs.clone()),
             _ => None,
         };
-        let aggregate = move |(counted, filters, mean): (Shared<FeatureIndex>, FilterSet, Option<String>),
-                              _: &_| {
-            let region = region.ok_or(Error::cancelled())?;
-            counted.aggregate(AreaAggregator::new(&region, areas), &filters, mean.as_deref()).map(Shared::new)
+        let aggregate = move |AreaInputs { counted, mean }, _: &_| {
+            let region = region.ok_or_else(Error::cancelled)?;
+            counted
+                .index
+                .aggregate(AreaAggregator::new(&region, rows), &counted.filters, mean.as_deref())
+                .map(Shared::new)
         };
         self.areas.want(inputs, context.waker, aggregate).cloned()
+    }
+
+    /// Copies the columns to a new device from their codes on the host.
+    pub fn replace_device(&mut self, gpu: &Gpu, index: &FeatureIndex) {
+        for reader in self.readers.values_mut() {
+            reader.task.convert(|column| Ok(column.replica(column.on_device(gpu, index.chunks())?)));
+        }
     }
 
     pub fn area_value(&self, row: u32) -> Option<f64> {
@@ -129,19 +158,32 @@ impl Columns {
         self.readers.get(field)?.task.value()
     }
 
-    pub fn ready(&self) -> impl Iterator<Item = (&str, &Shared<Column>)> {
-        self.readers.iter().filter_map(|(field, reader)| Some((field.as_str(), reader.task.value()?)))
+    /// The query's restrictions on the columns that have been read.
+    pub fn field_filters(&self, query: &LayerQuery) -> Vec<FieldFilter> {
+        let all = query.restrictions();
+        let filter = |(field, reader): (&String, &Reader)| {
+            let (column, restrictions) = (reader.task.value()?, restrictions_on(field, &all));
+            (!restrictions.is_empty())
+                .then(|| FieldFilter { keep: column.keep(&restrictions), column: column.clone() })
+        };
+        self.readers.iter().filter_map(filter).collect()
     }
 
+    /// The columns that have a chart or the timeline.
     pub fn charts(&self, query: &LayerQuery) -> Vec<Shared<Column>> {
         charted(query).into_iter().filter_map(|field| self.get(field).cloned()).collect()
     }
 
-    pub fn errors(&self) -> impl Iterator<Item = (Option<&str>, &Error)> {
-        let own = self
+    pub fn problems(&self) -> impl Iterator<Item = Problem<'_>> {
+        let of_fields = self
             .readers
             .iter()
-            .filter_map(|(field, reader)| Some((Some(field.as_str()), reader.task.error()?)));
-        own.chain([self.region.error(), self.areas.error()].into_iter().flatten().map(|error| (None, error)))
+            .filter_map(|(field, reader)| Some(Problem { field: Some(field), error: reader.task.error()? }));
+        of_fields.chain(
+            [self.region.error(), self.areas.error()]
+                .into_iter()
+                .flatten()
+                .map(|error| Problem { field: None, error }),
+        )
     }
 }

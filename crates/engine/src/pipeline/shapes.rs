@@ -1,83 +1,80 @@
-//! A study's shapes. They are few enough for a worker to give each its paint, and to count them for the charts.
+//! Paints and charts of shapes. Shapes are few enough for a worker to go through each.
 
 use mapsieve_analysis::{Bits, Column, FeatureIndex, FeatureStyles, FilterSet, Mask};
-use mapsieve_core::Shared;
+use mapsieve_compute::gpu::Gpu;
+use mapsieve_core::{Result, Shared};
 use mapsieve_geo::TileId;
 use mapsieve_mesh::CHUNK_POINTS;
+use mapsieve_render::draw::Lookup;
 use mapsieve_render::passes::points::{Overlap, PointView};
 use rayon::prelude::*;
 
-use super::{AttributePipeline, Context};
+/// A column, and how many features have each of its codes.
+pub type Chart = (Shared<Column>, Vec<u32>);
 
-pub type Inputs = (FilterSet, Option<Shared<FeatureStyles>>);
-pub type ChartInputs = (FilterSet, Vec<Shared<Column>>, Option<PointView>);
+#[derive(Clone, PartialEq)]
+pub struct PaintInputs {
+    pub filters: FilterSet,
+    pub styles: Option<Shared<FeatureStyles>>,
+}
 
 pub struct ShapePaints {
-    pub feature_index: Shared<FeatureIndex>,
+    index: Shared<FeatureIndex>,
     pub styles: Shared<FeatureStyles>,
-    /// For each shape or, in tiles, each stored feature. 0 hides it.
+    /// The paint of each shape or, in tiles, of each stored feature. 0 hides it.
     pub paints: Shared<Vec<u32>>,
-    /// If there is a filter, the dots that pass.
-    pub dots: Option<Shared<Mask>>,
+    /// The dots that pass, if there is a filter.
+    pub dot_mask: Option<Shared<Mask>>,
 }
 
 impl ShapePaints {
-    /// The paints, and the place among them of a tile's first feature.
-    pub fn of_tile(&self, id: TileId) -> Option<(&Shared<Vec<u32>>, u32)> {
-        self.feature_index.tiles.get(&id).map(|&first| (&self.paints, first))
+    /// It blocks, so it belongs on a worker.
+    pub fn new(
+        gpu: &Gpu,
+        index: Shared<FeatureIndex>,
+        PaintInputs { filters, styles }: PaintInputs,
+    ) -> Result<Self> {
+        let styles = styles.unwrap_or_default();
+        let paint = |shape: u32| {
+            let item = index.first_shape() + shape as usize;
+            if shape != u32::MAX && filters.keeps(item) { styles.paint(styles.of(item)) } else { 0 }
+        };
+        let paints = if index.tiles.is_empty() {
+            (0..index.shapes.len() as u32).into_par_iter().map(paint).collect()
+        } else {
+            index.pieces.par_iter().copied().map(paint).collect()
+        };
+        let places = index.dot_chunks() * CHUNK_POINTS as usize;
+        let passing = || {
+            Bits::from_fn(places, |place| index.item_of_dot(place).is_some_and(|item| filters.keeps(item)))
+        };
+        let dot_mask =
+            (!filters.is_empty()).then(|| Mask::new(gpu, passing(), places).map(Shared::new)).transpose()?;
+        Ok(Self { index, styles, paints: Shared::new(paints), dot_mask })
+    }
+
+    /// The paints, with the place among them of a tile's first feature.
+    pub fn of_tile(&self, id: TileId) -> Option<Lookup<'_>> {
+        self.index.tiles.get(&id).map(|&first| Lookup(&self.paints, first))
     }
 }
 
-impl AttributePipeline {
-    pub(super) fn update_shapes(
-        &mut self,
-        feature_index: &Shared<FeatureIndex>,
-        charts: &[Shared<Column>],
-        context: &Context<'_>,
-    ) {
-        let has_shapes = !feature_index.shapes.is_empty();
-        let styles = self.symbology.as_ref().map(|symbology| symbology.styles.clone());
-        let is_plain = self.filters.is_empty() && styles.is_none();
-        let inputs = (!is_plain && (has_shapes || feature_index.chunks() == 0))
-            .then(|| (self.filters.clone(), styles));
-        let (gpu, own) = (context.gpu.clone(), feature_index.clone());
-        let shapes = self.work.shapes.want(inputs, context.waker, move |(filters, styles), _| {
-            let styles = styles.unwrap_or_default();
-            let paint = |shape: u32| {
-                let item = own.first_shape() + shape as usize;
-                if shape != u32::MAX && filters.keeps(item) { styles.paint(styles.of(item)) } else { 0 }
-            };
-            let paints = if own.tiles.is_empty() {
-                (0..own.shapes.len() as u32).into_par_iter().map(paint).collect()
-            } else {
-                own.pieces.par_iter().copied().map(paint).collect()
-            };
-            let places = own.dot_chunks() * CHUNK_POINTS as usize;
-            let passing = || {
-                Bits::from_fn(places, |place| own.item_of_dot(place).is_some_and(|item| filters.keeps(item)))
-            };
-            let dots = (!filters.is_empty())
-                .then(|| Mask::new(&gpu, passing(), places).map(Shared::new))
-                .transpose()?;
-            Ok(Shared::new(ShapePaints { feature_index: own, styles, paints: Shared::new(paints), dots }))
-        });
-        let shapes = shapes.cloned();
-        if !self.work.shapes.is_busy() || shapes.is_some() {
-            self.shapes = shapes;
-        }
+#[derive(Clone, PartialEq)]
+pub struct ChartInputs {
+    pub filters: FilterSet,
+    pub columns: Vec<Shared<Column>>,
+    pub view: Option<PointView>,
+}
 
-        let inputs =
-            (has_shapes && !charts.is_empty()).then(|| (self.filters.clone(), charts.to_vec(), context.view));
-        let own = feature_index.clone();
-        self.work.shape_charts.want(inputs, context.waker, move |(filters, charts, view), _| {
-            let is_seen = |&item: &usize| {
-                view.is_some_and(|view| {
-                    view.reach(own.shapes[item - own.first_shape()].0) != Overlap::Outside
-                })
-            };
-            let items =
-                || (own.first_shape()..own.items()).into_par_iter().with_min_len(1 << 16).filter(is_seen);
-            Ok(charts.into_iter().map(|column| (column.clone(), filters.chart(&column, items()))).collect())
-        });
+impl ChartInputs {
+    /// Counts the shapes in view for each column.
+    pub fn count(self, index: &FeatureIndex) -> Vec<Chart> {
+        let is_in_view = |&item: &usize| {
+            let (bounds, _) = index.shapes[item - index.first_shape()];
+            self.view.is_some_and(|view| view.reach(bounds) != Overlap::Outside)
+        };
+        let items =
+            || (index.first_shape()..index.items()).into_par_iter().with_min_len(1 << 16).filter(is_in_view);
+        self.columns.iter().map(|column| (column.clone(), self.filters.chart(column, items()))).collect()
     }
 }

@@ -1,106 +1,116 @@
-//! From a study's encodings and selection to legends and tones.
+//! From a query's encodings and selection to legends, and to a style code for each feature.
 
 use mapsieve_analysis::{Bits, Column, FeatureIndex, FeatureStyles, Legend, PointStyles, Unit};
-use mapsieve_core::{Error, Shared};
-use mapsieve_document::{Encoding, Scale};
+use mapsieve_compute::gpu::Gpu;
+use mapsieve_core::{Error, Result, Shared};
+use mapsieve_document::{Encoding, LayerQuery, Scale};
 
-use super::columns::CHANNELS;
-use super::{AttributePipeline, Context};
+use super::columns::{CHANNELS, Columns};
 
-#[derive(Clone, Default, PartialEq)]
-pub struct Inputs {
-    /// For colour and for size.
-    encoded: [Option<(Encoding, Shared<Column>)>; 2],
-    channels: Option<[Shared<Column>; 3]>,
-    enclosed: Option<Shared<Bits>>,
+#[derive(Clone, PartialEq)]
+struct EncodedColumn {
+    encoding: Encoding,
+    column: Shared<Column>,
 }
 
+#[derive(Clone, Default, PartialEq)]
+pub struct SymbologyInputs {
+    color: Option<EncodedColumn>,
+    size: Option<EncodedColumn>,
+    channels: Option<[Shared<Column>; 3]>,
+    selected: Option<Shared<Bits>>,
+}
+
+/// How the fields and the selection show on a layer.
 pub struct Symbology {
     pub color: Option<Legend>,
     pub size: Option<Legend>,
-    pub styles: Shared<FeatureStyles>,
-    /// Of the points, and of the dots.
-    pub points: [Shared<PointStyles>; 2],
+    pub(crate) styles: Shared<FeatureStyles>,
+    pub(crate) point_styles: Shared<PointStyles>,
+    pub(crate) dot_styles: Shared<PointStyles>,
+}
+
+/// A legend, and what it explains.
+pub struct ShownLegend<'a> {
+    pub legend: &'a Legend,
+    pub is_colored: bool,
+    pub is_sized: bool,
 }
 
 impl Symbology {
-    /// Each with whether it stands for colours, and for sizes. One field for both makes one legend.
-    pub fn legends(&self) -> Vec<(&Legend, [bool; 2])> {
-        let is_joint = self.color.as_ref().zip(self.size.as_ref()).is_some_and(|(color, size)| {
+    /// The legends to show. One field that gives both colour and size makes one legend.
+    pub fn legends(&self) -> Vec<ShownLegend<'_>> {
+        let both = self.color.as_ref().zip(self.size.as_ref());
+        let is_joint = both.is_some_and(|(color, size)| {
             color.entries == size.entries && color.encoding.field == size.encoding.field
         });
-        let size = self.size.iter().filter(|_| !is_joint).map(|legend| (legend, [false, true]));
-        self.color.iter().map(|legend| (legend, [true, is_joint])).chain(size).collect()
+        let color =
+            self.color.iter().map(|legend| ShownLegend { legend, is_colored: true, is_sized: is_joint });
+        let size = self.size.iter().filter(|_| !is_joint).map(|legend| ShownLegend {
+            legend,
+            is_colored: false,
+            is_sized: true,
+        });
+        color.chain(size).collect()
     }
 }
 
-impl AttributePipeline {
-    pub(super) fn update_symbology(
-        &mut self,
-        feature_index: &Shared<FeatureIndex>,
-        enclosed: Option<Shared<Bits>>,
-        are_tiles: bool,
-        context: &Context<'_>,
-    ) {
-        let encoded = [&self.query.color_by, &self.query.size_by].map(|encoding| {
-            let encoding = encoding.clone().filter(|_| !self.query.true_color)?;
-            self.column(&encoding.field).map(|column| (encoding.clone(), column.clone()))
+/// Legends from before the layer's features changed. Their categories keep their colours.
+#[derive(Clone, Default)]
+pub struct EarlierLegends {
+    pub color: Option<Legend>,
+    pub size: Option<Legend>,
+}
+
+impl SymbologyInputs {
+    /// `None` if nothing changes the look of single features.
+    pub fn new(query: &LayerQuery, columns: &Columns, selected: Option<Shared<Bits>>) -> Option<Self> {
+        let encoded = |encoding: &Option<Encoding>| {
+            let encoding = encoding.clone().filter(|_| !query.true_color)?;
+            columns.get(&encoding.field).cloned().map(|column| EncodedColumn { encoding, column })
+        };
+        let channels =
+            CHANNELS.into_iter().filter(|_| query.true_color).filter_map(|field| columns.get(field).cloned());
+        let channels = channels.collect::<Vec<_>>().try_into().ok();
+        let inputs =
+            Self { color: encoded(&query.color_by), size: encoded(&query.size_by), channels, selected };
+        (inputs != Self::default()).then_some(inputs)
+    }
+
+    /// It blocks, so it belongs on a worker.
+    pub fn build(
+        self,
+        gpu: &Gpu,
+        index: &Shared<FeatureIndex>,
+        earlier: &EarlierLegends,
+    ) -> Result<Symbology> {
+        let legend = |encoding: &Encoding, column: &Column, earlier: &Option<Legend>| {
+            Legend::new(encoding, column, earlier.as_ref().filter(|earlier| earlier.encoding == *encoding))
+        };
+        let mut styles = FeatureStyles::default();
+        let color = self.color.map(|EncodedColumn { encoding, column }| {
+            let legend = legend(&encoding, &column, &earlier.color);
+            styles.color_by(&column, &legend);
+            legend
         });
-        let channels = CHANNELS
-            .into_iter()
-            .filter(|_| self.query.true_color)
-            .filter_map(|field| self.column(field).cloned());
-        let inputs = Inputs { encoded, channels: channels.collect::<Vec<_>>().try_into().ok(), enclosed };
-        let (gpu, feature_index, earlier) =
-            (context.gpu.clone(), feature_index.clone(), self.symbology.clone().filter(|_| are_tiles));
-        let former = self.previous_colors.clone();
-        let wanted = (inputs != Inputs::default()).then_some(inputs);
-        let symbology = self.work.symbology.want(
-            wanted,
-            context.waker,
-            move |Inputs { encoded: [color, size], channels, enclosed }, _| {
-                let legend = |encoding: &Encoding,
-                              column: &Column,
-                              pick: fn(&Symbology) -> &Option<Legend>| {
-                    let earlier =
-                        earlier.as_deref().and_then(|symbology| pick(symbology).as_ref()).or(former.as_ref());
-                    Legend::new(encoding, column, earlier.filter(|earlier| earlier.encoding == *encoding))
-                };
-                let mut styles = FeatureStyles::default();
-                let color = color.map(|(encoding, column)| {
-                    let legend = legend(&encoding, &column, |symbology| &symbology.color);
-                    styles.color_by(&column, &legend);
-                    legend
-                });
-                let size = size.map(|(mut encoding, column)| {
-                    if column.unit == Unit::Text {
-                        return Err(Error::usage(format!(
-                            "'{}' cannot give sizes, since it holds no numbers",
-                            encoding.field
-                        )));
-                    } else if matches!(encoding.scale, Scale::Auto | Scale::Category) {
-                        encoding.scale = Scale::Linear;
-                    }
-                    let legend = legend(&encoding, &column, |symbology| &symbology.size);
-                    styles.size_by(&column, &legend);
-                    Ok(legend)
-                });
-                if let Some(channels) = &channels {
-                    styles.true_color(channels.each_ref());
-                }
-                styles.selected = enclosed;
-                let styles = Shared::new(styles);
-                Ok(Shared::new(Symbology {
-                    color,
-                    size: size.transpose()?,
-                    points: PointStyles::pair(&gpu, &styles, &feature_index)?,
-                    styles,
-                }))
-            },
-        );
-        let symbology = symbology.cloned();
-        if !self.work.symbology.is_busy() || symbology.is_some() {
-            self.symbology = symbology;
-        }
+        let size = self.size.map(|EncodedColumn { mut encoding, column }| {
+            if column.unit == Unit::Text {
+                return Err(Error::usage(format!(
+                    "'{}' cannot give sizes, since it holds no numbers",
+                    encoding.field
+                )));
+            } else if matches!(encoding.scale, Scale::Auto | Scale::Category) {
+                encoding.scale = Scale::Linear;
+            }
+            let legend = legend(&encoding, &column, &earlier.size);
+            styles.size_by(&column, &legend);
+            Ok(legend)
+        });
+        let size = size.transpose()?;
+        self.channels.iter().for_each(|channels| styles.true_color(channels.each_ref()));
+        styles.selected = self.selected;
+        let styles = Shared::new(styles);
+        let [point_styles, dot_styles] = PointStyles::pair(gpu, &styles, index)?;
+        Ok(Symbology { color, size, styles, point_styles, dot_styles })
     }
 }

@@ -1,104 +1,132 @@
 //! The map as the renderer sees it: style layers in paint order.
 
+mod params;
 mod plain;
-mod stock;
+mod shapes;
 mod styled;
 
+use mapsieve_analysis::Coloring;
 use mapsieve_render::draw::{Content, LayerId, Purpose, Scene, StyleLayer};
+use mapsieve_style::Color;
 
-use super::Map;
-use super::labelling::{DECORATIONS, FIELD_LABELS};
-use super::source::{Layer, MapSource, Role};
+pub use self::params::point_params;
+use self::shapes::{SceneBuilder, Shown};
+use crate::engine::Engine;
+use crate::labels::{DECORATIONS, FIELD_LABELS};
+use crate::layer::Layer;
+use crate::source::Source;
 
-/// A source, and those of its layers that are drawn, by their rank.
-struct Shown<'a> {
-    source: &'a MapSource,
-    layers: Vec<(&'a String, &'a Layer)>,
-}
+/// The opacity of what a frozen view has culled.
+const CULLED_OPACITY: f32 = 0.25;
 
-impl Shown<'_> {
-    fn only(&self, is_wanted: impl Fn(&str, &Layer) -> bool) -> Self {
-        Self {
-            source: self.source,
-            layers: self.layers.iter().copied().filter(|own| is_wanted(own.0, own.1)).collect(),
-        }
-    }
-}
+/// A paint without alpha, which adds up: red is full after 5 layers, green after 12 and blue after 32.
+const OVERDRAW: [f32; 4] = [0.2, 0.085, 0.031, 0.0];
 
-impl Map {
-    /// Of the layers that are visible and wanted.
-    pub fn scene_of(&self, is_wanted: impl Fn(&MapSource, &Layer) -> bool) -> Scene<'_> {
-        let mut scene = Scene {
-            background: self.background_color(),
-            store: &self.store,
-            sources: Vec::new(),
-            features: 0,
-            layers: Vec::new(),
-        };
-        let mut all = Vec::new();
-        for source in self.sources.iter().filter(|source| self.shows(source)) {
-            let mut layers: Vec<_> = source
-                .layers
-                .iter()
-                .filter(|(_, layer)| layer.style.visible && is_wanted(source, layer))
-                .collect();
-            layers.sort_by_key(|(_, layer)| layer.style.rank);
-            all.extend((!layers.is_empty()).then_some(Shown { source, layers }));
-        }
-        let custom = self.styling.custom();
-        let mut wearers: Vec<_> =
-            all.iter().filter(|own| custom.is_some() && own.source.wears.as_ref() == custom).collect();
-        // Labels rise above the files that follow their source, but not above other tiles.
-        let mut labelled = Vec::new();
-        for shown in &all {
-            let source = shown.source;
-            let is_drawn = wearers.is_empty() && custom.is_some() && source.wears.as_ref() == custom;
-            // The backdrop of a frozen view has to end in the same layers as its scene.
-            if (source.tiles().is_some() || self.debug.frozen.is_some()) && !is_drawn {
-                labelled.drain(..).for_each(|group| self.add_sprites(&mut scene, group));
-            }
-            labelled.push(source.serial);
-            match &source.wears {
-                None => self.add_plain(&mut scene, shown, Purpose::Both),
-                Some(style) if Some(style) == custom => {
-                    // All that wear it are drawn together, where the first of them is.
-                    self.add_styled(&mut scene, style, &std::mem::take(&mut wearers), Purpose::Both);
-                    let is_bare =
-                        |_: &str, layer: &Layer| source.tiles().is_none() && layer.outfit.worn().is_none();
-                    self.add_plain(&mut scene, &shown.only(is_bare), Purpose::Both);
-                }
-                // A built-in style changes the look alone: every feature in view still counts.
-                Some(style) => {
-                    self.add_styled(&mut scene, style, &[shown], Purpose::Drawing);
-                    let is_counted =
-                        |name: &str, _: &Layer| source.role == Role::Data && style.named.contains(name);
-                    self.add_plain(&mut scene, &shown.only(is_counted), Purpose::Counting);
-                    self.add_plain(
-                        &mut scene,
-                        &shown.only(|name, _| !style.named.contains(name)),
-                        Purpose::Both,
-                    );
-                }
-            }
-        }
-        if !all.is_empty() || self.sources.iter().all(|own| !own.visible) {
-            labelled.extend([FIELD_LABELS, DECORATIONS]);
-        }
-        for group in labelled {
-            self.add_sprites(&mut scene, group);
+impl Engine {
+    /// The scene that a frame counts and times. Under a frozen view that is the data alone.
+    pub fn scene(&self) -> Scene<'_> {
+        let mut scene = self.scene_of(|source, _| self.debug.frozen.is_none() || source.is_data());
+        if self.debug.shows_overdraw {
+            show_overdraw(&mut scene);
         }
         scene
     }
 
-    fn add_sprites<'a>(&'a self, scene: &mut Scene<'a>, group: u64) {
-        if let Some(sprites) = self.labels.sprites.get(&group).filter(|sprites| !sprites.is_empty()) {
-            let source = scene.counts_slot(LayerId::UNCOUNTED);
-            scene.layers.push(StyleLayer::new(source, Vec::new(), Content::Sprites(sprites)));
+    /// What lies under the scene of a frozen view: the basemap, and all the data dimmed.
+    pub(crate) fn backdrop(&self) -> Option<Scene<'_>> {
+        self.debug.frozen.filter(|_| !self.debug.shows_overdraw)?;
+        let mut scene = self.scene_of(|_, _| true);
+        for layer in &mut scene.layers {
+            if self.data_layers().any(|data| data.id == scene.sources[layer.source]) {
+                layer.paints.iter_mut().for_each(|paint| *paint = paint.faded(CULLED_OPACITY));
+            }
+        }
+        Some(scene)
+    }
+
+    /// The scene of the layers that are visible and wanted.
+    pub fn scene_of(&self, is_wanted: impl Fn(&Source, &Layer) -> bool) -> Scene<'_> {
+        let mut all = Vec::new();
+        for source in self.sources.iter().filter(|source| self.styling.shows(source)) {
+            let mut layers: Vec<_> = source
+                .layers
+                .values()
+                .filter(|layer| layer.style.visible && is_wanted(source, layer))
+                .collect();
+            layers.sort_by_key(|layer| layer.style.rank);
+            all.extend((!layers.is_empty()).then_some(Shown { source, layers }));
+        }
+        let background = self.styling.background(self.camera.zoom);
+        let scene =
+            Scene { background, store: &self.store, sources: Vec::new(), features: 0, layers: Vec::new() };
+        let mut builder = SceneBuilder { engine: self, scene };
+        builder.add_sources(&all);
+        builder.scene
+    }
+}
+
+impl<'a> SceneBuilder<'a> {
+    fn add_sources(&mut self, all: &[Shown<'a>]) {
+        let engine = self.engine;
+        let has_custom_style =
+            |source: &Source| source.style.is_some() && source.style.as_ref() == engine.styling.custom();
+        // The sources in the user's style are drawn together, where the first of them is.
+        let mut custom: Vec<_> = all.iter().filter(|shown| has_custom_style(shown.source)).collect();
+        // Labels rise above the files that follow their source, but not above other tiles.
+        let mut label_groups = Vec::new();
+        for shown in all {
+            let source = shown.source;
+            let is_drawn_already = custom.is_empty() && has_custom_style(source);
+            // The backdrop of a frozen view has to end in the same layers as its scene.
+            if (source.tiles().is_some() || engine.debug.frozen.is_some()) && !is_drawn_already {
+                label_groups.drain(..).for_each(|group| self.add_sprites(group));
+            }
+            label_groups.push(source.serial);
+            match &source.style {
+                None => self.add_plain(shown, Purpose::Both),
+                Some(style) if has_custom_style(source) => {
+                    self.add_styled(style, &std::mem::take(&mut custom), Purpose::Both);
+                    let is_unstyled =
+                        |layer: &Layer| source.tiles().is_none() && layer.pipeline.rules.classes().is_none();
+                    self.add_plain(&shown.only(is_unstyled), Purpose::Both);
+                }
+                // A built-in style changes the look alone: every feature in view still counts.
+                Some(style) => {
+                    self.add_styled(style, &[shown], Purpose::Drawing);
+                    self.add_plain(
+                        &shown.only(|layer| source.is_data() && style.named.contains(&layer.name)),
+                        Purpose::Counting,
+                    );
+                    self.add_plain(&shown.only(|layer| !style.named.contains(&layer.name)), Purpose::Both);
+                }
+            }
+        }
+        if !all.is_empty() || !engine.sources.iter().any(Source::is_visible) {
+            label_groups.extend([FIELD_LABELS, DECORATIONS]);
+        }
+        for group in label_groups {
+            self.add_sprites(group);
         }
     }
 
-    pub fn is_moving(&self) -> bool {
-        let shown = self.sources.iter().filter(|source| source.visible);
-        shown.flat_map(MapSource::features).any(|(_, features)| features.points.set.is_moving())
+    fn add_sprites(&mut self, group: u64) {
+        if let Some(sprites) = self.engine.labels.sprites.get(&group).filter(|sprites| !sprites.is_empty()) {
+            let slot = self.scene.counts_slot(LayerId::UNCOUNTED);
+            self.scene.layers.push(StyleLayer::new(slot, Vec::new(), Content::Sprites(sprites)));
+        }
+    }
+}
+
+fn show_overdraw(scene: &mut Scene<'_>) {
+    scene.background = Color::hex(0);
+    scene.layers.retain(|layer| matches!(layer.content, Content::Shapes(..) | Content::Points(_)));
+    for layer in &mut scene.layers {
+        layer.coloring = layer.coloring.min(Coloring::Plain);
+        layer.paints.iter_mut().for_each(|paint| (paint.color, paint.edge_color) = (OVERDRAW, OVERDRAW));
+        if let Content::Shapes(_, ranges) = &mut layer.content {
+            for range in ranges {
+                range.strength = 1.0;
+            }
+        }
     }
 }

@@ -5,12 +5,10 @@ use std::path::Path;
 
 use glam::UVec2;
 use mapsieve_core::{Error, ErrorKind, Result};
-use mapsieve_engine::Viewer;
+use mapsieve_engine::{Engine, Severity, Viewer};
 use mapsieve_io::atomic_file::write_atomically;
 use mapsieve_render::draw::{Frame, FrameStats, Image};
 use mapsieve_render::passes::points::Sweep;
-
-use super::ensure_whole;
 
 /// Up to so many pixels a side, a picture is drawn at once if the budget has room to spare.
 const WHOLE_SIDE: u32 = 4096;
@@ -27,22 +25,22 @@ pub struct Poster {
     /// In physical pixels.
     pub size: UVec2,
     pub scale: f64,
-    /// Chosen by the budget if it is not given.
+    /// The side of the parts in pixels. By default it follows from the budget.
     pub part_side: Option<u32>,
 }
 
 impl Poster {
     fn side(self, viewer: &Viewer) -> u32 {
-        let roomy = ((viewer.gpu.budget() / 2 / PIXEL_BYTES).isqrt() as u32).clamp(256, PART_SIDE);
+        let affordable = ((viewer.gpu.budget() / 2 / PIXEL_BYTES).isqrt() as u32).clamp(256, PART_SIDE);
         let fits = self.size.max_element() <= WHOLE_SIDE
-            && (roomy == PART_SIDE || self.size.max_element() <= PART_SIDE);
-        self.part_side.unwrap_or(if fits { WHOLE_SIDE } else { roomy })
+            && (affordable == PART_SIDE || self.size.max_element() <= PART_SIDE);
+        self.part_side.unwrap_or(if fits { WHOLE_SIDE } else { affordable })
     }
 
     /// Loads what it shows, telling `watch` the share that has come.
     pub fn load(self, viewer: &mut Viewer, watch: impl Fn(f32)) -> Result<()> {
         viewer.renderer.resize(self.size.min(UVec2::splat(self.side(viewer))))?;
-        viewer.load_watched(self.size, self.scale, |map| watch(map.progress())).map(drop)
+        viewer.load_watched(self.size, self.scale, |engine| watch(engine.progress())).map(drop)
     }
 
     pub fn save(
@@ -90,67 +88,79 @@ impl Poster {
         let side = self.side(viewer);
         if self.size.max_element() <= side {
             let stats = viewer.draw_frame(self.size, self.scale, |frame| Frame { seconds, ..frame })?;
-            ensure_whole(&viewer.map)?;
+            ensure_complete(&viewer.engine)?;
             return take(viewer.renderer.read_picture()?).map(|()| stats);
         }
         let steps = |length: u32| (0..length).step_by(side as usize);
         let corners = || steps(self.size.y).flat_map(|y| steps(self.size.x).map(move |x| UVec2::new(x, y)));
-        let mut whole = self.draw_part(viewer, (UVec2::ZERO, side), Sweep::First, seconds)?.0;
-        if viewer.map.is_cpu_counts() {
+        let (mut whole, _) = self.draw_part(viewer, UVec2::ZERO, side, Sweep::First, seconds)?;
+        if viewer.engine.counts_on_cpu() {
             return Err(Error::usage("a picture in parts needs its points on the GPU; raise --gpu-budget"));
         }
-        for corner in corners().skip(1).filter(|_| viewer.map.may_shade_points()).collect::<Vec<_>>() {
-            let stats = self.draw_part(viewer, (corner, side), Sweep::Further, seconds)?.0;
-            for (((_, all), (_, own)), kind) in whole.layers.iter_mut().zip(stats.layers).zip(stats.submitted)
+        for corner in corners().skip(1).filter(|_| viewer.engine.has_points()).collect::<Vec<_>>() {
+            let (stats, _) = self.draw_part(viewer, corner, side, Sweep::Further, seconds)?;
+            for (((_, all), (_, part)), kind) in
+                whole.layers.iter_mut().zip(stats.layers).zip(stats.submitted)
             {
-                all.plotted += own.plotted;
+                all.plotted += part.plotted;
                 // Thinned markers are found part by part, and those in an overlap count twice.
-                all.drawn += if kind.are_points && own.drawn < own.survivors { own.drawn } else { 0 };
+                all.drawn += if kind.are_points && part.drawn < part.survivors { part.drawn } else { 0 };
             }
         }
         let mut pixels = Vec::new();
         for corner in corners() {
-            let (own, within) = (
-                (self.size - corner).min(UVec2::splat(side)),
-                self.draw_part(viewer, (corner, side), Sweep::Again, seconds)?.1,
-            );
+            let extent = (self.size - corner).min(UVec2::splat(side));
+            let (_, within) = self.draw_part(viewer, corner, side, Sweep::Again, seconds)?;
             let part = viewer.renderer.read_picture()?;
-            pixels.resize(self.size.x as usize * own.y as usize, [0; 4]);
+            pixels.resize(self.size.x as usize * extent.y as usize, [0; 4]);
             let rows = part.pixels.chunks(part.size.x as usize).skip(within.y as usize);
             for (whole, row) in pixels.chunks_mut(self.size.x as usize).zip(rows) {
-                whole[corner.x as usize..][..own.x as usize]
-                    .copy_from_slice(&row[within.x as usize..][..own.x as usize]);
+                whole[corner.x as usize..][..extent.x as usize]
+                    .copy_from_slice(&row[within.x as usize..][..extent.x as usize]);
             }
-            if corner.x + own.x == self.size.x {
-                take(Image { size: own.with_x(self.size.x), pixels: std::mem::take(&mut pixels) })?;
+            if corner.x + extent.x == self.size.x {
+                take(Image { size: extent.with_x(self.size.x), pixels: std::mem::take(&mut pixels) })?;
             }
         }
         Ok(whole)
     }
 
-    /// Returns also where the part's own pixels start in what was drawn.
+    /// Draws one part with its overlap. Returns its counts, and the pixel at which the part itself starts.
     fn draw_part(
         self,
         viewer: &mut Viewer,
-        (corner, side): (UVec2, u32),
+        corner: UVec2,
+        side: u32,
         sweep: Sweep,
         seconds: f64,
     ) -> Result<(FrameStats, UVec2)> {
         let overlap = UVec2::splat((OVERLAP * self.scale) as u32);
         let (start, end) = (corner.saturating_sub(overlap), (corner + side + overlap).min(self.size));
-        let own = [corner, (corner + side).min(self.size)];
+        let inner = [corner, (corner + side).min(self.size)];
         let stats = viewer.draw_frame(self.size, self.scale, |frame| Frame {
             part: [start, end - start],
-            own,
+            own: inner,
             sweep,
             seconds,
             ..frame
         })?;
-        ensure_whole(&viewer.map).map(|()| (stats, corner - start))
+        ensure_complete(&viewer.engine).map(|()| (stats, corner - start))
     }
 }
 
-/// `fill` writes the rows.
+/// Fails if the map lacks something that it should show.
+fn ensure_complete(engine: &Engine) -> Result<()> {
+    engine.problems().into_iter().next().map_or(Ok(()), Err)?;
+    let gaps = engine.notices().into_iter().filter(|notice| notice.severity == Severity::Incomplete);
+    let causes: Vec<_> = gaps.map(|notice| notice.text).collect();
+    if causes.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::io(format!("{}. No picture was written.", causes.join("; "))))
+    }
+}
+
+/// Writes a PNG whose rows `fill` supplies.
 pub(super) fn write_png(
     output: impl Write,
     size: UVec2,

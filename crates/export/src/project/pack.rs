@@ -7,27 +7,26 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use glam::UVec2;
 use mapsieve_core::{Error, Progress, Result};
+use mapsieve_document::{Document, SourceEntry, Stop};
 use mapsieve_engine::tour::Tour;
 use mapsieve_geo::{Bounds, Camera, TileId, View};
 use mapsieve_io::SourceName;
 use mapsieve_io::atomic_file::AtomicFolder;
-use mapsieve_sources as source;
 use mapsieve_sources::{SIDECARS, Source};
 use mapsieve_tiles::{TileSet, TileSource, write_mbtiles};
 
-use super::{Listed, Project};
-
-/// As many as a window draws, so that no tile falls between two.
+/// The tour is sampled as often as a window draws, so that no tile falls between two.
 const FRAMES_PER_SECOND: u32 = 60;
 
 const PROJECT_FILE: &str = "project.toml";
 
-/// `size` is that of the largest picture that it will be shown at, in logical pixels. Returns the project's path.
-pub fn pack(project: &Project, destination: &Path, size: UVec2, progress: &Progress) -> Result<PathBuf> {
-    let atomic_file = AtomicFolder::beside(destination, |_| false)?;
+/// Copies a project with its data into `destination`, and returns the path of the new project file.
+/// `size` is that of the largest picture that it will be shown at, in logical pixels.
+pub fn pack(project: &Document, destination: &Path, size: UVec2, progress: &Progress) -> Result<PathBuf> {
+    let output = AtomicFolder::beside(destination, |_| false)?;
     let mut copy = project.clone();
     for (index, source) in copy.sources.iter_mut().enumerate() {
-        let folder = atomic_file.path().join("data").join((index + 1).to_string());
+        let folder = output.path().join("data").join((index + 1).to_string());
         let views = |bounds| {
             cameras(project, bounds, size)
                 .into_iter()
@@ -39,32 +38,32 @@ pub fn pack(project: &Project, destination: &Path, size: UVec2, progress: &Progr
         // The copy's rows count as MBTiles has them.
         source.options.scheme = None;
     }
-    if let Some(style) = &mut copy.style {
-        let path = atomic_file.path().join("style.json");
+    if let Some(style) = &mut copy.appearance.style {
+        let path = output.path().join("style.json");
         // The project names the sources now, and their old addresses may hold keys.
         let mut json: serde_json::Map<_, _> = serde_json::from_str(&style.text).map_err(Error::malformed)?;
         json.retain(|key, _| !["sources", "glyphs", "sprite"].contains(&key.as_str()));
         fs::write(&path, format!("{:#}", serde_json::Value::from(json)))?;
         style.name = SourceName::Path(path);
     }
-    copy.save(&atomic_file.path().join(PROJECT_FILE))?;
-    atomic_file.publish().map(|()| destination.join(PROJECT_FILE))
+    super::file::save(&copy, &output.path().join(PROJECT_FILE))?;
+    output.publish().map(|()| destination.join(PROJECT_FILE))
 }
 
-/// The project's own, and those of its tour.
-fn cameras(project: &Project, bounds: Option<Bounds>, size: UVec2) -> Vec<Camera> {
-    let mut cameras = vec![project.framing.camera(bounds, size.as_dvec2())];
+/// The project's camera, and those of its tour.
+fn cameras(project: &Document, bounds: Option<Bounds>, size: UVec2) -> Vec<Camera> {
+    let mut cameras = vec![project.camera.framing().camera(bounds, size.as_dvec2())];
     if let Some(tour) = Tour::new(project.stops.clone()) {
         cameras.extend(tour.frames(FRAMES_PER_SECOND).map(|(leg, seconds)| leg.camera(seconds)));
-        cameras.extend(tour.stops.iter().map(mapsieve_engine::tour::Stop::camera));
+        cameras.extend(tour.stops.iter().map(Stop::camera));
     }
     cameras.dedup();
     cameras
 }
 
-/// Returns the name of its copy.
+/// Copies a source into `folder`, and returns the name of the copy.
 fn pack_source(
-    Listed { name, options, .. }: &Listed,
+    SourceEntry { name, options, .. }: &SourceEntry,
     folder: &Path,
     views: impl Fn(Option<Bounds>) -> Vec<View>,
     progress: &Progress,
@@ -72,7 +71,7 @@ fn pack_source(
     if matches!(name, SourceName::World | SourceName::Demo(_)) {
         return Ok(name.clone());
     }
-    let opened = source::open(name, options)?;
+    let opened = mapsieve_sources::open(name, options)?;
     fs::create_dir_all(folder)?;
     match (opened, name) {
         (Source::Tiles(tiles), _) => {
@@ -81,7 +80,7 @@ fn pack_source(
             progress.total.fetch_add(wanted.len() as u64, Relaxed);
             write_mbtiles(&path, &*tiles, &wanted, progress).map(|()| SourceName::Path(path))
         }
-        (_, SourceName::Url(url)) => source::download(url, options, folder).map(SourceName::Path),
+        (_, SourceName::Url(url)) => mapsieve_sources::download(url, options, folder).map(SourceName::Path),
         (_, SourceName::Path(path)) => {
             copy_files(name, path, folder).map(|copy| SourceName::Path(copy(path)))
         }
@@ -95,7 +94,7 @@ fn pack_source(
     }
 }
 
-/// With all their ancestors, which stand in wherever the camera strays.
+/// The tiles that some views show, with all their ancestors, which stand in wherever the camera strays.
 fn needed_tiles(source: &dyn TileSource, views: &[View]) -> Result<Vec<TileId>> {
     let of_views = |set: &TileSet| {
         let ideal =
@@ -118,7 +117,7 @@ fn needed_tiles(source: &dyn TileSource, views: &[View]) -> Result<Vec<TileId>> 
 /// Returns where a path below `root` has gone.
 fn copy_files(name: &SourceName, root: &Path, folder: &Path) -> Result<impl Fn(&Path) -> PathBuf + use<>> {
     let root =
-        root.ancestors().find(|own| own.exists() || own.as_os_str().is_empty()).unwrap_or(root).to_owned();
+        root.ancestors().find(|base| base.exists() || base.as_os_str().is_empty()).unwrap_or(root).to_owned();
     let title = std::path::absolute(root.join("."))?.file_name().unwrap_or("files".as_ref()).to_owned();
     let home = folder.join(title);
     let copy_of = move |path: &Path| match path.strip_prefix(&root) {
@@ -126,11 +125,13 @@ fn copy_files(name: &SourceName, root: &Path, folder: &Path) -> Result<impl Fn(&
         Ok(rest) => home.join(rest),
         Err(_) => home.with_file_name(path.file_name().unwrap_or_default()),
     };
-    for file in source::files_of(name) {
-        let is_shapefile = file.extension().is_some_and(|own| own.eq_ignore_ascii_case("shp"));
-        let extensions =
-            SIDECARS.iter().filter(|_| is_shapefile).flat_map(|own| [own.to_lowercase(), own.to_uppercase()]);
-        let sidecars: Vec<_> = extensions.map(|own| file.with_extension(own)).collect();
+    for file in mapsieve_sources::files_of(name) {
+        let is_shapefile = mapsieve_io::has_extension(&file, &["shp"]);
+        let extensions = SIDECARS
+            .iter()
+            .filter(|_| is_shapefile)
+            .flat_map(|suffix| [suffix.to_lowercase(), suffix.to_uppercase()]);
+        let sidecars: Vec<_> = extensions.map(|suffix| file.with_extension(suffix)).collect();
         for path in sidecars.iter().chain([&file]).filter(|path| path.is_file()) {
             let copy = copy_of(path);
             copy.parent().map_or(Ok(()), fs::create_dir_all)?;

@@ -2,16 +2,20 @@ mod files;
 mod tile_containers;
 mod tile_servers;
 
-use std::ffi::OsStr;
-use std::sync::Arc;
+use std::ffi::{OsStr};
+use std::sync::{Arc};
 
-use mapsieve_core::Result;
-use mapsieve_core::testing::assert_refused;
-use mapsieve_geo::TileId;
-use mapsieve_io::SourceOptions;
-use mapsieve_tiles::TileSource;
+use mapsieve_core::{Result};
+use mapsieve_core::testing::{assert_refused};
+use mapsieve_geo::{TileId};
+use mapsieve_io::{SourceOptions, Timeouts};
+use mapsieve_tiles::{TileSource};
 
-use crate::Source;
+use crate::{Source};
+
+fn short_timeouts() -> SourceOptions {
+    SourceOptions { timeouts: Timeouts::short(), ..Default::default() }
+}
 
 fn open_with(name: impl AsRef<OsStr>, options: &SourceOptions) -> Result<Arc<dyn TileSource>> {
     let Source::Tiles(tiles) = crate::open(&name.as_ref().into(), options)? else { panic!("not tiles") };
@@ -19,7 +23,7 @@ fn open_with(name: impl AsRef<OsStr>, options: &SourceOptions) -> Result<Arc<dyn
 }
 
 fn open(name: impl AsRef<OsStr>) -> Result<Arc<dyn TileSource>> {
-    open_with(name, &SourceOptions::default())
+    open_with(name, &short_timeouts())
 }
 
 /// The name of the tile's first layer.

@@ -1,19 +1,19 @@
-use std::collections::HashMap;
+use std::collections::{HashMap};
 use std::io::{Read, Write};
-use std::net::TcpListener;
-use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::SeqCst;
+use std::net::{TcpListener};
+use std::sync::{Arc};
+use std::sync::atomic::{AtomicUsize};
+use std::sync::atomic::Ordering::{SeqCst};
 use std::time::{Duration, Instant};
 
-use mapsieve_core::Progress;
-use mapsieve_io::SourceOptions;
+use mapsieve_core::{Progress};
+use mapsieve_io::{SourceOptions};
 use mapsieve_tiles::testing::{Server, gzip, id, named, pmtiles};
-use parking_lot::Mutex;
+use parking_lot::{Mutex};
 
-use super::{assert_refused, name_at, open, open_with};
-use crate::Source;
+use crate::{Source};
 use crate::summary::{Scope, summarize};
+use super::{assert_refused, name_at, open, open_with, short_timeouts};
 
 #[test]
 fn a_remote_archive_is_read_in_ranges() {
@@ -146,7 +146,7 @@ fn a_stall_before_or_within_an_answer_ends_in_an_error_without_the_token() {
     let wait = |(path, reply): (&'static str, Vec<u8>)| {
         std::thread::spawn(move || {
             let url = format!("{}{path}?token=secret", raw_server(vec![reply], true));
-            let outcome = crate::open(&url.as_str().into(), &SourceOptions::default()).and_then(|source| {
+            let outcome = crate::open(&url.as_str().into(), &short_timeouts()).and_then(|source| {
                 match source {
                     // The second tile does not wait again.
                     Source::Tiles(tiles) => {

@@ -13,33 +13,35 @@ use mapsieve_render::store::PointSet;
 use rayon::prelude::*;
 
 use super::features::{Features, Run};
-use super::room::check_host_memory;
+use crate::host_memory::check_host_memory;
 
-/// With their leaves.
+/// The bytes of a point, with its share of the leaves.
 const POINT_BYTES: u64 = 10;
 
-/// As they are made, and again in Morton order.
+/// The bytes of a building as it is made, and again in Morton order.
 const BUILDING_BYTES: u64 = 480;
 
-/// It blocks, so it belongs on a worker. Also returns the box that the first view shows.
-pub fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
+/// Makes a scene, and the box that its first view shows. It blocks, so it belongs on a worker.
+pub(crate) fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
     let count = u64::from(demo.count);
     let each = if demo.pattern == Pattern::Buildings { BUILDING_BYTES } else { POINT_BYTES };
     check_host_memory(count, count * each, gpu.free_host_bytes())?;
     PointSet::check_capacity(gpu, count)?;
-    let (set, feature_index) = match demo.pattern {
+    let (set, index) = match demo.pattern {
         Pattern::Buildings => {
             let towns = Towns::new(demo.count);
             let run = |town: usize| {
-                Run::new(towns.rows_of(town).start.into(), Drawable::of(&towns.buildings(town)), None).0
+                let (run, _) =
+                    Run::new(towns.rows_of(town).start.into(), Drawable::of(&towns.buildings(town)), None);
+                run
             };
-            let runs = (0..towns.len()).into_par_iter().map(run).collect();
-            // The largest town, since the whole world would show only specks.
+            let runs: Vec<_> = (0..towns.len()).into_par_iter().map(run).collect();
+            // The first view is of the largest town, since the whole world would show only specks.
             let first_view = towns.buildings(0).extent().map_or(Rect::EMPTY, Rect::of);
-            return Ok((
-                Features::indexed(gpu, runs, false, RowSource::of_demo(DemoTable::Towns(towns)))?,
-                first_view,
-            ));
+            let mut features =
+                Features::indexed(gpu, &runs, false, RowSource::of_demo(DemoTable::Towns(towns)))?;
+            drop(runs);
+            return features.preload().map(|()| (features, first_view));
         }
         Pattern::Moving => (PointSet::moving(gpu, demo.in_morton_order())?, None),
         Pattern::Points | Pattern::Uniform | Pattern::Pixel => {
@@ -51,14 +53,14 @@ pub fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
         }
     };
     let (extent, mut features) = (set.extent(), Features::of_points(gpu, set)?);
-    features.feature_index = feature_index;
+    features.index = index;
     Ok((features, extent))
 }
 
 /// The scenes that the window offers, as large as this machine opens in a few seconds.
 pub fn offered(gpu: &Gpu) -> [(&'static str, Demo); 3] {
     let cores = rayon::current_num_threads() as u64;
-    let room = gpu.free_host_bytes().min(gpu.budget()) / 2;
+    let free_bytes = gpu.free_host_bytes().min(gpu.budget()) / 2;
     let slowness = if gpu.is_software() { 10 } else { 1 };
     let sized = |pattern, most: u64| {
         let steps = (3..=9).flat_map(|power| [1, 2, 5].map(|step| step * 10_u64.pow(power)));
@@ -69,16 +71,16 @@ pub fn offered(gpu: &Gpu) -> [(&'static str, Demo); 3] {
             "points",
             sized(
                 Pattern::Points,
-                (room / POINT_BYTES).min(cores * 64_000_000 / slowness).min(1_000_000_000),
+                (free_bytes / POINT_BYTES).min(cores * 64_000_000 / slowness).min(1_000_000_000),
             ),
         ),
         (
             "buildings",
             sized(
                 Pattern::Buildings,
-                (room / BUILDING_BYTES).min(cores * 700_000).min(10_000_000 / slowness),
+                (free_bytes / BUILDING_BYTES).min(cores * 700_000).min(10_000_000 / slowness),
             ),
         ),
-        ("moving points", sized(Pattern::Moving, (room / 1000).min(5_000_000 / slowness / slowness))),
+        ("moving points", sized(Pattern::Moving, (free_bytes / 1000).min(5_000_000 / slowness / slowness))),
     ]
 }

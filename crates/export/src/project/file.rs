@@ -5,22 +5,25 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use mapsieve_core::{Error, Result};
-use mapsieve_engine::tour::Stop;
-use mapsieve_engine::{Framing, LayerSettings, Role, StyleFile};
+use mapsieve_document::{
+    Appearance, CameraSetting, Document, Framing, LayerSettings, Role, SourceEntry, Stop, StyleFile,
+};
+use mapsieve_engine::open_style;
 use mapsieve_geo::{Bounds, LonLat, MAX_ZOOM};
 use mapsieve_io::atomic_file::{folder_of, write_atomically};
-use mapsieve_io::{Header, Scheme, SourceName, SourceOptions, text_file};
+use mapsieve_io::{Header, Scheme, SourceName, SourceOptions, has_extension, text_file};
 use mapsieve_style::{Color, PointMode, Shade, Theme};
 use serde::{Deserialize, Serialize};
 
-use super::{BUILT_IN_TOUR, Listed, Project};
+/// The name of the project inside the program.
+pub const BUILT_IN_TOUR: &str = "builtin:tour";
 
 const VERSION: i64 = 1;
 const MAX_MEBIBYTES: u64 = 256;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Stored {
+struct ProjectFile {
     version: i64,
     center: Option<[f64; 2]>,
     zoom: Option<f64>,
@@ -30,27 +33,27 @@ struct Stored {
     background: Option<Color>,
     /// A MapLibre style: a path from the project's folder, or a URL.
     style: Option<String>,
-    /// Every layer in its own colour.
+    /// Draws each layer in one colour, whatever style there is.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     plain: bool,
     /// In paint order.
     #[serde(rename = "source")]
-    sources: Vec<Entry>,
+    sources: Vec<StoredSource>,
     #[serde(rename = "stop", skip_serializing_if = "Vec::is_empty")]
     stops: Vec<Stop>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Entry {
-    /// As on the command line, but from the project's folder.
+struct StoredSource {
+    /// The source's name as on the command line, with paths taken from the project's folder.
     open: String,
     /// Further files of the same layer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     with: Vec<String>,
     /// GeoJSON or TileJSON itself, to which `open` then only gives a name.
     json: Option<String>,
-    /// Its name among the style's sources.
+    /// The source's name among the style's sources.
     in_style: Option<String>,
     attribution: Option<String>,
     role: Role,
@@ -70,7 +73,7 @@ struct Entry {
 
 fn relative(path: &Path, folder: &Path) -> Result<String> {
     let path = std::path::absolute(path)?;
-    // As far as it exists: the rest may be a pattern, or missing.
+    // The path is resolved as far as it exists, since the rest may be a pattern, or missing.
     let real = path
         .ancestors()
         .skip(1)
@@ -88,8 +91,8 @@ fn relative(path: &Path, folder: &Path) -> Result<String> {
     })
 }
 
-/// As on the command line, but from the project's folder. There is more than one for a group of files.
-fn words_of(name: &SourceName, folder: &Path) -> Result<Vec<String>> {
+/// A source's name as on the command line, with paths taken from `folder`. A group of files has several.
+fn stored_names(name: &SourceName, folder: &Path) -> Result<Vec<String>> {
     Ok(match name {
         SourceName::Stdin => {
             return Err(Error::usage("standard input cannot be opened again; export it, and open that"));
@@ -101,19 +104,30 @@ fn words_of(name: &SourceName, folder: &Path) -> Result<Vec<String>> {
     })
 }
 
-fn name_in(folder: &Path, word: &str) -> SourceName {
+fn resolve_name(folder: &Path, word: &str) -> SourceName {
     match SourceName::from(word) {
         SourceName::Path(_) => SourceName::Path(folder.join(word)),
         name => name,
     }
 }
 
-impl Entry {
-    fn of(source: &Listed, folder: &Path) -> Result<Self> {
-        let mut names = words_of(&source.name, folder)?;
+impl StoredSource {
+    fn of(source: &SourceEntry, folder: &Path) -> Result<Self> {
+        let mut names = stored_names(&source.name, folder)?;
         // Headers are left out, since they often hold secrets.
-        let SourceOptions { scheme, layers, crs, x, y, geometry, bbox, in_style, attribution, headers: _ } =
-            source.options.clone();
+        let SourceOptions {
+            scheme,
+            layers,
+            crs,
+            x,
+            y,
+            geometry,
+            bbox,
+            in_style,
+            attribution,
+            headers: _,
+            timeouts: _,
+        } = source.options.clone();
         Ok(Self {
             open: names.remove(0),
             with: names,
@@ -125,7 +139,7 @@ impl Entry {
             in_style,
             attribution,
             role: source.role,
-            hidden: source.hidden,
+            hidden: source.visible == Some(false),
             only_layers: layers,
             scheme,
             crs: crs.map(|crs| crs.text().into()),
@@ -137,12 +151,12 @@ impl Entry {
         })
     }
 
-    fn resolve(self, folder: &Path, headers: &[Header]) -> Result<Listed> {
-        let name = match (name_in(folder, &self.open), self.json) {
+    fn resolve(self, folder: &Path, headers: &[Header]) -> Result<SourceEntry> {
+        let name = match (resolve_name(folder, &self.open), self.json) {
             _ if self.open.is_empty() => return Err(Error::malformed("a source lacks its 'open'")),
             (_, Some(json)) => SourceName::Inline { title: self.open, json: json.into() },
             (SourceName::Path(first), None) if !self.with.is_empty() => SourceName::Group(
-                [first].into_iter().chain(self.with.iter().map(|own| folder.join(own))).collect(),
+                [first].into_iter().chain(self.with.iter().map(|path| folder.join(path))).collect(),
             ),
             (name, None) => name,
         };
@@ -160,80 +174,95 @@ impl Entry {
             bbox: bbox.transpose()?,
             in_style: self.in_style,
             attribution: self.attribution,
+            ..Default::default()
         };
-        Ok(Listed { name, options, role: self.role, hidden: self.hidden, layers: self.layers })
+        let mut entry = SourceEntry::new(name, options, self.role);
+        (entry.visible, entry.layers) = (self.hidden.then_some(false), self.layers);
+        Ok(entry)
     }
 }
 
-impl Project {
-    pub fn save(&self, path: &Path) -> Result<()> {
-        write_atomically(path, |file| {
-            // Links are followed, since `..` follows them.
-            let folder = folder_of(path).canonicalize()?;
-            let stored = Stored {
-                version: VERSION,
-                center: self.framing.center.map(|center| [center.lon, center.lat]),
-                zoom: self.framing.zoom,
-                mode: self.modes.0,
-                shade: self.modes.1,
-                theme: self.theme,
-                background: self.background,
-                style: self
-                    .style
-                    .as_ref()
-                    .map(|own| words_of(&own.name, &folder))
-                    .transpose()?
-                    .map(|own| own.concat()),
-                plain: self.is_plain,
-                sources: self
-                    .sources
-                    .iter()
-                    .map(|source| Entry::of(source, &folder))
-                    .collect::<Result<_>>()?,
-                stops: self.stops.clone(),
-            };
-            Ok(file.write_all(toml::to_string(&stored).map_err(Error::io)?.as_bytes())?)
-        })
-    }
+/// The path of a source that is a project.
+pub fn path_of(name: &SourceName) -> Option<&Path> {
+    let SourceName::Path(path) = name else { return None };
+    (has_extension(path, &["toml"]) || path == BUILT_IN_TOUR).then_some(path)
+}
 
-    /// `headers` go to the servers of its sources.
-    pub fn open(path: &Path, headers: &[Header]) -> Result<Self> {
-        let attempt = || {
-            let kept = (path != BUILT_IN_TOUR).then(|| PathBuf::from(path));
-            let text = kept.as_ref().map(|path| text_file::read(path, MAX_MEBIBYTES)).transpose()?;
-            let stored = Stored::parse(text.as_deref().unwrap_or(mapsieve_assets::TOUR))?;
-            let folder = path.parent().unwrap_or(Path::new(""));
-            let style =
-                stored.style.map(|own| StyleFile::open(&name_in(folder, &own), headers)).transpose()?;
-            let sources = match &style {
-                Some(style) if stored.sources.is_empty() => Listed::of_style(style, headers)?,
-                _ => stored
-                    .sources
-                    .into_iter()
-                    .map(|entry| entry.resolve(folder, headers))
-                    .collect::<Result<_>>()?,
-            };
-            Ok(Self {
-                path: kept,
-                sources,
-                stops: stored.stops,
+/// The sources that a style names, as data.
+pub fn style_sources(file: &StyleFile, headers: &[Header]) -> Result<Vec<SourceEntry>> {
+    let sources = mapsieve_sources::sources_of(&file.style, &file.name, headers)
+        .map_err(|error| error.about(&file.name))?;
+    Ok(sources.into_iter().map(|(name, options)| SourceEntry::new(name, options, Role::Data)).collect())
+}
+
+/// Writes a project file. For a map that is open, pass what [`Engine::resolve`](mapsieve_engine::Engine::resolve) returns.
+pub fn save(document: &Document, path: &Path) -> Result<()> {
+    write_atomically(path, |file| {
+        // Links are followed, since `..` follows them.
+        let folder = folder_of(path).canonicalize()?;
+        let (appearance, framing) = (&document.appearance, document.camera.framing());
+        let style = appearance.style.as_ref().map(|file| stored_names(&file.name, &folder)).transpose()?;
+        let stored = ProjectFile {
+            version: VERSION,
+            center: framing.center.map(|center| [center.lon, center.lat]),
+            zoom: framing.zoom,
+            mode: appearance.point_mode,
+            shade: appearance.shade,
+            theme: appearance.theme,
+            background: appearance.background,
+            style: style.map(|names| names.concat()),
+            plain: appearance.is_plain,
+            sources: document
+                .sources
+                .iter()
+                .map(|source| StoredSource::of(source, &folder))
+                .collect::<Result<_>>()?,
+            stops: document.stops.clone(),
+        };
+        Ok(file.write_all(toml::to_string(&stored).map_err(Error::io)?.as_bytes())?)
+    })
+}
+
+/// Reads a project file and its style. `headers` go to the servers of its sources.
+pub fn open(path: &Path, headers: &[Header]) -> Result<Document> {
+    let attempt = || {
+        let on_disk = (path != BUILT_IN_TOUR).then(|| PathBuf::from(path));
+        let text = on_disk.as_ref().map(|path| text_file::read(path, MAX_MEBIBYTES)).transpose()?;
+        let stored = ProjectFile::parse(text.as_deref().unwrap_or(mapsieve_assets::TOUR))?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let style = stored.style.map(|name| open_style(&resolve_name(folder, &name), headers)).transpose()?;
+        let mut sources = match &style {
+            Some(style) if stored.sources.is_empty() => style_sources(style, headers)?,
+            _ => stored
+                .sources
+                .into_iter()
+                .map(|source| source.resolve(folder, headers))
+                .collect::<Result<_>>()?,
+        };
+        sources.sort_by_key(|source| source.role == Role::Data);
+        let ProjectFile { mode: point_mode, shade, theme, background, plain: is_plain, zoom, .. } = stored;
+        let center = stored.center.map(|[lon, lat]| LonLat { lon, lat });
+        Ok(Document {
+            sources,
+            appearance: Appearance {
+                theme,
+                background,
+                point_mode,
+                shade,
                 style,
-                is_plain: stored.plain,
-                framing: Framing {
-                    center: stored.center.map(|[lon, lat]| LonLat { lon, lat }),
-                    zoom: stored.zoom,
-                    bbox: None,
-                },
-                modes: (stored.mode, stored.shade),
-                theme: stored.theme,
-                background: stored.background,
-            })
-        };
-        attempt().map_err(|error: Error| error.about(path.display()))
-    }
+                is_plain,
+                ..Default::default()
+            },
+            stops: stored.stops,
+            path: on_disk,
+            camera: CameraSetting::fit(Framing { center, zoom, bbox: None }),
+            ..Default::default()
+        })
+    };
+    attempt().map_err(|error: Error| error.about(path.display()))
 }
 
-impl Stored {
+impl ProjectFile {
     fn parse(text: &str) -> Result<Self> {
         let located = |error: toml::de::Error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
@@ -269,7 +298,7 @@ impl Stored {
     }
 }
 
-/// A setting with NaN would never equal itself, and so never be done.
+/// The key of a value that is NaN. A setting with NaN would never equal itself, and so never be done.
 fn key_of_nan<'a>(key: &'a str, value: &'a toml::Value) -> Option<&'a str> {
     match value {
         toml::Value::Float(number) => number.is_nan().then_some(key),
@@ -286,35 +315,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_map_is_carried_over_from_a_lost_device_to_the_same_picture() {
-        let options = mapsieve_compute::gpu::GpuOptions::default();
-        let [mut old, mut new] = [(); 2]
-            .map(|()| Viewer::new(&mapsieve_compute::gpu::Gpu::new(&options).unwrap(), || ()).unwrap());
-        old.map.open(SourceName::World, SourceOptions::default(), Role::Basemap);
-        old.map.open("demo:points:5k".into(), SourceOptions::default(), Role::Data).asked.filter =
-            "value > 20".into();
-        let picture = |viewer: &mut Viewer| {
-            viewer.draw_complete([200, 150].into(), 1.0).and_then(|_| viewer.renderer.read_picture())
-        };
-        let before = picture(&mut old).unwrap();
-        assert_eq!(old.gpu.replacement_budget(), None);
-        old.gpu.device().destroy();
-        assert_eq!(old.gpu.replacement_budget(), Some(old.gpu.budget()));
-        Project::carry_over(&old.map, &mut new.map);
-        assert!(picture(&mut new).unwrap() == before);
-    }
-
-    #[test]
     fn the_built_in_tour_needs_no_download_and_is_saved_as_it_was_read() {
-        let (tour, folder) =
-            (Project::open(BUILT_IN_TOUR.as_ref(), &[]).unwrap(), tempfile::tempdir().unwrap());
+        let (tour, folder) = (open(BUILT_IN_TOUR.as_ref(), &[]).unwrap(), tempfile::tempdir().unwrap());
         assert!(
             tour.sources.iter().all(|source| matches!(source.name, SourceName::World | SourceName::Demo(_)))
         );
-        tour.save(&folder.path().join("a.toml")).unwrap();
+        save(&tour, &folder.path().join("a.toml")).unwrap();
         assert!(
-            tour.stops.len() > 3
-                && Project::open(&folder.path().join("a.toml"), &[]).unwrap().stops == tour.stops
+            tour.stops.len() > 3 && open(&folder.path().join("a.toml"), &[]).unwrap().stops == tour.stops
         );
     }
 
@@ -329,10 +337,10 @@ mod tests {
         )
         .unwrap();
         let mut viewer = Viewer::new(&mapsieve_compute::gpu::testing::gpu(), || ()).unwrap();
-        Project::open(&first, &[]).unwrap().apply(&mut viewer.map);
+        viewer.start_with(open(&first, &[]).unwrap());
         viewer.load(glam::UVec2::splat(64), 1.0).unwrap();
-        assert!(viewer.map.notices()[0].text.contains("gone.csv"));
-        Project::of(&viewer.map).save(&second).unwrap();
+        assert!(viewer.engine.notices()[0].text.contains("gone.csv"));
+        save(&viewer.engine.resolve(viewer.document()), &second).unwrap();
         let text = std::fs::read_to_string(second).unwrap();
         assert!(text.contains("open = \"../gone.csv\"") && text.contains("where = \"a > 1\""), "{text}");
     }

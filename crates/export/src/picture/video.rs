@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use glam::UVec2;
 use mapsieve_core::{Error, Progress, Result};
-use mapsieve_engine::tour::Tour;
+use mapsieve_document::{Decorations, Edit};
+use mapsieve_engine::tour::{Leg, Tour};
 use mapsieve_engine::{LabelFade, Viewer};
 use mapsieve_io::atomic_file::{AtomicFile, AtomicFolder};
 use mapsieve_render::draw::Image;
@@ -23,62 +24,71 @@ pub struct VideoOptions<'a> {
     pub frames_per_second: u32,
 }
 
-/// Returns the number of frames.
-pub fn film(
+/// Flies a tour and writes its frames. Returns their number.
+pub fn record_video(
     viewer: &mut Viewer,
     tour: &mut Tour,
-    filming: VideoOptions<'_>,
+    options: VideoOptions<'_>,
     progress: &Progress,
 ) -> Result<u64> {
-    let VideoOptions { destination, poster, frames_per_second } = filming;
-    let is_video = destination.extension().is_some_and(|own| own.eq_ignore_ascii_case("mp4"));
+    let VideoOptions { destination, poster, frames_per_second } = options;
+    let is_video = mapsieve_io::has_extension(destination, &["mp4"]);
     let of_output = |error: Error| error.about(format_args!("cannot write {}", destination.display()));
-    let mut reel = if is_video {
-        Encoder::start(filming).map(Reel::Video)
+    let mut sink = if is_video {
+        Encoder::start(options).map(FrameSink::Video)
     } else {
-        AtomicFolder::beside(destination, is_frame).map(Reel::Frames)
+        AtomicFolder::beside(destination, is_frame).map(FrameSink::Frames)
     }
     .map_err(of_output)?;
     let frames = tour.frames(frames_per_second);
     progress.total.store(frames.clone().count() as u64, Relaxed);
-    viewer.map.fading = LabelFade::Exact;
+    viewer.engine.label_fade = LabelFade::Exact;
     let (mut picture, mut at_rest) = (Image { size: poster.size, pixels: Vec::new() }, None);
     for (index, (leg, seconds)) in (0_u64..).zip(frames) {
         if at_rest != Some(leg.to) {
-            // Twice, since layers and columns that come with the view are posed too.
-            tour.pose(&mut viewer.map, leg, seconds);
+            // Layers and columns that come with the view have to be posed too.
+            pose(viewer, tour, leg, seconds);
             poster.load(viewer, |_| ())?;
-            tour.pose(&mut viewer.map, leg, seconds);
+            pose(viewer, tour, leg, seconds);
             picture = poster
                 .image(viewer, index as f64 / f64::from(frames_per_second))
                 .map_err(|error| error.about(format_args!("on the way to stop {}", leg.to + 1)))?;
-            let is_still =
-                seconds >= leg.seconds && !viewer.map.labels().is_fading() && !viewer.map.is_moving();
+            let is_still = seconds >= leg.seconds && !viewer.engine.is_animated();
             at_rest = is_still.then_some(leg.to);
         }
-        reel.add(index, &picture).map_err(of_output)?;
+        sink.add(index, &picture).map_err(of_output)?;
         progress.done.store(index + 1, Relaxed);
     }
-    match reel {
-        Reel::Frames(folder) => folder.publish(),
-        Reel::Video(encoder) => encoder.finish(),
+    match sink {
+        FrameSink::Frames(folder) => folder.publish(),
+        FrameSink::Video(encoder) => encoder.finish(),
     }
     .map_err(of_output)?;
     Ok(progress.total.load(Relaxed))
 }
 
+/// Sets the camera, the layers and the caption for so many `seconds` into a leg.
+fn pose(viewer: &mut Viewer, tour: &mut Tour, leg: Leg, seconds: f64) {
+    let decorations =
+        Decorations { caption: tour.caption(leg, seconds), ..viewer.document().decorations.clone() };
+    let layers = tour.layer_edits(&viewer.engine, leg, seconds);
+    viewer.apply_all(
+        [Edit::SetCamera(leg.camera(seconds)), Edit::SetDecorations(decorations)].into_iter().chain(layers),
+    );
+}
+
 fn is_frame(name: &str) -> bool {
     name.strip_prefix("frame-")
         .and_then(|rest| rest.strip_suffix(".png"))
-        .is_some_and(|own| own.parse::<u64>().is_ok())
+        .is_some_and(|number| number.parse::<u64>().is_ok())
 }
 
-enum Reel {
+enum FrameSink {
     Frames(AtomicFolder),
     Video(Encoder),
 }
 
-impl Reel {
+impl FrameSink {
     fn add(&mut self, index: u64, picture: &Image) -> Result<()> {
         match self {
             Self::Video(encoder) => encoder.add(picture),
@@ -97,16 +107,16 @@ impl Reel {
 }
 
 struct Encoder {
-    ffmpeg: Running,
-    /// A file, since a full pipe would stop ffmpeg.
-    complaints: File,
+    ffmpeg: ChildGuard,
+    /// What ffmpeg prints goes to a file, since a full pipe would stop ffmpeg.
+    stderr: File,
     atomic_file: AtomicFile,
 }
 
-/// It is stopped when it is dropped.
-struct Running(Child);
+/// Kills a process when it is dropped.
+struct ChildGuard(Child);
 
-impl Drop for Running {
+impl Drop for ChildGuard {
     fn drop(&mut self) {
         _ = self.0.kill();
         _ = self.0.wait();
@@ -115,7 +125,7 @@ impl Drop for Running {
 
 impl Encoder {
     fn start(VideoOptions { destination, poster, frames_per_second }: VideoOptions<'_>) -> Result<Self> {
-        let (atomic_file, complaints, UVec2 { x, y }) =
+        let (atomic_file, stderr, UVec2 { x, y }) =
             (AtomicFile::beside(destination)?, tempfile::tempfile()?, poster.size);
         let options = format!(
             "-v error -y -f rawvideo -pix_fmt rgba -s {x}x{y} -r {frames_per_second} -i - \
@@ -124,17 +134,15 @@ impl Encoder {
         );
         let mut command = Command::new("ffmpeg");
         command.args(options.split_whitespace()).arg(std::path::absolute(atomic_file.path())?);
-        let ffmpeg = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(complaints.try_clone()?)
-            .spawn()
-            .map_err(|cause| {
-                Error::io("ffmpeg does not start")
-                    .caused_by(cause)
-                    .with_advice("install it, or name a folder to get PNG frames")
-            })?;
-        Ok(Self { ffmpeg: Running(ffmpeg), complaints, atomic_file })
+        let ffmpeg =
+            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(stderr.try_clone()?).spawn().map_err(
+                |cause| {
+                    Error::io("ffmpeg does not start")
+                        .caused_by(cause)
+                        .with_advice("install it, or name a folder to get PNG frames")
+                },
+            )?;
+        Ok(Self { ffmpeg: ChildGuard(ffmpeg), stderr, atomic_file })
     }
 
     fn add(&mut self, picture: &Image) -> Result<()> {
@@ -147,10 +155,10 @@ impl Encoder {
         if self.ffmpeg.0.wait()?.success() {
             return Ok(());
         }
-        let mut complaints = String::new();
-        self.complaints.rewind()?;
-        (&self.complaints).take(2000).read_to_string(&mut complaints)?;
-        Err(Error::io(format!("ffmpeg failed: {}", complaints.lines().next().unwrap_or_default())))
+        let mut text = String::new();
+        self.stderr.rewind()?;
+        (&self.stderr).take(2000).read_to_string(&mut text)?;
+        Err(Error::io(format!("ffmpeg failed: {}", text.lines().next().unwrap_or_default())))
     }
 
     fn finish(mut self) -> Result<()> {

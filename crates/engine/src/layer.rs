@@ -1,0 +1,121 @@
+//! One layer of an open source: its settings in effect, and what has been derived from them.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use mapsieve_document::{Edit, LayerQuery, LayerSettings, Role, SourceEntry, SourceId};
+use mapsieve_render::draw::LayerId;
+use mapsieve_style::LayerStyle;
+
+use crate::pipeline::AttributePipeline;
+
+/// A part of the query that the command line shares among all layers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum QueryPart {
+    Label,
+    Filter,
+    Color,
+    Size,
+    Time,
+}
+
+impl QueryPart {
+    pub const ALL: [Self; 5] = [Self::Label, Self::Filter, Self::Color, Self::Size, Self::Time];
+
+    /// The field that this part of a query names. The typed filter names none.
+    pub fn field(self, query: &LayerQuery) -> Option<&str> {
+        match self {
+            Self::Label => query.label_by.as_deref(),
+            Self::Filter => None,
+            Self::Color => query.color_by.as_ref().map(|encoding| &*encoding.field),
+            Self::Size => query.size_by.as_ref().map(|encoding| &*encoding.field),
+            Self::Time => query.time.as_ref().map(|time| &*time.start),
+        }
+    }
+
+    pub fn is_in(self, query: &LayerQuery) -> bool {
+        self.field(query).is_some() || (self == Self::Filter && !query.filter.is_empty())
+    }
+
+    fn clear(self, query: &mut LayerQuery) {
+        match self {
+            Self::Label => query.label_by = None,
+            Self::Filter => query.filter.clear(),
+            Self::Color => query.color_by = None,
+            Self::Size => query.size_by = None,
+            Self::Time => query.time = None,
+        }
+    }
+}
+
+/// A number that no other layer or source has.
+pub fn next_serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Relaxed)
+}
+
+pub struct Layer {
+    pub id: LayerId,
+    pub source: SourceId,
+    pub name: String,
+    /// The document's settings, with the defaults that follow from the data.
+    pub settings: LayerSettings,
+    /// The default look of the layer, as `settings` change it.
+    pub style: LayerStyle,
+    /// The number of features that are loaded.
+    pub resident: u64,
+    /// Whether it has polygons that can be shown without their fill.
+    pub has_outlines: bool,
+    pub pipeline: AttributePipeline,
+    /// Says which parts of the shared query were dropped, and why.
+    pub notes: Vec<String>,
+    /// Its polygons lie over points, so by default they are not filled.
+    pub(crate) is_over_points: bool,
+    pub(crate) shares_query: bool,
+    /// The parts of the shared query that it lacks the fields for.
+    pub(crate) dropped: Vec<QueryPart>,
+}
+
+impl Layer {
+    pub(crate) fn new(entry: &SourceEntry, name: &str, style: LayerStyle) -> Self {
+        let mut layer = Self {
+            id: LayerId(next_serial()),
+            source: entry.id,
+            name: name.into(),
+            settings: LayerSettings::default(),
+            style,
+            resident: 0,
+            has_outlines: false,
+            pipeline: AttributePipeline::default(),
+            notes: Vec::new(),
+            is_over_points: false,
+            shares_query: false,
+            dropped: Vec::new(),
+        };
+        layer.sync(entry);
+        layer
+    }
+
+    /// Derives the settings in effect from the document's entry for the layer's source.
+    pub(crate) fn sync(&mut self, entry: &SourceEntry) {
+        let mut settings = entry.settings_of(&self.name);
+        self.shares_query = entry.shares_query_with(&self.name);
+        self.dropped.iter().filter(|_| self.shares_query).for_each(|part| part.clear(&mut settings.query));
+        settings.filled = settings.filled.or(self.is_over_points.then_some(false));
+        self.style.visible = !settings.hidden;
+        self.style.custom_color = settings.color;
+        self.style.opacity = settings.opacity();
+        self.style.filled = settings.filled.unwrap_or(true);
+        self.pipeline.set_query(if entry.role == Role::Data {
+            settings.query.clone()
+        } else {
+            LayerQuery::default()
+        });
+        self.settings = settings;
+    }
+
+    /// The edit that gives the layer these settings.
+    pub fn edit(&self, settings: LayerSettings) -> Edit {
+        Edit::SetLayer { source: self.source, layer: self.name.clone(), settings: settings.into() }
+    }
+}

@@ -1,0 +1,95 @@
+//! A set of points on the map, and what it takes for the view to have all of them.
+
+use mapsieve_core::{Revision, Task, Waker};
+use mapsieve_geo::View;
+use mapsieve_render::draw::{LayerId, PointLayer};
+use mapsieve_render::passes::points::{
+    CpuCounts, CpuFallback, PointAttributes, PointRenderParams, PointView,
+};
+use mapsieve_render::store::{Paging, PointSet};
+
+pub struct PagedPoints {
+    pub set: PointSet,
+    pub(crate) attributes: PointAttributes,
+    /// How far the GPU has the chunks that the view needs.
+    pub(crate) paging: Paging,
+    pub(crate) revision: Revision,
+    view: Option<PointView>,
+    cpu_counts: Task<CpuFallback, CpuCounts>,
+}
+
+impl PagedPoints {
+    pub(crate) fn new(set: PointSet) -> Self {
+        Self {
+            set,
+            attributes: PointAttributes::default(),
+            paging: Paging::InProgress,
+            revision: Revision::next(),
+            view: None,
+            cpu_counts: Task::default(),
+        }
+    }
+
+    /// Uploads a frame's share of the chunks that `view` needs. Without a view the points are hidden.
+    pub(crate) fn page_in(&mut self, view: Option<View>, params: PointRenderParams) {
+        self.view = view.and_then(|view| PointView::new(view, self.attributes.applied_to(params)));
+        let has_uploaded;
+        (self.paging, has_uploaded) =
+            self.set.page_in(|chunks| self.view.map_or(Vec::new(), |view| view.wanted(chunks)));
+        if has_uploaded {
+            self.revision.advance();
+        }
+        if has_uploaded || self.paging != Paging::OverBudget {
+            self.cpu_counts = Task::default();
+        }
+    }
+
+    /// If the budget has no room for some chunks, has the CPU count those once the camera rests.
+    pub(crate) fn count_missing(&mut self, is_at_rest: bool, waker: &Waker) {
+        if self.paging != Paging::OverBudget {
+            return;
+        }
+        let view = self.view.filter(|_| is_at_rest);
+        let was_counted = self.cpu_counts().is_some();
+        self.cpu_counts.want(
+            view.map(|view| CpuFallback::new(view, &self.set, &self.attributes)),
+            waker,
+            CpuFallback::count,
+        );
+        self.paging =
+            if view.is_some() && !self.cpu_counts.is_busy() { Paging::Complete } else { Paging::InProgress };
+        if view.is_none() {
+            // Another update has to find the camera at rest.
+            waker();
+        } else if !was_counted && self.cpu_counts().is_some() {
+            self.revision.advance();
+        }
+    }
+
+    fn cpu_counts(&self) -> Option<&CpuCounts> {
+        self.cpu_counts.value().filter(|_| !self.cpu_counts.is_busy())
+    }
+
+    pub(crate) fn is_counted_on_cpu(&self) -> bool {
+        self.cpu_counts.is_busy() || self.cpu_counts.value().is_some()
+    }
+
+    /// Gives up a page that the view can spare or, if it `must`, any. Returns whether it did.
+    pub(crate) fn evict(&mut self, must: bool) -> bool {
+        let has_evicted = self.set.shrink(must);
+        if has_evicted {
+            self.cpu_counts = Task::default();
+        }
+        has_evicted
+    }
+
+    pub(crate) fn to_scene(&self, layer: LayerId, params: PointRenderParams) -> PointLayer<'_> {
+        PointLayer {
+            name: (layer, 0),
+            set: &self.set,
+            render_params: self.attributes.applied_to(params),
+            point_attributes: &self.attributes,
+            cpu_counts: self.cpu_counts(),
+        }
+    }
+}

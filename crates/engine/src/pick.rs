@@ -1,0 +1,88 @@
+//! What lies under the cursor, in every data layer that is shown.
+
+use glam::DVec2;
+use mapsieve_analysis::{FeatureIndex, FilterSet, MAX_SIZE_FACTOR, Nearest, outline_of};
+use mapsieve_core::{Progress, Result, Shared};
+use mapsieve_document::Outline;
+use mapsieve_mesh::Kind;
+use mapsieve_render::draw::LayerId;
+
+use crate::engine::Engine;
+
+/// Logical pixels within which anything is found.
+const MIN_RADIUS: f32 = 4.0;
+
+#[derive(Clone, PartialEq)]
+struct Target {
+    layer: LayerId,
+    name: String,
+    index: Shared<FeatureIndex>,
+    filters: FilterSet,
+    radius: f64,
+}
+
+/// A search round one place, in a form that a worker can run.
+#[derive(Clone, PartialEq)]
+pub struct PickQuery {
+    center: DVec2,
+    lists_all: bool,
+    targets: Vec<Target>,
+}
+
+/// What a search has found in one layer.
+#[derive(Clone)]
+pub struct Hit {
+    pub layer: LayerId,
+    pub name: String,
+    pub index: Shared<FeatureIndex>,
+    pub found: Nearest,
+}
+
+impl PickQuery {
+    /// A search round a world coordinate. It names every row if it `lists_all`, and otherwise just the nearest.
+    pub fn new(engine: &Engine, center: DVec2, lists_all: bool) -> Self {
+        let layers =
+            engine.data().filter(|source| source.is_visible()).flat_map(|source| source.layers.values());
+        let targets = layers.filter(|layer| layer.style.visible).filter_map(|layer| {
+            let marker = layer.style.radius(Kind::Marker, engine.camera.zoom);
+            let growth = if layer.settings.query.size_by.is_some() { MAX_SIZE_FACTOR / 2.0 } else { 1.0 };
+            Some(Target {
+                layer: layer.id,
+                name: layer.name.clone(),
+                index: layer.pipeline.index()?.clone(),
+                filters: layer.pipeline.filters().clone(),
+                radius: f64::from(MIN_RADIUS.max(marker * growth + 1.0)) * engine.camera.resolution(),
+            })
+        });
+        Self { center, lists_all, targets: targets.collect() }
+    }
+
+    /// Runs the search. Points come first, and then the smallest shapes, since those are what one aims at.
+    pub fn run(self, progress: &Progress) -> Result<Vec<Hit>> {
+        let mut hits = Vec::new();
+        for Target { layer, name, index, filters, radius } in self.targets.into_iter().rev() {
+            let found = index.around(self.center, radius, &filters, self.lists_all, progress)?;
+            hits.extend((found.count > 0).then_some(Hit { layer, name, index, found }));
+        }
+        hits.sort_by_key(|hit| hit.found.size);
+        Ok(hits)
+    }
+
+    /// The smallest polygon that holds the place itself.
+    pub fn polygon(mut self, progress: &Progress) -> Result<Option<Shared<Outline>>> {
+        self.lists_all = false;
+        self.targets.iter_mut().for_each(|target| target.radius = 0.5);
+        let mut polygons = Vec::new();
+        for hit in self.run(progress)?.into_iter().filter(|hit| !hit.found.rows.is_empty()) {
+            let found = hit.index.row_source.fetch(&hit.found.rows, progress)?.geometries;
+            let shapes = (0..found.len()).filter_map(|row| found.shape(row));
+            polygons
+                .extend(shapes.map(|shape| (shape.bounds().east - shape.bounds().west, outline_of(shape))));
+        }
+        polygons.retain(|(_, outline)| !outline.0.is_empty());
+        Ok(polygons
+            .into_iter()
+            .min_by(|(a, _), (b, _)| a.total_cmp(b))
+            .map(|(_, outline)| Shared::new(outline)))
+    }
+}

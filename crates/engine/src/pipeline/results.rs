@@ -1,0 +1,144 @@
+//! What a pipeline has found, for frames and panels.
+
+use arrow_schema::SchemaRef;
+use mapsieve_analysis::{Column, FeatureIndex, FeatureSelection, FilterSet};
+use mapsieve_core::{Error, Revision, Shared};
+use mapsieve_document::LayerQuery;
+use mapsieve_labels::Labels;
+
+use super::context::{CountedLayer, LayerPointAttributes, Problem};
+use super::shapes::ShapePaints;
+use super::symbology::Symbology;
+use super::{AttributePipeline, Tasks};
+
+impl AttributePipeline {
+    pub(crate) fn query(&self) -> &LayerQuery {
+        &self.query
+    }
+
+    /// Whether anything is asked of the layer.
+    pub fn has_query(&self) -> bool {
+        self.query != LayerQuery::default()
+    }
+
+    pub(crate) fn needs_index(&self) -> bool {
+        self.is_inspected || self.has_query()
+    }
+
+    /// Whether the results of the query are about to change.
+    pub fn is_busy(&self) -> bool {
+        let Tasks { schema, selected_count, enclosed, symbology, shapes, shape_charts, labels, .. } =
+            &self.tasks;
+        let others = [
+            schema.is_busy(),
+            selected_count.is_busy(),
+            enclosed.is_busy(),
+            symbology.is_busy(),
+            shapes.is_busy(),
+            shape_charts.is_busy(),
+            labels.is_busy(),
+        ];
+        self.is_filtering() || others.contains(&true)
+    }
+
+    /// Whether [`Self::filters`] still lacks some of the query's filters.
+    pub fn is_filtering(&self) -> bool {
+        self.tasks.mask.is_busy() || self.tasks.columns.is_busy()
+    }
+
+    /// Moves whenever what a frame draws of the layer's attributes changes.
+    pub(crate) fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    /// The features that it works on. A layer of tiles has them only while something needs them.
+    pub fn index(&self) -> Option<&Shared<FeatureIndex>> {
+        self.index.as_ref()
+    }
+
+    /// The layer's fields, once it has been inspected.
+    pub fn schema(&self) -> Option<&SchemaRef> {
+        self.schema.as_ref()
+    }
+
+    pub fn filters(&self) -> &FilterSet {
+        &self.filters
+    }
+
+    pub fn column(&self, field: &str) -> Option<&Shared<Column>> {
+        self.tasks.columns.get(field)
+    }
+
+    pub fn symbology(&self) -> Option<&Shared<Symbology>> {
+        self.output.symbology.as_ref()
+    }
+
+    /// What the query and the style's rules together do to the points and the dots.
+    pub(crate) fn point_attributes(&self) -> &LayerPointAttributes {
+        if self.rules.classes().is_some() { &self.rules.output.attributes } else { &self.output.attributes }
+    }
+
+    pub(crate) fn shape_paints(&self) -> Option<&ShapePaints> {
+        self.output.shapes.as_deref()
+    }
+
+    /// The labels that show the query's `label_by`.
+    pub(crate) fn field_labels(&self) -> Option<&Labels> {
+        self.output.labels.as_deref()
+    }
+
+    /// The layer as another counts it by area, once its filters are ready.
+    pub(crate) fn as_counted(&self) -> Option<CountedLayer> {
+        let index = self
+            .index
+            .clone()
+            .filter(|_| self.is_counted && self.query.areas.is_none() && !self.is_filtering())?;
+        Some(CountedLayer { index, filters: self.filters.clone() })
+    }
+
+    /// What the count by area gives a row.
+    pub fn area_value(&self, row: u32) -> Option<f64> {
+        self.tasks.columns.area_value(row)
+    }
+
+    /// The number of features in the selection that pass the filters.
+    pub fn selected_count(&self) -> Option<u64> {
+        self.tasks.selected_count.value().copied()
+    }
+
+    /// What passes the filters and, if there is a selection, lies in it. `None` until that is known.
+    pub fn selection(&self) -> Option<FeatureSelection> {
+        let (outline, within) = self.tasks.enclosed.latest().unzip();
+        let is_known = !self.is_filtering()
+            && !self.tasks.enclosed.is_busy()
+            && outline == self.query.selection.as_ref();
+        let feature_index = self.index.clone().filter(|_| is_known)?;
+        Some(FeatureSelection { feature_index, within: within.cloned(), filters: self.filters.clone() })
+    }
+
+    /// The number of features in view with each of a column's codes. The column's own filter is left out.
+    pub fn counts(&self, column: &Shared<Column>) -> Option<Vec<u32>> {
+        let all = self.tasks.point_charts.iter().chain(self.tasks.shape_charts.value().into_iter().flatten());
+        let counts = all.filter(|(charted, _)| charted == column).map(|(_, counts)| counts.clone());
+        counts.reduce(|points, shapes| {
+            points.into_iter().zip(shapes).map(|(points, shapes)| points + shapes).collect()
+        })
+    }
+
+    pub(crate) fn problems(&self) -> impl Iterator<Item = Problem<'_>> {
+        let Tasks { schema, columns, mask, enclosed, symbology, shapes, labels, .. } = &self.tasks;
+        let general = [schema.error(), mask.error(), enclosed.error(), symbology.error(), shapes.error()];
+        let of_labels = labels.error().map(|error| Problem { field: self.query.label_by.as_deref(), error });
+        general
+            .into_iter()
+            .flatten()
+            .map(|error| Problem { field: None, error })
+            .chain(columns.problems())
+            .chain(of_labels)
+    }
+
+    /// Why the typed filter could not be applied.
+    pub fn filter_problem(&self) -> Option<&Error> {
+        self.tasks.mask.error()
+    }
+}

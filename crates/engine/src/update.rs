@@ -1,0 +1,145 @@
+//! One update of the engine: the steps from sources to what a frame draws, in order.
+
+use glam::UVec2;
+use mapsieve_document::Role;
+use mapsieve_geo::{View, WORLD};
+
+use crate::engine::Engine;
+use crate::paging::{LayerView, UploadMode};
+use crate::source::{Content, Source};
+use crate::tile_cache::TileCache;
+use crate::{attributes, scene, tile_styling};
+
+impl Engine {
+    /// Takes in what the workers have finished, and asks them for what the view lacks.
+    pub fn update(&mut self, size: UVec2, scale: f64, mode: UploadMode) {
+        let _span = mapsieve_core::trace::span("update");
+        self.shaders.iter_mut().for_each(|folder| folder.poll(&self.gpu));
+        self.styling.poll();
+        self.poll_sources(mode);
+        let is_opening = self.data().any(Source::is_opening);
+        if let Some(framing) = self.framing {
+            self.camera = framing.camera(self.data_bounds(), size.as_dvec2() / scale);
+            self.framing.take_if(|_| !is_opening);
+        }
+        if is_opening && mode == UploadMode::Repeatable {
+            return;
+        }
+        let view = self.view(size, scale);
+        self.update_tiles(view, mode);
+        if mode == UploadMode::Interactive || !self.is_fetching() {
+            let (view, is_fetching) = (self.debug.frozen.unwrap_or(view), self.is_fetching());
+            attributes::update(&mut self.sources, view, is_fetching, &self.gpu, &self.context.waker);
+            self.page_in(view);
+        }
+    }
+
+    fn poll_sources(&mut self, mode: UploadMode) {
+        let (mut place, mut is_over_points) = (0, false);
+        for source in &mut self.sources {
+            source.poll(place, &self.gpu, &mut self.store, &self.context);
+            source.count_features(is_over_points);
+            is_over_points |= source.has_data_points();
+            place += usize::from(source.is_data());
+            if mode == UploadMode::Interactive {
+                source.retry_if_due(&self.context);
+            }
+        }
+    }
+
+    fn update_tiles(&mut self, view: View, mode: UploadMode) {
+        self.styling.assign(&mut self.sources);
+        self.cover(view);
+        let context = self.context.clone();
+        let mut has_news = self.pager().receive_tiles(mode, &context);
+        if mode == UploadMode::Repeatable {
+            // A tile that has turned out to be missing asks for its parent.
+            self.cover(view);
+        }
+        let is_waiting =
+            |source: &Source| source.is_opening() || source.tiles().is_some_and(TileCache::is_fetching);
+        if mode == UploadMode::Interactive || !self.sources.iter().any(is_waiting) {
+            has_news |= self.pager().store_tiles(view);
+        }
+        if has_news {
+            // New tiles bring new layers, which may call for another style.
+            self.supersede_basemap();
+            self.styling.assign(&mut self.sources);
+            self.cover(view);
+            if mode == UploadMode::Interactive {
+                self.sources.iter_mut().filter_map(Source::tiles_mut).for_each(TileCache::retry_if_due);
+            }
+        }
+        (0..self.sources.len()).for_each(|index| self.restyle_tiles(index));
+    }
+
+    /// Chooses the tiles of each source for `view`, and asks for those that are not loaded.
+    pub(crate) fn cover(&mut self, view: View) {
+        let data_view = self.debug.frozen.unwrap_or(view);
+        let [(min, max), (data_min, data_max)] = [view, data_view].map(|view| view.to_world(0.0));
+        self.world_copies =
+            (min.x.min(data_min.x) / WORLD).floor() as i32..=(max.x.max(data_max.x) / WORLD).floor() as i32;
+        for source in &mut self.sources {
+            let (view, pinned_zoom) =
+                if source.is_data() { (data_view, self.debug.tile_zoom) } else { (view, None) };
+            let is_shown = self.styling.shows(source);
+            let Some(cache) = source.tiles_mut() else { continue };
+            cache.pinned_zoom = pinned_zoom;
+            cache.prefetch(if is_shown { &self.prefetch_views } else { &[] });
+            cache.set_view(is_shown.then_some(view));
+        }
+    }
+
+    fn supersede_basemap(&mut self) {
+        let has_land = self.data_layers().any(|layer| layer.style.is_land());
+        for source in
+            self.sources.iter_mut().filter(|source| has_land && source.entry.role == Role::DefaultBasemap)
+        {
+            source.revision.set(&mut source.is_superseded, true);
+        }
+    }
+
+    fn restyle_tiles(&mut self, index: usize) {
+        let source = &self.sources[index];
+        let restyled = source
+            .tiles()
+            .zip(source.style.as_ref())
+            .map(|(cache, style)| tile_styling::restyle(cache, style));
+        for (id, styled) in restyled.into_iter().flatten() {
+            self.pager().store_style(index, id, &styled);
+            self.sources[index].revision.advance();
+        }
+        let source = &mut self.sources[index];
+        if let Content::Tiles(tiles) = &mut source.content {
+            tiles.overzoom.update(
+                &mut tiles.cache,
+                source.style.as_ref(),
+                self.camera.zoom as u8,
+                &self.context.waker,
+            );
+        }
+    }
+
+    /// Uploads a frame's share of what the view needs of files and scenes.
+    fn page_in(&mut self, view: View) {
+        let mut views = Vec::new();
+        for source in &self.sources {
+            views.extend(source.features().filter_map(|(name, _)| source.layers.get(name)).map(|layer| {
+                LayerView {
+                    view: (source.is_visible() && layer.style.visible).then_some(view),
+                    params: scene::point_params(self, source, layer),
+                }
+            }));
+        }
+        let before = self.revision();
+        self.pager().page_in(&views);
+        let is_at_rest = self.paged_view.replace(view) == Some(view);
+        for (_, features) in self.sources.iter_mut().flat_map(|source| source.content.features_mut()) {
+            features.count_missing(is_at_rest, &self.context.waker);
+        }
+        if self.revision() != before {
+            // There may be more to upload.
+            (self.context.waker)();
+        }
+    }
+}
