@@ -64,7 +64,10 @@ def import_graph(source: Path) -> dict[Path, set[Path]]:
         target = exports.get(item[: length + 1])
         return home(target) if target else item[:length]
 
-    return {files[module]: {files[home(item)] for item in uses[module]} - {files[module]} for module in files}
+    return {
+        files[module]: {files[home(item)] for item in uses[module]} - {files[module]}
+        for module in files
+    }
 
 
 def main() -> int:

@@ -1,24 +1,23 @@
 //! Options that several commands share.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::ffi::{OsString};
+use std::path::{PathBuf};
 
-use glam::UVec2;
-use mapsieve_compute::gpu::GpuOptions;
-use mapsieve_core::Error;
-use mapsieve_document::{Encoding, LayerQuery, Ramp, Scale, Timeline};
-use mapsieve_engine::{Framing, Map, Role, StyleFile};
-use mapsieve_export::project::Listed;
-use mapsieve_filter::Filter;
+use glam::{UVec2};
+use mapsieve_compute::gpu::{GpuOptions};
+use mapsieve_core::{Error};
+use mapsieve_document::{Appearance, CameraSetting, Document, Encoding, Framing, LayerQuery, Ramp, Role, Scale, SourceEntry, StyleFile, Timeline};
+use mapsieve_engine::{Viewer};
+use mapsieve_filter::{Filter};
 use mapsieve_geo::{Bounds, Camera, LonLat, MAX_ZOOM};
 use mapsieve_io::{SourceName, SourceOptions};
-use mapsieve_render::passes::Cull;
+use mapsieve_render::passes::{Cull};
 use mapsieve_style::{Color, PointMode, Shade, Theme};
 
-use super::sources::SourceArguments;
+use super::sources::{SourceArguments};
 
 /// Logical pixels from which a marker outside the picture can still show.
-const MARKER_REACH: f64 = 8.0;
+const MARKER_MARGIN: f64 = 8.0;
 
 const MAX_SIDE: u32 = 32_768;
 
@@ -198,80 +197,78 @@ impl AttributeArguments {
 }
 
 impl ViewArguments {
-    /// Checks the arguments, and returns what applies them to a map. They override a project's settings.
-    pub fn set_up(&self) -> Result<impl Fn(&mut Map), Error> {
-        let (project, mut sources) =
-            (self.source.project(&self.sources)?, self.source.sources(&self.sources, &[])?);
-        let (style, mut of_style) = (open_style(self.style.as_ref(), &self.source)?, Framing::default());
-        let has_basemap = self.basemap.as_ref().is_some_and(|name| !name.eq_ignore_ascii_case("none"));
-        if let Some(Some(file)) = style.as_ref().filter(|_| self.sources.is_empty() && !has_basemap) {
-            sources = Listed::of_style(file, &self.source.options().headers)?;
-            for source in &mut sources {
-                source.options.layers = self.source.options().layers;
-            }
-            (of_style.center, of_style.zoom) =
-                (file.style.center.map(|[lon, lat]| LonLat { lon, lat }), file.style.zoom);
-        }
-        let has_data = !self.sources.is_empty()
-            || matches!(style, Some(Some(_))) && (has_basemap || !sources.is_empty());
-        let asked = self.attributes.query()?;
-        // All that the picture shows, which is more than the box unless their shapes agree.
-        let loaded = self.bbox.map(|bbox| {
-            Camera::fitting(bbox, self.size.as_dvec2()).bounds(self.size.as_dvec2() + 2.0 * MARKER_REACH)
-        });
-        Ok(move |map: &mut Map| {
-            if let Some(project) = &project {
-                project.apply(map);
-            }
-            if let Some(style) = &style {
-                map.choose_style(style.clone());
-            }
-            (map.styling.has_high_contrast, map.styling.has_large_text) =
-                (self.high_contrast, self.large_text);
-            (map.debug.strategy.cull, map.debug.tile_zoom) = (self.gpu.cull, self.tile_zoom);
+    /// Checks the arguments, and returns what has a viewer show them.
+    pub fn set_up(&self) -> Result<impl Fn(&mut Viewer), Error> {
+        let document = self.document()?;
+        Ok(move |viewer: &mut Viewer| {
+            (viewer.engine.debug.strategy.cull, viewer.engine.debug.tile_zoom) = (self.gpu.cull, self.tile_zoom);
             if let Some(folder) = &self.debug.shaders {
-                map.follow_shaders(folder);
+                viewer.engine.follow_shaders(folder);
             }
-            let saved = map.framing.filter(|_| project.is_some()).unwrap_or(of_style);
-            map.framing = Some(match self.bbox {
-                Some(bbox) => Framing { bbox: Some(bbox), ..Default::default() },
-                None => Framing {
-                    center: self.center.or(saved.center),
-                    zoom: self.zoom.or(saved.zoom),
-                    bbox: None,
-                },
-            });
-            (map.background, map.theme) =
-                (self.background.or(map.background), self.theme.unwrap_or(map.theme));
-            (map.point_mode, map.shade) =
-                (self.mode.unwrap_or(map.point_mode), self.shade.unwrap_or(map.shade));
-            for Listed { name, options, .. } in sources.iter().cloned() {
-                map.open(name, SourceOptions { bbox: loaded, ..options }, Role::Data);
-            }
-            self.add_basemap(map, has_data, project.is_some());
-            for source in map.sources.iter_mut().filter(|source| source.role == Role::Data) {
-                source.asked = asked.clone();
-            }
+            viewer.start_with(document.clone());
         })
     }
 
-    fn add_basemap(&self, map: &mut Map, has_data: bool, is_project: bool) {
-        while let Some(index) =
-            map.sources.iter().position(|source| source.role != Role::Data && self.basemap.is_some())
-        {
-            map.remove(index);
+    /// The map that the arguments describe. They override a project's settings.
+    fn document(&self) -> Result<Document, Error> {
+        let (project, mut sources) = (self.source.project(&self.sources)?, self.source.sources(&self.sources, &[])?);
+        let (is_project, mut document) = (project.is_some(), project.unwrap_or_default());
+        let style = open_style(self.style.as_ref(), &self.source)?;
+        let has_basemap = self.basemap.as_ref().is_some_and(|name| !name.eq_ignore_ascii_case("none"));
+        let mut framing = document.camera.framing();
+        if let Some(Some(file)) = style.as_ref().filter(|_| self.sources.is_empty() && !has_basemap) {
+            sources = mapsieve_export::project::style_sources(file, &self.source.options().headers)?;
+            for source in &mut sources {
+                source.options.layers = self.source.options().layers;
+            }
+            (framing.center, framing.zoom) = (file.style.center.map(|[lon, lat]| LonLat { lon, lat }), file.style.zoom);
         }
+        let has_data = !self.sources.is_empty() || matches!(style, Some(Some(_))) && (has_basemap || !sources.is_empty());
+        document.camera = CameraSetting::fit(match self.bbox {
+            Some(bbox) => Framing::around(bbox),
+            None => Framing { center: self.center.or(framing.center), zoom: self.zoom.or(framing.zoom), bbox: None },
+        });
+        if let Some(style) = style {
+            document.appearance.choose_style(style);
+        }
+        self.override_appearance(&mut document.appearance);
+
+        // All that the picture shows is loaded, which is more than the box unless their shapes agree.
+        let size = self.size.as_dvec2();
+        let loaded = self.bbox.map(|bbox| Camera::fitting(bbox, size).bounds(size + 2.0 * MARKER_MARGIN));
+        for mut source in sources {
+            source.options.bbox = loaded;
+            document.add_source(source);
+        }
+        self.add_basemap(&mut document, has_data, is_project);
+        let query = self.attributes.query()?;
+        for source in document.sources.iter_mut().filter(|source| source.role == Role::Data) {
+            source.shared_query = query.clone();
+        }
+        Ok(document)
+    }
+
+    fn override_appearance(&self, appearance: &mut Appearance) {
+        (appearance.has_high_contrast, appearance.has_large_text) = (self.high_contrast, self.large_text);
+        appearance.background = self.background.or(appearance.background);
+        appearance.theme = self.theme.unwrap_or(appearance.theme);
+        appearance.point_mode = self.mode.unwrap_or(appearance.point_mode);
+        appearance.shade = self.shade.unwrap_or(appearance.shade);
+    }
+
+    fn add_basemap(&self, document: &mut Document, has_data: bool, is_project: bool) {
+        document.sources.retain(|source| source.role == Role::Data || self.basemap.is_none());
         let options = SourceOptions { headers: self.source.options().headers, ..Default::default() };
-        match &self.basemap {
-            Some(name) if !name.eq_ignore_ascii_case("none") => map.open(name.into(), options, Role::Basemap),
-            None if !has_data => map.open(SourceName::World, self.source.options(), Role::Data),
-            None if !is_project => map.open(SourceName::World, options, Role::DefaultBasemap),
+        document.add_source(match &self.basemap {
+            Some(name) if !name.eq_ignore_ascii_case("none") => SourceEntry::new(name.into(), options, Role::Basemap),
+            None if !has_data => SourceEntry::new(SourceName::World, self.source.options(), Role::Data),
+            None if !is_project => SourceEntry::new(SourceName::World, options, Role::DefaultBasemap),
             _ => return,
-        };
+        });
     }
 }
 
-/// `Some(None)` for 'none'.
+/// Opens the style that `--style` names. The result is `Some(None)` for 'none'.
 #[expect(clippy::option_option, reason = "an option that may be left out, or say 'none'")]
 pub fn open_style(
     name: Option<&OsString>,
@@ -279,7 +276,7 @@ pub fn open_style(
 ) -> Result<Option<Option<StyleFile>>, Error> {
     let open = |name: &OsString| {
         (!name.eq_ignore_ascii_case("none"))
-            .then(|| StyleFile::open(&name.into(), &source.options().headers))
+            .then(|| mapsieve_engine::open_style(&name.into(), &source.options().headers))
             .transpose()
     };
     name.map(open).transpose()
@@ -308,6 +305,6 @@ pub fn parse_size(text: &str) -> Result<UVec2, String> {
 
 fn parse_budget(text: &str) -> Result<u64, String> {
     let bytes =
-        text.parse::<bytesize::ByteSize>().ok().map(|size| size.0).filter(|&bytes| bytes >= 1_000_000);
+        text.parse::<bytesize::ByteSize>().ok().map(|size| size.as_u64()).filter(|&bytes| bytes >= 1_000_000);
     bytes.ok_or_else(|| "expected a size of at least 1MB, such as 512MB or 2GB".into())
 }

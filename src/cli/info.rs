@@ -1,19 +1,19 @@
 //! `mapsieve info`.
 
-use std::ffi::OsString;
+use std::ffi::{OsString};
 
-use mapsieve_core::text::{counted, printable};
 use mapsieve_core::{Error, Result};
-use mapsieve_export::project::Listed;
-use mapsieve_formats::attributes::free_name;
+use mapsieve_core::text::{counted, printable};
+use mapsieve_document::{SourceEntry};
+use mapsieve_export::{project};
+use mapsieve_formats::attributes::{free_name};
 use mapsieve_geo::{Bounds, TileId};
-use mapsieve_sources as source;
 use mapsieve_sources::summary::{Scope, Summary, summarize};
-use serde_json::json;
+use serde_json::{json};
 
+use super::{tile_info};
 use super::output::{note, print, warn, with_progress};
-use super::sources::SourceArguments;
-use super::tile_info;
+use super::sources::{SourceArguments};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -45,39 +45,38 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.tiles || arguments.tile.is_some() {
-        let Listed { name, options, .. } = arguments.source.one_source(&arguments.names, &[])?;
+        let SourceEntry { name, options, .. } = arguments.source.one_source(&arguments.names, &[])?;
         let scope = Scope { zoom: arguments.zoom, bbox: arguments.bbox };
-        let outcome = source::open(&name, &options).and_then(|source| match (source, arguments.tile) {
-            (source::Source::Tiles(tiles), Some(id)) => {
+        let outcome = mapsieve_sources::open(&name, &options).and_then(|source| match (source, arguments.tile) {
+            (mapsieve_sources::Source::Tiles(tiles), Some(id)) => {
                 tile_info::open(&*tiles, &options, id, arguments.json)
             }
-            (source::Source::Tiles(tiles), None) => tile_info::list(&*tiles, &options, scope, arguments.json),
+            (mapsieve_sources::Source::Tiles(tiles), None) => tile_info::list(&*tiles, &options, scope, arguments.json),
             _ => Err(Error::usage("it is no tile set; leave --tiles and --tile out")),
         });
         return outcome.map_err(|error| error.about(name));
     }
     let sources = arguments.source.data(&arguments.names, &[])?;
     let is_project =
-        arguments.names.iter().any(|name| mapsieve_export::project::Project::path_of(&name.into()).is_some());
+        arguments.names.iter().any(|name| project::path_of(&name.into()).is_some());
     let mut summary = Summary { format: "project", ..Default::default() };
     for source in sources {
         match describe(arguments, source) {
-            Ok(own) if is_project => {
-                for (name, layer) in own.layers {
+            Ok(part) if is_project => { for (name, layer) in part.layers {
                     summary.layers.insert(free_name(&name, |name| summary.layers.contains_key(name)), layer);
                 }
             }
             Err(error) if is_project => warn(&error.to_string()),
-            own => summary = own?,
+            outcome => summary = outcome?,
         }
     }
     if arguments.json { print(to_json(&summary)) } else { print(to_text(&summary)) }
 }
 
-fn describe(arguments: &Arguments, Listed { name, mut options, .. }: Listed) -> Result<Summary> {
+fn describe(arguments: &Arguments, SourceEntry { name, mut options, .. }: SourceEntry) -> Result<Summary> {
     options.bbox = arguments.bbox.or(options.bbox);
     let scope = Scope { zoom: arguments.zoom, bbox: options.bbox };
-    let summary = source::open(&name, &options)
+    let summary = mapsieve_sources::open(&name, &options)
         .and_then(|source| {
             with_progress(&name.title(), |progress| summarize(&source, &options, scope, progress))
         })
@@ -88,13 +87,13 @@ fn describe(arguments: &Arguments, Listed { name, mut options, .. }: Listed) -> 
         )));
     }
     for (layer, about) in &summary.layers {
-        let feature_index =
+        let subject =
             if summary.layers.len() > 1 { format!("{name}: {layer}") } else { name.to_string() };
         for text in &about.notes {
-            note(&format!("{feature_index}: {text}"));
+            note(&format!("{subject}: {text}"));
         }
         for text in &about.warnings {
-            warn(&format!("{feature_index}: {text}"));
+            warn(&format!("{subject}: {text}"));
         }
     }
     if let Some(tiles) = &summary.tiles {

@@ -3,6 +3,7 @@
 mod arguments;
 mod bench;
 mod info;
+mod logging;
 mod output;
 mod pack;
 mod picture;
@@ -14,13 +15,13 @@ mod sources;
 mod tile_info;
 mod tour;
 
-use std::process::ExitCode;
+use std::process::{ExitCode};
 
 use clap::{CommandFactory, Parser};
-use mapsieve_core::text::printable;
 use mapsieve_core::{ErrorKind, Result};
+use mapsieve_core::text::{printable};
 
-use self::arguments::ViewArguments;
+use self::arguments::{ViewArguments};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -80,6 +81,10 @@ enum Command {
 #[must_use]
 pub fn run() -> ExitCode {
     let line = CommandLine::parse();
+logging::start();
+if !matches!(line.command, Some(Command::Info(_) | Command::Soak(_) | Command::Completions { .. })) {
+    clean_up_on_interrupt();
+}
     let outcome = match line.command {
         None => open_window(&line.view, line.present),
         Some(Command::Tour(arguments)) => tour::run(&arguments),
@@ -102,6 +107,15 @@ pub fn run() -> ExitCode {
         eprintln!("  {excerpt}\n  {}^", " ".repeat(*at));
     }
     ExitCode::from(if let ErrorKind::Usage | ErrorKind::Filter { .. } = error.kind() { 2 } else { 1 })
+}
+
+/// An interrupt runs no destructors, so it would leave the temporary file of an unfinished export behind.
+fn clean_up_on_interrupt() {
+    // Without the handler a hidden file may stay behind, which is no reason to fail.
+    _ = ctrlc::set_handler(|| {
+        mapsieve_io::atomic_file::remove_unfinished();
+        std::process::exit(130);
+    });
 }
 
 fn open_window(view: &ViewArguments, presents: bool) -> Result<()> {

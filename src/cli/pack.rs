@@ -1,13 +1,13 @@
 //! `mapsieve pack`.
 
-use std::path::PathBuf;
+use std::path::{PathBuf};
 
-use glam::UVec2;
+use glam::{UVec2};
 use mapsieve_core::{Error, Result};
-use mapsieve_export::project::{Project, pack};
+use mapsieve_export::{project};
 use mapsieve_io::{Header, SourceName};
 
-use super::arguments::parse_size;
+use super::arguments::{parse_size};
 use super::output::{note, with_progress};
 
 #[derive(clap::Args)]
@@ -30,14 +30,14 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { project, output, size, header }: &Arguments) -> Result<()> {
-    if Project::path_of(&SourceName::Path(project.clone())).is_none() {
+    if project::path_of(&SourceName::Path(project.clone())).is_none() {
         return Err(Error::usage(format!(
             "{}: pack takes a project, which ends in .toml",
             project.display()
         )));
     }
-    let project = Project::open(project, header)?;
-    let packed = with_progress("packing", |progress| pack(&project, output, *size, progress))?;
+    let project = project::open(project, header)?;
+    let packed = with_progress("packing", |progress| project::pack(&project, output, *size, progress))?;
     note(&format!("open it with: mapsieve {}", packed.display()));
     Ok(())
 }

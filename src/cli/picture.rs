@@ -1,12 +1,13 @@
 //! What `render` and `tour` share: the options of a picture, and a map without a window.
 
-use glam::UVec2;
-use mapsieve_compute::gpu::Gpu;
+use glam::{UVec2};
+use mapsieve_compute::gpu::{Gpu};
 use mapsieve_core::{Error, Result};
-use mapsieve_engine::{Decorations, Notice, Severity, Viewer};
-use mapsieve_export::picture::Poster;
+use mapsieve_document::{Decorations, Edit};
+use mapsieve_engine::{Notice, Severity, Viewer};
+use mapsieve_export::picture::{Poster};
 
-use super::arguments::ViewArguments;
+use super::arguments::{ViewArguments};
 use super::output::{note, warn};
 
 const MAX_PHYSICAL_SIDE: u32 = 65_536;
@@ -42,20 +43,19 @@ impl PictureArguments {
         }
         let set_up = view.set_up()?;
         let mut viewer = Viewer::new(&Gpu::new(&view.gpu.options())?, || ())?;
-        set_up(&mut viewer.map);
-        viewer.map.decorations = Decorations {
+        set_up(&mut viewer);
+        viewer.apply(Edit::SetDecorations(Decorations {
             title: self.title.clone().unwrap_or_default(),
             has_legend: self.legend,
             has_scale_bar: self.scale_bar,
             has_credits: self.attribution,
-            ..Default::default()
-        };
+            ..Default::default() }));
         Ok((viewer, Poster { size, scale, part_side: self.part_size }))
     }
 }
 
-/// What is incomplete is left to the error.
-pub fn tell(notices: impl IntoIterator<Item = Notice>) {
+/// Prints notes and warnings. What is incomplete is left to the error.
+pub fn print_notices(notices: impl IntoIterator<Item = Notice>) {
     for notice in notices {
         match notice.severity {
             Severity::Note => note(&notice.text),

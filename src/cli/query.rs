@@ -1,27 +1,25 @@
 //! `mapsieve query`.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::ffi::{OsString};
+use std::path::{PathBuf};
+use std::sync::{Arc};
 
-use arrow_array::Float64Array;
-use arrow_schema::DataType;
+use arrow_array::{Float64Array};
+use arrow_schema::{DataType};
 use mapsieve_analysis::{AreaAggregator, RowFilter};
-use mapsieve_core::{Error, ErrorKind, Result};
-use mapsieve_document::LayerQuery;
-use mapsieve_export::project::Listed;
-use mapsieve_formats::Rows;
-use mapsieve_formats::attributes::with_field;
-use mapsieve_formats::write::Writer;
+use mapsieve_core::{Error, Result};
+use mapsieve_document::{LayerQuery, SourceEntry};
+use mapsieve_formats::{Rows};
+use mapsieve_formats::attributes::{with_field};
+use mapsieve_formats::write::{Writer};
 use mapsieve_geo::{Bounds, LonLat};
-use mapsieve_io::SourceOptions;
+use mapsieve_io::{SourceOptions};
 use mapsieve_query::{Polygons, QueryKind, QuerySource, answer};
-use mapsieve_sources as source;
-use rayon::prelude::*;
+use rayon::prelude::{*};
 
-use super::arguments::GpuArguments;
+use super::arguments::{GpuArguments};
 use super::output::{note, print, warn, with_progress};
-use super::sources::SourceArguments;
+use super::sources::{SourceArguments};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("result").required(true))]
@@ -74,29 +72,29 @@ type Emit<'a> = dyn FnMut(&Rows, Option<Vec<f64>>) -> Result<()> + Send + 'a;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let others: Vec<_> = [&arguments.within, &arguments.by].into_iter().flatten().cloned().collect();
-    let listed = arguments.source.one_source(&arguments.names, &others)?;
-    let mut source = open(&listed, arguments.filter.as_deref(), arguments.bbox)?;
+    let entry = arguments.source.one_source(&arguments.names, &others)?;
+    let mut source = open(&entry, arguments.filter.as_deref(), arguments.bbox, "--layer")?;
     if let Some(within) = &arguments.within {
-        source.filter.regions.push(polygons(arguments, within, false)?.0.region());
+        let (polygons, _) = polygons(arguments, within, false)?;
+source.filter.regions.push(polygons.region());
     }
     let count = match &arguments.by {
-        Some(areas) => count_by(arguments, &listed, source, areas)?,
-        None => list(arguments, &listed, source).map_err(|error| error.about(&listed.name))?,
+        Some(areas) => count_by(arguments, &entry, source, areas)?,
+        None => list(arguments, &entry, source).map_err(|error| error.about(&entry.name))?,
     };
     if arguments.count { print(count) } else { Ok(()) }
 }
 
-/// With what a project keeps of it, and `filter`.
+/// Opens a source with a project's filters, and with `filter` besides.
 fn open(
-    Listed { name, options, layers, .. }: &Listed,
+    SourceEntry { name, options, layers, .. }: &SourceEntry,
     filter: Option<&str>,
-    bbox: Option<Bounds>,
-) -> Result<QuerySource> {
+    bbox: Option<Bounds>, layer_flag: &str) -> Result<QuerySource> {
     let attempt = || {
         let options = SourceOptions { bbox: bbox.or(options.bbox), ..options.clone() };
-        let mut source = QuerySource::new(source::open(name, &options)?, &options)?;
+        let mut source = QuerySource::open(mapsieve_sources::open(name, &options)?, &options, layer_flag)?;
         source.notes().iter().for_each(|text| note(&format!("{name}: {text}")));
-        for stray in layers.keys().filter(|own| options.layers.is_empty() && *own != source.layer()) {
+        for stray in layers.keys().filter(|name| options.layers.is_empty() && *name != source.layer()) {
             warn(&format!(
                 "{name}: the project has settings for a layer '{stray}', but the layer is '{}'",
                 source.layer()
@@ -104,9 +102,9 @@ fn open(
         }
         let settings = layers.get(source.layer()).cloned().unwrap_or_default();
         // Finding the fields may take a pass through the file.
-        if filter.is_some() || settings.explore != LayerQuery::default() {
+        if filter.is_some() || settings.query != LayerQuery::default() {
             source.filter =
-                RowFilter::new(&settings.explore, filter.unwrap_or_default(), &*source.schema()?)?;
+                RowFilter::new(&settings.query, filter.unwrap_or_default(), &*source.schema()?)?;
         }
         (source.filter.hides_origin, source.filter.loaded) =
             (settings.hide_origin, options.bbox.filter(|_| bbox.is_none()));
@@ -116,44 +114,37 @@ fn open(
 }
 
 fn polygons(arguments: &Arguments, name: &OsString, with_fields: bool) -> Result<(Polygons, QuerySource)> {
-    let own_flag = |error: Error| {
-        if *error.kind() == ErrorKind::Usage {
-            Error::usage(error.to_string().replace("--layer", "--area-layer"))
-        } else {
-            error
-        }
-    };
-    let listed = arguments.source.other_source(name, arguments.area_layer.as_slice()).map_err(own_flag)?;
-    let mut source = open(&listed, None, None).map_err(own_flag)?;
+        let entry = arguments.source.other_source(name, arguments.area_layer.as_slice())?;
+    let mut source = open(&entry, None, None, "--area-layer")?;
     source.columns = (!with_fields).then(Vec::new);
-    let read = with_progress(&listed.name.title(), |progress| Polygons::read(&source, progress));
-    let (polygons, report) = read.map_err(|error| error.about(&listed.name))?;
-    report.warnings().iter().for_each(|text| warn(&format!("{}: {text}", listed.name)));
+    let read = with_progress(&entry.name.title(), |progress| Polygons::read(&source, progress));
+    let (polygons, report) = read.map_err(|error| error.about(&entry.name))?;
+    report.warnings().iter().for_each(|text| warn(&format!("{}: {text}", entry.name)));
     Ok((polygons, source))
 }
 
-fn ask(arguments: &Arguments, listed: &Listed, source: &QuerySource, emit: &mut Emit<'_>) -> Result<()> {
+fn ask(arguments: &Arguments, entry: &SourceEntry, source: &QuerySource, emit: &mut Emit<'_>) -> Result<()> {
     let nearest = arguments.nearest.map(|center| QueryKind::Nearest(center, arguments.k.unwrap_or(1)));
-    let question = nearest.or(arguments.bbox.map(QueryKind::Within)).unwrap_or(QueryKind::Everything);
-    let report = with_progress(&listed.name.title(), |progress| {
-        answer(source, question, &arguments.gpu.options(), progress, emit)
+    let kind = nearest.or(arguments.bbox.map(QueryKind::Within)).unwrap_or(QueryKind::Everything);
+    let report = with_progress(&entry.name.title(), |progress| {
+        answer(source, kind, &arguments.gpu.options(), progress, emit)
     })?;
-    report.warnings().iter().for_each(|text| warn(&format!("{}: {text}", listed.name)));
+    report.warnings().iter().for_each(|text| warn(&format!("{}: {text}", entry.name)));
     Ok(())
 }
 
-fn list(arguments: &Arguments, listed: &Listed, mut source: QuerySource) -> Result<u64> {
+fn list(arguments: &Arguments, entry: &SourceEntry, mut source: QuerySource) -> Result<u64> {
     let mut output = None;
     if let Some(path) = &arguments.output {
-        let own = source.schema()?;
+        let fields = source.schema()?;
         let schema =
-            if arguments.nearest.is_some() { with_field(&own, "distance_m", DataType::Float64) } else { own };
+            if arguments.nearest.is_some() { with_field(&fields, "distance_m", DataType::Float64) } else { fields };
         output = Some((Writer::create(path, schema.clone())?, schema));
     } else {
         source.columns = Some(Vec::new());
     }
     let mut count = 0;
-    ask(arguments, listed, &source, &mut |rows, metres| {
+    ask(arguments, entry, &source, &mut |rows, metres| {
         count += rows.len() as u64;
         match (&mut output, metres) {
             (None, _) => Ok(()),
@@ -170,7 +161,7 @@ fn list(arguments: &Arguments, listed: &Listed, mut source: QuerySource) -> Resu
 /// Returns how many features lie in any of the areas.
 fn count_by(
     arguments: &Arguments,
-    listed: &Listed,
+    entry: &SourceEntry,
     mut source: QuerySource,
     areas: &OsString,
 ) -> Result<u64> {
@@ -180,25 +171,25 @@ fn count_by(
         AreaAggregator::find_mean(&schema, field).map(|place| (place, schema.field(place).name().clone()))
     };
     let (place, mean) =
-        arguments.mean.as_ref().map(find).transpose().map_err(|error| error.about(&listed.name))?.unzip();
+        arguments.mean.as_ref().map(find).transpose().map_err(|error| error.about(&entry.name))?.unzip();
     source.columns = Some(Vec::from_iter(place));
-    let (polygons, own) = polygons(arguments, areas, arguments.output.is_some())?;
+    let (polygons, area_source) = polygons(arguments, areas, arguments.output.is_some())?;
     let mut output = None;
     if let Some(path) = &arguments.output {
-        let schema = Polygons::schema(&own.schema()?, mean.as_deref());
+        let schema = Polygons::schema(&area_source.schema()?, mean.as_deref());
         output = Some((Writer::create(path, schema.clone())?, schema));
     }
     let region = polygons.region();
-    let layer_counts = AreaAggregator::new(&region, polygons.len());
-    let asked = ask(arguments, listed, &source, &mut |rows, _| {
+    let aggregator = AreaAggregator::new(&region, polygons.len());
+    let asked = ask(arguments, entry, &source, &mut |rows, _| {
         let values = mean.as_ref().and_then(|field| rows.attributes.column_by_name(field));
         let pieces = (0..rows.len()).into_par_iter().step_by(PIECE_ROWS);
         pieces.try_for_each(|first| {
-            layer_counts.add(&rows.geometries, values, first..rows.len().min(first + PIECE_ROWS))
+            aggregator.add(&rows.geometries, values, first..rows.len().min(first + PIECE_ROWS))
         })
     });
-    asked.map_err(|error| error.about(&listed.name))?;
-    let (count, sums) = layer_counts.finish();
+    asked.map_err(|error| error.about(&entry.name))?;
+    let (count, sums) = aggregator.finish();
     if let Some((mut writer, schema)) = output {
         polygons.with_sums(&schema, &sums)?.iter().try_for_each(|rows| writer.write(rows))?;
         writer.finish()?;

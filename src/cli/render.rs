@@ -1,19 +1,19 @@
 //! `mapsieve render`.
 
-use std::io::Write;
-use std::path::PathBuf;
-use std::sync::atomic::Ordering::Relaxed;
+use std::io::{Write};
+use std::path::{PathBuf};
+use std::sync::atomic::Ordering::{Relaxed};
 
 use mapsieve_core::{Error, Result};
-use mapsieve_engine::Viewer;
-use mapsieve_io::atomic_file::write_atomically;
-use mapsieve_render::draw::FrameStats;
-use mapsieve_render::passes::LayerCounts;
-use serde_json::json;
+use mapsieve_engine::{Viewer};
+use mapsieve_io::atomic_file::{write_atomically};
+use mapsieve_render::draw::{FrameStats};
+use mapsieve_render::passes::{LayerCounts};
+use serde_json::{json};
 
-use super::arguments::ViewArguments;
+use super::arguments::{ViewArguments};
 use super::output::{warn, with_progress};
-use super::picture::{PictureArguments, tell};
+use super::picture::{PictureArguments, print_notices};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -34,7 +34,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    if !arguments.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
+    if !mapsieve_io::has_extension(&arguments.output, &["png"]) {
         return Err(Error::usage(format!(
             "{}: render writes PNG; give a name that ends in .png",
             arguments.output.display()
@@ -48,15 +48,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     })?;
     let verify = |viewer: &Viewer| if viewer.gpu.verifies { viewer.verify() } else { Ok(()) };
     let stats = poster.save(&mut viewer, &arguments.output, verify);
-    let thinned = stats.iter().flat_map(|stats| viewer.map.thinning_notices(stats));
-    tell(viewer.map.notices().into_iter().chain(thinned));
+    let thinned = stats.iter().flat_map(|stats| viewer.engine.thinning_notices(stats));
+    print_notices(viewer.engine.notices().into_iter().chain(thinned));
     let stats = stats?;
     for wanted in view
         .source
         .options()
         .layers
         .iter()
-        .filter(|&wanted| viewer.map.data_layers().all(|(name, _)| name != wanted))
+        .filter(|&wanted| viewer.engine.data_layers().all(|layer| layer.name != *wanted))
     {
         warn(&format!("there is no layer '{wanted}' in this view; 'mapsieve info' lists a source's layers"));
     }
@@ -70,20 +70,20 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn report(viewer: &Viewer, stats: &FrameStats) -> serde_json::Value {
     let total = |count: fn(LayerCounts) -> u32| {
-        viewer.map.data_layers().map(|(_, layer)| u64::from(count(stats.of(layer.id)))).sum::<u64>()
+        viewer.engine.data_layers().map(|layer| u64::from(count(stats.of(layer.id)))).sum::<u64>()
     };
-    let layers = viewer.map.data_layers().map(|(name, layer)| {
-        let layer_counts = stats.of(layer.id);
-        json!({"name": name, "resident": layer.resident, "survivors": layer_counts.survivors, "drawn": layer_counts.drawn})
+    let layers = viewer.engine.data_layers().map(|layer| {
+        let counts = stats.of(layer.id);
+        json!({"name": layer.name, "resident": layer.resident, "survivors": counts.survivors, "drawn": counts.drawn})
     });
     json!({
         "adapter": viewer.gpu.adapter_name(),
-        "resident": viewer.map.resident(),
-        "survivors": total(|layer_counts| layer_counts.survivors),
-        "drawn": total(|layer_counts| layer_counts.drawn),
-        "plotted": total(|layer_counts| layer_counts.plotted),
+        "resident": viewer.engine.resident(),
+        "survivors": total(|counts| counts.survivors),
+        "drawn": total(|counts| counts.drawn),
+        "plotted": total(|counts| counts.plotted),
         "draws": stats.draws,
-        "labels": viewer.map.labels().placed(),
+        "labels": viewer.engine.labels().placed(),
         "load_passes": mapsieve_core::trace::load_times().iter().map(|pass| json!({"name": pass.name, "gpu_ms": pass.ms})).collect::<Vec<_>>(),
         "gpu_bytes": viewer.gpu.used_bytes(),
         "layers": layers.collect::<Vec<_>>(),

@@ -1,18 +1,16 @@
 //! `mapsieve sort`.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::ffi::{OsString};
+use std::path::{PathBuf};
 
 use mapsieve_core::{Error, Result};
-use mapsieve_export::project::Listed;
-use mapsieve_formats as files;
-use mapsieve_formats::write::Writer;
-use mapsieve_geo::Bounds;
-use mapsieve_sources as source;
-use mapsieve_sources::Source;
+use mapsieve_document::{SourceEntry};
+use mapsieve_formats::write::{Writer};
+use mapsieve_geo::{Bounds};
+use mapsieve_sources::{Source};
 
 use super::output::{note, warn, with_progress};
-use super::sources::SourceArguments;
+use super::sources::{SourceArguments};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -34,20 +32,17 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     Writer::extension(&arguments.output, &["parquet"])?;
-    let Listed { name, mut options, .. } = arguments.source.one_source(&arguments.names, &[])?;
+    let SourceEntry { name, mut options, .. } = arguments.source.one_source(&arguments.names, &[])?;
     options.bbox = arguments.bbox.or(options.bbox);
     let attempt = || {
-        let Source::Files(datasets) = source::open(&name, &options)? else {
+        let Source::Files(datasets) = mapsieve_sources::open(&name, &options)? else {
             return Err(Error::usage("only files of features can be sorted, not tiles or synthetic scenes"));
         };
-        let [dataset] = &datasets[..] else {
-            let names: Vec<_> = datasets.iter().map(|dataset| dataset.name()).collect();
-            return Err(Error::usage(format!("pick one of its layers with --layer: {}", names.join(", "))));
-        };
+        let (_, dataset) = mapsieve_query::only_layer(datasets.iter().map(|dataset| (dataset.name().into(), dataset)), "--layer")?;
         for text in dataset.notes() {
             note(&format!("{name}: {text}"));
         }
-        with_progress(&name.title(), |progress| files::sort(dataset, &arguments.output, progress))
+        with_progress(&name.title(), |progress| mapsieve_formats::sort(dataset, &arguments.output, progress))
     };
     let mut report = attempt().map_err(|error| error.about(&name))?;
     if let Some((row, reason)) = report.first_skipped.take() {

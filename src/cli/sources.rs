@@ -1,15 +1,14 @@
 //! The sources of a command, and the options that say how to read them.
 
-use std::ffi::OsString;
-use std::path::Path;
-use std::str::FromStr;
+use std::ffi::{OsString};
+use std::path::{Path};
+use std::str::{FromStr};
 
-use mapsieve_core::Error;
-use mapsieve_engine::Role;
-use mapsieve_export::project::{Listed, Project};
-use mapsieve_geo::Crs;
+use mapsieve_core::{Error};
+use mapsieve_document::{Document, Role, SourceEntry};
+use mapsieve_export::{project};
+use mapsieve_geo::{Crs};
 use mapsieve_io::{Header, Scheme, SourceName, SourceOptions};
-use mapsieve_sources as source;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
@@ -25,20 +24,20 @@ pub struct SourceArguments {
     scheme: Option<Scheme>,
     /// The CRS of files: an EPSG code, WKT, PROJJSON or a PROJ string. SOURCE= aims it at one of them
     #[arg(long, value_name = "[SOURCE=]CODE")]
-    crs: Vec<Aimed<Crs>>,
+    crs: Vec<PerSource<Crs>>,
     /// The column of longitudes or eastings, by name or by number from 1
     #[arg(long, value_name = "[SOURCE=]FIELD", requires = "y")]
-    x: Vec<Aimed<String>>,
+    x: Vec<PerSource<String>>,
     /// The column of latitudes or northings
     #[arg(long, value_name = "[SOURCE=]FIELD", requires = "x")]
-    y: Vec<Aimed<String>>,
+    y: Vec<PerSource<String>>,
     /// The geometry column, if a table has several
     #[arg(long, value_name = "[SOURCE=]FIELD")]
-    geometry: Vec<Aimed<String>>,
+    geometry: Vec<PerSource<String>>,
 }
 
 impl SourceArguments {
-    /// Those that are aimed at no source in particular.
+    /// The options that are aimed at no source in particular.
     pub fn options(&self) -> SourceOptions {
         self.options_for(&SourceName::World)
     }
@@ -48,10 +47,10 @@ impl SourceArguments {
             headers: self.header.clone(),
             scheme: self.scheme,
             layers: self.layer.clone(),
-            crs: Aimed::pick(&self.crs, name),
-            x: Aimed::pick(&self.x, name),
-            y: Aimed::pick(&self.y, name),
-            geometry: Aimed::pick(&self.geometry, name),
+            crs: PerSource::pick(&self.crs, name),
+            x: PerSource::pick(&self.x, name),
+            y: PerSource::pick(&self.y, name),
+            geometry: PerSource::pick(&self.geometry, name),
             ..Default::default()
         }
     }
@@ -59,39 +58,39 @@ impl SourceArguments {
     /// The sources that `arguments` name, each with its options. Similar files are joined, unless different
     /// options are aimed at them.
     /// Options may also be aimed at `others`. Projects are left out.
-    pub fn sources(&self, arguments: &[OsString], others: &[OsString]) -> Result<Vec<Listed>, Error> {
+    pub fn sources(&self, arguments: &[OsString], others: &[OsString]) -> Result<Vec<SourceEntry>, Error> {
         let names: Vec<_> =
-            arguments.iter().map(SourceName::from).filter(|name| Project::path_of(name).is_none()).collect();
+            arguments.iter().map(SourceName::from).filter(|name| project::path_of(name).is_none()).collect();
         let all: Vec<_> = names.iter().cloned().chain(others.iter().map(SourceName::from)).collect();
-        let columns = [&self.x, &self.y, &self.geometry].into_iter().flatten().map(|aimed| &aimed.target);
-        let targets: Vec<_> = self.crs.iter().map(|aimed| &aimed.target).chain(columns).flatten().collect();
+        let columns = [&self.x, &self.y, &self.geometry].into_iter().flatten().map(|option| &option.target);
+        let targets: Vec<_> = self.crs.iter().map(|option| &option.target).chain(columns).flatten().collect();
         if let Some(stray) = targets.iter().find(|target| !all.iter().any(|name| is_named(name, target))) {
             return Err(Error::usage(format!(
                 "an option is aimed at '{stray}', which is none of the sources"
             )));
         }
-        let aims =
+        let targeted_by =
             |name: &SourceName| targets.iter().map(|target| is_named(name, target)).collect::<Vec<_>>();
-        let alike = names.chunk_by(|a, b| aims(a) == aims(b));
+        let alike = names.chunk_by(|a, b| targeted_by(a) == targeted_by(b));
         let with_options = |names: &[SourceName]| {
             let options = self.options_for(&names[0]);
-            source::group(names.to_vec()).into_iter().map(move |name| Listed::data(name, options.clone()))
+            mapsieve_sources::group(names.to_vec()).into_iter().map(move |name| SourceEntry::new(name, options.clone(), Role::Data))
         };
         Ok(alike.flat_map(with_options).collect())
     }
 
     /// The project among `arguments`.
-    pub fn project(&self, arguments: &[OsString]) -> Result<Option<Project>, Error> {
+    pub fn project(&self, arguments: &[OsString]) -> Result<Option<Document>, Error> {
         let names: Vec<_> = arguments.iter().map(SourceName::from).collect();
-        match names.iter().filter_map(Project::path_of).collect::<Vec<_>>()[..] {
+        match names.iter().filter_map(project::path_of).collect::<Vec<_>>()[..] {
             [] => Ok(None),
-            [path] => Project::open(path, &self.header).map(Some),
+            [path] => project::open(path, &self.header).map(Some),
             _ => Err(Error::usage("pass one project at most")),
         }
     }
 
     /// The data sources of a project, or else the one source, which may be many similar files.
-    pub fn data(&self, arguments: &[OsString], others: &[OsString]) -> Result<Vec<Listed>, Error> {
+    pub fn data(&self, arguments: &[OsString], others: &[OsString]) -> Result<Vec<SourceEntry>, Error> {
         match (self.project(arguments)?, self.sources(arguments, others)?) {
             (None, sources) if sources.len() == 1 => Ok(sources),
             (Some(project), sources) if sources.is_empty() => Ok(data_of(project, &self.layer)),
@@ -99,34 +98,34 @@ impl SourceArguments {
         }
     }
 
-    /// For a command that takes one source.
-    pub fn one_source(&self, arguments: &[OsString], others: &[OsString]) -> Result<Listed, Error> {
-        only(self.data(arguments, others)?)
+    /// The source of a command that takes only one.
+    pub fn one_source(&self, arguments: &[OsString], others: &[OsString]) -> Result<SourceEntry, Error> {
+        only_source(self.data(arguments, others)?, "--layer")
     }
 
-    /// A source beside a command's own, which gets only the options that are aimed at it.
-    pub fn other_source(&self, argument: &OsString, layers: &[String]) -> Result<Listed, Error> {
+    /// A second source of a command, such as its areas, which gets only the options that are aimed at it.
+    pub fn other_source(&self, argument: &OsString, layers: &[String]) -> Result<SourceEntry, Error> {
         if let Some(project) = self.project(std::slice::from_ref(argument))? {
-            return only(data_of(project, layers));
+            return only_source(data_of(project, layers), "--area-layer");
         }
         let name = SourceName::from(argument);
         let options = SourceOptions {
             layers: layers.into(),
-            crs: Aimed::at(&self.crs, &name),
-            x: Aimed::at(&self.x, &name),
-            y: Aimed::at(&self.y, &name),
-            geometry: Aimed::at(&self.geometry, &name),
+            crs: PerSource::at(&self.crs, &name),
+            x: PerSource::at(&self.x, &name),
+            y: PerSource::at(&self.y, &name),
+            geometry: PerSource::at(&self.geometry, &name),
             ..Default::default()
         };
-        Ok(Listed::data(name, options))
+        Ok(SourceEntry::new(name, options, Role::Data))
     }
 }
 
-/// Those that may have one of `layers`, which become theirs.
-fn data_of(project: Project, layers: &[String]) -> Vec<Listed> {
+/// The project's data sources that may have one of `layers`, limited to those.
+fn data_of(project: Document, layers: &[String]) -> Vec<SourceEntry> {
     let mut sources = project.sources;
     sources.retain(|source| source.role == Role::Data);
-    let has = |source: &Listed| {
+    let has = |source: &SourceEntry| {
         layers.iter().any(|layer| source.layers.contains_key(layer) || is_named(&source.name, layer))
     };
     if sources.iter().any(has) {
@@ -138,21 +137,21 @@ fn data_of(project: Project, layers: &[String]) -> Vec<Listed> {
     sources
 }
 
-fn only(sources: Vec<Listed>) -> Result<Listed, Error> {
-    let named = |source: Listed| {
+fn only_source(sources: Vec<SourceEntry>, layer_flag: &str) -> Result<SourceEntry, Error> {
+    let named = |source: SourceEntry| {
         (source.layers.keys().next().cloned().unwrap_or_else(|| source.name.title()), source)
     };
-    mapsieve_query::only(sources.into_iter().map(named)).map(|(_, source)| source)
+    mapsieve_query::only_layer(sources.into_iter().map(named), layer_flag).map(|(_, source)| source)
 }
 
 /// A value for every source, or as `SOURCE=VALUE` for one.
 #[derive(Clone)]
-struct Aimed<T> {
+struct PerSource<T> {
     target: Option<String>,
     value: T,
 }
 
-impl<T: FromStr> FromStr for Aimed<T> {
+impl<T: FromStr> FromStr for PerSource<T> {
     type Err = T::Err;
 
     fn from_str(text: &str) -> Result<Self, T::Err> {
@@ -165,18 +164,18 @@ impl<T: FromStr> FromStr for Aimed<T> {
     }
 }
 
-impl<T: Clone> Aimed<T> {
-    /// The last that is aimed at the source.
+impl<T: Clone> PerSource<T> {
+    /// The last value that is aimed at the source.
     fn at(all: &[Self], name: &SourceName) -> Option<T> {
-        let aimed =
-            all.iter().rfind(|aimed| aimed.target.as_ref().is_some_and(|target| is_named(name, target)));
-        aimed.map(|aimed| aimed.value.clone())
+        let option =
+            all.iter().rfind(|option| option.target.as_ref().is_some_and(|target| is_named(name, target)));
+        option.map(|option| option.value.clone())
     }
 
-    /// That, or else the last that is aimed at none.
+    /// The last value that is aimed at the source, or else the last that is aimed at none.
     fn pick(all: &[Self], name: &SourceName) -> Option<T> {
         Self::at(all, name)
-            .or_else(|| all.iter().rfind(|aimed| aimed.target.is_none()).map(|aimed| aimed.value.clone()))
+            .or_else(|| all.iter().rfind(|option| option.target.is_none()).map(|option| option.value.clone()))
     }
 }
 

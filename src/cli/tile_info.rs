@@ -1,16 +1,16 @@
 //! `mapsieve info --tiles` and `--tile`.
 
-use mapsieve_core::text::{counted, grouped, printable};
 use mapsieve_core::{Error, ErrorKind, Result};
-use mapsieve_geo::TileId;
-use mapsieve_io::SourceOptions;
-use mapsieve_mesh::Kind;
+use mapsieve_core::text::{counted, grouped, printable};
+use mapsieve_geo::{TileId};
+use mapsieve_io::{SourceOptions};
+use mapsieve_mesh::{Kind};
 use mapsieve_sources::summary::{Scope, tiles_in_scope};
-use mapsieve_tiles::{TileFeature, TileLayer, TileSource, TileStats, Value, decode};
-use rayon::prelude::*;
+use mapsieve_tiles::{TileFeature, TileLayer, TileSource, TileStats, Value, decode_kept};
+use rayon::prelude::{*};
 use serde_json::{Value as Json, json};
 
-use super::output::print;
+use super::output::{print};
 
 pub fn parse_tile(text: &str) -> Result<TileId, String> {
     let numbers = text.trim().split('/').map(|part| part.parse().ok()).collect::<Option<Vec<_>>>();
@@ -18,22 +18,21 @@ pub fn parse_tile(text: &str) -> Result<TileId, String> {
     tile.ok_or_else(|| "expected Z/X/Y, such as 14/8704/5972, with X and Y under 2^Z".into())
 }
 
-fn weigh(
+fn read_tile(
     source: &dyn TileSource,
     options: &SourceOptions,
     id: TileId,
 ) -> Result<Option<(TileStats, Vec<TileLayer>)>> {
-    let Some((bytes, mut weight)) = TileStats::fetch(source, id)? else { return Ok(None) };
-    let mut layers = decode(&bytes)?;
-    layers.retain(|layer| options.keeps(&layer.name));
+    let Some((bytes, mut stats)) = TileStats::fetch(source, id)? else { return Ok(None) };
+    let layers = decode_kept(&bytes, options)?;
     for layer in &layers {
-        weight.add(layer);
+        stats.add(layer);
     }
-    Ok(Some((weight, layers)))
+    Ok(Some((stats, layers)))
 }
 
-fn weight_json(id: TileId, weight: &TileStats) -> Json {
-    let TileStats { latency_ms, stored_bytes, raw_bytes, layers } = weight;
+fn stats_json(id: TileId, stats: &TileStats) -> Json {
+    let TileStats { latency_ms, stored_bytes, raw_bytes, layers } = stats;
     let layers: Vec<_> = layers
         .iter()
         .map(|layer| json!({"name": layer.name, "features": layer.features, "vertices": layer.vertices}))
@@ -41,7 +40,7 @@ fn weight_json(id: TileId, weight: &TileStats) -> Json {
     json!({"tile": id.to_string(), "state": "ready", "latency_ms": latency_ms, "stored_bytes": stored_bytes, "raw_bytes": raw_bytes, "layers": layers})
 }
 
-/// A line for each tile, as it is read.
+/// Prints a line for each tile, as it is read.
 pub fn list(source: &dyn TileSource, options: &SourceOptions, scope: Scope, as_json: bool) -> Result<()> {
     let tiles = tiles_in_scope(source, scope.zoom_of(source.describe())?, scope.bbox)?;
     let row = |[tile, state, a, b, c, d, e, rest]: [&str; 8]| {
@@ -51,27 +50,27 @@ pub fn list(source: &dyn TileSource, options: &SourceOptions, scope: Scope, as_j
         row(["tile", "state", "ms", "stored", "raw", "features", "vertices", "layers (features/vertices)"])?;
     }
     for group in tiles.chunks(source.describe().reads_at_once()) {
-        let weights: Vec<_> =
-            group.par_iter().map(|&id| weigh(source, options, id).map(|own| own.map(|own| own.0))).collect();
-        for (&id, outcome) in group.iter().zip(weights) {
+        let all_stats: Vec<_> =
+            group.par_iter().map(|&id| read_tile(source, options, id).map(|tile| tile.map(|(stats, _)| stats))).collect();
+        for (&id, outcome) in group.iter().zip(all_stats) {
             let (state, error) = match outcome {
-                Ok(Some(weight)) if as_json => {
-                    print(weight_json(id, &weight))?;
+                Ok(Some(stats)) if as_json => {
+                    print(stats_json(id, &stats))?;
                     continue;
                 }
-                Ok(Some(weight)) => {
-                    let layers: Vec<_> = weight
+                Ok(Some(stats)) => {
+                    let layers: Vec<_> = stats
                         .heaviest_layers()
                         .iter()
-                        .map(|own| format!("{} {}/{}", own.name, own.features, own.vertices))
+                        .map(|layer| format!("{} {}/{}", layer.name, layer.features, layer.vertices))
                         .collect();
                     let [a, b, c, d] =
-                        [weight.stored_bytes, weight.raw_bytes, weight.features(), weight.vertices()]
+                        [stats.stored_bytes, stats.raw_bytes, stats.features(), stats.vertices()]
                             .map(grouped);
                     row([
                         &id.to_string(),
                         "ready",
-                        &format!("{:.1}", weight.latency_ms),
+                        &format!("{:.1}", stats.latency_ms),
                         &a,
                         &b,
                         &c,
@@ -118,15 +117,15 @@ fn feature_json(layer: &TileLayer, feature: &TileFeature) -> Json {
 }
 
 pub fn open(source: &dyn TileSource, options: &SourceOptions, id: TileId, as_json: bool) -> Result<()> {
-    let found = weigh(source, options, id).map_err(|error| error.about(format_args!("tile {id}")))?;
-    let (weight, layers) = found.ok_or_else(|| {
+    let found = read_tile(source, options, id).map_err(|error| error.about(format_args!("tile {id}")))?;
+    let (stats, layers) = found.ok_or_else(|| {
         Error::io(format!("it has no tile {id}; 'info --tiles --zoom {}' lists those that it has", id.z))
     })?;
     let contents = layers
         .iter()
         .map(|layer| layer.features.iter().map(|feature| feature_json(layer, feature)).collect::<Vec<_>>());
     if as_json {
-        let mut json = weight_json(id, &weight);
+        let mut json = stats_json(id, &stats);
         for (index, content) in contents.enumerate() {
             json["layers"][index]["extent"] = layers[index].extent.into();
             json["layers"][index]["content"] = content.into();
@@ -135,25 +134,23 @@ pub fn open(source: &dyn TileSource, options: &SourceOptions, id: TileId, as_jso
     }
     let mut lines = vec![format!(
         "{id}: {} bytes stored, {} raw",
-        grouped(weight.stored_bytes),
-        grouped(weight.raw_bytes)
+        grouped(stats.stored_bytes),
+        grouped(stats.raw_bytes)
     )];
-    for ((layer, own), content) in layers.iter().zip(&weight.layers).zip(contents) {
+    for ((layer, totals), content) in layers.iter().zip(&stats.layers).zip(contents) {
         let title = format!(
             "{}: {}, {} vertices, extent {}",
-            own.name,
-            counted(own.features, "feature"),
-            grouped(own.vertices),
+            totals.name, counted(totals.features, "feature"), grouped(totals.vertices),
             layer.extent
         );
         lines.extend([String::new(), title]);
-        lines.extend(content.iter().map(|own| {
+        lines.extend(content.iter().map(|feature| {
             format!(
                 "  {:<8}{:>6} vertices  id {}  {}",
-                own["type"].as_str().unwrap_or_default(),
-                own["vertices"].to_string(),
-                own["id"],
-                own["properties"]
+                feature["type"].as_str().unwrap_or_default(),
+                feature["vertices"].to_string(),
+                feature["id"],
+                feature["properties"]
             )
         }));
     }

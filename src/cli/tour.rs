@@ -1,15 +1,16 @@
 //! `mapsieve tour`.
 
-use std::path::PathBuf;
+use std::path::{PathBuf};
 
-use mapsieve_core::text::counted;
 use mapsieve_core::{Error, Result};
-use mapsieve_engine::tour::Tour;
-use mapsieve_export::picture::{VideoOptions, film};
+use mapsieve_core::text::{counted};
+use mapsieve_document::{Decorations, Edit};
+use mapsieve_engine::tour::{Tour};
+use mapsieve_export::picture::{VideoOptions, record_video};
 
-use super::arguments::ViewArguments;
+use super::arguments::{ViewArguments};
 use super::output::{note, warn, with_progress};
-use super::picture::{PictureArguments, tell};
+use super::picture::{PictureArguments, print_notices};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -30,24 +31,22 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { output, fps, picture, view }: &Arguments) -> Result<()> {
-    let is_foreign = |own: &std::ffi::OsStr| {
-        ["png", "gif", "mov", "webm", "avi", "mkv"].iter().any(|kind| own.eq_ignore_ascii_case(kind))
-    };
-    if output.extension().is_some_and(is_foreign) {
+    
+    if mapsieve_io::has_extension(output, &["png", "gif", "mov", "webm", "avi", "mkv"]) {
         return Err(Error::usage(format!(
             "{}: tour writes a folder of PNG files, or .mp4",
             output.display()
         )));
     }
     let (mut viewer, poster) = picture.open(view)?;
-    let mut tour = Tour::new(viewer.map.stops.clone()).ok_or_else(|| {
+    let mut tour = Tour::new(viewer.document().stops.clone()).ok_or_else(|| {
         Error::usage("there is no tour: pass a project that has a [[stop]], or builtin:tour")
     })?;
-    viewer.map.decorations.has_credits = true;
-    let filming = VideoOptions { destination: output, poster, frames_per_second: *fps };
-    let frames = with_progress("filming", |progress| film(&mut viewer, &mut tour, filming, progress));
-    tell(viewer.map.notices());
-    for name in tour.stray_layers(&viewer.map).into_iter().filter(|_| frames.is_ok()) {
+    viewer.apply(Edit::SetDecorations(Decorations { has_credits: true, ..viewer.document().decorations.clone() }));
+    let options = VideoOptions { destination: output, poster, frames_per_second: *fps };
+    let frames = with_progress("filming", |progress| record_video(&mut viewer, &mut tour, options, progress));
+    print_notices(viewer.engine.notices());
+    for name in tour.stray_layers(&viewer.engine).into_iter().filter(|_| frames.is_ok()) {
         warn(&format!("a stop names the layer '{name}', which the data does not have"));
     }
     note(&format!("wrote {} to {}", counted(frames?, "frame"), output.display()));

@@ -11,8 +11,3 @@ pub fn only_layer<T>(layers: impl IntoIterator<Item = (String, T)>, flag: &str) 
     }
     layers.pop().ok_or_else(|| Error::usage("it has no such layer here"))
 }
-
-/// Calls [`only_layer`] with the usual flag.
-pub fn only<T>(layers: impl IntoIterator<Item = (String, T)>) -> Result<(String, T)> {
-    only_layer(layers, "--layer")
-}

@@ -17,7 +17,7 @@ use mapsieve_formats::{Rows, ScanReport};
 use mapsieve_geo::{Bounds, LonLat};
 
 use self::block::{Block, LazyGpu};
-pub use self::layer::{only, only_layer};
+pub use self::layer::only_layer;
 pub use self::polygons::Polygons;
 pub use self::source::QuerySource;
 

@@ -29,10 +29,6 @@ pub struct QuerySource {
 }
 
 impl QuerySource {
-    pub fn new(source: Source, options: &SourceOptions) -> Result<Self> {
-        Self::open(source, options, "--layer")
-    }
-
     /// Opens the source's only layer. If there are several, the error asks to pick one with `layer_flag`.
     pub fn open(source: Source, options: &SourceOptions, layer_flag: &str) -> Result<Self> {
         let origin = match source {
