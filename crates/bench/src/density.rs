@@ -18,17 +18,17 @@ const FRAMES: u32 = 15;
 /// Each frame waits for its data, moves the camera, and ends with the picture in host memory.
 pub fn whole_extent(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     let mut viewer = workload.open(gpu, Demo::points(workload.n))?;
-    viewer.map.point_mode = PointMode::Density;
+    viewer.edit_appearance(|appearance| appearance.point_mode = PointMode::Density);
     viewer.draw_complete(SIZE, 1.0)?;
     let frame = |viewer: &mut Viewer| {
         let start = Instant::now();
-        viewer.map.camera = viewer.map.camera.panned(DVec2::splat(0.3));
+        viewer.apply(mapsieve_document::Edit::SetCamera(viewer.engine.camera().panned(DVec2::splat(0.3))));
         viewer.draw_complete(SIZE, 1.0)?;
         viewer.renderer.read_picture()?;
         Ok(Timings { total: Some(start.elapsed().as_secs_f64() * 1e3), ..Default::default() })
     };
     let samples = (0..FRAMES).map(|_| frame(&mut viewer)).collect::<Result<Vec<_>>>()?;
     ensure_complete(&viewer)?;
-    let features: u64 = viewer.map.resident();
+    let features: u64 = viewer.engine.resident();
     Ok(Measurement::new(features, &samples, viewer.verify().is_ok()))
 }

@@ -7,7 +7,7 @@ use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::stats::Percentiles;
 use mapsieve_core::{Error, Result};
-use mapsieve_engine::MapSource;
+use mapsieve_engine::Source;
 use mapsieve_formats::demo::Demo;
 use mapsieve_geo::Camera;
 
@@ -28,7 +28,7 @@ const ORBIT: f64 = 150.0;
 pub fn fly(gpu: &Gpu, workload: &Workload, scene: Demo) -> Result<Measurement> {
     let mut viewer = workload.open(gpu, scene)?;
     let place =
-        viewer.map.data().flat_map(MapSource::features).find_map(|(_, features)| features.densest_place());
+        viewer.engine.data().flat_map(Source::features).find_map(|(_, features)| features.densest_place());
     let place =
         place.ok_or_else(|| Error::usage("it needs a file or a scene; tiles-flight flies over tiles"))?;
     let camera = |index: u32| {
@@ -36,7 +36,7 @@ pub fn fly(gpu: &Gpu, workload: &Workload, scene: Demo) -> Result<Measurement> {
         let zoom = ZOOMS[0] + (ZOOMS[1] - ZOOMS[0]) * share;
         Camera::new(UVec2::from(place).as_dvec2(), zoom).panned(DVec2::from_angle(5.0 * TAU * share) * ORBIT)
     };
-    viewer.map.camera = camera(0);
+    viewer.apply(mapsieve_document::Edit::SetCamera(camera(0)));
     viewer.draw_complete(SIZE, 1.0)?;
 
     WarmupLoad::warm_up_beside(gpu)?;
@@ -45,7 +45,7 @@ pub fn fly(gpu: &Gpu, workload: &Workload, scene: Demo) -> Result<Measurement> {
         let start = Instant::now();
         frame(&mut viewer, camera(index), &mut frames)?;
         wall.push(start.elapsed().as_secs_f64() * 1e3);
-        waiting += u32::from(viewer.map.is_loading());
+        waiting += u32::from(viewer.engine.is_loading());
         peak = gpu.used_bytes().max(peak);
     }
     frames.extend(viewer.drain()?);
@@ -53,7 +53,8 @@ pub fn fly(gpu: &Gpu, workload: &Workload, scene: Demo) -> Result<Measurement> {
     let mut verified = frames.len() == FRAMES as usize && frames.iter().all(|frame| frame.overflow == 0);
     let mut checksum = flate2::Crc::new();
     for check in 0..VERIFIED_FRAMES {
-        viewer.map.camera = camera(check * (FRAMES - 1) / (VERIFIED_FRAMES - 1));
+        viewer
+            .apply(mapsieve_document::Edit::SetCamera(camera(check * (FRAMES - 1) / (VERIFIED_FRAMES - 1))));
         viewer.draw_complete(SIZE, 1.0)?;
         ensure_complete(&viewer)?;
         verified &= viewer.verify().is_ok();
@@ -61,7 +62,7 @@ pub fn fly(gpu: &Gpu, workload: &Workload, scene: Demo) -> Result<Measurement> {
     }
 
     let timings: Vec<_> = frames.into_iter().map(|frame| frame.timings).collect();
-    let features: u64 = viewer.map.resident();
+    let features: u64 = viewer.engine.resident();
     let mut measurement = Measurement::new(features, &timings, verified);
     let worst = (0..)
         .zip(&timings)

@@ -9,7 +9,7 @@ use mapsieve_compute::gpu::{Gpu, Timings};
 use mapsieve_core::stats::Percentiles;
 use mapsieve_core::{Error, Progress, Result, Shared, Task};
 use mapsieve_document::{Encoding, Outline};
-use mapsieve_engine::{AttributePipeline, MapSource, UploadMode, Viewer};
+use mapsieve_engine::{AttributePipeline, Source, UploadMode, Viewer};
 use mapsieve_formats::demo::Demo;
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -33,25 +33,30 @@ struct Bench {
 impl Bench {
     fn new(gpu: &Gpu, workload: &Workload) -> Result<Self> {
         let viewer = workload.open(gpu, Demo::points(workload.n))?;
-        let features = viewer.map.data().flat_map(MapSource::features).next();
-        let found =
-            features.and_then(|(_, features)| features.feature_index.clone().zip(features.densest_place()));
+        let features = viewer.engine.data().flat_map(Source::features).next();
+        let found = features.and_then(|(_, features)| features.index.clone().zip(features.densest_place()));
         let (feature_index, densest) =
             found.ok_or_else(|| Error::usage("it needs a file or a scene that keeps still"))?;
         Ok(Self { viewer, feature_index, densest: UVec2::from(densest).as_dvec2() })
     }
 
-    fn pipeline(&mut self) -> Result<&mut AttributePipeline> {
+    fn edit(&mut self, mut change: impl FnMut(&mut mapsieve_document::LayerQuery)) {
+        self.viewer.edit_layers(
+            |layer| layer.pipeline.index() == Some(&self.feature_index),
+            |settings| change(&mut settings.query),
+        );
+    }
+    fn pipeline(&self) -> Result<&AttributePipeline> {
         let layer = self
             .viewer
-            .map
-            .data_layers_mut()
-            .find(|(_, layer)| layer.pipeline.feature_index.as_ref() == Some(&self.feature_index));
-        layer.map(|(_, layer)| &mut layer.pipeline).ok_or(Error::cancelled())
+            .engine
+            .data_layers()
+            .find(|layer| layer.pipeline.index() == Some(&self.feature_index));
+        layer.map(|layer| &layer.pipeline).ok_or(Error::cancelled())
     }
 
     fn measurement(&self, samples: &[Timings], verified: bool) -> Measurement {
-        Measurement::new(self.viewer.map.resident(), samples, verified)
+        Measurement::new(self.viewer.engine.resident(), samples, verified)
     }
 }
 
@@ -65,8 +70,9 @@ pub fn filter(gpu: &Gpu, workload: &Workload, is_colored: bool) -> Result<Measur
     let schema = bench.feature_index.row_source.schema()?;
     let field = schema.fields().iter().find(|field| field.data_type().is_numeric());
     let field = field.ok_or_else(|| Error::usage("it needs a field of numbers"))?.name();
-    let query = &mut bench.pipeline()?.query;
-    (query.charts, query.color_by) = (vec![field.clone()], is_colored.then(|| Encoding::of(field)));
+    bench.edit(|query| {
+        (query.charts, query.color_by) = (vec![field.clone()], is_colored.then(|| Encoding::of(field)))
+    });
     let start = Instant::now();
     bench.viewer.draw_complete(SIZE, 1.0)?;
     let preparing = since(start);
@@ -76,21 +82,21 @@ pub fn filter(gpu: &Gpu, workload: &Workload, is_colored: bool) -> Result<Measur
     let drag = |bench: &mut Bench, index: u32| {
         let first = (index % 100).abs_diff(50) as usize;
         let range = column.snap([column.percentiles[first], column.percentiles[first + 50]]);
-        bench.pipeline().map(|pipeline| pipeline.query.restrict(field, |own| own.range = Some(range)))
+        bench.edit(|query| query.restrict(field, |kept| kept.range = Some(range)));
     };
 
     WarmupLoad::warm_up_beside(gpu)?;
     let (mut frames, mut wall) = (Vec::new(), Vec::new());
     for index in 0..FRAMES {
-        let (start, camera) = (Instant::now(), bench.viewer.map.camera);
-        drag(&mut bench, index)?;
+        let (start, camera) = (Instant::now(), bench.viewer.engine.camera());
+        drag(&mut bench, index);
         frame(&mut bench.viewer, camera, &mut frames)?;
         wall.extend(since(start).total);
     }
     frames.extend(bench.viewer.drain()?);
     let mut verified = frames.len() == FRAMES as usize;
     for index in [10, 40] {
-        drag(&mut bench, index)?;
+        drag(&mut bench, index);
         bench.viewer.draw_complete(SIZE, 1.0)?;
         verified &= bench.viewer.verify().is_ok();
     }
@@ -113,7 +119,7 @@ pub fn lasso(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     let mut bench = Bench::new(gpu, workload)?;
     let (mut samples, mut counts, mut last) = (Vec::new(), Vec::new(), None);
     for index in 0..GESTURES {
-        let radius = f64::from(20 + 380 * (index + 1) / GESTURES) * bench.viewer.map.camera.resolution();
+        let radius = f64::from(20 + 380 * (index + 1) / GESTURES) * bench.viewer.engine.camera().resolution();
         let corner = |step: u32| {
             let turn = f64::from(step) / f64::from(LASSO_VERTICES) * TAU;
             DVec2::from_angle(f64::from(index) + turn) * radius * (1.0 + 0.2 * (7.0 * turn).sin())
@@ -121,15 +127,15 @@ pub fn lasso(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
         let outline = Shared::new(Outline::drawn(
             &(0..LASSO_VERTICES).map(|step| bench.densest + corner(step) - corner(0)).collect::<Vec<_>>(),
         ));
-        bench.pipeline()?.query.selection = None;
+        bench.edit(|query| query.selection = None);
         bench.viewer.load(SIZE, 1.0)?;
         let start = Instant::now();
-        bench.pipeline()?.query.selection = Some(outline.clone());
+        bench.edit(|query| query.selection = Some(outline.clone()));
         let count = loop {
-            bench.viewer.map.update(SIZE, 1.0, UploadMode::Interactive);
+            bench.viewer.engine.update(SIZE, 1.0, UploadMode::Interactive);
             ensure_complete(&bench.viewer)?;
-            match bench.pipeline()?.selected() {
-                Some((_, count)) => break count,
+            match bench.pipeline()?.selected_count() {
+                Some(count) => break count,
                 None => bench.viewer.wait(),
             }
         };
@@ -160,13 +166,19 @@ pub fn lasso(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
 /// Wall time from a move of the cursor, near the densest place, to the nearest feature's attributes.
 pub fn hover(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     let bench = Bench::new(gpu, workload)?;
-    let (map, mut task) = (&bench.viewer.map, Task::default());
+    let (map, mut task) = (&bench.viewer.engine, Task::default());
     let (mut samples, mut verified) = (Vec::new(), true);
     for index in 0..GESTURES {
         let center = bench.densest
-            + DVec2::from_angle(index.into()) * f64::from(index) / 10.0 * map.camera.resolution();
+            + DVec2::from_angle(index.into()) * f64::from(index) / 10.0 * map.camera().resolution();
         let start = Instant::now();
-        while task.want(Some(map.probe(center, false)), &map.waker, mapsieve_engine::PickQuery::run).is_none()
+        while task
+            .want(
+                Some(mapsieve_engine::PickQuery::new(map, center, false)),
+                map.waker(),
+                mapsieve_engine::PickQuery::run,
+            )
+            .is_none()
             || task.is_busy()
         {
             task.error().cloned().map_or(Ok(()), Err)?;

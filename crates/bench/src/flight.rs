@@ -8,7 +8,8 @@ use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::{Gpu, Timings};
 use mapsieve_core::stats::Percentiles;
 use mapsieve_core::{Error, Result};
-use mapsieve_engine::{LabelFade, MapSource, Role, Severity, UploadMode, Viewer};
+use mapsieve_document::Role;
+use mapsieve_engine::{LabelFade, Severity, Source, UploadMode, Viewer};
 use mapsieve_geo::{Camera, View};
 use mapsieve_render::draw::{Detail, Frame, FrameStats};
 
@@ -43,22 +44,22 @@ impl Path {
 /// every frame complete for the GPU's time.
 pub fn tiles(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     let mut viewer = workload.viewer(gpu)?;
-    viewer.map.open(workload.source_or_world(), workload.options.clone(), Role::Data);
+    viewer.add_source(workload.source_or_world(), workload.options.clone(), Role::Data);
     viewer.draw_complete(SIZE, 1.0)?;
     ensure_complete(&viewer)?;
     let last_zoom = viewer
-        .map
+        .engine
         .data()
-        .find_map(MapSource::max_zoom)
+        .find_map(Source::max_zoom)
         .ok_or_else(|| Error::usage("tiles-flight needs a tile set"))?;
-    let path = Path { fitted: viewer.map.camera, deepest: f64::from(last_zoom) + 2.0 };
+    let path = Path { fitted: viewer.engine.camera(), deepest: f64::from(last_zoom) + 2.0 };
 
-    viewer.map.fading = LabelFade::TimeLimited;
+    viewer.engine.label_fade = LabelFade::TimeLimited;
     let arrivals = fly_cold(&mut viewer, &path)?;
     let (frames, most_labels) = fly_complete(&mut viewer, &path)?;
     let mut verified = frames.iter().all(|frame| frame.overflow == 0);
     for check in 0..VERIFIED_FRAMES {
-        viewer.map.camera = path.camera(check * FRAMES / VERIFIED_FRAMES / 2);
+        viewer.apply(mapsieve_document::Edit::SetCamera(path.camera(check * FRAMES / VERIFIED_FRAMES / 2)));
         viewer.draw_complete(SIZE, 1.0)?;
         verified &= viewer.verify().is_ok();
     }
@@ -91,7 +92,7 @@ pub fn tiles(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
 
 pub fn ensure_complete(viewer: &Viewer) -> Result<()> {
     viewer
-        .map
+        .engine
         .notices()
         .into_iter()
         .find(|notice| notice.severity == Severity::Incomplete)
@@ -109,13 +110,13 @@ pub fn frame_of(
     finished: &mut Vec<FrameStats>,
 ) -> Result<f64> {
     let (start, _span) = (Instant::now(), mapsieve_core::trace::span("frame"));
-    viewer.map.camera = camera;
+    viewer.apply(mapsieve_document::Edit::SetCamera(camera));
     let mut encoder = viewer.gpu.encoder();
     finished.extend(viewer.collect(&mut encoder)?);
-    viewer.map.update(size, scale, UploadMode::Interactive);
+    viewer.engine.update(size, scale, UploadMode::Interactive);
     let seconds =
-        if viewer.map.fading == LabelFade::TimeLimited { EPOCH.elapsed().as_secs_f64() } else { 0.0 };
-    viewer.encode(&mut encoder, Frame { seconds, ..viewer.map.view(size, scale).into() })?;
+        if viewer.engine.label_fade == LabelFade::TimeLimited { EPOCH.elapsed().as_secs_f64() } else { 0.0 };
+    viewer.encode(&mut encoder, Frame { seconds, ..viewer.engine.view(size, scale).into() })?;
     viewer.gpu.queue.submit([encoder.finish()]);
     let milliseconds = start.elapsed().as_secs_f64() * 1e3;
     viewer.gpu.finish(viewer.gpu.encoder())?;
@@ -124,12 +125,12 @@ pub fn frame_of(
 
 /// The main thread's time in each frame in which tiles were on their way or arrived.
 fn fly_cold(viewer: &mut Viewer, path: &Path) -> Result<Vec<f64>> {
-    viewer.map.reload();
+    viewer.engine.reload();
     let mut times = Vec::new();
     for index in 0..FRAMES {
-        let (start, was_loading) = (Instant::now(), viewer.map.is_loading());
+        let (start, was_loading) = (Instant::now(), viewer.engine.is_loading());
         let milliseconds = frame(viewer, path.camera(index), &mut Vec::new())?;
-        if was_loading || viewer.map.is_loading() {
+        if was_loading || viewer.engine.is_loading() {
             times.push(milliseconds);
         }
         std::thread::sleep(FRAME_INTERVAL.saturating_sub(start.elapsed()));
@@ -143,11 +144,11 @@ fn fly_complete(viewer: &mut Viewer, path: &Path) -> Result<(Vec<FrameStats>, us
     WarmupLoad::warm_up_beside(&viewer.gpu)?;
     let (mut frames, mut labels) = (Vec::new(), 0);
     for index in 0..FRAMES {
-        viewer.map.camera = path.camera(index);
+        viewer.apply(mapsieve_document::Edit::SetCamera(path.camera(index)));
         viewer.load(SIZE, 1.0)?;
         ensure_complete(viewer)?;
         frame(viewer, path.camera(index), &mut frames)?;
-        labels = labels.max(viewer.map.labels().placed());
+        labels = labels.max(viewer.engine.labels().placed());
     }
     frames.extend(viewer.drain()?);
     Ok((frames, labels))
@@ -161,7 +162,7 @@ fn profiling_cost(viewer: &mut Viewer, path: &Path) -> Result<f64> {
         let (mut details, mut seconds) = ([Detail::Counts, Detail::Arguments], [0.0; 2]);
         details.rotate_left((first / STRETCH % 2) as usize);
         for detail in details {
-            viewer.map.debug.detail = detail;
+            viewer.engine.debug.detail = detail;
             let start = Instant::now();
             (first..first + STRETCH)
                 .try_for_each(|index| frame(viewer, path.camera(index), &mut Vec::new()).map(drop))?;

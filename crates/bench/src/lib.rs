@@ -27,7 +27,8 @@ use mapsieve_compute::gpu::Gpu;
 use mapsieve_compute::primitives::Order;
 use mapsieve_compute::spatial::KeyBits;
 use mapsieve_core::{Result, trace};
-use mapsieve_engine::{Role, StyleFile, Viewer};
+use mapsieve_document::{Role, StyleFile};
+use mapsieve_engine::Viewer;
 use mapsieve_formats::demo::{Demo, Pattern};
 use mapsieve_formats::write::Writer;
 use mapsieve_io::atomic_file::write_atomically;
@@ -71,8 +72,7 @@ pub struct Workload {
     pub options: SourceOptions,
     pub cull: mapsieve_render::passes::Cull,
     pub route: Option<CameraPath>,
-    /// See [`mapsieve_engine::Map::choose_style`].
-    #[expect(clippy::option_option, reason = "a choice that may not have been made")]
+    /// See [`mapsieve_document::Appearance::choose_style`].
     pub style: Option<Option<StyleFile>>,
 }
 
@@ -83,8 +83,10 @@ impl Workload {
 
     fn viewer(&self, gpu: &Gpu) -> Result<Viewer> {
         let mut viewer = Viewer::new(gpu, || ())?;
-        viewer.map.debug.strategy.cull = self.cull;
-        self.style.iter().for_each(|style| viewer.map.choose_style(style.clone()));
+        viewer.engine.debug.strategy.cull = self.cull;
+        self.style
+            .iter()
+            .for_each(|style| viewer.edit_appearance(|appearance| appearance.choose_style(style.clone())));
         Ok(viewer)
     }
 
@@ -92,7 +94,7 @@ impl Workload {
     fn open(&self, gpu: &Gpu, scene: Demo) -> Result<Viewer> {
         let source = self.source.clone().unwrap_or_else(|| SourceName::Demo(scene.to_string()));
         let mut viewer = self.viewer(gpu)?;
-        viewer.map.open(source, self.options.clone(), Role::Data);
+        viewer.add_source(source, self.options.clone(), Role::Data);
         viewer.load(flight::SIZE, 1.0)?;
         flight::ensure_complete(&viewer).map(|()| viewer)
     }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use mapsieve_compute::gpu::{Gpu, Timings};
 use mapsieve_core::Result;
-use mapsieve_engine::Role;
+use mapsieve_document::Role;
 
 use super::Workload;
 use super::flight::{SIZE, ensure_complete, frame};
@@ -19,16 +19,16 @@ pub fn load(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     let (mut samples, mut first_picture, mut features, mut verified) = (Vec::new(), 0.0, 0, true);
     for run in 0..RUNS {
         let mut viewer = workload.viewer(gpu)?;
-        viewer.map.streams_files = true;
+        viewer.engine.follow_files();
         let start = Instant::now();
         let milliseconds = || start.elapsed().as_secs_f64() * 1e3;
-        viewer.map.open(workload.source_or_world(), workload.options.clone(), Role::Data);
+        viewer.add_source(workload.source_or_world(), workload.options.clone(), Role::Data);
         let mut shown = None;
-        while viewer.map.is_loading() {
+        while viewer.engine.is_loading() {
             let began = Instant::now();
-            let camera = viewer.map.camera;
+            let camera = viewer.engine.camera();
             frame(&mut viewer, camera, &mut Vec::new())?;
-            features = viewer.map.resident();
+            features = viewer.engine.resident();
             shown = shown.or((features > 0).then(milliseconds));
             std::thread::sleep(FRAME_INTERVAL.saturating_sub(began.elapsed()));
         }

@@ -88,13 +88,13 @@ pub fn replay(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
         (workload.open(gpu, Demo::points(workload.n))?, Vec::new(), true);
     // These also compile the passes and grow the lists.
     for view in route.views().step_by(route.frames().div_ceil(VERIFIED_FRAMES)) {
-        viewer.map.camera = view.camera;
+        viewer.apply(mapsieve_document::Edit::SetCamera(view.camera));
         viewer.draw_complete(view.size, view.scale)?;
         verified &= viewer.verify().is_ok();
     }
     WarmupLoad::warm_up_beside(gpu)?;
     for view in route.views() {
-        viewer.map.camera = view.camera;
+        viewer.apply(mapsieve_document::Edit::SetCamera(view.camera));
         viewer.load(view.size, view.scale)?;
         ensure_complete(&viewer)?;
         frame_of(&mut viewer, view, &mut frames)?;

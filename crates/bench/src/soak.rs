@@ -6,8 +6,8 @@ use fastrand::Rng;
 use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::Result;
-use mapsieve_document::{Encoding, LayerQuery, Restriction};
-use mapsieve_engine::{Map, Role, Viewer};
+use mapsieve_document::{Edit, Encoding, LayerQuery, Restriction, Role};
+use mapsieve_engine::{LabelFade, Viewer};
 use mapsieve_geo::{Camera, View};
 use mapsieve_io::{SourceName, SourceOptions};
 use mapsieve_style::{PointMode, Theme};
@@ -49,7 +49,7 @@ impl Soak {
     ) -> Result<Self> {
         sources.extend(SCENES.map(|name| (name.into(), SourceOptions::default())));
         let mut viewer = Viewer::new(gpu, || ())?;
-        viewer.map.fading = mapsieve_engine::LabelFade::TimeLimited;
+        viewer.engine.label_fade = LabelFade::TimeLimited;
         Ok(Self { viewer, random: Rng::with_seed(seed), sources, size, frames: 0, samples: Vec::new() })
     }
 
@@ -57,10 +57,10 @@ impl Soak {
     pub fn walk(&mut self, duration: Duration, report: impl Fn(&Self) -> Result<()>) -> Result<()> {
         let start = Instant::now();
         while self.samples.is_empty() || start.elapsed() < duration {
-            self.viewer.map.open(SourceName::World, SourceOptions::default(), Role::Basemap);
+            self.viewer.add_source(SourceName::World, SourceOptions::default(), Role::Basemap);
             (0..DEEDS_TO_A_ROUND).try_for_each(|_| self.act())?;
-            while !self.viewer.map.sources.is_empty() {
-                self.viewer.map.remove(0);
+            while let Some(source) = self.viewer.document().sources.first() {
+                self.viewer.apply(Edit::RemoveSource(source.id));
             }
             self.viewer.draw_complete(self.size, 1.0)?;
             self.viewer.gpu.trim();
@@ -71,31 +71,36 @@ impl Soak {
     }
 
     fn act(&mut self) -> Result<()> {
-        let (map, random) = (&mut self.viewer.map, &mut self.random);
+        let Self { viewer, random, .. } = self;
+        let sources = &viewer.engine.sources;
         let (mut step, mut levels) = (DVec2::ZERO, 0.0);
         match random.u32(..10) {
-            0 | 1 if map.sources.len() <= MAX_SOURCES => {
+            0 | 1 if sources.len() <= MAX_SOURCES => {
                 let (name, options) = self.sources[random.usize(..self.sources.len())].clone();
-                map.open(name, options, Role::Data);
+                viewer.add_source(name, options, Role::Data);
             }
-            2 if map.sources.len() > 1 => map.remove(random.usize(1..map.sources.len())),
-            3 | 4 => ask(map, random),
+            2 if sources.len() > 1 => {
+                viewer.apply(Edit::RemoveSource(sources[random.usize(1..sources.len())].entry.id))
+            }
+            3 | 4 => viewer.edit_layers(|_| true, |settings| settings.query = random_query(random)),
             5 => {
-                let bounds = map.sources[random.usize(..map.sources.len())].bounds();
-                map.camera =
-                    bounds.map_or(map.camera, |bounds| Camera::fitting(bounds, self.size.as_dvec2()));
+                let bounds = sources[random.usize(..sources.len())].bounds();
+                viewer.apply_all(
+                    bounds.map(|bounds| Edit::SetCamera(Camera::fitting(bounds, self.size.as_dvec2()))),
+                );
             }
-            6 => {
-                map.theme = [Theme::Dark, Theme::Light][random.usize(..2)];
-                map.point_mode = [PointMode::Auto, PointMode::Markers, PointMode::Density, PointMode::Grid]
-                    [random.usize(..4)];
-                map.styling.is_plain = random.u32(..4) == 0;
-            }
+            6 => viewer.edit_appearance(|appearance| {
+                appearance.theme = [Theme::Dark, Theme::Light][random.usize(..2)];
+                appearance.point_mode =
+                    [PointMode::Auto, PointMode::Markers, PointMode::Density, PointMode::Grid]
+                        [random.usize(..4)];
+                appearance.is_plain = random.u32(..4) == 0;
+            }),
             _ => (step, levels) = (DVec2::from_angle(7.0 * random.f64()) * 60.0, random.f64() * 1.4 - 0.6),
         }
-        map.framing = None;
+
         for _ in 0..FRAMES_TO_A_DEED {
-            let camera = self.viewer.map.camera.panned(step).zoomed(levels, DVec2::ZERO);
+            let camera = self.viewer.engine.camera().panned(step).zoomed(levels, DVec2::ZERO);
             frame_of(&mut self.viewer, View { camera, size: self.size, scale: 1.0 }, &mut Vec::new())?;
             self.frames += 1;
         }
@@ -126,23 +131,21 @@ impl Soak {
     }
 }
 
-/// Of every data layer. Those that lack the fields give an error, as they would a user.
-fn ask(map: &mut Map, random: &mut Rng) {
-    for (_, layer) in map.data_layers_mut() {
-        let (mut query, bound) = (LayerQuery::default(), 100.0 * random.f64());
-        match random.u32(..6) {
-            0 => query.filter = format!("value > {bound}"),
-            1 => {
-                _ = query
-                    .keep
-                    .insert("value".into(), Restriction { range: Some([0.0, bound]), ..Default::default() });
-            }
-            2 => query.color_by = Some(Encoding::of(["kind", "value"][random.usize(..2)])),
-            3 => query.label_by = Some(["kind", "name"][random.usize(..2)].into()),
-            _ => {}
+/// A query on the scenes' fields. A layer that lacks them gives an error, as it would to a user.
+fn random_query(random: &mut Rng) -> LayerQuery {
+    let (mut query, bound) = (LayerQuery::default(), 100.0 * random.f64());
+    match random.u32(..6) {
+        0 => query.filter = format!("value > {bound}"),
+        1 => {
+            _ = query
+                .keep
+                .insert("value".into(), Restriction { range: Some([0.0, bound]), ..Default::default() });
         }
-        layer.pipeline.query = query;
+        2 => query.color_by = Some(Encoding::of(["kind", "value"][random.usize(..2)])),
+        3 => query.label_by = Some(["kind", "name"][random.usize(..2)].into()),
+        _ => {}
     }
+    query
 }
 
 fn host_bytes() -> u64 {

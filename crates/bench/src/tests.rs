@@ -19,19 +19,19 @@ use super::Soak;
 fn use_every_shader(gpu: &Gpu) -> mapsieve_core::Result<()> {
     let mut viewer = Viewer::new(gpu, || ())?;
     for name in ["builtin:world", "demo:points:9000", "demo:moving:9000"] {
-        viewer.map.open(name.into(), SourceOptions::default(), Role::Data);
+        viewer.add_source(name.into(), SourceOptions::default(), Role::Data);
     }
     for is_studied in [false, true] {
         for &mode in PointMode::value_variants() {
-            viewer.map.point_mode = mode;
+            viewer.engine.point_mode = mode;
             viewer.draw_complete([96, 64].into(), 1.0)?;
         }
-        let query = &mut viewer.map.sources[1].layers.get_mut("points").unwrap().pipeline.query;
+        let query = &mut viewer.engine.sources[1].layers.get_mut("points").unwrap().pipeline.query;
         (query.color_by, query.charts) =
             (Some(Encoding::of("kind")).filter(|_| !is_studied), vec!["value".into()]);
         query.restrict("value", |own| own.range = Some([0.0, 50.0]));
     }
-    viewer.map.decorations.title = "a".into();
+    viewer.engine.decorations.title = "a".into();
     viewer.draw_complete([96, 64].into(), 1.0)?;
     let place = |row: u32| LonLat { lon: f64::from(row % 100), lat: f64::from(row / 200) };
     let positions: Vec<_> = (0..9000).map(|row| place(row).position()).collect();

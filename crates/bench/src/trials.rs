@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use mapsieve_compute::gpu::{Gpu, Timings};
 use mapsieve_core::Result;
 use mapsieve_core::stats::Percentiles;
-use mapsieve_engine::Map;
+use mapsieve_engine::Engine;
 use mapsieve_formats::demo::Demo;
 use mapsieve_geo::View;
 use mapsieve_render::draw::{Frame, LayerId, Renderer};
@@ -37,12 +37,12 @@ impl Trial {
         Percentiles::of(self.samples.iter().filter_map(|sample| sample.total))
     }
 
-    fn draw(&mut self, gpu: &Gpu, map: &Map, frame: Frame) -> Result<Option<Timings>> {
+    fn draw(&mut self, gpu: &Gpu, engine: &Engine, frame: Frame) -> Result<Option<Timings>> {
         let Some(renderer) = &mut self.renderer else { return Ok(None) };
         let scene = match self.content {
-            Content::Everything => map.scene(),
-            Content::Layer(id) => map.scene_of(|_, layer| layer.id == id),
-            Content::Nothing => map.scene_of(|_, _| false),
+            Content::Everything => engine.scene(),
+            Content::Layer(id) => engine.scene_of(|_, layer| layer.id == id),
+            Content::Nothing => engine.scene_of(|_, _| false),
         };
         let mut encoder = gpu.encoder();
         renderer.encode(&mut encoder, &scene, None, frame)?;
@@ -60,27 +60,27 @@ pub struct AbBenchmark {
 }
 
 /// The map's own strategy, and each single change of it that can run.
-fn strategies(map: &Map) -> impl Iterator<Item = (&'static str, Strategy)> {
-    let own = map.debug.strategy;
+fn strategies(engine: &Engine) -> impl Iterator<Item = (&'static str, Strategy)> {
+    let own = engine.debug.strategy;
     let changed = Strategy::CHOICES.into_iter().flatten().map(move |&(name, change)| (name, change(own)));
     [("as it is", own)]
         .into_iter()
-        .chain(changed.filter(move |&(_, other)| other != own && map.can_run(other)))
+        .chain(changed.filter(move |&(_, other)| other != own && engine.can_run(other)))
 }
 
 impl AbBenchmark {
-    pub fn of_strategies(gpu: &Gpu, map: &Map, view: View) -> Result<Self> {
+    pub fn of_strategies(gpu: &Gpu, engine: &Engine, view: View) -> Result<Self> {
         Self::new(
             gpu,
             view,
-            strategies(map).map(|(name, strategy)| (name.into(), Content::Everything, strategy)),
+            strategies(engine).map(|(name, strategy)| (name.into(), Content::Everything, strategy)),
         )
     }
 
     /// Each layer that shows, alone, after a frame with none.
-    pub fn of_layers(gpu: &Gpu, map: &Map, view: View) -> Result<Self> {
-        let shown = map.scene().sources;
-        let layers = map
+    pub fn of_layers(gpu: &Gpu, engine: &Engine, view: View) -> Result<Self> {
+        let shown = engine.scene().sources;
+        let layers = engine
             .sources
             .iter()
             .flat_map(|source| &source.layers)
@@ -88,7 +88,7 @@ impl AbBenchmark {
         let all = [("an empty frame".into(), Content::Nothing)]
             .into_iter()
             .chain(layers.map(|(name, layer)| (name.clone(), Content::Layer(layer.id))));
-        Self::new(gpu, view, all.map(|(name, content)| (name, content, map.debug.strategy)))
+        Self::new(gpu, view, all.map(|(name, content)| (name, content, engine.debug.strategy)))
     }
 
     fn new(gpu: &Gpu, view: View, ways: impl Iterator<Item = (String, Content, Strategy)>) -> Result<Self> {
@@ -107,19 +107,19 @@ impl AbBenchmark {
     }
 
     /// It blocks. At the end it gives up the memory that it has taken.
-    pub fn step(&mut self, map: &Map) -> Result<()> {
-        let frame = Frame { cull: map.debug.frozen.unwrap_or(self.view), ..self.view.into() };
+    pub fn step(&mut self, engine: &Engine) -> Result<()> {
+        let frame = Frame { cull: engine.debug.frozen.unwrap_or(self.view), ..self.view.into() };
         if self.done == 0 {
             // The first frame compiles and may overflow.
             for _ in 0..2 {
-                self.all.iter_mut().try_for_each(|trial| trial.draw(&self.gpu, map, frame).map(drop))?;
+                self.all.iter_mut().try_for_each(|trial| trial.draw(&self.gpu, engine, frame).map(drop))?;
             }
             WarmupLoad::warm_up_beside(&self.gpu)?;
         }
         let start = Instant::now();
         while self.done < self.rounds && start.elapsed() < STEP {
             for trial in &mut self.all {
-                let sample = trial.draw(&self.gpu, map, frame)?;
+                let sample = trial.draw(&self.gpu, engine, frame)?;
                 trial.samples.extend(sample);
             }
             self.done += 1;
@@ -134,15 +134,15 @@ impl AbBenchmark {
 /// The first view of the source, two levels closer. The other strategies' medians stand in the place of passes.
 pub fn compare(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     let mut viewer = workload.open(gpu, Demo::points(workload.n))?;
-    viewer.map.camera = viewer.map.camera.zoomed(2.0, glam::DVec2::ZERO);
+    viewer.apply(mapsieve_document::Edit::SetCamera(viewer.engine.camera().zoomed(2.0, glam::DVec2::ZERO)));
     let view = viewer.load(super::flight::SIZE, 1.0)?;
-    let mut trials = AbBenchmark::of_strategies(gpu, &viewer.map, view)?;
+    let mut trials = AbBenchmark::of_strategies(gpu, &viewer.engine, view)?;
     while trials.progress().is_some() {
-        trials.step(&viewer.map)?;
+        trials.step(&viewer.engine)?;
     }
-    let (ways, mut verified): (Vec<_>, _) = (strategies(&viewer.map).collect(), true);
+    let (ways, mut verified): (Vec<_>, _) = (strategies(&viewer.engine).collect(), true);
     for &(_, strategy) in &ways {
-        viewer.map.debug.strategy = strategy;
+        viewer.engine.debug.strategy = strategy;
         viewer.draw_complete(view.size, 1.0)?;
         verified &= viewer.verify().is_ok();
     }
@@ -151,5 +151,5 @@ pub fn compare(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
         .zip(&trials.all)
         .map(|(way, trial)| (way.0, trial.time().map(|time| time.median)))
         .collect();
-    Ok(Measurement { passes, ..Measurement::new(viewer.map.resident(), &trials.all[0].samples, verified) })
+    Ok(Measurement { passes, ..Measurement::new(viewer.engine.resident(), &trials.all[0].samples, verified) })
 }
