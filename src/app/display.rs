@@ -15,7 +15,12 @@ pub struct Display {
     configured: bool,
     painter: egui_wgpu::Renderer,
     /// The map's picture, as egui knows it.
-    picture: Option<(egui::TextureId, wgpu::TextureView)>,
+    picture: Option<Picture>,
+}
+
+struct Picture {
+    id: egui::TextureId,
+    view: wgpu::TextureView,
 }
 
 fn create_surface(instance: &wgpu::Instance, window: &Arc<Window>) -> Result<wgpu::Surface<'static>> {
@@ -47,7 +52,7 @@ impl Display {
         Ok(Self { gpu, window, instance, surface, config, configured: false, painter, picture: None })
     }
 
-    /// `None` while there is nothing to draw on. It asks for another frame where that may help.
+    /// The texture for the next frame, or `None` while there is nothing to draw on. It asks for another frame where that may help.
     pub fn acquire(&mut self) -> Result<Option<wgpu::SurfaceTexture>> {
         let limit = self.gpu.device().limits().max_texture_dimension_2d;
         let size = <[u32; 2]>::from(self.window.inner_size()).map(|side| side.min(limit));
@@ -70,15 +75,15 @@ impl Display {
     }
 
     pub fn picture(&self) -> Option<egui::TextureId> {
-        self.picture.as_ref().map(|picture| picture.0)
+        self.picture.as_ref().map(|picture| picture.id)
     }
 
-    /// Keeps the picture's id when its texture is replaced, since shapes already refer to it.
+    /// Gives egui the map's picture. It keeps the id when its texture is replaced, since shapes already refer to it.
     pub fn set_picture(&mut self, view: &wgpu::TextureView) {
         let (device, filter) = (self.gpu.device(), wgpu::FilterMode::Linear);
         let id = match &self.picture {
-            Some((_, known)) if known == view => return,
-            Some((id, _)) => {
+            Some(known) if known.view == *view => return,
+            Some(Picture { id, .. }) => {
                 self.painter.update_egui_texture_from_wgpu_texture(device, view, filter, *id);
                 *id
             }
@@ -87,7 +92,7 @@ impl Display {
                 self.painter.register_native_texture(device, view, filter)
             }
         };
-        self.picture = Some((id, view.clone()));
+        self.picture = Some(Picture { id, view: view.clone() });
     }
 
     /// Adds the panels to the frame in `encoder`, and submits it all at once.
@@ -158,7 +163,8 @@ mod tests {
     #[test]
     fn an_outdated_or_lost_surface_is_mended_and_a_hidden_one_does_not_spin() {
         let next = [Current::Outdated, Current::Lost, Current::Timeout, Current::Occluded]
-            .map(|current| interpret(current).1);
+            .map(interpret)
+            .map(|(_, next)| next);
         assert_eq!(next, [Next::Reconfigure, Next::Recreate, Next::Retry, Next::Wait]);
     }
 }

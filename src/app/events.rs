@@ -1,51 +1,33 @@
 //! The event loop. It sleeps until input, a worker or an animation asks for a frame.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use glam::UVec2;
-use mapsieve_compute::gpu::GpuOptions;
-use mapsieve_core::{Error, Result};
-use mapsieve_engine::Map;
-use mapsieve_export::project::Project;
-use mapsieve_io::{SourceName, SourceOptions};
+use mapsieve_core::{Error, Result, catch_panic};
+use mapsieve_document::Editor;
+use mapsieve_engine::Viewer;
+use mapsieve_export::project;
+use mapsieve_io::SourceName;
 use winit::application::ApplicationHandler;
 use winit::event::{StartCause, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop, EventLoopProxy};
 
-use super::window::MapWindow;
+use super::messages::Message;
+use super::window::{Launch, MapWindow};
 
-const REBUILDS_TO_A_MINUTE: usize = 4;
-
-pub struct Launch {
-    pub gpu: GpuOptions,
-    /// For sources that are opened in the window.
-    pub sources: SourceOptions,
-    pub size: UVec2,
-    pub scale: Option<f64>,
-    pub presents: bool,
-}
-
-/// From other threads.
-pub enum Message {
-    Wake,
-    Chosen(Vec<PathBuf>),
-    ChosenStyle(PathBuf),
-    SaveTo(PathBuf),
-}
+const MAX_DEVICE_LOSSES_PER_MINUTE: usize = 4;
 
 struct App<'a> {
     launch: Launch,
-    set_up: &'a dyn Fn(&mut Map),
+    set_up: &'a dyn Fn(&mut Viewer),
     proxy: EventLoopProxy<Message>,
     window: Option<MapWindow>,
-    /// When the device was replaced.
-    rebuilds: Vec<Instant>,
+    /// When the device was lost within the last minute.
+    device_losses: Vec<Instant>,
     outcome: Result<()>,
 }
 
-pub fn run(launch: Launch, set_up: &dyn Fn(&mut Map)) -> Result<()> {
+/// Opens the window, has `set_up` fill its viewer, and runs until the window is closed.
+pub fn run(launch: Launch, set_up: &dyn Fn(&mut Viewer)) -> Result<()> {
     let no_display =
         |_| Error::io("cannot open a window: no display was found. 'mapsieve render -o map.png' needs none");
     let event_loop = EventLoop::with_user_event().build().map_err(no_display)?;
@@ -54,33 +36,31 @@ pub fn run(launch: Launch, set_up: &dyn Fn(&mut Map)) -> Result<()> {
         set_up,
         proxy: event_loop.create_proxy(),
         window: None,
-        rebuilds: Vec::new(),
+        device_losses: Vec::new(),
         outcome: Ok(()),
     };
     event_loop.run_app(&mut app).map_err(Error::io)?;
     app.outcome
 }
 
-/// wgpu and egui may panic if the device is lost in the middle of a frame.
-fn guarded(window: &mut MapWindow) -> Result<Duration> {
-    catch_unwind(AssertUnwindSafe(|| window.redraw()))
-        .unwrap_or_else(|_| Err(Error::gpu("drawing a frame crashed")))
+/// Draws a frame. wgpu and egui may panic if the device is lost in the middle of it.
+fn guarded_redraw(window: &mut MapWindow) -> Result<Duration> {
+    catch_panic(|| Ok(window.redraw())).unwrap_or_else(|_| Err(Error::gpu("drawing a frame crashed")))
 }
 
 impl App<'_> {
-    /// Where a new device does not help, the map is saved before the program ends.
+    /// Carries on with a new device. Where that does not help, the map is saved before the program ends.
     fn recover(&mut self, event_loop: &ActiveEventLoop, failure: &Error) {
-        let Some(mut window) = self.window.take() else { return };
-        let project = Project::of(window.map());
-        self.rebuilds.retain(|moment| moment.elapsed() < Duration::from_mins(1));
-        self.rebuilds.push(Instant::now());
-        let is_hopeless = self.rebuilds.len() > REBUILDS_TO_A_MINUTE;
-        match if is_hopeless { Err(failure.clone()) } else { window.rebuilt(&self.launch, failure) } {
+        let Some(window) = self.window.take() else { return };
+        let document = window.viewer.engine.resolve(window.viewer.document());
+        self.device_losses.retain(|moment| moment.elapsed() < Duration::from_mins(1));
+        self.device_losses.push(Instant::now());
+        let is_hopeless = self.device_losses.len() > MAX_DEVICE_LOSSES_PER_MINUTE;
+        match if is_hopeless { Err(failure.clone()) } else { window.with_new_device(&self.launch, failure) } {
             Ok(window) => self.window = Some(window),
             Err(error) => {
                 let path = std::env::temp_dir().join(format!("mapsieve-{}.toml", std::process::id()));
-                let saved = project
-                    .save(&path)
+                let saved = project::save(&document, &path)
                     .map(|()| Error::gpu(format!("{error}. The map is saved as {}", path.display())));
                 self.fail(event_loop, saved.unwrap_or(error));
             }
@@ -97,7 +77,11 @@ impl ApplicationHandler<Message> for App<'_> {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         if self.window.is_none() {
             match MapWindow::open(event_loop, &self.launch, self.proxy.clone()) {
-                Ok(window) => (self.set_up)(self.window.insert(window).map()),
+                Ok(window) => {
+                    let viewer = &mut self.window.insert(window).viewer;
+                    (self.set_up)(viewer);
+                    viewer.with_editor(Editor::forget_step);
+                }
                 Err(error) => self.fail(event_loop, error),
             }
         }
@@ -125,7 +109,7 @@ impl ApplicationHandler<Message> for App<'_> {
         let Some(window) = &mut self.window else { return };
         match event {
             WindowEvent::CloseRequested => event_loop.exit(),
-            WindowEvent::RedrawRequested => match guarded(window) {
+            WindowEvent::RedrawRequested => match guarded_redraw(window) {
                 Ok(delay) if delay.is_zero() => window.request_redraw(),
                 Ok(delay) => event_loop.set_control_flow(
                     Instant::now().checked_add(delay).map_or(ControlFlow::Wait, ControlFlow::WaitUntil),

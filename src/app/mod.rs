@@ -2,7 +2,9 @@
 
 mod display;
 mod events;
+mod messages;
 mod stage;
 mod window;
 
-pub use events::{Launch, run};
+pub use events::run;
+pub use window::Launch;

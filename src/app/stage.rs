@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 
+use mapsieve_core::{Priority, scheduler};
 use winit::window::{Fullscreen, Window};
 
-/// Both end when it is dropped.
+/// Keeps the window on the whole screen, and the screen awake, until it is dropped.
 pub struct Stage {
     window: Arc<Window>,
     _awake: Sender<()>,
@@ -16,7 +17,7 @@ impl Stage {
         window.set_fullscreen(Some(Fullscreen::Borderless(None)));
         let (awake, ended) = channel();
         // The system may be slow to answer, or have nobody to ask. The show goes on either way.
-        std::thread::spawn(move || {
+        scheduler::spawn(Priority::Background, move || {
             let _inhibitor = keepawake::Builder::default()
                 .display(true)
                 .app_name("mapsieve")

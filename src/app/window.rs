@@ -3,38 +3,62 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use glam::Vec2;
-use mapsieve_compute::gpu::GpuOptions;
+use glam::{UVec2, Vec2};
+use mapsieve_compute::gpu::{Gpu, GpuOptions};
+use mapsieve_core::text::{grouped, printable};
 use mapsieve_core::trace::span;
 use mapsieve_core::{Error, Result};
-use mapsieve_engine::{LabelFade, Map, Notice, REST, Resolution, UploadMode, Viewer};
-use mapsieve_export::project::Project;
+use mapsieve_engine::{LabelFade, Notice, REST, Resolution, UploadMode, Viewer};
 use mapsieve_geo::View;
-use mapsieve_io::SourceName;
+use mapsieve_io::{SourceName, SourceOptions};
 use mapsieve_render::draw::Frame;
-use mapsieve_ui::{Dialog, Files, Panels};
+use mapsieve_ui::{Files, Panels};
 use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, EventLoopProxy};
 use winit::window::Window;
 
 use super::display::Display;
-use super::events::{Launch, Message};
+use super::messages::{Message, show_dialog};
 use super::stage::Stage;
+
+/// How the window is opened.
+pub struct Launch {
+    pub gpu: GpuOptions,
+    /// The options for sources that are opened in the window.
+    pub sources: SourceOptions,
+    pub size: UVec2,
+    pub scale: Option<f64>,
+    pub presents: bool,
+}
 
 pub struct MapWindow {
     display: Display,
-    viewer: Viewer,
+    pub viewer: Viewer,
     panels: Panels,
     input: egui_winit::State,
     window: Arc<Window>,
     proxy: EventLoopProxy<Message>,
-    /// What the map's picture shows.
-    drawn: Option<View>,
+
     resolution: Resolution,
-    /// While it presents.
+    /// Held during a presentation.
     stage: Option<Stage>,
     title: String,
     opened: Instant,
+}
+
+/// A new egui context, and the state that feeds it the window's input.
+fn egui_state(window: &Window, gpu: &Gpu, scale: Option<f64>) -> egui_winit::State {
+    let (context, native_scale) = (egui::Context::default(), window.scale_factor());
+    context.set_zoom_factor(scale.map_or(1.0, |scale| scale / native_scale) as f32);
+    let largest = gpu.device().limits().max_texture_dimension_2d as usize;
+    egui_winit::State::new(
+        context,
+        egui::ViewportId::ROOT,
+        window,
+        Some(native_scale as f32),
+        None,
+        Some(largest),
+    )
 }
 
 impl MapWindow {
@@ -52,66 +76,44 @@ impl MapWindow {
                 .create_window(attributes)
                 .map_err(|cause| Error::io(cause).about("cannot open a window"))?,
         );
-        Self::on(window, launch, &launch.gpu, proxy)
-    }
-
-    /// The same map on a new device, if that can cure what went wrong.
-    pub fn rebuilt(self, launch: &Launch, failure: &Error) -> Result<Self> {
-        let Self { display, viewer, panels, window, proxy, stage, .. } = self;
-        let mut options = launch.gpu.clone();
-        options.budget = Some(viewer.gpu.replacement_budget().ok_or_else(|| failure.clone())?);
-        // A window has one surface at a time.
-        drop(display);
-        let mut new = Self::on(window, launch, &options, proxy)?;
-        Project::carry_over(&viewer.map, new.map());
-        (new.panels, new.stage) = (panels.revived(), stage);
-        new.request_redraw();
-        Ok(new)
-    }
-
-    fn on(
-        window: Arc<Window>,
-        launch: &Launch,
-        gpu: &GpuOptions,
-        proxy: EventLoopProxy<Message>,
-    ) -> Result<Self> {
-        let display = Display::new(window.clone(), gpu)?;
-        let context = egui::Context::default();
-        context.set_zoom_factor(launch.scale.map_or(1.0, |scale| scale / window.scale_factor()) as f32);
-        let largest = display.gpu.device().limits().max_texture_dimension_2d as usize;
-        let input = egui_winit::State::new(
-            context,
-            egui::ViewportId::ROOT,
-            &window,
-            Some(window.scale_factor() as f32),
-            None,
-            Some(largest),
-        );
+        let display = Display::new(window.clone(), &launch.gpu)?;
         let waker = proxy.clone();
         let mut viewer = Viewer::new(&display.gpu, move || _ = waker.send_event(Message::Wake))?;
-        (viewer.map.streams_files, viewer.map.fading) = (true, LabelFade::TimeLimited);
+        viewer.engine.follow_files();
+        viewer.engine.label_fade = LabelFade::TimeLimited;
         let mut panels = Panels::default();
         panels.files().headers.clone_from(&launch.sources.headers);
         if launch.presents {
             panels.start_presenting();
         }
         Ok(Self {
+            input: egui_state(&window, &display.gpu, launch.scale),
             stage: None,
             display,
             viewer,
             panels,
-            input,
             window,
             proxy,
-            drawn: None,
             resolution: Resolution::default(),
             title: String::new(),
             opened: Instant::now(),
         })
     }
 
-    pub fn map(&mut self) -> &mut Map {
-        &mut self.viewer.map
+    /// Moves the viewer and the panels to a new device, if that can cure the failure.
+    pub fn with_new_device(mut self, launch: &Launch, failure: &Error) -> Result<Self> {
+        let mut options = launch.gpu.clone();
+        options.budget = Some(self.viewer.gpu.replacement_budget().ok_or_else(|| failure.clone())?);
+        // A window has one surface at a time.
+        drop(self.display);
+        self.display = Display::new(self.window.clone(), &options)?;
+        // The old context's font texture is on the old device.
+        self.input = egui_state(&self.window, &self.display.gpu, launch.scale);
+        self.panels.forget_device();
+        self.viewer.replace_device(&self.display.gpu)?;
+        self.resolution = Resolution::default();
+        self.request_redraw();
+        Ok(self)
     }
 
     pub fn request_redraw(&self) {
@@ -136,7 +138,7 @@ impl MapWindow {
         self.panels.files()
     }
 
-    /// Returns how long the next frame may wait.
+    /// Draws a frame, and returns how long the next frame may wait.
     pub fn redraw(&mut self) -> Result<Duration> {
         let Some(target) = self.display.acquire()? else { return Ok(Duration::MAX) };
         let (start, _span) = (Instant::now(), span("frame"));
@@ -153,24 +155,24 @@ impl MapWindow {
             Err(error) => self.panels.failure = Some(Notice::incomplete(error.to_string())),
         }
         let context = self.input.egui_ctx().clone();
-        let (mut area, mut restyled) = (egui::Rect::NOTHING, false);
+        let mut area = egui::Rect::NOTHING;
         let mut output = context.run_ui(self.input.take_egui_input(&self.window), |ui| {
             let _span = span("panels");
-            let shown = self.panels.show(ui, &mut self.viewer.map, &self.viewer.gpu, self.display.picture());
+            let shown = self.panels.show(ui, &self.viewer, self.display.picture());
             area = shown.map_area;
-            restyled |= shown.restyled;
+            shown.edits.apply(&mut self.viewer, ui);
         });
         self.input.handle_platform_output(&self.window, std::mem::take(&mut output.platform_output));
         if let Some(dialog) = self.panels.files().dialog.take() {
-            self.show_dialog(dialog);
+            show_dialog(dialog, &self.window, self.proxy.clone());
         }
 
         if self.panels.is_presenting() != self.stage.is_some() {
             self.stage = self.panels.is_presenting().then(|| Stage::new(&self.window));
         }
 
-        let was_loading = self.viewer.map.is_loading();
-        let drew = self.draw_map(&mut encoder, area, output.pixels_per_point, restyled);
+        let was_loading = self.viewer.engine.is_loading();
+        let drew = self.draw_map(&mut encoder, area, output.pixels_per_point);
         self.display.submit(encoder, &target.texture, &context, &mut output);
         if drew {
             self.panels.history.add_cpu_time(start.elapsed().as_secs_f64() * 1e3);
@@ -178,16 +180,15 @@ impl MapWindow {
         self.window.pre_present_notify();
         self.viewer.gpu.queue().present(target);
         self.viewer.gpu.check()?;
-        if drew && self.viewer.map.debug.verifies && self.panels.failure.is_none() {
+        if drew && self.viewer.engine.debug.verifies && self.panels.failure.is_none() {
             self.panels.history.add_check(self.viewer.verify());
         }
 
         if self.panels.take_snapshot(&mut self.viewer, &context) {
-            self.drawn = None;
             return Ok(Duration::ZERO);
         }
         // The panels are a frame behind the map, and several behind its counts.
-        if drew || !self.viewer.renderer.is_drained() || was_loading != self.viewer.map.is_loading() {
+        if drew || !self.viewer.renderer.is_drained() || was_loading != self.viewer.engine.is_loading() {
             return Ok(Duration::ZERO);
         }
         if self.resolution.is_lowered() {
@@ -200,34 +201,27 @@ impl MapWindow {
             .map_or(Duration::MAX, |viewport| viewport.repaint_delay);
         Ok(self
             .viewer
-            .map
+            .engine
             .next_try()
             .map_or(delay, |moment| delay.min(moment.saturating_duration_since(Instant::now()))))
     }
 
-    /// Returns whether it drew.
-    fn draw_map(
-        &mut self,
-        encoder: &mut wgpu::CommandEncoder,
-        area: egui::Rect,
-        scale: f32,
-        restyled: bool,
-    ) -> bool {
+    /// Updates the engine, and draws the map if it has changed. Returns whether it drew.
+    fn draw_map(&mut self, encoder: &mut wgpu::CommandEncoder, area: egui::Rect, scale: f32) -> bool {
         let size = (Vec2::new(area.width(), area.height()) * scale).round().as_uvec2();
         if size.min_element() == 0 {
             return false;
         }
+        let engine = &mut self.viewer.engine;
         let View { size, scale, .. } =
-            self.resolution.choose(self.viewer.map.view(size, scale.into()), Instant::now());
-        let changed = self.viewer.map.update(size, scale, UploadMode::Interactive);
-        let view = self.viewer.map.view(size, scale);
-        let is_due = self.viewer.renderer.is_stale() && self.panels.failure.is_none();
-        let moving = (self.viewer.map.is_moving() || self.viewer.map.labels().is_fading())
-            && self.panels.failure.is_none();
-        if !(changed || restyled || is_due || moving || self.drawn != Some(view)) {
+            self.resolution.choose(engine.view(size, scale.into()), Instant::now());
+        engine.update(size, scale, UploadMode::Interactive);
+        let view = engine.view(size, scale);
+        let is_due =
+            self.viewer.has_changed(view) || (self.viewer.is_unsettled() && self.panels.failure.is_none());
+        if !is_due {
             return false;
         }
-        self.drawn = Some(view);
         let frame = Frame { seconds: self.opened.elapsed().as_secs_f64(), ..view.into() };
         self.panels.failure =
             self.viewer.encode(encoder, frame).err().map(|error| Notice::incomplete(error.to_string()));
@@ -237,52 +231,14 @@ impl MapWindow {
         true
     }
 
-    fn show_dialog(&self, wanted: Dialog) {
-        let dialog = rfd::AsyncFileDialog::new().set_parent(&self.window);
-        let chosen = |files: Option<Vec<rfd::FileHandle>>| {
-            Message::Chosen(files.iter().flatten().map(|file| file.path().into()).collect())
-        };
-        match wanted {
-            Dialog::OpenFiles => self.await_answer(dialog.pick_files(), chosen),
-            Dialog::OpenFolder => self.await_answer(dialog.pick_folders(), chosen),
-            Dialog::OpenStyle => self
-                .await_answer(dialog.add_filter("MapLibre style", &["json"]).pick_file(), |file| {
-                    file.map_or(Message::Wake, |file| Message::ChosenStyle(file.path().into()))
-                }),
-            Dialog::Save(path) => {
-                let dialog = dialog.set_directory(path.parent().unwrap_or(&path));
-                let answer =
-                    dialog.set_file_name(path.file_name().unwrap_or_default().to_string_lossy()).save_file();
-                self.await_answer(answer, |file| {
-                    file.map_or(Message::Wake, |file| Message::SaveTo(file.path().into()))
-                });
-            }
-        }
-    }
-
-    fn await_answer<T: 'static>(
-        &self,
-        answer: impl Future<Output = T> + Send + 'static,
-        message: fn(T) -> Message,
-    ) {
-        let proxy = self.proxy.clone();
-        std::thread::spawn(move || _ = proxy.send_event(message(pollster::block_on(answer))));
-    }
-
-    /// Only at rest, since it is a round trip to the window system.
+    /// Sets the window's title. That is done only at rest, since it is a round trip to the window system.
     fn update_title(&mut self) {
-        let map = &self.viewer.map;
-        let names: Vec<_> =
-            map.data().map(|source| mapsieve_core::text::printable(&source.name.title())).collect();
-        let state = if map.is_loading() {
+        let engine = &self.viewer.engine;
+        let names: Vec<_> = engine.data().map(|source| printable(&source.entry.name.title())).collect();
+        let state = if engine.is_loading() {
             "loading".into()
         } else {
-            format!(
-                "{} in view",
-                mapsieve_core::text::grouped(
-                    self.panels.history.total(map, |layer_counts| layer_counts.survivors)
-                )
-            )
+            format!("{} in view", grouped(self.panels.history.survivors(engine)))
         };
         let title = format!("{} ({state}) - mapsieve", names.join(", "));
         if title != self.title {

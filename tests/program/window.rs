@@ -27,10 +27,17 @@ struct Desktop {
 }
 
 #[derive(PartialEq)]
-struct Sight {
+struct Observation {
     survivors: u64,
     /// A strip of the screen that crosses the map and no panel.
     strip: Vec<u8>,
+}
+
+impl Observation {
+    fn is_light(&self) -> bool {
+        let greens = self.strip.iter().skip(1).step_by(4);
+        greens.filter(|&&green| green > 128).count() > self.strip.len() / 8
+    }
 }
 
 impl Desktop {
@@ -54,12 +61,12 @@ impl Desktop {
         Outcome::of(Command::new("xdotool").env("DISPLAY", &self.display).args(script.split(' '))).stdout
     }
 
-    fn sight(&self) -> Option<Sight> {
+    fn observe(&self) -> Option<Observation> {
         let title = self.xdotool("search --name mapsieve getwindowname");
         let survivors = title.rsplit_once('(')?.1.split_once(" in view")?.0.replace(',', "").parse().ok()?;
         let screen = std::fs::read(self.folder.path().join("Xvfb_screen0")).unwrap();
         let rows = screen[screen.len() - 1200 * 700 * 4..].chunks(1200 * 4);
-        Some(Sight {
+        Some(Observation {
             survivors,
             strip: rows.skip(100).take(250).flat_map(|row| &row[300 * 4..550 * 4]).copied().collect(),
         })
@@ -73,16 +80,16 @@ impl Desktop {
     }
 
     /// Waits until the program is idle, and both count and picture differ from `before`.
-    fn settles_after(&self, script: &str, before: Option<&Sight>) -> Sight {
+    fn settles_after(&self, script: &str, before: Option<&Observation>) -> Observation {
         self.xdotool(script);
         let deadline = Instant::now() + Duration::from_mins(2);
         loop {
             let ticks = self.busy_ticks();
             sleep(Duration::from_millis(700));
-            let differs = |now: &Sight| {
+            let differs = |now: &Observation| {
                 before.is_none_or(|before| now.survivors != before.survivors && now.strip != before.strip)
             };
-            if let Some(now) = self.sight().filter(|now| differs(now) && self.busy_ticks() == ticks) {
+            if let Some(now) = self.observe().filter(|now| differs(now) && self.busy_ticks() == ticks) {
                 return now;
             }
             assert!(Instant::now() < deadline, "the window did not change and come to rest after '{script}'");
@@ -108,7 +115,7 @@ fn dragging_zooming_and_resizing_change_the_picture_and_the_count() {
 }
 
 #[test]
-fn the_same_view_comes_back_after_a_lost_device_and_after_being_minimised() {
+fn the_view_and_undo_outlast_a_lost_device_and_being_minimised() {
     let desktop = Desktop::start("demo:points:20k --where value>20 --size 900x480 --center 10,48 --zoom 3");
     let opened = desktop.settles_after("search --sync --name mapsieve windowfocus", None);
     let moved = desktop.settles_after("key Left", Some(&opened));
@@ -122,6 +129,9 @@ fn the_same_view_comes_back_after_a_lost_device_and_after_being_minimised() {
         assert_eq!(back.survivors, opened.survivors);
         desktop.settles_after("key Left", Some(&back));
     }
+    // A change of theme outlasts the device, and so does the step that undoes it.
+    let scripts = ["key d sleep 1", "key ctrl+shift+g sleep 2", "key ctrl+z sleep 1"];
+    assert_eq!(scripts.map(|script| desktop.settles_after(script, None).is_light()), [true, true, false]);
 }
 
 #[test]

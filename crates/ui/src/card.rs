@@ -6,7 +6,7 @@ use egui::{Align, Rect, RichText, Sense, Ui, vec2};
 use glam::DVec2;
 use mapsieve_core::text::{counted, grouped};
 use mapsieve_core::{Shared, Task, Waker};
-use mapsieve_engine::{Hit, Map, Page, PickQuery, RowList, RowPager};
+use mapsieve_engine::{Engine, Hit, Page, PickQuery, RowList, RowPager};
 
 use super::screen::Screen;
 use super::scroller::{ROW_HEIGHT, Scroller};
@@ -14,31 +14,39 @@ use super::widgets::{cell, closable, complain, value};
 
 const WIDTH: f32 = 330.0;
 
+/// The features of one layer under the cursor.
+#[derive(Clone)]
+struct LayerHit {
+    name: String,
+    count: u64,
+    list: RowList,
+}
+
 pub struct Card {
     at: DVec2,
-    probe: PickQuery,
-    /// Each with its rows.
-    hits: Task<PickQuery, Vec<(Hit, RowList)>>,
+    query: PickQuery,
+    hits: Task<PickQuery, Vec<LayerHit>>,
     /// The hit that is shown.
     tab: usize,
-    listing: RowPager,
+    pager: RowPager,
     scroller: Scroller,
 }
 
 impl Card {
-    pub fn new(map: &Map, at: DVec2) -> Self {
-        let (hits, listing, scroller) = Default::default();
-        Self { at, probe: map.probe(at, true), hits, tab: 0, listing, scroller }
+    pub fn new(engine: &Engine, at: DVec2) -> Self {
+        let (hits, pager, scroller) = Default::default();
+        Self { at, query: PickQuery::new(engine, at, true), hits, tab: 0, pager, scroller }
     }
 
-    /// Returns whether it stays open.
+    /// Shows the card, and returns whether it stays open.
     pub fn show(&mut self, ui: &Ui, screen: &Screen, waker: &Waker) -> bool {
-        let hits = self.hits.want(Some(self.probe.clone()), waker, |probe, progress| {
-            let with_rows = |mut hit: Hit| {
-                let rows = Shared::new(std::mem::take(&mut hit.found.rows));
-                (hit, rows)
+        let hits = self.hits.want(Some(self.query.clone()), waker, |query, progress| {
+            let with_rows = |Hit { name, index, found, .. }| LayerHit {
+                name,
+                count: found.count,
+                list: RowList { index, rows: Shared::new(found.rows) },
             };
-            Ok(probe.run(progress)?.into_iter().map(with_rows).collect())
+            Ok(query.run(progress)?.into_iter().map(with_rows).collect())
         });
         let Some(hits) = hits.cloned() else { return self.hits.is_busy() };
         if hits.is_empty() {
@@ -46,23 +54,23 @@ impl Card {
         }
         let at = self.at;
         screen.ring(at);
-        let (area, total) = (screen.area(), hits.iter().map(|(hit, _)| hit.found.count).sum());
+        let (area, total) = (screen.area(), hits.iter().map(|hit| hit.count).sum());
         let content = |ui: &mut Ui| {
             ui.set_width(WIDTH);
             let is_closed = closable(ui, "Close the list", |ui| {
                 _ = ui.strong(format!("{} here", counted(total, "feature")));
             });
             ui.horizontal_wrapped(|ui| {
-                for (tab, (hit, _)) in hits.iter().enumerate().filter(|_| hits.len() > 1) {
+                for (tab, hit) in hits.iter().enumerate().filter(|_| hits.len() > 1) {
                     if ui
                         .selectable_value(
                             &mut self.tab,
                             tab,
-                            format!("{} ({})", hit.name, grouped(hit.found.count)),
+                            format!("{} ({})", hit.name, grouped(hit.count)),
                         )
                         .changed()
                     {
-                        (self.listing, self.scroller) = Default::default();
+                        (self.pager, self.scroller) = Default::default();
                     }
                 }
             });
@@ -77,18 +85,18 @@ impl Card {
         place.show(ui, |ui| egui::Frame::popup(ui.style()).show(ui, content).inner).inner
     }
 
-    /// A heading for each feature, and a line for each of its fields.
-    fn list(&mut self, ui: &mut Ui, (hit, rows): &(Hit, RowList), most: f32, waker: &Waker) {
-        let lines = 1 + self.listing.latest().map_or(0, |page| page.rows.attributes.num_columns());
+    /// Shows a heading for each feature, and a line for each of its fields.
+    fn list(&mut self, ui: &mut Ui, hit: &LayerHit, max_height: f32, waker: &Waker) {
+        let rows = &hit.list.rows;
+        let lines = 1 + self.pager.latest().map_or(0, |page| page.rows.attributes.num_columns());
         let (area, _) = ui.allocate_exact_size(
-            vec2(WIDTH, most.min((rows.len() * lines) as f32 * ROW_HEIGHT)),
+            vec2(WIDTH, max_height.min((rows.len() * lines) as f32 * ROW_HEIGHT)),
             Sense::hover(),
         );
         let (shown, body) = self.scroller.show(ui, area, rows.len() * lines);
         let places = shown.start / lines..shown.end.div_ceil(lines);
-        let Some(page) = self.listing.page((hit.feature_index.clone(), rows.clone()), None, places, waker)
-        else {
-            return self.listing.error().into_iter().for_each(|error| complain(ui, error));
+        let Some(page) = self.pager.page(hit.list.clone(), None, places, waker) else {
+            return self.pager.error().into_iter().for_each(|error| complain(ui, error));
         };
         if lines != 1 + page.rows.attributes.num_columns() {
             return ui.request_repaint();
@@ -127,7 +135,7 @@ impl Card {
 
     #[cfg(test)]
     pub fn is_busy(&self) -> bool {
-        self.hits.is_busy() || self.listing.is_busy()
+        self.hits.is_busy() || self.pager.is_busy()
     }
 }
 

@@ -1,13 +1,18 @@
 //! How a file's coordinates were read, and the means to read them otherwise.
 
-use egui::{ComboBox, Key, TextEdit, Ui};
+use egui::{ComboBox, TextEdit, Ui};
 use mapsieve_core::text::counted;
 use mapsieve_core::{Error, ErrorKind};
-use mapsieve_engine::MapSource;
+use mapsieve_engine::Source;
 use mapsieve_formats::{ColumnChoice, Location};
+use mapsieve_geo::Crs;
+use mapsieve_io::SourceOptions;
 
-/// Returns whether the source's options were changed, so that it has to be read again.
-pub fn show(ui: &mut Ui, source: &mut MapSource) -> bool {
+use super::edits::Edits;
+use super::widgets::is_entered;
+
+/// Shows the choices for a file. Returns new options if the user wants it read in another way.
+pub fn show(ui: &mut Ui, source: &Source) -> Option<SourceOptions> {
     let dataset = source.files().map(|files| files.layers[0].dataset.clone());
     let (choice, crs, asks) = match (&dataset, source.failure().map(Error::kind)) {
         (Some(dataset), _) => (
@@ -18,9 +23,9 @@ pub fn show(ui: &mut Ui, source: &mut MapSource) -> bool {
         (None, Some(ErrorKind::NeedsColumns { numeric })) => {
             (ColumnChoice { numeric: numeric.clone(), ..Default::default() }, None, true)
         }
-        (None, _) => return false,
+        (None, _) => return None,
     };
-    let mut changed = false;
+    let mut options = None;
     for note in dataset.iter().flat_map(|dataset| dataset.notes()) {
         ui.label(egui::RichText::new(note).small());
     }
@@ -29,12 +34,15 @@ pub fn show(ui: &mut Ui, source: &mut MapSource) -> bool {
         .default_open(choice.offered.len() > 1)
         .show_unindented(ui, |ui| {
             if let Some(location) = choose_columns(ui, &choice) {
-                location.apply(&mut source.options);
-                changed = true;
+                location.apply(options.insert(source.entry.options.clone()));
             }
-            changed |= dataset.is_some() && ask_for_crs(ui, source, crs.as_deref());
+            if dataset.is_some()
+                && let Some(crs) = ask_for_crs(ui, crs.as_deref())
+            {
+                options = Some(SourceOptions { crs: Some(crs), ..source.entry.options.clone() });
+            }
         });
-    changed
+    options
 }
 
 fn choose_columns(ui: &mut Ui, choice: &ColumnChoice) -> Option<Location> {
@@ -75,16 +83,16 @@ fn choose_columns(ui: &mut Ui, choice: &ColumnChoice) -> Option<Location> {
     chosen.filter(|chosen| Some(chosen) != choice.chosen.as_ref())
 }
 
-fn ask_for_crs(ui: &mut Ui, source: &mut MapSource, current: Option<&str>) -> bool {
+fn ask_for_crs(ui: &mut Ui, current: Option<&str>) -> Option<Crs> {
     let id = ui.scope_id().with("crs");
     let (mut typed, mut complaint): (String, String) = ui.data(|data| data.get_temp(id)).unwrap_or_default();
     let label = ui.label(current.map_or("Which CRS is it in?".into(), |name| format!("CRS: {name}")));
     let field =
         ui.add(TextEdit::singleline(&mut typed).hint_text("such as EPSG:27700")).labelled_by(label.id);
-    let mut changed = false;
-    if field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {
+    let mut entered = None;
+    if is_entered(ui, &field) {
         match typed.parse() {
-            Ok(crs) => (source.options.crs, changed, complaint) = (Some(crs), true, String::new()),
+            Ok(crs) => (entered, complaint) = (Some(crs), String::new()),
             Err(cause) => complaint = cause,
         }
     }
@@ -92,16 +100,14 @@ fn ask_for_crs(ui: &mut Ui, source: &mut MapSource, current: Option<&str>) -> bo
         ui.colored_label(ui.visuals().warn_fg_color, &complaint);
     }
     ui.data_mut(|data| data.insert_temp(id, (typed, complaint)));
-    changed
+    entered
 }
 
-/// A switch for the points at 0,0 of each layer that has any. Returns whether one was used.
-pub fn origin_switches(ui: &mut Ui, source: &mut MapSource) -> bool {
-    let mut changed = false;
-    for (layer, features) in source.features_mut().into_iter().filter(|(_, features)| features.at_origin > 0)
-    {
+/// Shows a switch for the points at 0,0 of each layer that has any.
+pub fn origin_switches(ui: &mut Ui, source: &Source, edits: &mut Edits) {
+    for (name, features) in source.features().filter(|(_, features)| features.at_origin > 0) {
+        let Some(layer) = source.layers.get(name) else { continue };
         let label = format!("Hide {} at 0,0", counted(features.at_origin, "row"));
-        changed |= ui.checkbox(&mut layer.hides_origin, label).changed();
+        ui.checkbox(&mut edits.layer(layer).hide_origin, label);
     }
-    changed
 }

@@ -7,23 +7,24 @@ use mapsieve_analysis::FeatureSelection;
 use mapsieve_bench::{CameraPath, save_trace};
 use mapsieve_core::text::counted;
 use mapsieve_core::{Error, Result, Task};
-use mapsieve_engine::{Framing, Map, Role, StyleFile};
-use mapsieve_export::project::{Listed, Project};
+use mapsieve_document::{Document, Edit, Framing, Role, SourceEntry};
+use mapsieve_engine::{Viewer, open_style};
+use mapsieve_export::project;
 use mapsieve_formats::write::Writer;
 use mapsieve_io::{Header, SourceName, SourceOptions};
-use mapsieve_sources as source;
 
+use super::edits::Edits;
 use super::shortcuts::{commanded, pressed};
 use super::snapshot::{Destination, Snapshot};
 use super::widgets::{complain, is_entered, popup};
 
-/// One of the system's, which the panels cannot show themselves.
+/// A dialog of the system's, which the panels cannot show themselves.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Dialog {
     OpenFiles,
     OpenFolder,
     OpenStyle,
-    /// With the path that it starts from.
+    /// Asks where to save, starting from this path.
     Save(PathBuf),
 }
 
@@ -47,21 +48,21 @@ struct Prompt {
 
 #[derive(Default)]
 pub struct Files {
-    /// For the servers of sources that are opened in the window.
+    /// The headers for the servers of sources that are opened in the window.
     pub headers: Vec<Header>,
     /// Files come one event each; they are opened together in the next frame.
     pub arriving: Vec<SourceName>,
     pub arriving_style: Option<SourceName>,
-    pub snapshot: Snapshot,
+    pub(crate) snapshot: Snapshot,
     pub dialog: Option<Dialog>,
-    /// Of the last thing that was written or failed.
-    pub outcome: Option<Result<String>>,
+    /// What came of the last attempt to open or write something.
+    pub(crate) outcome: Option<Result<String>>,
     address: String,
     prompt: Option<Prompt>,
 }
 
 impl Files {
-    pub fn menu(&mut self, ui: &mut Ui, map: &mut Map) {
+    pub(crate) fn menu(&mut self, ui: &mut Ui, viewer: &Viewer, edits: &mut Edits) {
         let (mut saves, mut asks) = (false, commanded(ui, Modifiers::SHIFT, Key::S));
         saves |= commanded(ui, Modifiers::NONE, Key::S);
         let (mut reloads, mut takes_picture) = (pressed(ui, Key::R), pressed(ui, Key::I));
@@ -91,11 +92,9 @@ impl Files {
         if takes_picture {
             self.ask("map.png".as_ref(), Output::Picture);
         }
-        if reloads {
-            map.reload();
-        }
-        match map.project.clone() {
-            Some(path) if saves => self.outcome = Some(save(map, &path)),
+        edits.reloads = reloads;
+        match viewer.document().path.clone() {
+            Some(path) if saves => self.outcome = Some(save(viewer, edits, &path)),
             path if saves || asks => {
                 self.ask(path.as_deref().unwrap_or("map.toml".as_ref()), Output::Project);
             }
@@ -103,7 +102,7 @@ impl Files {
         }
     }
 
-    pub fn ask(&mut self, path: &Path, output: Output) {
+    pub(crate) fn ask(&mut self, path: &Path, output: Output) {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.into()).display().to_string();
         self.prompt =
             Some(Prompt { path, output, is_confirmed: false, failure: None, export: Task::default() });
@@ -116,53 +115,67 @@ impl Files {
         }
     }
 
-    /// Returns whether anything was opened.
-    pub fn open_arrivals(&mut self, map: &mut Map) -> bool {
-        let (projects, mut sources): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut self.arriving).into_iter().partition(|name| Project::path_of(name).is_some());
-        let style = self.arriving_style.take().or(sources
-            .extract_if(.., |name| matches!(name, SourceName::Path(path) if source::is_style(path)))
-            .last());
-        let any = !projects.is_empty() || !sources.is_empty() || style.is_some();
-        if let Some(path) = projects.last().and_then(Project::path_of) {
-            self.outcome =
-                Project::open(path, &self.headers).map(|project| project.apply(map)).err().map(Err);
+    /// Opens the project, the style and the sources that have arrived. Returns whether there were any.
+    pub(crate) fn open_arrivals(&mut self, document: &Document, edits: &mut Edits) -> bool {
+        if self.arriving.is_empty() && self.arriving_style.is_none() {
+            return false;
         }
-        let with_options =
-            |name| Listed::data(name, SourceOptions { headers: self.headers.clone(), ..Default::default() });
-        let mut sources: Vec<_> = source::group(sources).into_iter().map(with_options).collect();
+        let (projects, mut names): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.arriving).into_iter().partition(|name| project::path_of(name).is_some());
+        let style = self.arriving_style.take().or(names
+            .extract_if(.., |name| matches!(name, SourceName::Path(path) if mapsieve_sources::is_style(path)))
+            .last());
+        let mut project = None;
+        if let Some(path) = projects.last().and_then(project::path_of) {
+            self.outcome =
+                project::open(path, &self.headers).map(|opened| project = Some(opened)).err().map(Err);
+        }
+        let present = &project.as_ref().unwrap_or(document).sources;
+        let is_bare = names.is_empty() && present.iter().all(|source| source.name == SourceName::World);
+        let world = present
+            .iter()
+            .find(|source| source.name == SourceName::World && source.role == Role::Data)
+            .map(|source| source.id);
+        let options = SourceOptions { headers: self.headers.clone(), ..Default::default() };
+        let as_data = |name| SourceEntry::new(name, options.clone(), Role::Data);
+        let mut sources: Vec<_> = mapsieve_sources::group(names).into_iter().map(as_data).collect();
         if let Some(name) = style {
-            let is_bare =
-                sources.is_empty() && map.sources.iter().all(|source| source.name == SourceName::World);
-            let opened = StyleFile::open(&name, &self.headers).and_then(|file| {
-                sources.extend(if is_bare { Listed::of_style(&file, &self.headers)? } else { Vec::new() });
-                map.set_style(Some(file));
+            let appearance =
+                project.as_mut().map_or(&mut edits.appearance, |project| &mut project.appearance);
+            let opened = open_style(&name, &self.headers).and_then(|file| {
+                sources.extend(if is_bare {
+                    project::style_sources(&file, &self.headers)?
+                } else {
+                    Vec::new()
+                });
+                appearance.choose_style(Some(file));
                 Ok(())
             });
             self.outcome = opened.err().map(Err);
         }
-        for Listed { name, options, .. } in sources {
+        edits.extend(project.map(|project| Edit::OpenProject(project.into())));
+        if !sources.is_empty() {
             // The world map that greets an empty window becomes the basemap of the first data.
-            if let Some(index) = map
-                .sources
-                .iter()
-                .position(|source| source.name == SourceName::World && source.role == Role::Data)
-            {
-                map.remove(index);
-                map.open(SourceName::World, SourceOptions::default(), Role::DefaultBasemap);
+            if let Some(world) = world {
+                edits.push(Edit::RemoveSource(world));
+                sources.push(SourceEntry::new(
+                    SourceName::World,
+                    SourceOptions::default(),
+                    Role::DefaultBasemap,
+                ));
             }
-            map.open(name, options, Role::Data);
-            map.framing = Some(Framing::default());
+            edits.extend(sources.into_iter().map(|source| Edit::AddSource(source.into())));
+            edits.push(Edit::Fit(Framing::default()));
         }
-        any
+        true
     }
 
-    pub fn show_prompt(&mut self, ui: &Ui, map: &mut Map) {
+    pub(crate) fn show_prompt(&mut self, ui: &Ui, viewer: &Viewer, edits: &mut Edits) {
         let Some(prompt) = &mut self.prompt else { return };
         let modal = egui::Modal::new(ui.scope_id().with("prompt"))
             .show(ui, |ui| prompt.show(ui, &mut self.dialog, &mut self.snapshot));
         let is_cancelled = modal.inner || (modal.should_close() && !prompt.is_confirmed);
-        match prompt.carry_out(map, &mut self.snapshot) {
+        match prompt.carry_out(viewer, edits, &mut self.snapshot) {
             Some(Err(error)) => (prompt.failure, prompt.is_confirmed) = (Some(error), false),
             Some(done) => (self.outcome, self.prompt) = (Some(done), None),
             None if is_cancelled => self.prompt = None,
@@ -171,11 +184,7 @@ impl Files {
         ui.request_repaint();
     }
 
-    pub fn cancel(&mut self) {
-        self.prompt = None;
-    }
-
-    pub fn is_asking(&self) -> bool {
+    pub(crate) fn is_asking(&self) -> bool {
         self.prompt.is_some()
     }
 
@@ -185,15 +194,15 @@ impl Files {
     }
 }
 
-fn save(map: &mut Map, path: &Path) -> Result<String> {
+fn save(viewer: &Viewer, edits: &mut Edits, path: &Path) -> Result<String> {
     Writer::extension(path, &["toml"])?;
-    Project::of(map).save(path)?;
-    map.project = Some(path.into());
+    project::save(&viewer.engine.resolve(viewer.document()), path)?;
+    edits.saved_path = Some(path.into());
     Ok(format!("Saved {}", path.display()))
 }
 
 impl Prompt {
-    /// Returns whether it was cancelled.
+    /// Shows the prompt, and returns whether it was cancelled.
     fn show(&mut self, ui: &mut Ui, dialog: &mut Option<Dialog>, snapshot: &mut Snapshot) -> bool {
         ui.set_width(460.0);
         let (title, verb) = match self.output {
@@ -253,12 +262,17 @@ impl Prompt {
         buttons.inner
     }
 
-    /// `None` until it is confirmed and done.
-    fn carry_out(&mut self, map: &mut Map, snapshot: &mut Snapshot) -> Option<Result<String>> {
+    /// Writes the output. Returns `None` until that is confirmed and done.
+    fn carry_out(
+        &mut self,
+        viewer: &Viewer,
+        edits: &mut Edits,
+        snapshot: &mut Snapshot,
+    ) -> Option<Result<String>> {
         let path = self.is_confirmed.then(|| PathBuf::from(self.path.trim()));
         let saved = |path: &Path| format!("Saved {}", path.display());
         let chosen = match &self.output {
-            Output::Project => return path.map(|path| save(map, &path)),
+            Output::Project => return path.map(|path| save(viewer, edits, &path)),
             Output::Picture => {
                 let path = path?;
                 let checked = Writer::extension(&path, &["png"]).map(|_| "Drawing the picture…".into());
@@ -269,7 +283,7 @@ impl Prompt {
             Output::CameraPath(route) => return path.map(|path| route.save(&path).map(|()| saved(&path))),
             Output::Rows(chosen) => chosen.clone(),
         };
-        let written = self.export.want(path, &map.waker, move |path, progress| {
+        let written = self.export.want(path, viewer.engine.waker(), move |path, progress| {
             let rows = chosen.rows();
             chosen.feature_index.row_source.export(&rows, &path, progress).map(|()| rows.len() as u64)
         });

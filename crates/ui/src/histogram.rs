@@ -10,7 +10,7 @@ use super::theme::accent;
 const GRIP: f32 = 5.0;
 const LABEL_HEIGHT: f32 = 14.0;
 
-/// In bins, from the start of the axis.
+/// A range in bins, counted from the start of the axis.
 pub type Span = [f64; 2];
 
 pub struct Histogram<'a> {
@@ -26,14 +26,14 @@ pub struct Histogram<'a> {
 /// What a drag has taken hold of.
 #[derive(Clone, Copy)]
 enum Grip {
-    /// An edge, with the other one.
-    Edge(f64),
-    /// The whole range as it was, and where.
-    Whole(Span, f64),
+    /// One edge of the range. The other stays at `fixed`.
+    Edge { fixed: f64 },
+    /// The whole range as it was when it was taken hold of at `held`.
+    Whole { span: Span, held: f64 },
 }
 
 impl Histogram<'_> {
-    /// Returns whether the user has changed the brush.
+    /// Shows the histogram, and returns whether the user has changed the brush.
     pub fn show(&mut self, ui: &mut Ui) -> bool {
         let (whole, _) =
             ui.allocate_exact_size(vec2(ui.available_width(), self.height + LABEL_HEIGHT), Sense::hover());
@@ -48,11 +48,11 @@ impl Histogram<'_> {
                 if (from + reach..to - reach).contains(&place)
                     || (to - from < 3.0 * reach && (from..=to).contains(&place)) =>
             {
-                Grip::Whole([from, to], place)
+                Grip::Whole { span: [from, to], held: place }
             }
-            Some([from, to]) if (place - from).abs() <= reach => Grip::Edge(to),
-            Some([from, to]) if (place - to).abs() <= reach => Grip::Edge(from),
-            _ => Grip::Edge(place),
+            Some([from, to]) if (place - from).abs() <= reach => Grip::Edge { fixed: to },
+            Some([from, to]) if (place - to).abs() <= reach => Grip::Edge { fixed: from },
+            _ => Grip::Edge { fixed: place },
         };
         if let Some(origin) =
             ui.input(|input| input.pointer.press_origin()).filter(|_| response.drag_started())
@@ -63,12 +63,14 @@ impl Histogram<'_> {
             .data(|data| data.get_temp(response.id))
             .filter(|_| response.dragged() || response.drag_stopped());
         match (response.interact_pointer_pos().map(|at| place_at(at.x)), grip) {
-            (Some(place), Some(Grip::Edge(other))) => self.brush = Some([place.min(other), place.max(other)]),
-            (Some(place), Some(Grip::Whole([from, to], held))) => {
+            (Some(place), Some(Grip::Edge { fixed: other })) => {
+                self.brush = Some([place.min(other), place.max(other)]);
+            }
+            (Some(place), Some(Grip::Whole { span: [from, to], held })) => {
                 let shift = (place - held).min(len - to).max(-from);
                 self.brush = Some([from + shift, to + shift]);
             }
-            (Some(place), None) if response.clicked() && !matches!(grip_at(place), Grip::Whole(..)) => {
+            (Some(place), None) if response.clicked() && !matches!(grip_at(place), Grip::Whole { .. }) => {
                 self.brush = None;
             }
             _ => {}
@@ -77,7 +79,7 @@ impl Histogram<'_> {
         if let Some(place) =
             response.hover_pos().map(|at| place_at(at.x)).filter(|_| !response.dragged() && bars > 0)
         {
-            let is_inside = matches!(grip_at(place), Grip::Whole(..));
+            let is_inside = matches!(grip_at(place), Grip::Whole { .. });
             ui.set_cursor_icon(if is_inside { CursorIcon::Grab } else { CursorIcon::ResizeHorizontal });
             let bin = (place as usize).min(bars - 1);
             response.on_hover_text_at_pointer(format!(
@@ -104,7 +106,7 @@ impl Histogram<'_> {
             for (&count, color) in bin
                 .iter()
                 .zip([visuals.weak_text_color().gamma_multiply(0.5), accent(ui)])
-                .filter(|bar| *bar.0 > 0)
+                .filter(|&(&count, _)| count > 0)
             {
                 // A lone feature shows beside millions.
                 let top = plot.bottom() - ((plot.height() - 3.0) * count as f32 / peak).max(1.5);

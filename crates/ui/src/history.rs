@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use mapsieve_engine::Map;
+use mapsieve_engine::Engine;
 use mapsieve_render::draw::FrameStats;
 use mapsieve_render::passes::LayerCounts;
 
@@ -12,8 +12,9 @@ pub const FRAMES: usize = 240;
 pub struct History {
     pub frames: VecDeque<FrameStats>,
     pub cpu_ms: VecDeque<f64>,
-    /// The frames that were verified, and the first fault.
+    /// The number of frames that were verified.
     pub checks: u64,
+    /// The first fault that verifying found.
     pub failed_check: Option<mapsieve_core::Error>,
 }
 
@@ -38,11 +39,16 @@ impl History {
         push(&mut self.cpu_ms, milliseconds);
     }
 
+    /// The number of the data's features that passed the latest frame's cull.
+    pub fn survivors(&self, engine: &Engine) -> u64 {
+        self.total(engine, |counts| counts.survivors)
+    }
+
     /// A count of the latest frame, summed over the data's layers.
-    pub fn total(&self, map: &Map, count: fn(LayerCounts) -> u32) -> u64 {
+    pub fn total(&self, engine: &Engine, count: fn(LayerCounts) -> u32) -> u64 {
         self.frames
             .back()
-            .map_or(0, |frame| map.data_layers().map(|(_, layer)| u64::from(count(frame.of(layer.id)))).sum())
+            .map_or(0, |frame| engine.data_layers().map(|layer| u64::from(count(frame.of(layer.id)))).sum())
     }
 }
 

@@ -4,7 +4,7 @@ use egui::{Label, PopupAnchor, Response, RichText, Tooltip, Ui};
 use glam::UVec2;
 use mapsieve_core::text::grouped;
 use mapsieve_core::{Shared, Task};
-use mapsieve_engine::{Hit, Layer, Map, Page, PickQuery, RowList, RowPager};
+use mapsieve_engine::{Engine, Hit, Layer, Page, PickQuery, RowList, RowPager};
 
 use super::screen::Screen;
 use super::widgets::value;
@@ -15,32 +15,43 @@ const FIELDS: usize = 6;
 pub struct Hover {
     hits: Task<PickQuery, Vec<Hit>>,
     /// The same list stands for the same row, so that it is read once.
-    row: RowList,
-    listing: RowPager,
+    row: Shared<Vec<u32>>,
+    pager: RowPager,
 }
 
 impl Hover {
-    /// `at` is absent while the cursor is elsewhere or busy.
-    pub fn show(&mut self, ui: &Ui, area: &Response, screen: &Screen, at: Option<egui::Pos2>, map: &Map) {
-        let probe = at.map(|at| map.probe(screen.world_at(at), false));
-        let hits = self.hits.want(probe, &map.waker, PickQuery::run).map_or(&[][..], Vec::as_slice);
+    /// Shows the feature at `at`, which is absent while the cursor is elsewhere or busy.
+    pub fn show(
+        &mut self,
+        ui: &Ui,
+        area: &Response,
+        screen: &Screen,
+        at: Option<egui::Pos2>,
+        engine: &Engine,
+    ) {
+        let query = at.map(|at| PickQuery::new(engine, screen.world_at(at), false));
+        let hits = self.hits.want(query, engine.waker(), PickQuery::run).map_or(&[][..], Vec::as_slice);
         let Some((hit, (row, position))) = hits.first().and_then(|hit| Some((hit, hit.found.best?))) else {
-            self.listing = RowPager::default();
+            self.pager = RowPager::default();
             return;
         };
         if **self.row != [row] {
             self.row = Shared::new(vec![row]);
         }
-        let page = self.listing.page((hit.feature_index.clone(), self.row.clone()), None, 0..1, &map.waker);
-        let page = page.filter(|page| page.feature_index == hit.feature_index);
+        let page = self.pager.page(
+            RowList { index: hit.index.clone(), rows: self.row.clone() },
+            None,
+            0..1,
+            engine.waker(),
+        );
+        let page = page.filter(|page| page.index == hit.index);
         match (position, page.and_then(|page| page.rows.geometries.shape(0))) {
             (Some(position), _) => screen.ring(UVec2::from(position).as_dvec2()),
             (None, Some(shape)) => screen.highlight(shape),
             (None, None) => {}
         }
         let others = hits.iter().map(|hit| hit.found.count).sum::<u64>() - 1;
-        let Some((page, (_, layer))) = page.zip(map.data_layers().find(|(_, layer)| layer.id == hit.layer))
-        else {
+        let Some((page, layer)) = page.zip(engine.data_layers().find(|layer| layer.id == hit.layer)) else {
             return;
         };
         let mut tooltip =
@@ -57,13 +68,13 @@ impl Hover {
 
     #[cfg(test)]
     pub fn is_busy(&self) -> bool {
-        self.hits.is_busy() || self.listing.is_busy()
+        self.hits.is_busy() || self.pager.is_busy()
     }
 }
 
-/// Names and the fields in use come first.
+/// Lists a few of the fields, with names and the fields in use first.
 fn summary(ui: &mut Ui, page: &Page, layer: &Layer) {
-    let query = &layer.pipeline.query;
+    let query = &layer.settings.query;
     let is_used =
         |name: &str| [&query.color_by, &query.size_by].into_iter().flatten().any(|by| by.field == name);
     let is_name = |name: &str| ["name", "title"].iter().any(|word| name.eq_ignore_ascii_case(word));

@@ -1,32 +1,31 @@
 //! The legends of the layers that are shown. A click on an entry hides or shows its features.
 
 use egui::{Align2, Button, Color32, Rect, RichText, Ui, vec2};
-use mapsieve_analysis::{FeatureStyles, Legend};
+use mapsieve_analysis::FeatureStyles;
 use mapsieve_document::LayerQuery;
-use mapsieve_engine::{Map, Role};
+use mapsieve_engine::{Engine, ShownLegend};
 
+use super::edits::Edits;
 use super::theme::{color, plate};
 
 const WIDTH: f32 = 190.0;
 
-pub fn show(ui: &Ui, area: Rect, map: &mut Map) {
-    let shown = map.sources.iter_mut().rev().filter(|source| source.visible && source.role == Role::Data);
-    let pipelines = shown
-        .flat_map(|source| source.layers.values_mut())
-        .filter(|layer| layer.style.visible)
-        .map(|layer| &mut layer.pipeline);
-    let mut keyed: Vec<_> =
-        pipelines.filter_map(|pipeline| Some((pipeline.symbology.clone()?, &mut pipeline.query))).collect();
-    keyed.retain(|(symbology, _)| symbology.color.is_some() || symbology.size.is_some());
-    if keyed.is_empty() || area.width() < WIDTH + 60.0 {
+pub fn show(ui: &Ui, area: Rect, engine: &Engine, edits: &mut Edits) {
+    let sources = engine.data().rev().filter(|source| source.is_visible());
+    let layers = sources.flat_map(|source| source.layers.values()).filter(|layer| layer.style.visible);
+    let legends: Vec<_> = layers
+        .filter_map(|layer| Some((layer, layer.pipeline.symbology()?)))
+        .flat_map(|(layer, symbology)| symbology.legends().into_iter().map(move |legend| (layer, legend)))
+        .collect();
+    if legends.is_empty() || area.width() < WIDTH + 60.0 {
         return;
     }
     let content = |ui: &mut Ui| {
         ui.set_max_width(WIDTH);
         ui.spacing_mut().item_spacing.y = 0.0;
         ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
-        for (symbology, query) in keyed {
-            symbology.legends().into_iter().for_each(|(legend, shows)| entries(ui, legend, shows, query));
+        for (layer, legend) in &legends {
+            entries(ui, legend, &mut edits.layer(layer).query);
         }
     };
     let place = egui::Area::new(ui.scope_id().with("legend"))
@@ -34,14 +33,21 @@ pub fn show(ui: &Ui, area: Rect, map: &mut Map) {
         .fixed_pos(area.right_top() + vec2(-8.0, 8.0));
     place.default_width(WIDTH).show(ui, |ui| {
         let frame = egui::Frame::new().fill(plate(ui)).corner_radius(5).inner_margin(6);
-        let most = (area.height() - 70.0).max(40.0);
+        let max_height = (area.height() - 70.0).max(40.0);
         frame.show(ui, |ui| {
-            egui::ScrollArea::vertical().max_height(most).min_scrolled_height(most).show(ui, content)
+            egui::ScrollArea::vertical()
+                .max_height(max_height)
+                .min_scrolled_height(max_height)
+                .show(ui, content)
         });
     });
 }
 
-fn entries(ui: &mut Ui, legend: &Legend, [is_colored, is_sized]: [bool; 2], query: &mut LayerQuery) {
+fn entries(
+    ui: &mut Ui,
+    &ShownLegend { legend, is_colored, is_sized }: &ShownLegend<'_>,
+    query: &mut LayerQuery,
+) {
     let field = &legend.encoding.field;
     ui.strong(field);
     ui.add_space(2.0);

@@ -1,7 +1,9 @@
-//! The window's panels, in egui. They edit the map's settings, and leave dialogs and the GPU to `app`.
+//! The window's panels, in egui. They read a viewer and return edits, and leave the system's dialogs and
+//! drawing to the window.
 
 mod card;
 mod coordinates;
+mod edits;
 mod explore;
 mod files;
 mod go_to;
@@ -31,5 +33,6 @@ mod toolbar;
 mod tour;
 mod widgets;
 
+pub use edits::Edits;
 pub use files::{Dialog, Files};
 pub use panels::Panels;

@@ -4,14 +4,15 @@ use clap::ValueEnum;
 use egui::Ui;
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::text::short_count;
-use mapsieve_engine::{Map, MapSource, scenes};
+use mapsieve_document::Appearance;
+use mapsieve_engine::{Engine, Source, demos};
 use mapsieve_formats::demo::Demo;
 use mapsieve_style::PointMode;
 
 pub fn demo_menu(ui: &mut Ui, gpu: &Gpu) -> Option<Demo> {
     let mut chosen = None;
     ui.menu_button("Demos", |ui| {
-        for (noun, demo) in scenes::offered(gpu) {
+        for (noun, demo) in demos::offered(gpu) {
             if ui.button(format!("{} {noun}", short_count(demo.count))).clicked() {
                 chosen = Some(demo);
             }
@@ -21,30 +22,25 @@ pub fn demo_menu(ui: &mut Ui, gpu: &Gpu) -> Option<Demo> {
     chosen
 }
 
-/// Returns whether anything was changed.
-pub fn selector(ui: &mut Ui, map: &mut Map) -> bool {
-    if !map.sources.iter().any(MapSource::has_data_points) {
-        return false;
+/// Shows the choice of point mode and shade, if there are points.
+pub fn selector(ui: &mut Ui, engine: &Engine, appearance: &mut Appearance) {
+    if !engine.sources.iter().any(Source::has_data_points) {
+        return;
     }
     ui.add_space(4.0);
     ui.spacing_mut().item_spacing.x = 2.0;
-    let mut changed = ui.horizontal_wrapped(|ui| variants(ui, &mut map.point_mode)).inner;
-    if matches!(map.point_mode, PointMode::Density | PointMode::Grid) {
-        changed |= ui.horizontal_wrapped(|ui| variants(ui, &mut map.shade)).inner;
+    ui.horizontal_wrapped(|ui| variants(ui, &mut appearance.point_mode));
+    if matches!(appearance.point_mode, PointMode::Density | PointMode::Grid) {
+        ui.horizontal_wrapped(|ui| variants(ui, &mut appearance.shade));
     }
     ui.separator();
-    changed
 }
 
-/// Under the names and with the help that the command line has. Returns whether another was chosen.
-pub fn variants<T: ValueEnum + PartialEq>(ui: &mut Ui, current: &mut T) -> bool {
-    let mut changed = false;
-    for (variant, value) in
-        T::value_variants().iter().filter_map(|variant| Some((variant, variant.to_possible_value()?)))
-    {
+/// Offers an enum's variants, with the names and the help that the command line has for them.
+pub fn variants<T: ValueEnum + PartialEq>(ui: &mut Ui, current: &mut T) {
+    for variant in T::value_variants() {
+        let Some(value) = variant.to_possible_value() else { continue };
         let help = value.get_help().map(ToString::to_string).unwrap_or_default();
-        changed |=
-            ui.selectable_value(current, variant.clone(), value.get_name()).on_hover_text(help).changed();
+        ui.selectable_value(current, variant.clone(), value.get_name()).on_hover_text(help);
     }
-    changed
 }

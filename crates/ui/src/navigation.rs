@@ -2,7 +2,11 @@
 
 use egui::{Event, InputState, Key, MouseWheelUnit, Response, Ui};
 use glam::DVec2;
-use mapsieve_engine::{Map, Motion};
+use mapsieve_document::Edit;
+use mapsieve_engine::Motion;
+use mapsieve_geo::Camera;
+
+use super::edits::Edits;
 
 const LEVELS_PER_NOTCH: f64 = 0.5;
 const LEVELS_PER_POINT: f64 = 1.0 / 150.0;
@@ -11,7 +15,7 @@ const KEY_STEP: f64 = 120.0;
 #[derive(Default)]
 pub struct Navigation {
     motion: Motion,
-    /// Keys step through a tour.
+    /// Set while the keys step through a tour.
     pub ignores_keys: bool,
 }
 
@@ -20,17 +24,17 @@ pub fn pixels(points: egui::Vec2) -> DVec2 {
 }
 
 impl Navigation {
-    /// Returns whether the camera is moving.
-    pub fn steer(&mut self, ui: &Ui, area: &Response, map: &mut Map, takes_drags: bool) -> bool {
-        let before = map.camera;
+    /// Moves the camera, and returns whether it is moving.
+    pub fn steer(&mut self, ui: &Ui, area: &Response, edits: &mut Edits, takes_drags: bool) -> bool {
+        let mut camera = edits.camera();
         let was_moving = self.motion.is_moving();
         let anchor =
             ui.pointer_latest_pos().map_or(DVec2::ZERO, |pointer| pixels(pointer - area.rect.center()));
-        if area.drag_started() || map.framing.is_some() {
+        if area.drag_started() || edits.is_fitting() {
             self.motion = Motion::default();
         }
         if area.dragged() && takes_drags {
-            map.camera = map.camera.panned(pixels(area.drag_delta()));
+            camera = camera.panned(pixels(area.drag_delta()));
             ui.set_cursor_icon(egui::CursorIcon::Grabbing);
         }
         let (hovered, released, double_clicked) =
@@ -44,19 +48,18 @@ impl Navigation {
                 self.motion.zoom(if input.modifiers.shift { -1.0 } else { 1.0 }, anchor);
             }
             if hovered {
-                self.zoom_by_wheel_and_touch(input, anchor, map);
+                self.zoom_by_wheel_and_touch(input, anchor, &mut camera);
             }
             if has_keys {
                 self.move_by_keys(input);
             }
             // The time since the last frame means nothing after a pause.
-            map.camera = self
-                .motion
-                .advance(map.camera, if was_moving { input.unstable_dt.into() } else { 1.0 / 60.0 });
+            camera =
+                self.motion.advance(camera, if was_moving { input.unstable_dt.into() } else { 1.0 / 60.0 });
         });
-        if map.camera != before {
+        if camera != edits.camera() {
             // The user has taken over: data that opens later must not move the camera.
-            map.framing = None;
+            edits.push(Edit::SetCamera(camera));
         }
         if self.motion.is_moving() {
             ui.request_repaint();
@@ -65,7 +68,7 @@ impl Navigation {
     }
 
     /// Notches are eased; trackpads and fingers are smooth already, and are followed directly.
-    fn zoom_by_wheel_and_touch(&mut self, input: &InputState, anchor: DVec2, map: &mut Map) {
+    fn zoom_by_wheel_and_touch(&mut self, input: &InputState, anchor: DVec2, camera: &mut Camera) {
         let mut direct = input.multi_touch().map_or(0.0, |touch| f64::from(touch.zoom_delta).log2());
         for event in &input.events {
             match *event {
@@ -80,7 +83,7 @@ impl Navigation {
             }
         }
         if direct != 0.0 {
-            map.camera = map.camera.zoomed(direct, anchor);
+            *camera = camera.zoomed(direct, anchor);
         }
     }
 

@@ -2,8 +2,8 @@
 
 use egui::{Align2, FontId, Pos2, Rect, Response, Stroke, Ui, vec2};
 use mapsieve_core::text::round_distance;
-use mapsieve_engine::{Map, Notice, Severity};
-use mapsieve_geo::{LonLat, WORLD};
+use mapsieve_engine::{Engine, Notice, Severity};
+use mapsieve_geo::{Camera, LonLat, WORLD};
 
 use super::navigation::pixels;
 use super::theme::plate;
@@ -11,32 +11,30 @@ use super::theme::plate;
 const INSET: f32 = 8.0;
 const MAX_BAR_POINTS: f64 = 120.0;
 
-pub fn show(ui: &mut Ui, area: &Response, map: &Map, of_frame: &[Notice]) {
+pub fn show(ui: &mut Ui, area: &Response, engine: &Engine, camera: Camera, frame_notices: &[Notice]) {
     let inner = area.rect.shrink(INSET);
-    let credits = map.credits();
+    let credits = engine.credits();
     if !credits.is_empty() {
         caption(ui, Align2::RIGHT_BOTTOM, inner.right_bottom(), credits, (inner.width() - 260.0).max(140.0));
     }
-    let under_pointer =
-        area.hover_pos().map(|pointer| map.camera.world_at(pixels(pointer - area.rect.center())));
+    let under_pointer = area.hover_pos().map(|pointer| camera.world_at(pixels(pointer - area.rect.center())));
     let place = LonLat::from_world(
-        under_pointer.filter(|world| (0.0..=WORLD).contains(&world.y)).unwrap_or(map.camera.center),
+        under_pointer.filter(|world| (0.0..=WORLD).contains(&world.y)).unwrap_or(camera.center),
     )
     .wrapped();
-    let decimals = 2 + (map.camera.zoom / 4.0) as usize;
-    let position =
-        format!("{:.decimals$}, {:.decimals$}   zoom {:.1}", place.lon, place.lat, map.camera.zoom);
+    let decimals = 2 + (camera.zoom / 4.0) as usize;
+    let position = format!("{:.decimals$}, {:.decimals$}   zoom {:.1}", place.lon, place.lat, camera.zoom);
     let label = caption(ui, Align2::LEFT_BOTTOM, inner.left_bottom(), position, inner.width());
-    scale_bar(ui, label.left_top() - vec2(0.0, 6.0), map);
+    scale_bar(ui, label.left_top() - vec2(0.0, 6.0), camera);
 
-    let notices = map.notices();
+    let notices = engine.notices();
     ui.scope_builder(
         egui::UiBuilder::new()
             .max_rect(Rect::from_min_size(inner.min, vec2(inner.width().min(560.0), inner.height()))),
         |ui| {
             // The notes of sources are listed under their names.
             for notice in
-                of_frame.iter().chain(notices.iter().filter(|notice| notice.severity != Severity::Note))
+                frame_notices.iter().chain(notices.iter().filter(|notice| notice.severity != Severity::Note))
             {
                 let color = match notice.severity {
                     Severity::Note => ui.visuals().strong_text_color(),
@@ -74,8 +72,8 @@ fn caption(ui: &Ui, anchor: Align2, at: Pos2, text: String, width: f32) -> Rect 
     rect
 }
 
-fn scale_bar(ui: &Ui, start: Pos2, map: &Map) {
-    let metres_per_point = LonLat::from_world(map.camera.center).metres_per_unit() * map.camera.resolution();
+fn scale_bar(ui: &Ui, start: Pos2, camera: Camera) {
+    let metres_per_point = LonLat::from_world(camera.center).metres_per_unit() * camera.resolution();
     let (metres, label) = round_distance(metres_per_point * MAX_BAR_POINTS);
     let (end, tick) = (start + vec2((metres / metres_per_point) as f32, 0.0), vec2(0.0, -6.0));
     ui.painter()

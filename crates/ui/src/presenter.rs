@@ -2,10 +2,12 @@
 
 use egui::{Align2, FontId, Key, Rect, Ui, vec2};
 use mapsieve_core::text::grouped;
+use mapsieve_document::{Decorations, Edit, Stop};
 use mapsieve_engine::tour::{Leg, Tour};
-use mapsieve_engine::{Decorations, Map};
+use mapsieve_engine::{Engine, Viewer};
 use mapsieve_geo::View;
 
+use super::edits::Edits;
 use super::history::History;
 use super::shortcuts::pressed;
 use super::theme::plate;
@@ -18,84 +20,77 @@ const BACK: [Key; 4] = [Key::PageUp, Key::ArrowLeft, Key::ArrowUp, Key::Backspac
 const LONGEST_FRAME: f32 = 0.25;
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Habits {
+pub struct PresenterOptions {
     pub has_counter: bool,
-    /// It goes on by itself, and starts again at the end.
-    pub plays_itself: bool,
+    /// The tour goes on by itself, and starts again at the end.
+    pub autoplays: bool,
+}
+
+/// How far a tour has come.
+struct Playback {
+    tour: Tour,
+    leg: Leg,
+    /// The time since the leg started.
+    seconds: f64,
 }
 
 pub struct Presenter {
-    /// With the latest leg, and the seconds since that started. A map without stops is just shown.
-    tour: Option<(Tour, Leg, f64)>,
+    /// A map without stops has none, and is just shown.
+    playback: Option<Playback>,
     is_blank: bool,
 }
 
 impl Presenter {
-    pub fn start(map: &mut Map) -> Self {
-        map.decorations = Decorations { has_legend: true, has_credits: true, ..Default::default() };
-        let at_start = |tour: Tour| {
-            let leg = tour.jump(0);
-            (tour, leg, 0.0)
-        };
-        Self { tour: Tour::new(map.stops.clone()).map(at_start), is_blank: false }
+    pub fn new(stops: Vec<Stop>) -> Self {
+        let playback = Tour::new(stops).map(|tour| Playback { leg: tour.jump(0), tour, seconds: 0.0 });
+        Self { playback, is_blank: false }
     }
 
-    pub fn end(self, map: &mut Map) {
-        self.tour.into_iter().for_each(|(tour, ..)| tour.end(map));
-        (map.decorations, map.prefetch) = Default::default();
+    /// Gives the layers their settings back, and takes the decorations away.
+    pub fn end(self, edits: &mut Edits) {
+        edits.extend(self.playback.into_iter().flat_map(|playback| playback.tour.end()));
+        edits.push(Edit::SetDecorations(Decorations::default()));
     }
 
     pub fn has_tour(&self) -> bool {
-        self.tour.is_some()
+        self.playback.is_some()
     }
 
-    /// Returns whether the map has to be drawn again.
-    pub fn steer(&mut self, ui: &Ui, map: &mut Map, view: View, habits: &mut Habits) -> bool {
-        let (contrast, text) = (pressed(ui, Key::H), pressed(ui, Key::T));
-        map.styling.has_high_contrast ^= contrast;
-        map.styling.has_large_text ^= text;
-        habits.has_counter ^= pressed(ui, Key::N);
-        habits.plays_itself ^= pressed(ui, Key::A);
+    /// Takes the presenter's keys, and moves the tour on by a frame.
+    pub fn advance(
+        &mut self,
+        ui: &Ui,
+        engine: &Engine,
+        edits: &mut Edits,
+        view: View,
+        options: &mut PresenterOptions,
+    ) {
+        edits.appearance.has_high_contrast ^= pressed(ui, Key::H);
+        edits.appearance.has_large_text ^= pressed(ui, Key::T);
+        options.has_counter ^= pressed(ui, Key::N);
+        options.autoplays ^= pressed(ui, Key::A);
         self.is_blank ^= pressed(ui, Key::B) || pressed(ui, Key::Period);
-        let Some((tour, leg, seconds)) = &mut self.tour else { return contrast || text };
-        map.prefetch = tour.stops.iter().map(|stop| View { camera: stop.camera(), ..view }).collect();
-
-        let (last, stay) = (tour.stops.len() - 1, leg.seconds + tour.stops[leg.to].hold.0);
-        let any = |keys: &[Key]| keys.iter().any(|&key| pressed(ui, key));
-        let target = match leg.to {
-            at if habits.plays_itself && *seconds >= stay && !map.is_fetching() => {
-                Some((at + 1) % (last + 1))
-            }
-            at if any(&NEXT) => Some((at + 1).min(last)),
-            at if any(&BACK) => Some(at.saturating_sub(1)),
-            _ => pressed(ui, Key::Home).then_some(0).or(pressed(ui, Key::End).then_some(last)),
-        };
-        // Once it has landed, the presenter may move the map.
-        let is_flying = target.is_some() || *seconds <= leg.seconds;
-        match target {
-            Some(target) => (*leg, *seconds) = (tour.leg(map.camera, leg.to, target), 0.0),
-            None => *seconds += f64::from(ui.input(|input| input.stable_dt).min(LONGEST_FRAME)),
+        let mut decorations = Decorations { has_legend: true, has_credits: true, ..Default::default() };
+        if let Some(playback) = &mut self.playback {
+            playback.advance(ui, engine, edits, options.autoplays);
+            let Playback { tour, leg, seconds } = playback;
+            decorations.caption = tour.caption(*leg, *seconds);
+            edits.prefetch_views =
+                tour.stops.iter().map(|stop| View { camera: stop.camera(), ..view }).collect();
         }
-        let camera = map.camera;
-        tour.pose(map, *leg, *seconds);
-        if is_flying || habits.plays_itself {
-            ui.request_repaint();
-        }
-        map.camera = if is_flying { map.camera } else { camera };
-        is_flying || contrast || text
+        edits.push(Edit::SetDecorations(decorations));
     }
 
-    pub fn paint(&self, ui: &Ui, area: Rect, map: &Map, history: &History, habits: Habits) {
+    /// Blanks the map, or paints the counter over it.
+    pub fn paint(&self, ui: &Ui, area: Rect, viewer: &Viewer, history: &History, options: PresenterOptions) {
         if self.is_blank {
             ui.painter().rect_filled(area, 0.0, egui::Color32::BLACK);
-        } else if habits.has_counter {
+        } else if options.has_counter {
             let milliseconds = history.frames.back().and_then(|frame| frame.timings.total);
-            let time = milliseconds.map_or("n/a".into(), |own| format!("{own:.1}"));
-            let size = (area.height() / 18.0).max(20.0) * if map.styling.has_large_text { 1.3 } else { 1.0 };
-            let text = format!(
-                "{} features\n{time} ms",
-                grouped(history.total(map, |layer_counts| layer_counts.survivors))
-            );
+            let time = milliseconds.map_or("n/a".into(), |total| format!("{total:.1}"));
+            let size = (area.height() / 18.0).max(20.0)
+                * if viewer.document().appearance.has_large_text { 1.3 } else { 1.0 };
+            let text = format!("{} features\n{time} ms", grouped(history.survivors(&viewer.engine)));
             // Its digits keep their places as they change.
             let galley =
                 ui.painter().layout_no_wrap(text, FontId::monospace(size), ui.visuals().strong_text_color());
@@ -103,6 +98,31 @@ impl Presenter {
                 .anchor_size(area.min + vec2(12.0, 12.0), galley.size() + vec2(size, size / 2.0));
             ui.painter().rect_filled(rect, 6.0, plate(ui));
             ui.painter().galley(rect.center() - galley.size() / 2.0, galley, ui.visuals().text_color());
+        }
+    }
+}
+
+impl Playback {
+    fn advance(&mut self, ui: &Ui, engine: &Engine, edits: &mut Edits, autoplays: bool) {
+        let Self { tour, leg, seconds } = self;
+        let (last, stay) = (tour.stops.len() - 1, leg.seconds + tour.stops[leg.to].hold.0);
+        let any = |keys: &[Key]| keys.iter().any(|&key| pressed(ui, key));
+        let target = match leg.to {
+            at if autoplays && *seconds >= stay && !engine.is_fetching() => Some((at + 1) % (last + 1)),
+            at if any(&NEXT) => Some((at + 1).min(last)),
+            at if any(&BACK) => Some(at.saturating_sub(1)),
+            _ => pressed(ui, Key::Home).then_some(0).or(pressed(ui, Key::End).then_some(last)),
+        };
+        let is_flying = target.is_some() || *seconds <= leg.seconds;
+        match target {
+            Some(target) => (*leg, *seconds) = (tour.leg(edits.camera(), leg.to, target), 0.0),
+            None => *seconds += f64::from(ui.input(|input| input.stable_dt).min(LONGEST_FRAME)),
+        }
+        edits.extend(tour.layer_edits(engine, *leg, *seconds));
+        // Once it has landed, the presenter may move the map.
+        edits.extend(is_flying.then(|| Edit::SetCamera(leg.camera(*seconds))));
+        if is_flying || autoplays {
+            ui.request_repaint();
         }
     }
 }

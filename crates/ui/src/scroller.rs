@@ -6,7 +6,7 @@ use egui::{Rect, Sense, Ui, pos2, vec2};
 
 pub const ROW_HEIGHT: f32 = 19.0;
 const BAR_WIDTH: f32 = 10.0;
-const LEAST_HANDLE: f32 = 24.0;
+const MIN_HANDLE_HEIGHT: f32 = 24.0;
 
 #[derive(Default)]
 pub struct Scroller {
@@ -23,7 +23,7 @@ impl Scroller {
         if ui.rect_contains_pointer(area) {
             self.first -= f64::from(ui.input(|input| input.smooth_scroll_delta.y) / ROW_HEIGHT);
         }
-        let handle = (area.height() * (fitting / rows as f64) as f32).max(LEAST_HANDLE);
+        let handle = (area.height() * (fitting / rows as f64) as f32).max(MIN_HANDLE_HEIGHT);
         let travel = area.height() - handle;
         if last > 0.0 && travel > 0.0 {
             let response = ui

@@ -4,7 +4,7 @@ use egui::{Key, Response, Ui};
 use glam::DVec2;
 use mapsieve_core::{Shared, Task};
 use mapsieve_document::Outline;
-use mapsieve_engine::{Map, PickQuery};
+use mapsieve_engine::{Engine, PickQuery};
 
 use super::screen::Screen;
 use super::shortcuts::pressed;
@@ -19,17 +19,22 @@ enum Tool {
     Area,
 }
 
-const TOOLS: [(Tool, &str, Key, &str); 3] = [
-    (Tool::Box, "Box", Key::B, "Drag a box round the features"),
-    (Tool::Lasso, "Lasso", Key::S, "Draw round the features"),
-    (Tool::Area, "Area", Key::A, "Click a polygon to select what lies in it"),
-];
+impl Tool {
+    /// Tells the user what to do with the tool.
+    fn hint(self) -> &'static str {
+        match self {
+            Self::Box => "Drag a box round the features",
+            Self::Lasso => "Draw round the features",
+            Self::Area => "Click a polygon to select what lies in it",
+        }
+    }
+}
 
-/// A tool is put down after each use, so that a drag pans again.
+/// The selection tools. A tool is put down after each use, so that a drag pans again.
 #[derive(Default)]
 pub struct Selector {
     tool: Option<Tool>,
-    /// In world coordinates.
+    /// The pointer's path, in world coordinates.
     stroke: Vec<DVec2>,
     clicked: Option<PickQuery>,
     polygon: Task<PickQuery, Option<Shared<Outline>>>,
@@ -37,9 +42,14 @@ pub struct Selector {
 
 impl Selector {
     pub fn buttons(&mut self, ui: &mut Ui) {
-        for (tool, name, key, help) in TOOLS {
+        for (tool, name, key) in
+            [(Tool::Box, "Box", Key::B), (Tool::Lasso, "Lasso", Key::S), (Tool::Area, "Area", Key::A)]
+        {
             let is_held = self.tool == Some(tool);
-            if ui.selectable_label(is_held, name).on_hover_text(format!("{help} ({})", key.name())).clicked()
+            if ui
+                .selectable_label(is_held, name)
+                .on_hover_text(format!("{} ({})", tool.hint(), key.name()))
+                .clicked()
                 || pressed(ui, key)
             {
                 *self = Self { tool: (!is_held).then_some(tool), ..Default::default() };
@@ -56,16 +66,16 @@ impl Selector {
     }
 
     pub fn hint(&self) -> Option<&'static str> {
-        TOOLS.iter().find(|own| Some(own.0) == self.tool).map(|own| own.3)
+        self.tool.map(Tool::hint)
     }
 
-    /// Returns an outline once it is finished.
+    /// Follows the pointer with the tool, and returns an outline once it is finished.
     pub fn follow(
         &mut self,
         ui: &Ui,
         area: &Response,
         screen: &Screen,
-        map: &Map,
+        engine: &Engine,
     ) -> Option<Shared<Outline>> {
         let tool = self.tool?;
         if area.hovered() {
@@ -73,9 +83,11 @@ impl Selector {
         }
         let pointer = area.interact_pointer_pos().map(|at| screen.world_at(at));
         let outline = if tool == Tool::Area {
-            self.clicked =
-                pointer.filter(|_| area.clicked()).map(|at| map.probe(at, true)).or(self.clicked.take());
-            self.polygon.want(self.clicked.clone(), &map.waker, PickQuery::polygon).cloned().flatten()
+            self.clicked = pointer
+                .filter(|_| area.clicked())
+                .map(|at| PickQuery::new(engine, at, true))
+                .or(self.clicked.take());
+            self.polygon.want(self.clicked.clone(), engine.waker(), PickQuery::polygon).cloned().flatten()
         } else {
             if area.drag_started() {
                 self.stroke = ui
@@ -91,7 +103,8 @@ impl Selector {
                 };
                 for at in ui.input(|input| input.events.iter().filter_map(moved).collect::<Vec<_>>()) {
                     let at = screen.world_at(at);
-                    let is_far = |last: &DVec2| last.distance(at) >= LASSO_STEP * map.camera.resolution();
+                    let is_far =
+                        |last: &DVec2| last.distance(at) >= LASSO_STEP * screen.view.camera.resolution();
                     self.stroke.extend(self.stroke.last().is_none_or(is_far).then_some(at));
                 }
             }

@@ -2,6 +2,9 @@
 
 use egui::{Key, Modifiers, Ui};
 
+/// Only debug builds have this key.
+const LOSE_DEVICE: &str = "Ctrl+Shift+G";
+
 const SHEET: [(&str, &str); 23] = [
     ("Drag, arrow keys", "Pan"),
     ("Wheel, pinch, + and -", "Zoom"),
@@ -24,23 +27,25 @@ const SHEET: [(&str, &str); 23] = [
     ("O, or drop files", "Open files, folders or a project"),
     ("Ctrl+S", "Save the project"),
     ("R", "Read the sources again"),
-    ("Ctrl+Shift+G", "Start the GPU device anew"),
+    (LOSE_DEVICE, "Start the GPU device anew"),
     ("?", "This sheet"),
 ];
 
-/// Not while it is being typed into a field.
+/// Whether a key was pressed, other than to type into a field.
 pub fn pressed(ui: &Ui, key: Key) -> bool {
     !ui.egui_wants_keyboard_input() && ui.input(|input| input.key_pressed(key) && !input.modifiers.command)
 }
 
-/// With Ctrl, or Cmd on a Mac. Ask for the one with Shift first.
+/// Consumes a key that was pressed with Ctrl, or Cmd on a Mac. Ask for its variant with Shift first.
 pub fn commanded(ui: &Ui, also: Modifiers, key: Key) -> bool {
     !ui.egui_wants_keyboard_input() && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND | also, key))
 }
 
 pub fn sheet(ui: &mut Ui) {
     egui::Grid::new("keys").show(ui, |ui| {
-        for (keys, effect) in SHEET {
+        for (keys, effect) in
+            SHEET.into_iter().filter(|&(keys, _)| cfg!(debug_assertions) || keys != LOSE_DEVICE)
+        {
             ui.strong(keys);
             ui.label(effect);
             ui.end_row();

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use egui::{TextEdit, Ui};
 use mapsieve_core::Result;
-use mapsieve_engine::{Decorations, Viewer};
+use mapsieve_document::{Decorations, Edit};
+use mapsieve_engine::Viewer;
 use mapsieve_export::picture::Poster;
 use mapsieve_geo::View;
 use mapsieve_render::draw::Image;
@@ -15,7 +16,7 @@ pub enum Destination {
 }
 
 pub struct Snapshot {
-    /// Until the frame's end, when the renderer is at hand.
+    /// The request waits here until the frame's end, when the renderer is at hand.
     pub wanted: Option<Destination>,
     decorations: Decorations,
     enlargement: u32,
@@ -46,7 +47,7 @@ impl Snapshot {
         });
     }
 
-    /// Says what was done, if anything was wanted. The map has to be drawn again then.
+    /// Draws and delivers the picture, if one was wanted, and says what was done.
     pub fn take(
         &mut self,
         viewer: &mut Viewer,
@@ -59,10 +60,9 @@ impl Snapshot {
             scale: view.scale * f64::from(self.enlargement),
             part_side: None,
         };
-        let before = (
-            std::mem::replace(&mut viewer.map.decorations, self.decorations.clone()),
-            std::mem::take(&mut viewer.map.fading),
-        );
+        let (decorations, label_fade) =
+            (viewer.document().decorations.clone(), std::mem::take(&mut viewer.engine.label_fade));
+        viewer.apply(Edit::SetDecorations(self.decorations.clone()));
         let outcome = match destination {
             Destination::File(path) => {
                 poster.save(viewer, &path, |_| Ok(())).map(|_| format!("Saved {}", path.display()))
@@ -73,7 +73,8 @@ impl Snapshot {
                 "Copied the picture".into()
             }),
         };
-        (viewer.map.decorations, viewer.map.fading) = before;
+        viewer.apply(Edit::SetDecorations(decorations));
+        viewer.engine.label_fade = label_fade;
         Some(outcome)
     }
 }

@@ -1,29 +1,23 @@
 //! Choosing between a style and the layers' own colours.
 
 use egui::{TextEdit, Ui};
-use mapsieve_engine::Map;
+use mapsieve_document::Appearance;
 use mapsieve_io::SourceName;
 
 use super::files::{Dialog, Files};
 use super::widgets::{is_entered, popup};
 
-/// Returns whether anything was changed.
-pub fn show(ui: &mut Ui, map: &mut Map, files: &mut Files) -> bool {
-    let row = |ui: &mut Ui| {
-        let mut changed = ui.selectable_value(&mut map.styling.is_plain, false, "Styled").changed();
-        changed |= ui
-            .selectable_value(&mut map.styling.is_plain, true, "By layer")
-            .on_hover_text("Each layer in its own colour (Y)")
-            .changed();
-        popup(ui, "Style…", false, |ui| changed |= menu(ui, map, files));
-        changed
-    };
-    let changed = ui.horizontal(row).inner;
+pub fn show(ui: &mut Ui, appearance: &mut Appearance, files: &mut Files) {
+    ui.horizontal(|ui| {
+        ui.selectable_value(&mut appearance.is_plain, false, "Styled");
+        ui.selectable_value(&mut appearance.is_plain, true, "By layer")
+            .on_hover_text("Each layer in its own colour (Y)");
+        popup(ui, "Style…", false, |ui| menu(ui, appearance, files));
+    });
     ui.separator();
-    changed
 }
 
-fn menu(ui: &mut Ui, map: &mut Map, files: &mut Files) -> bool {
+fn menu(ui: &mut Ui, appearance: &mut Appearance, files: &mut Files) {
     if ui.button("Open a MapLibre style…").clicked() {
         files.dialog = Some(Dialog::OpenStyle);
         ui.close();
@@ -36,11 +30,10 @@ fn menu(ui: &mut Ui, map: &mut Map, files: &mut Files) -> bool {
         ui.close();
     }
     ui.data_mut(|data| data.insert_temp(id, address));
-    let title = map.styling.file().map(|file| format!("Close {}", file.name.title()));
-    let is_closed = title.is_some_and(|title| ui.button(title).clicked());
-    if is_closed {
-        map.set_style(None);
+    if let Some(file) = appearance.style.as_ref().filter(|_| !appearance.is_plain)
+        && ui.button(format!("Close {}", file.name.title())).clicked()
+    {
+        appearance.style = None;
         ui.close();
     }
-    is_closed
 }

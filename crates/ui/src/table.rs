@@ -4,10 +4,12 @@ use egui::{Align, Rect, RichText, Sense, Ui, UiBuilder, vec2};
 use mapsieve_analysis::FeatureSelection;
 use mapsieve_core::text::{counted, grouped};
 use mapsieve_core::{Error, Shared, Task, Waker};
-use mapsieve_engine::{Layer, Order, Page, RowList, RowPager};
+use mapsieve_document::LayerQuery;
+use mapsieve_engine::{Page, RowList, RowPager, SortOrder};
 use mapsieve_formats::Rows;
 use mapsieve_geo::Bounds;
 
+use super::explore::{Explored, TILES_ONLY};
 use super::screen::Screen;
 use super::scroller::{ROW_HEIGHT, Scroller};
 use super::widgets::{cell, closable, complain, value};
@@ -24,50 +26,71 @@ pub enum Action {
     Show(Bounds),
 }
 
+#[derive(Clone)]
+struct Matches {
+    count: u64,
+    /// Absent if there are too many to list.
+    list: Option<RowList>,
+}
+
+struct Sorting {
+    /// The field's name, since tiles bring new fields and so change its number.
+    field: String,
+    is_descending: bool,
+}
+
+/// The row that was clicked.
+struct Marked {
+    source_row: u32,
+    row: Rows,
+}
+
 #[derive(Default)]
 pub struct Table {
-    /// How many there are, and which, unless they are too many.
-    rows: Task<FeatureSelection, (u64, Option<RowList>)>,
-    listing: RowPager,
-    /// By the field's name, since tiles bring new fields.
-    order: Option<(String, bool)>,
+    matches: Task<FeatureSelection, Matches>,
+    pager: RowPager,
+    sorting: Option<Sorting>,
     scroller: Scroller,
-    /// Of each field. They only grow, so that columns keep still.
+    /// The columns' widths. They only grow, so that columns keep still.
     widths: Vec<f32>,
-    /// The source row that was clicked, and its geometry.
-    marked: Option<(u32, Rows)>,
+    marked: Option<Marked>,
 }
 
 impl Table {
-    pub fn show(&mut self, ui: &mut Ui, layer: &mut Layer, are_tiles: bool, waker: &Waker) -> Option<Action> {
-        let chosen = layer.pipeline.chosen().or_else(|| self.rows.latest().map(|latest| latest.0.clone()));
-        self.rows.want(chosen.clone(), waker, |chosen, _| {
-            let count = chosen.count();
-            Ok((count, (count <= MAX_ROWS).then(|| Shared::new(chosen.rows()))))
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        explored: Explored<'_>,
+        query: &mut LayerQuery,
+        waker: &Waker,
+    ) -> Option<Action> {
+        let pipeline = &explored.layer.pipeline;
+        let selection = pipeline.selection().or_else(|| self.matches.latest().map(|(last, _)| last.clone()));
+        self.matches.want(selection.clone(), waker, |selection, _| {
+            let count = selection.count();
+            let rows = (count <= MAX_ROWS).then(|| Shared::new(selection.rows()));
+            Ok(Matches { count, list: rows.map(|rows| RowList { index: selection.feature_index, rows }) })
         });
-        let latest = self
-            .rows
-            .latest()
-            .map(|(chosen, (count, rows))| (chosen.feature_index.clone(), *count, rows.clone()));
+        let latest = self.matches.latest().map(|(_, matches)| matches.clone());
         let (mut action, was_busy) = (None, self.is_busy());
         let is_closed = closable(ui, "Close the table", |ui| {
-            let has_selection = layer.pipeline.query.selection.is_some();
+            let has_selection = query.selection.is_some();
             let count = if has_selection {
-                layer.pipeline.selected().map(|own| own.1)
+                pipeline.selected_count()
             } else {
-                latest.as_ref().map(|own| own.1)
+                latest.as_ref().map(|matches| matches.count)
             };
             ui.strong(count.map_or("Counting…".into(), |count| {
                 if has_selection { format!("{} selected", grouped(count)) } else { counted(count, "row") }
             }));
-            if ui.add_enabled(chosen.is_some(), egui::Button::new("Export…")).clicked() {
-                action = chosen.map(Action::Export);
+            if ui.add_enabled(selection.is_some(), egui::Button::new("Export…")).clicked() {
+                action = selection.map(Action::Export);
             }
             if has_selection && ui.button("Clear the selection").clicked() {
-                layer.pipeline.query.selection = None;
+                query.selection = None;
             }
-            if are_tiles {
-                ui.weak(super::explore::TILES_ONLY);
+            if explored.is_tiled {
+                ui.weak(TILES_ONLY);
             }
             if was_busy {
                 ui.weak("working…");
@@ -75,23 +98,25 @@ impl Table {
         });
         self.error().into_iter().for_each(|error| complain(ui, error));
         match latest {
-            Some((feature_index, _, Some(rows))) => {
+            Some(Matches { list: Some(list), .. }) => {
                 let area = ui.available_rect_before_wrap();
                 let (shown, body) =
-                    self.scroller.show(ui, area.with_min_y(area.top() + ROW_HEIGHT), rows.len());
-                let order = self.order.as_ref().zip(layer.pipeline.schema.as_ref());
-                let order: Option<Order> = order.and_then(|((name, descending), schema)| {
-                    Some((schema.index_of(name).ok()?, *descending))
+                    self.scroller.show(ui, area.with_min_y(area.top() + ROW_HEIGHT), list.rows.len());
+                let order = self.sorting.as_ref().zip(pipeline.schema()).and_then(|(sorting, schema)| {
+                    Some(SortOrder {
+                        column: schema.index_of(&sorting.field).ok()?,
+                        is_descending: sorting.is_descending,
+                    })
                 });
-                let mut listing = std::mem::take(&mut self.listing);
-                if let Some(page) = listing.page((feature_index, rows), order, shown.clone(), waker) {
+                let mut pager = std::mem::take(&mut self.pager);
+                if let Some(page) = pager.page(list, order, shown.clone(), waker) {
                     let ui = &mut ui.new_child(UiBuilder::new().max_rect(body.with_min_y(area.top())));
                     let grid = egui::ScrollArea::horizontal()
                         .auto_shrink(false)
                         .show(ui, |ui| self.grid(ui, page, shown));
                     action = action.or(grid.inner);
                 }
-                self.listing = listing;
+                self.pager = pager;
             }
             Some(_) => {
                 _ = ui.label(format!(
@@ -144,7 +169,8 @@ impl Table {
         let mut action = None;
         for place in shown {
             let (rect, row) = (self.scroller.rect_of(place, body), place - page.places.start);
-            let is_marked = self.marked.as_ref().is_some_and(|marked| marked.0 == page.source_rows[row]);
+            let is_marked =
+                self.marked.as_ref().is_some_and(|marked| marked.source_row == page.source_rows[row]);
             if is_marked || place % 2 == 0 {
                 ui.painter().rect_filled(
                     rect,
@@ -162,7 +188,11 @@ impl Table {
                     }
                 });
                 if response.clicked() {
-                    self.marked = page.rows.take(&[row as u32]).ok().map(|own| (page.source_rows[row], own));
+                    self.marked = page
+                        .rows
+                        .take(&[row as u32])
+                        .ok()
+                        .map(|taken| Marked { source_row: page.source_rows[row], row: taken });
                     action = page.rows.geometries.bounds(row).map(Action::Show);
                 }
             }
@@ -170,9 +200,13 @@ impl Table {
         action
     }
 
-    /// Clicks sort upwards, then downwards, and then not at all.
+    /// Shows a column's title. Clicks sort upwards, then downwards, and then not at all.
     fn header(&mut self, ui: &mut Ui, rect: Rect, name: &str, align: Align) {
-        let descending = self.order.as_ref().filter(|order| order.0 == name).map(|order| order.1);
+        let descending = self
+            .sorting
+            .as_ref()
+            .filter(|sorting| sorting.field == name)
+            .map(|sorting| sorting.is_descending);
         let response = ui
             .interact(rect, ui.scope_id().with(name), Sense::click())
             .accessible_name(format!("Sort by {name}"));
@@ -185,7 +219,7 @@ impl Table {
         cell(ui, title, align, RichText::new(name).strong());
         if let Some(down) = descending.map(|descending| if descending { 1.0 } else { -1.0 }) {
             let arrow = [vec2(-4.0, -2.5), vec2(4.0, -2.5), vec2(0.0, 3.0)]
-                .map(|own| corner.center() + own * down - vec2(2.0, 0.0));
+                .map(|vertex| corner.center() + vertex * down - vec2(2.0, 0.0));
             ui.painter().add(egui::Shape::convex_polygon(
                 arrow.into(),
                 ui.visuals().strong_text_color(),
@@ -193,7 +227,8 @@ impl Table {
             ));
         }
         if response.clicked() {
-            self.order = (descending != Some(true)).then(|| (name.into(), descending.is_some()));
+            self.sorting = (descending != Some(true))
+                .then(|| Sorting { field: name.into(), is_descending: descending.is_some() });
             self.scroller = Scroller::default();
         }
     }
@@ -201,15 +236,15 @@ impl Table {
     pub fn highlight(&self, screen: &Screen) {
         self.marked
             .iter()
-            .filter_map(|marked| marked.1.geometries.shape(0))
+            .filter_map(|marked| marked.row.geometries.shape(0))
             .for_each(|shape| screen.highlight(shape));
     }
 
     fn error(&self) -> Option<&Error> {
-        self.rows.error().or(self.listing.error())
+        self.matches.error().or(self.pager.error())
     }
 
     pub fn is_busy(&self) -> bool {
-        self.rows.is_busy() || self.listing.is_busy()
+        self.matches.is_busy() || self.pager.is_busy()
     }
 }

@@ -29,12 +29,12 @@ pub fn color(Color([red, green, blue, _]): Color) -> Color32 {
     Color32::from_rgb(red, green, blue)
 }
 
-/// Of bars and of what is being selected.
+/// The colour of bars and of what is being selected.
 pub fn accent(ui: &Ui) -> Color32 {
     color(Color::hex(if ui.visuals().dark_mode { 0x5c_b3f5 } else { 0x1f_72c4 }))
 }
 
-/// What lies between the map and text on it.
+/// The background of text that lies over the map.
 pub fn plate(ui: &Ui) -> Color32 {
     ui.visuals().panel_fill.gamma_multiply(0.85)
 }

@@ -2,6 +2,7 @@
 
 use egui::{ComboBox, Key, Ui};
 use mapsieve_analysis::{Axis, Statistics, Unit};
+use mapsieve_document::LayerQuery;
 use mapsieve_engine::AttributePipeline;
 
 use super::histogram::Histogram;
@@ -39,13 +40,13 @@ impl Player {
         self.playing = None;
     }
 
-    pub fn show(&mut self, ui: &mut Ui, pipeline: &mut AttributePipeline) {
-        let Some(mut time) = pipeline.query.time.clone() else { return };
+    pub fn show(&mut self, ui: &mut Ui, pipeline: &AttributePipeline, query: &mut LayerQuery) {
+        let Some(mut time) = query.time.clone() else { return };
         let column = pipeline.column(&time.start).cloned();
         let Some(column) = column.filter(|column| column.unit != Unit::Text) else {
             let state = if pipeline.is_busy() { "is being read…" } else { "holds no times or numbers" };
             if closable(ui, "Close the timeline", |ui| _ = ui.label(format!("'{}' {state}", time.start))) {
-                pipeline.query.time = None;
+                query.time = None;
             }
             return;
         };
@@ -69,7 +70,7 @@ impl Player {
             }
         });
         let counts = pipeline.counts(&column).unwrap_or_default();
-        let bins = Statistics::bins(&column, &counts, pipeline.filters.keep_of(&column), axis);
+        let bins = Statistics::bins(&column, &counts, pipeline.filters().keep_of(&column), axis);
         let brush = time.window.map(|window| window.map(|end| axis.place_of(end)));
         let mut histogram = Histogram { name: "the timeline", axis, unit, bins: &bins, brush, height: 46.0 };
         let fit = |[from, to]: [f64; 2]| {
@@ -81,7 +82,7 @@ impl Player {
         } else if let Some(window) = self.advance(ui, extent) {
             time.window = Some(fit(window));
         }
-        pipeline.query.time = (!is_closed).then_some(time);
+        query.time = (!is_closed).then_some(time);
     }
 
     fn controls(&mut self, ui: &mut Ui, window: Option<[f64; 2]>, [first, last]: [f64; 2]) {

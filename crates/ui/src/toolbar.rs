@@ -1,10 +1,12 @@
 //! The row of menus and switches above the map.
 
 use egui::{Button, Key, Modifiers, Ui};
-use mapsieve_compute::gpu::Gpu;
-use mapsieve_engine::{Framing, Map, Undo};
+use mapsieve_core::text::counted;
+use mapsieve_document::{Edit, Editor, Framing};
+use mapsieve_engine::{Engine, Viewer};
 use mapsieve_style::Theme;
 
+use super::edits::{Edits, StepAction};
 use super::files::Files;
 use super::go_to::GoTo;
 use super::modes;
@@ -27,10 +29,11 @@ pub struct Toolbar {
     pub selector: Selector,
     pub go_to: GoTo,
     pub tour: TourMenu,
-    pub undo: Undo,
+
     pub shows_table: bool,
-    /// Both are absent until the user has chosen.
+    /// Absent until the user has chosen.
     shows_layers: Option<bool>,
+    /// Absent until the user has chosen.
     side: Option<Side>,
 }
 
@@ -43,23 +46,25 @@ impl Toolbar {
         self.shows_layers.unwrap_or(!Self::is_cramped(ui))
     }
 
-    /// Files are opened to be explored, and tiles and scenes to be timed.
-    pub fn side(&self, map: &Map) -> Side {
-        let is_analysis = map.data().any(|source| source.files().is_some())
-            || map.data_layers().any(|(_, layer)| layer.pipeline.is_asked());
+    /// The panel on the right. By default, files are opened to be explored, and tiles and scenes to be timed.
+    pub fn side(&self, engine: &Engine) -> Side {
+        let is_analysis = engine.data().any(|source| source.files().is_some())
+            || engine.data_layers().any(|layer| layer.pipeline.has_query());
         self.side.unwrap_or(if is_analysis { Side::Explore } else { Side::Profiler })
     }
 
-    /// Returns whether the map has to be drawn again.
-    pub fn show(&mut self, ui: &mut Ui, map: &mut Map, gpu: &Gpu) -> bool {
-        self.files.menu(ui, map);
-        self.files.arriving.extend(modes::demo_menu(ui, gpu).map(|demo| demo.to_string().as_str().into()));
-        let mut restyled = self.undo_buttons(ui, map);
+    pub fn show(&mut self, ui: &mut Ui, viewer: &Viewer, edits: &mut Edits) {
+        let engine = &viewer.engine;
+        self.files.menu(ui, viewer, edits);
+        self.files
+            .arriving
+            .extend(modes::demo_menu(ui, &viewer.gpu).map(|demo| demo.to_string().as_str().into()));
+        undo_buttons(ui, viewer.editor(), edits);
         ui.separator();
         if ui.button("Fit").on_hover_text("Show all the data (F)").clicked() || pressed(ui, Key::F) {
-            map.framing = Some(Framing::default());
+            edits.push(Edit::Fit(Framing::default()));
         }
-        self.go_to.show(ui, map);
+        self.go_to.show(ui, engine.waker(), edits);
         ui.separator();
         self.selector.buttons(ui);
         ui.separator();
@@ -71,59 +76,54 @@ impl Toolbar {
         }
         self.shows_table ^= switch(ui, self.shows_table, "Table", Key::T);
         for (side, name, key) in [(Side::Explore, "Explore", Key::E), (Side::Profiler, "Profiler", Key::P)] {
-            let is_on = self.side(map) == side;
+            let is_on = self.side(engine) == side;
             if switch(ui, is_on, name, key) {
                 self.side = Some(if is_on { Side::Nothing } else { side });
             }
         }
         ui.separator();
-        restyled |= self.tour.show(ui, map);
+        self.tour.show(ui, viewer, edits);
         if std::mem::take(&mut self.tour.opens_built_in) {
             self.files.arriving.push(mapsieve_export::project::BUILT_IN_TOUR.into());
             self.tour.presents = true;
         }
-        if pressed(ui, Key::Y) {
-            (map.styling.is_plain, restyled) = (!map.styling.is_plain, true);
-        }
-        let (other, name) =
-            if map.theme == Theme::Dark { (Theme::Light, "Light") } else { (Theme::Dark, "Dark") };
+        edits.appearance.is_plain ^= pressed(ui, Key::Y);
+        let (other, name) = if edits.appearance.theme == Theme::Dark {
+            (Theme::Light, "Light")
+        } else {
+            (Theme::Dark, "Dark")
+        };
         if ui.button(name).on_hover_text("Change the theme (D)").clicked() || pressed(ui, Key::D) {
-            (map.theme, restyled) = (other, true);
+            edits.appearance.theme = other;
         }
         popup(ui, "Keys", pressed(ui, Key::Questionmark), shortcuts::sheet);
-        progress(ui, map);
-        restyled
-    }
-
-    fn undo_buttons(&mut self, ui: &mut Ui, map: &mut Map) -> bool {
-        let forward = commanded(ui, Modifiers::SHIFT, Key::Z) || commanded(ui, Modifiers::NONE, Key::Y);
-        let mut stepped = false;
-        for (back, name, is_asked) in
-            [(true, "Undo", commanded(ui, Modifiers::NONE, Key::Z)), (false, "Redo", forward)]
-        {
-            if ui.add_enabled(self.undo.can_step(back), Button::new(name)).clicked() || is_asked {
-                self.undo.step(back, map);
-                stepped = true;
-            }
-        }
-        stepped
+        progress(ui, engine, edits);
     }
 }
 
-fn progress(ui: &mut Ui, map: &Map) {
-    if !map.is_fetching() {
+fn undo_buttons(ui: &mut Ui, editor: &Editor, edits: &mut Edits) {
+    let redoes = commanded(ui, Modifiers::SHIFT, Key::Z) || commanded(ui, Modifiers::NONE, Key::Y);
+    let undoes = commanded(ui, Modifiers::NONE, Key::Z);
+    if ui.add_enabled(editor.can_undo(), Button::new("Undo")).clicked() || undoes {
+        edits.step = Some(StepAction::Undo);
+    }
+    if ui.add_enabled(editor.can_redo(), Button::new("Redo")).clicked() || redoes {
+        edits.step = Some(StepAction::Redo);
+    }
+}
+
+fn progress(ui: &mut Ui, engine: &Engine, edits: &mut Edits) {
+    if !engine.is_fetching() {
         return;
     }
-    ui.add(egui::ProgressBar::new(map.progress()).desired_width(80.0).desired_height(6.0));
-    if let Some(source) = map.sources.iter().find(|source| source.is_opening()) {
-        if let Some(files) = source.files()
-            && ui.button("Stop").on_hover_text("Keep what has been read").clicked()
-        {
-            files.cancel();
+    ui.add(egui::ProgressBar::new(engine.progress()).desired_width(80.0).desired_height(6.0));
+    if let Some(source) = engine.sources.iter().find(|source| source.is_opening()) {
+        if source.files().is_some() && ui.button("Stop").on_hover_text("Keep what has been read").clicked() {
+            edits.stopped = Some(source.entry.id);
         }
         ui.spinner();
-        ui.label(format!("Opening {}", source.name.title()));
+        ui.label(format!("Opening {}", source.entry.name.title()));
     } else {
-        ui.label(format!("{} to load", mapsieve_core::text::counted(map.tile_progress().0 as u64, "tile")));
+        ui.label(format!("{} to load", counted(engine.pending_tiles() as u64, "tile")));
     }
 }

@@ -40,7 +40,7 @@ pub fn value(text: Option<&str>) -> RichText {
     let Some(text) = text else { return RichText::new("null").weak().italics() };
     text.chars()
         .take(SHOWN_CHARACTERS)
-        .map(|own| if own.is_control() { ' ' } else { own })
+        .map(|letter| if letter.is_control() { ' ' } else { letter })
         .collect::<String>()
         .into()
 }

@@ -1,24 +1,18 @@
 //! Counting or averaging another layer's features in each polygon of this one.
 
-use arrow_schema::SchemaRef;
 use egui::{ComboBox, Ui};
-use mapsieve_document::{Areas, Encoding, LayerQuery, Scale};
-use mapsieve_engine::{Layer, Map};
+use mapsieve_document::{Areas, Encoding, LayerQuery, LayerSettings, Ramp, Scale};
+use mapsieve_engine::{Engine, Layer};
 
-use super::Key;
 use super::choices::{Fields, WIDTH, is_number};
 
-/// The name and the fields of each layer that can be counted.
-pub fn others(map: &Map, own: Option<&Key>) -> Vec<(String, Option<SchemaRef>)> {
-    let layers = map.data_layers().filter(|(name, layer)| {
-        own.is_some_and(|own| own.1 != **name) && layer.pipeline.query.areas.is_none()
-    });
-    layers.map(|(name, layer)| (name.clone(), layer.pipeline.schema.clone())).collect()
-}
-
-/// Returns the layer whose fields it needs.
-pub fn show(ui: &mut Ui, layer: &mut Layer, others: &[(String, Option<SchemaRef>)]) -> Option<String> {
-    let mut areas = layer.pipeline.query.areas.clone();
+/// Shows the choice of what `layer` counts. Returns the name of the layer that it counts.
+pub fn show(ui: &mut Ui, engine: &Engine, layer: &Layer, settings: &mut LayerSettings) -> Option<String> {
+    let others: Vec<_> = engine
+        .data_layers()
+        .filter(|other| other.name != layer.name && other.settings.query.areas.is_none())
+        .collect();
+    let mut areas = settings.query.areas.clone();
     if others.is_empty() && areas.is_none() {
         return None;
     }
@@ -29,7 +23,7 @@ pub fn show(ui: &mut Ui, layer: &mut Layer, others: &[(String, Option<SchemaRef>
             ui,
             |ui| {
                 ui.selectable_value(&mut areas, None, "nothing");
-                for (name, _) in others {
+                for Layer { name, .. } in &others {
                     ui.selectable_value(&mut areas, Some(Areas { layer: name.clone(), mean: None }), name)
                         .accessible_name(format!("Count {name}"));
                 }
@@ -38,29 +32,28 @@ pub fn show(ui: &mut Ui, layer: &mut Layer, others: &[(String, Option<SchemaRef>
         list.response.accessible_name("Count");
         ui.end_row();
         let Some(Areas { layer, mean }) = &mut areas else { return };
-        if let Some(schema) = others.iter().find(|other| other.0 == *layer).and_then(|other| other.1.as_ref())
+        if let Some(schema) =
+            others.iter().find(|other| other.name == *layer).and_then(|other| other.pipeline.schema())
         {
             ui.label("Average");
             Fields::new(schema, &LayerQuery::default()).choose(
                 ui,
-                ["Average", "nothing, just count"],
+                "Average",
+                "nothing, just count",
                 is_number,
                 mean,
             );
             ui.end_row();
         }
     });
-    let query = &mut layer.pipeline.query;
+    let query = &mut settings.query;
     if areas != query.areas {
         query.areas.take().iter().for_each(|old| query.forget(&old.field()));
         if let Some(field) = areas.as_ref().map(Areas::field) {
-            query.color_by = Some(Encoding {
-                scale: Scale::Quantile,
-                ramp: mapsieve_document::Ramp::Viridis,
-                ..Encoding::of(&field)
-            });
+            query.color_by =
+                Some(Encoding { scale: Scale::Quantile, ramp: Ramp::Viridis, ..Encoding::of(&field) });
             query.charts.insert(0, field);
-            layer.style.filled = true;
+            settings.filled = Some(true);
         }
         query.areas.clone_from(&areas);
     }

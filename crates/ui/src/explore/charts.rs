@@ -14,38 +14,38 @@ use crate::widgets::{cell, closable, value};
 const BINS: usize = 48;
 const CATEGORIES: usize = 8;
 
-pub fn show(ui: &mut Ui, pipeline: &mut AttributePipeline, fields: &Fields) {
-    for field in pipeline.query.charts.clone() {
+pub fn show(ui: &mut Ui, pipeline: &AttributePipeline, query: &mut LayerQuery, fields: &Fields) {
+    for field in query.charts.clone() {
         let column = pipeline.column(&field).cloned();
         let is_closed = closable(ui, &format!("Remove the chart of {field}"), |ui| {
             _ = ui.add(Label::new(RichText::new(&field).strong()).truncate());
         });
         if let Some(column) = column {
             let counts = pipeline.counts(&column).unwrap_or_else(|| vec![0; column.levels.len()]);
-            let legend = pipeline.symbology.as_ref().and_then(|symbology| symbology.color.as_ref());
+            let legend = pipeline.symbology().and_then(|symbology| symbology.color.as_ref());
             let has_categories = column.unit == Unit::Whole
-                && legend.is_some_and(|own| own.encoding.field == field && own.has_categories());
-            let chart = Chart { column: &column, counts: &counts, keep: pipeline.filters.keep_of(&column) };
+                && legend.is_some_and(|legend| legend.encoding.field == field && legend.has_categories());
+            let chart = Chart { column: &column, counts: &counts, keep: pipeline.filters().keep_of(&column) };
             ui.push_id(&field, |ui| {
                 if column.unit == Unit::Text || has_categories {
-                    chart.categories(ui, &mut pipeline.query);
+                    chart.categories(ui, query);
                 } else {
-                    chart.numbers(ui, &mut pipeline.query);
+                    chart.numbers(ui, query);
                 }
             });
         } else if pipeline.is_busy() {
             ui.weak("Reading…");
         }
         if is_closed {
-            pipeline.query.charts.retain(|own| *own != field);
-            pipeline.query.keep.remove(&field);
+            query.charts.retain(|charted| *charted != field);
+            query.keep.remove(&field);
         }
         ui.separator();
     }
     let mut added = None;
-    fields.choose(ui, ["Chart", "Add a chart"], |_| true, &mut added);
-    added.take_if(|field| pipeline.query.charts.contains(field));
-    pipeline.query.charts.extend(added);
+    fields.choose(ui, "Chart", "Add a chart", |_| true, &mut added);
+    added.take_if(|field| query.charts.contains(field));
+    query.charts.extend(added);
 }
 
 struct Chart<'a> {
@@ -61,7 +61,7 @@ impl Chart<'_> {
             || column.field.to_lowercase().contains("time");
         let unit = if is_time { column.unit.as_time(column.range) } else { column.unit };
         let axis = Axis::new(unit, column.range, BINS);
-        let range = query.keep.get(&column.field).and_then(|own| own.range);
+        let range = query.keep.get(&column.field).and_then(|restriction| restriction.range);
         let brush = range.map(|[from, to]| [axis.bin_of(from) as f64, axis.bin_of(to) as f64 + 1.0]);
         let bins = Statistics::bins(column, counts, keep, axis);
         let mut histogram = Histogram { name: &column.field, axis, unit, bins: &bins, brush, height: 54.0 };
@@ -70,7 +70,7 @@ impl Chart<'_> {
                 let first = (from.round() as usize).min(axis.bins - 1);
                 axis.range_of(column, first..(to.round() as usize).max(first + 1))
             };
-            query.restrict(&column.field, |own| own.range = histogram.brush.map(whole_bins));
+            query.restrict(&column.field, |restriction| restriction.range = histogram.brush.map(whole_bins));
         }
         let label = |number: f64| {
             unit.label(number, if matches!(unit, Unit::Time { .. }) { axis.step } else { axis.step / 100.0 })
@@ -86,7 +86,7 @@ impl Chart<'_> {
         Self::totals(ui, &statistics);
     }
 
-    /// A click keeps only that value, or adds it to those that are kept.
+    /// Shows the commonest values. A click keeps only that value, or adds it to those that are kept.
     fn categories(&self, ui: &mut Ui, query: &mut LayerQuery) {
         let Self { column, counts, keep } = *self;
         let top = Statistics::top(counts, CATEGORIES);
@@ -110,7 +110,7 @@ impl Chart<'_> {
             cell(ui, right, Align::Max, grouped(counts[code].into()).into());
             if let Some(name) = name.filter(|name| response.accessible_name(format!("Keep {name}")).clicked())
             {
-                query.restrict(&column.field, |own| own.pick(&name));
+                query.restrict(&column.field, |restriction| restriction.pick(&name));
             }
         }
         Self::totals(ui, &Statistics::new(column, counts, keep));

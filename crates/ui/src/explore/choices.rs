@@ -8,33 +8,49 @@ use mapsieve_formats::FieldType;
 
 pub const WIDTH: f32 = 205.0;
 
-/// With the one that a count by area adds.
-pub struct Fields(Vec<(String, FieldType)>);
+/// A layer's fields, with the one that a count by area adds.
+pub struct Fields(Vec<Field>);
+
+struct Field {
+    name: String,
+    kind: FieldType,
+}
 
 pub fn is_number(kind: FieldType) -> bool {
     matches!(kind, FieldType::Integer | FieldType::Float)
 }
 
-/// Times and numbers.
+/// Whether a type holds times or numbers.
 pub fn is_ordered(kind: FieldType) -> bool {
     is_number(kind) || matches!(kind, FieldType::Date | FieldType::Timestamp)
 }
 
 impl Fields {
     pub fn new(schema: &Schema, query: &LayerQuery) -> Self {
-        let own = schema.fields().iter().map(|field| (field.name().clone(), FieldType::of(field)));
-        Self(query.areas.iter().map(|areas| (areas.field(), FieldType::Float)).chain(own).collect())
+        let stored = schema
+            .fields()
+            .iter()
+            .map(|field| Field { name: field.name().clone(), kind: FieldType::of(field) });
+        Self(
+            query
+                .areas
+                .iter()
+                .map(|areas| Field { name: areas.field(), kind: FieldType::Float })
+                .chain(stored)
+                .collect(),
+        )
     }
 
     pub fn has(&self, name: &str, fits: fn(FieldType) -> bool) -> bool {
-        self.0.iter().any(|(own, kind)| own.eq_ignore_ascii_case(name) && fits(*kind))
+        self.0.iter().any(|field| field.name.eq_ignore_ascii_case(name) && fits(field.kind))
     }
 
-    /// Lists those that `fit`, after the choice of none, which reads `blank`. Returns whether another was chosen.
+    /// Lists the fields that fit, after the choice of none, which reads `blank`. Returns whether another was chosen.
     pub fn choose(
         &self,
         ui: &mut Ui,
-        [name, blank]: [&str; 2],
+        name: &str,
+        blank: &str,
         fits: fn(FieldType) -> bool,
         chosen: &mut Option<String>,
     ) -> bool {
@@ -48,7 +64,7 @@ impl Fields {
             if before.is_some() {
                 ui.selectable_value(chosen, None, blank);
             }
-            for (field, kind) in self.0.iter().filter(|field| fits(field.1)) {
+            for Field { name: field, kind } in self.0.iter().filter(|field| fits(field.kind)) {
                 let item = egui::Button::selectable(before.as_ref() == Some(field), field)
                     .shortcut_text(kind.name());
                 if ui.add(item).accessible_name(format!("{name} {field}")).clicked() {

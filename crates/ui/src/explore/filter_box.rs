@@ -3,6 +3,7 @@
 use arrow_schema::Schema;
 use egui::{Label, RichText, TextEdit, Ui};
 use mapsieve_core::{Error, ErrorKind};
+use mapsieve_document::LayerQuery;
 use mapsieve_engine::AttributePipeline;
 use mapsieve_filter::Filter;
 
@@ -17,17 +18,19 @@ pub struct FilterBox {
 }
 
 impl FilterBox {
-    pub fn show(&mut self, ui: &mut Ui, pipeline: &mut AttributePipeline, schema: &Schema) {
-        if self.applied != pipeline.query.filter {
-            *self = Self {
-                typed: pipeline.query.filter.clone(),
-                applied: pipeline.query.filter.clone(),
-                mistake: None,
-            };
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        pipeline: &AttributePipeline,
+        query: &mut LayerQuery,
+        schema: &Schema,
+    ) {
+        if self.applied != query.filter {
+            *self = Self { typed: query.filter.clone(), applied: query.filter.clone(), mistake: None };
         }
         let number = schema.fields().iter().find(|field| {
             field.data_type().is_numeric()
-                && field.name().chars().all(|own| own.is_alphabetic() || own == '_')
+                && field.name().chars().all(|letter| letter.is_alphabetic() || letter == '_')
         });
         let hint =
             number.map_or("Filter, in SQL".into(), |field| format!("Filter, such as {} > 4", field.name()));
@@ -44,7 +47,7 @@ impl FilterBox {
                 .filter(|typed| !typed.trim().is_empty())
                 .and_then(|typed| Filter::new(typed, schema).err());
             if self.mistake.is_none() {
-                (self.applied, pipeline.query.filter) = (self.typed.clone(), self.typed.clone());
+                (self.applied, query.filter) = (self.typed.clone(), self.typed.clone());
             }
         }
         if let Some(mistake) = self.mistake.as_ref().or(pipeline.filter_problem()) {

@@ -8,138 +8,134 @@ mod styling;
 
 use egui::{ComboBox, RichText, Ui};
 use mapsieve_core::text::grouped;
-use mapsieve_engine::{Layer, Map, Role};
+use mapsieve_document::{LayerQuery, SourceId};
+use mapsieve_engine::{Engine, Layer};
 
 use self::choices::Fields;
 use self::filter_box::FilterBox;
+use super::edits::Edits;
 use super::history::History;
 
 pub const TILES_ONLY: &str = "Results cover the loaded tiles.";
 
-/// A source's serial number, and the name of one of its layers.
-type Key = (u64, String);
+/// Names a layer even across a reload, which gives it a new id.
+#[derive(PartialEq)]
+struct LayerKey {
+    source: SourceId,
+    name: String,
+}
+
+impl LayerKey {
+    fn of(layer: &Layer) -> Self {
+        Self { source: layer.source, name: layer.name.clone() }
+    }
+}
 
 #[derive(Default)]
 pub struct Explore {
-    chosen: Option<Key>,
+    chosen: Option<LayerKey>,
     filter_box: FilterBox,
 }
 
+#[derive(Clone, Copy)]
 pub struct Explored<'a> {
-    key: Key,
-    pub layer: &'a mut Layer,
-    pub are_tiles: bool,
+    pub layer: &'a Layer,
+    pub is_tiled: bool,
 }
 
 impl Explore {
     /// The layer that the panel, the timeline, the table and the selection tools work on.
     /// Unless one was chosen: one that is being worked on, then one of points, then the top one.
-    pub fn layer<'a>(&self, map: &'a mut Map) -> Option<Explored<'a>> {
-        let sources = map.sources.iter_mut().enumerate().filter(|(_, source)| source.role == Role::Data);
-        let ranked = sources.flat_map(|(place, source)| {
-            let (serial, are_tiles, has_points) =
-                (source.serial, source.max_zoom().is_some(), source.has_data_points());
-            source.layers.iter_mut().map(move |(name, layer)| {
-                let key = (serial, name.clone());
-                let rank = (
-                    self.chosen.as_ref() == Some(&key),
-                    layer.pipeline.is_asked(),
-                    has_points,
-                    place,
-                    layer.resident,
-                );
-                (rank, Explored { key, layer, are_tiles })
-            })
-        });
-        ranked.max_by_key(|own| own.0).map(|own| own.1)
+    pub fn layer<'a>(&self, engine: &'a Engine) -> Option<Explored<'a>> {
+        let layers = engine
+            .data()
+            .enumerate()
+            .flat_map(|(place, source)| source.layers.values().map(move |layer| (place, source, layer)));
+        let (_, source, layer) = layers.max_by_key(|&(place, source, layer)| {
+            let is_chosen = self.chosen == Some(LayerKey::of(layer));
+            (is_chosen, layer.pipeline.has_query(), source.has_data_points(), place, layer.resident)
+        })?;
+        Some(Explored { layer, is_tiled: source.max_zoom().is_some() })
     }
 
-    /// Returns whether the map has to be drawn again.
-    pub fn show(&mut self, ui: &mut Ui, map: &mut Map, history: &History) -> bool {
-        let all: Vec<Key> = map
-            .data()
-            .flat_map(|source| source.layers.keys().map(|name| (source.serial, name.clone())))
-            .collect();
-        let current = self.layer(map).map(|own| own.key);
-        let others = areas::others(map, current.as_ref());
-        let Some(Explored { key, layer, are_tiles }) = self.layer(map) else {
+    pub fn show(&mut self, ui: &mut Ui, engine: &Engine, edits: &mut Edits, history: &History) {
+        let Some(Explored { layer, is_tiled }) = self.layer(engine) else {
             ui.weak("There is no layer to explore yet.");
-            return false;
+            return;
         };
+        let (pipeline, settings, mut counted) = (&layer.pipeline, edits.layer(layer), None);
         // The layers of tiles grow and shrink as the camera moves.
-        if are_tiles && layer.pipeline.schema.is_some() {
-            self.chosen = Some(key.clone());
+        if is_tiled && pipeline.schema().is_some() {
+            self.chosen = Some(LayerKey::of(layer));
         }
-        let (before, mut wanted) = (layer.style.clone(), None);
         egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.add_space(4.0);
-            let list = ComboBox::from_id_salt("layer")
-                .width(ui.available_width())
-                .truncate()
-                .selected_text(&key.1)
-                .show_ui(ui, |ui| {
-                    for other in all.iter().rev() {
-                        if ui
-                            .selectable_label(*other == key, &other.1)
-                            .accessible_name(format!("Explore {}", other.1))
-                            .clicked()
-                        {
-                            self.chosen = Some(other.clone());
-                        }
-                    }
-                });
-            list.response.accessible_name("Layer");
-            heading(ui, layer, history, are_tiles);
-            let Some(schema) = layer.pipeline.schema.clone() else {
-                ui.weak(if layer.pipeline.feature_index.is_some() {
+            self.layer_list(ui, engine, layer);
+            heading(ui, layer, &mut settings.query, history, is_tiled);
+            let Some(schema) = pipeline.schema() else {
+                ui.weak(if pipeline.index().is_some() {
                     "Reading the fields…"
                 } else {
                     "It has no fields yet."
                 });
                 return;
             };
-            let fields = Fields::new(&schema, &layer.pipeline.query);
-            self.filter_box.show(ui, &mut layer.pipeline, &schema);
+            let fields = Fields::new(schema, &settings.query);
+            self.filter_box.show(ui, pipeline, &mut settings.query, schema);
             ui.separator();
-            let legend = layer.pipeline.symbology.as_ref().and_then(|symbology| symbology.color.as_ref());
+            let legend = pipeline.symbology().and_then(|symbology| symbology.color.as_ref());
             styling::show(
                 ui,
-                &mut layer.pipeline.query,
+                &mut settings.query,
                 &fields,
-                legend.is_none_or(|own| !own.has_categories()),
+                legend.is_none_or(|legend| !legend.has_categories()),
             );
-            if layer.has_outlines || are_tiles {
-                wanted = areas::show(ui, layer, &others);
+            if layer.has_outlines || is_tiled {
+                counted = areas::show(ui, engine, layer, settings);
             }
             ui.separator();
-            charts::show(ui, &mut layer.pipeline, &fields);
+            charts::show(ui, pipeline, &mut settings.query, &fields);
         });
-        let restyled = layer.style != before;
-        map.data_layers_mut()
-            .filter(|(name, _)| Some(*name) == wanted.as_ref())
-            .for_each(|(_, layer)| layer.pipeline.is_watched = true);
-        restyled
+        // The fields of a counted layer are offered for averaging.
+        let counted = engine.data_layers().filter(|other| Some(&other.name) == counted.as_ref());
+        edits.inspected.extend(counted.map(|other| other.id));
+    }
+
+    fn layer_list(&mut self, ui: &mut Ui, engine: &Engine, current: &Layer) {
+        let list = ComboBox::from_id_salt("layer")
+            .width(ui.available_width())
+            .truncate()
+            .selected_text(&current.name);
+        let shown = list.show_ui(ui, |ui| {
+            for layer in engine.data().flat_map(|source| source.layers.values()).rev() {
+                let item = ui.selectable_label(layer.id == current.id, &layer.name);
+                if item.accessible_name(format!("Explore {}", layer.name)).clicked() {
+                    self.chosen = Some(LayerKey::of(layer));
+                }
+            }
+        });
+        shown.response.accessible_name("Layer");
     }
 }
 
-fn heading(ui: &mut Ui, layer: &mut Layer, history: &History, are_tiles: bool) {
+fn heading(ui: &mut Ui, layer: &Layer, query: &mut LayerQuery, history: &History, is_tiled: bool) {
     let survivors = history.frames.back().map_or(0, |frame| frame.of(layer.id).survivors);
     ui.horizontal(|ui| {
         ui.label(RichText::new(grouped(survivors.into())).size(26.0).strong());
-        if layer.pipeline.query.is_filtered() && ui.small_button("Clear filters").clicked() {
-            layer.pipeline.query.clear_filters();
+        if query.is_filtered() && ui.small_button("Clear filters").clicked() {
+            query.clear_filters();
         }
-        if layer.pipeline.is_sifting() {
+        if layer.pipeline.is_filtering() {
             ui.spinner();
         }
     });
-    let kept = if layer.pipeline.query.is_filtered() { "in view and passing" } else { "in view" };
-    ui.label(if are_tiles {
+    let kept = if query.is_filtered() { "in view and passing" } else { "in view" };
+    ui.label(if is_tiled {
         format!("{kept}, once for each tile")
     } else {
         format!("{kept}, of {}", grouped(layer.resident))
     });
-    if are_tiles {
+    if is_tiled {
         ui.weak(TILES_ONLY);
     }
     ui.add_space(4.0);

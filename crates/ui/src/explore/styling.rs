@@ -25,13 +25,13 @@ pub fn show(ui: &mut Ui, query: &mut LayerQuery, fields: &Fields, has_ramp: bool
             encoding(ui, "Size by", &mut query.size_by, fields, false);
         }
         ui.label("Label by");
-        fields.choose(ui, ["Label by", "nothing"], |_| true, &mut query.label_by);
+        fields.choose(ui, "Label by", "nothing", |_| true, &mut query.label_by);
         ui.end_row();
         time(ui, &mut query.time, fields);
     });
 }
 
-/// Returns whether another field was chosen.
+/// Shows the choices of one encoding, and returns whether another field was chosen.
 fn encoding(
     ui: &mut Ui,
     name: &str,
@@ -41,16 +41,16 @@ fn encoding(
 ) -> bool {
     let is_color = name == "Colour by";
     ui.label(name);
-    let mut field = encoding.as_ref().map(|own| own.field.clone());
+    let mut field = encoding.as_ref().map(|by| by.field.clone());
     let is_changed =
-        fields.choose(ui, [name, "nothing"], if is_color { |_| true } else { is_ordered }, &mut field);
+        fields.choose(ui, name, "nothing", if is_color { |_| true } else { is_ordered }, &mut field);
     ui.end_row();
     if is_changed {
-        let ramp = encoding.as_ref().map(|own| own.ramp).unwrap_or_default();
+        let ramp = encoding.as_ref().map(|by| by.ramp).unwrap_or_default();
         *encoding = field.map(|field| Encoding { ramp, ..Encoding::of(&field) });
     }
     if let Some(Encoding { scale, ramp, breaks, field }) =
-        encoding.as_mut().filter(|own| fields.has(&own.field, is_ordered))
+        encoding.as_mut().filter(|by| fields.has(&by.field, is_ordered))
     {
         ui.label("");
         ui.horizontal(|ui| {
@@ -69,7 +69,7 @@ fn encoding(
     is_changed
 }
 
-/// What is typed counts as soon as it is a list of numbers.
+/// Shows the field for breaks. What is typed counts as soon as it is a list of numbers.
 fn edit_breaks(ui: &mut Ui, breaks: &mut Vec<f64>) {
     let id = ui.scope_id().with("breaks");
     let typed = ui.data(|data| data.get_temp(id)).filter(|_| ui.memory(|memory| memory.has_focus(id)));
@@ -95,14 +95,14 @@ fn edit_breaks(ui: &mut Ui, breaks: &mut Vec<f64>) {
 
 fn time(ui: &mut Ui, time: &mut Option<Timeline>, fields: &Fields) {
     ui.label("Time");
-    let mut start = time.as_ref().map(|own| own.start.clone());
-    if fields.choose(ui, ["Time", "none"], is_ordered, &mut start) {
+    let mut start = time.as_ref().map(|time| time.start.clone());
+    if fields.choose(ui, "Time", "none", is_ordered, &mut start) {
         *time = start.map(|start| Timeline { start, ..Default::default() });
     }
     ui.end_row();
     if let Some(Timeline { end, .. }) = time {
         ui.label("Until");
-        fields.choose(ui, ["Until", "no end field"], is_ordered, end);
+        fields.choose(ui, "Until", "no end field", is_ordered, end);
         ui.end_row();
     }
 }

@@ -4,30 +4,27 @@ use egui::{RichText, Ui};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::Task;
 use mapsieve_core::text::{bytes, grouped};
-use mapsieve_engine::Map;
+use mapsieve_engine::Engine;
 use mapsieve_render::draw::FrameStats;
 use mapsieve_render::passes::LayerCounts;
 
 use super::rows::{heading, milliseconds, row};
 use crate::theme::accent;
 
-pub fn stages(ui: &mut Ui, frame: &FrameStats, map: &Map) {
+pub fn stages(ui: &mut Ui, frame: &FrameStats, engine: &Engine) {
     let total = |count: fn(LayerCounts) -> u32| {
-        map.data_layers().map(|(_, layer)| u64::from(count(frame.of(layer.id)))).sum::<u64>()
+        engine.data_layers().map(|layer| u64::from(count(frame.of(layer.id)))).sum::<u64>()
     };
-    let submitted: u64 = map.data_layers().map(|(_, layer)| u64::from(frame.chunks_of(layer.id))).sum();
-    let (resident, passing, kept) = (
-        map.resident(),
-        total(|layer_counts| layer_counts.survivors),
-        total(|layer_counts| layer_counts.chunks),
-    );
+    let submitted: u64 = engine.data_layers().map(|layer| u64::from(frame.chunks_of(layer.id))).sum();
+    let (resident, passing, kept) =
+        (engine.resident(), total(|counts| counts.survivors), total(|counts| counts.chunks));
     let stages = [
         ("resident features", resident, resident),
         (&format!("chunks kept, of {}", grouped(submitted)), kept, submitted),
-        ("flagged features", passing + total(|layer_counts| layer_counts.filtered), resident),
+        ("flagged features", passing + total(|counts| counts.filtered), resident),
         ("passing the filter", passing, resident),
-        ("accumulated", total(|layer_counts| layer_counts.plotted), resident),
-        ("primitives drawn", total(|layer_counts| layer_counts.drawn), 0),
+        ("accumulated", total(|counts| counts.plotted), resident),
+        ("primitives drawn", total(|counts| counts.drawn), 0),
     ];
     for (name, count, of) in stages {
         let rect = row(ui, name, [grouped(count)]).rect;
@@ -42,25 +39,28 @@ pub fn stages(ui: &mut Ui, frame: &FrameStats, map: &Map) {
     }
     ui.add_space(4.0);
     heading(ui, "draw_indirect", ["vertices", "instances", "first"]);
-    for (name, layer) in map.data_layers() {
-        for (_, [vertices, instances, first, _]) in frame.arguments.iter().filter(|own| own.0 == layer.id) {
-            let name = if *vertices == 0 { RichText::new(name).weak() } else { name.into() };
+    for layer in engine.data_layers() {
+        for (_, [vertices, instances, first, _]) in frame.arguments.iter().filter(|(id, _)| *id == layer.id) {
+            let name = RichText::new(&layer.name);
+            let name = if *vertices == 0 { name.weak() } else { name };
             row(ui, name, [vertices, instances, first].map(|&count| grouped(count.into())));
         }
     }
 }
 
-/// `copy_rate` is measured the first time.
+/// Shows each pass's memory traffic beside `copy_rate`, which is measured the first time.
 pub fn bandwidth(
     ui: &mut Ui,
     frame: &FrameStats,
     copy_rate: &mut Task<(), Option<f64>>,
-    map: &Map,
+    engine: &Engine,
     gpu: &Gpu,
 ) {
     let gpu = gpu.clone();
-    let rate =
-        copy_rate.want(Some(()), &map.waker, move |(), _| mapsieve_bench::copy_rate(&gpu)).copied().flatten();
+    let rate = copy_rate
+        .want(Some(()), engine.waker(), move |(), _| mapsieve_bench::copy_rate(&gpu))
+        .copied()
+        .flatten();
     heading(ui, "Last frame", ["ms", "moved", "of a copy"])
         .on_hover_text("The least bytes that each pass reads and writes, from the frame's counts, and their rate beside a copy's");
     for &(name, time) in &frame.timings.passes {

@@ -13,7 +13,7 @@ use mapsieve_bench::CameraPath;
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::Task;
 use mapsieve_core::text::counted;
-use mapsieve_engine::Map;
+use mapsieve_engine::{DebugOptions, Engine, Viewer};
 use mapsieve_geo::View;
 use mapsieve_render::draw::Detail;
 
@@ -30,52 +30,58 @@ pub struct Profiler {
     recording: Option<CameraPath>,
 }
 
-/// Returns whether it is open.
+/// Shows a collapsing section, and returns whether it is open.
 fn section(ui: &mut Ui, name: &str, starts_open: bool, content: impl FnOnce(&mut Ui)) -> bool {
     ui.add_space(3.0);
     CollapsingHeader::new(name).default_open(starts_open).show_unindented(ui, content).body_returned.is_some()
 }
 
 impl Profiler {
-    /// `view` is that of the map.
+    /// Shows the panel. `view` is the map's.
     pub fn show(
         &mut self,
         ui: &mut Ui,
         history: &History,
-        map: &mut Map,
-        gpu: &Gpu,
+        viewer: &Viewer,
+        debug: &mut DebugOptions,
         view: View,
         files: &mut Files,
     ) {
+        let Viewer { engine, gpu, .. } = viewer;
         egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing = vec2(2.0, 1.0);
             ui.add_space(4.0);
-            summary::show(ui, history, map, gpu);
+            summary::show(ui, history, engine, gpu);
             ui.add(egui::Separator::default().spacing(10.0));
-            switches(ui, history, map, view);
-            section(ui, "Counts by layer", true, |ui| summary::counts(ui, history, map));
+            switches(ui, history, debug, view);
+            section(ui, "Counts by layer", true, |ui| summary::counts(ui, history, engine));
             if let Some(frame) = history.frames.back() {
-                let has_funnel = section(ui, "Funnel", false, |ui| funnel::stages(ui, frame, map));
-                map.debug.detail = if has_funnel { Detail::Arguments } else { Detail::Times };
+                let has_funnel = section(ui, "Funnel", false, |ui| funnel::stages(ui, frame, engine));
+                debug.detail = if has_funnel { Detail::Arguments } else { Detail::Times };
                 section(ui, "Bandwidth", false, |ui| {
-                    funnel::bandwidth(ui, frame, &mut self.copy_rate, map, gpu);
+                    funnel::bandwidth(ui, frame, &mut self.copy_rate, engine, gpu);
                 });
             }
-            section(ui, "Overlays", false, |ui| self.overlays.switches(ui, map));
+            section(ui, "Overlays", false, |ui| self.overlays.switches(ui, engine, debug));
             section(ui, "Compare", false, |ui| {
-                compare::switches(ui, map);
+                compare::switches(ui, engine, &mut debug.strategy);
                 ui.add_space(4.0);
-                self.comparison.show(ui, map, gpu, view);
+                self.comparison.show(ui, engine, gpu, view);
             });
             section(ui, "Loading", false, |ui| loading(ui, gpu));
             section(ui, "Export", false, |ui| self.export(ui, view, files));
         });
     }
 
-    /// What goes on whether or not the panel shows.
-    pub fn advance(&mut self, ui: &Ui, map: &Map, view: View) {
-        self.comparison.advance(ui, map, view);
-        self.recording.iter_mut().for_each(|route| route.add(map.camera));
+    /// Drops the comparison, which holds GPU objects, and the rate that was measured on a lost device.
+    pub fn forget_device(&mut self) {
+        (self.comparison, self.copy_rate) = Default::default();
+    }
+
+    /// Carries on the comparison and the recording, whether or not the panel shows.
+    pub fn advance(&mut self, ui: &Ui, engine: &Engine, view: View) {
+        self.comparison.advance(ui, engine, view);
+        self.recording.iter_mut().for_each(|route| route.add(view.camera));
     }
 
     fn export(&mut self, ui: &mut Ui, view: View, files: &mut Files) {
@@ -107,17 +113,16 @@ impl Profiler {
     }
 }
 
-fn switches(ui: &mut Ui, history: &History, map: &mut Map, view: View) {
+fn switches(ui: &mut Ui, history: &History, debug: &mut DebugOptions, view: View) {
     ui.horizontal(|ui| {
-        let mut is_frozen = map.debug.frozen.is_some();
+        let mut is_frozen = debug.frozen.is_some();
         if ui.checkbox(&mut is_frozen, "Freeze the cull view").on_hover_text("Then zoom out (C)").changed() {
-            map.debug.frozen = is_frozen.then_some(view);
+            debug.frozen = is_frozen.then_some(view);
         }
         ui.add_space(8.0);
-        ui.checkbox(&mut map.debug.verifies, "Verify")
-            .on_hover_text("Check every frame against the CPU; slow");
+        ui.checkbox(&mut debug.verifies, "Verify").on_hover_text("Check every frame against the CPU; slow");
     });
-    if map.debug.verifies && history.failed_check.is_none() {
+    if debug.verifies && history.failed_check.is_none() {
         ui.weak(format!("{} checked, without a fault", counted(history.checks, "frame")));
     }
 }

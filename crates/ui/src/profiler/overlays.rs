@@ -1,10 +1,10 @@
-//! The switches of what is laid over the map, and laying it.
+//! The profiler's overlays on the map, and their switches.
 
 use egui::{Color32, DragValue, Stroke, Ui};
-use mapsieve_engine::{Map, MapSource};
-use mapsieve_geo::{TileId, View};
+use mapsieve_engine::{DebugOptions, Engine, Source};
+use mapsieve_geo::TileId;
 
-use super::structure::{self, MOST_MARKS, REACHES};
+use super::structure::{self, MAX_MARKS, OVERLAP_COLORS};
 use super::tiles::{self, TileTable};
 use crate::screen::Screen;
 use crate::theme::accent;
@@ -22,7 +22,7 @@ enum Overlay {
 pub struct Overlays {
     shown: std::collections::BTreeSet<Overlay>,
     level: u8,
-    /// Whether one had too many marks to show.
+    /// Whether an overlay had too many marks to show.
     is_cut_short: bool,
     pub table: Option<TileTable>,
 }
@@ -34,16 +34,16 @@ impl Overlays {
         is_shown && self.shown.insert(overlay)
     }
 
-    pub fn switches(&mut self, ui: &mut Ui, map: &mut Map) {
+    pub fn switches(&mut self, ui: &mut Ui, engine: &Engine, debug: &mut DebugOptions) {
         ui.horizontal(|ui| {
             if self.switch(ui, Overlay::Chunks, "Chunks") {
-                for (name, color) in REACHES {
+                for (name, color) in OVERLAP_COLORS {
                     ui.add_space(4.0);
                     ui.colored_label(color, name);
                 }
             }
         });
-        ui.add_enabled_ui(map.data().any(|source| source.features().next().is_some()), |ui| {
+        ui.add_enabled_ui(engine.data().any(|source| source.features().next().is_some()), |ui| {
             ui.horizontal(|ui| {
                 if self.switch(ui, Overlay::Cells, "Quadtree cells") {
                     ui.add(
@@ -53,20 +53,20 @@ impl Overlays {
                             .prefix("level "),
                     );
                 } else {
-                    self.level = map.camera.zoom as u8 + 3;
+                    self.level = engine.camera().zoom as u8 + 3;
                 }
             });
             self.switch(ui, Overlay::Curve, "Morton order");
         });
-        ui.checkbox(&mut map.debug.shows_overdraw, "Overdraw")
+        ui.checkbox(&mut debug.shows_overdraw, "Overdraw")
             .on_hover_text("Orange at 5 layers of paint, yellow at 12, white at 32");
         if self.is_cut_short {
             ui.weak(format!(
                 "Only the first {} are shown; zoom in.",
-                mapsieve_core::text::grouped(MOST_MARKS as u64)
+                mapsieve_core::text::grouped(MAX_MARKS as u64)
             ));
         }
-        let Some(last_zoom) = map.data().filter_map(MapSource::max_zoom).max() else { return };
+        let Some(last_zoom) = engine.data().filter_map(Source::max_zoom).max() else { return };
         self.switch(ui, Overlay::TileBorders, "Tile borders");
         self.switch(ui, Overlay::TileWeight, "Tile weight");
         let mut has_table = self.table.is_some();
@@ -74,28 +74,28 @@ impl Overlays {
             self.table = has_table.then(TileTable::default);
         }
         ui.horizontal(|ui| {
-            let mut is_pinned = map.debug.tile_zoom.is_some();
+            let mut is_pinned = debug.tile_zoom.is_some();
             if ui.checkbox(&mut is_pinned, "Pin the tile zoom").changed() {
-                map.debug.tile_zoom = is_pinned.then(|| last_zoom.min(map.camera.zoom as u8));
+                debug.tile_zoom = is_pinned.then(|| last_zoom.min(engine.camera().zoom as u8));
             }
-            if let Some(zoom) = &mut map.debug.tile_zoom {
+            if let Some(zoom) = &mut debug.tile_zoom {
                 ui.add(DragValue::new(zoom).range(0..=last_zoom).speed(0.05));
             }
         });
     }
 
-    pub fn paint(&mut self, ui: &Ui, screen: &Screen, map: &Map, view: View) {
+    pub fn paint(&mut self, ui: &Ui, screen: &Screen, engine: &Engine) {
         let (shows, marked) =
             (|overlay| self.shown.contains(&overlay), self.table.as_ref().and_then(|table| table.hovered));
         if shows(Overlay::TileBorders) || shows(Overlay::TileWeight) || marked.is_some() {
-            tiles::overlay(screen, map, shows(Overlay::TileWeight), marked);
+            tiles::overlay(screen, engine, shows(Overlay::TileWeight), marked);
         }
         if shows(Overlay::Curve) {
-            structure::curve(screen, map, view);
+            structure::curve(screen, engine);
         }
-        let lacks_cells = shows(Overlay::Cells) && !structure::cells(screen, map, view, self.level);
-        self.is_cut_short = (shows(Overlay::Chunks) && !structure::chunks(screen, map, view)) || lacks_cells;
-        for rect in map.debug.frozen.iter().flat_map(|frozen| screen.rects_of(frozen.to_world(0.0))) {
+        let lacks_cells = shows(Overlay::Cells) && !structure::cells(screen, engine, self.level);
+        self.is_cut_short = (shows(Overlay::Chunks) && !structure::chunks(screen, engine)) || lacks_cells;
+        for rect in engine.debug.frozen.iter().flat_map(|frozen| screen.rects_of(frozen.to_world(0.0))) {
             screen.frame(rect, Color32::TRANSPARENT, Stroke::new(2.0, accent(ui)), "frozen view");
         }
     }

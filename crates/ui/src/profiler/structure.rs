@@ -3,8 +3,8 @@
 
 use egui::{Color32, Stroke};
 use glam::UVec2;
-use mapsieve_engine::Map;
-use mapsieve_geo::{Rect, TileId, View, morton};
+use mapsieve_engine::Engine;
+use mapsieve_geo::{Rect, TileId, morton};
 use mapsieve_render::draw::Content;
 use mapsieve_render::passes::CullWindow;
 use mapsieve_render::passes::points::{Overlap, PointView};
@@ -12,24 +12,24 @@ use mapsieve_render::store::PointSet;
 
 use crate::screen::Screen;
 
-/// Of each overlay. More would take the window longer than the frame that is studied.
-pub const MOST_MARKS: usize = 10_000;
+/// The most marks of one overlay. More would take longer to paint than the frame that is being profiled.
+pub const MAX_MARKS: usize = 10_000;
 
-pub const REACHES: [(&str, Color32); 3] = [
+pub const OVERLAP_COLORS: [(&str, Color32); 3] = [
     ("outside", Color32::from_rgb(0xe5, 0x53, 0x53)),
     ("straddling", Color32::from_rgb(0xf2, 0xc9, 0x4c)),
     ("inside", Color32::from_rgb(0x4c, 0xc4, 0x63)),
 ];
 
-/// Moving points have their order on the GPU alone.
-fn point_sets(map: &Map) -> impl Iterator<Item = &PointSet> {
-    let sources = map.data().filter(|source| source.visible);
+/// The point sets that are shown, except moving ones, which have their order on the GPU alone.
+fn point_sets(engine: &Engine) -> impl Iterator<Item = &PointSet> {
+    let sources = engine.data().filter(|source| source.is_visible());
     let shown = sources.flat_map(|source| {
         source
             .features()
             .filter(|(name, _)| source.layers.get(*name).is_some_and(|layer| layer.style.visible))
     });
-    shown.flat_map(|(_, own)| [&own.points.set, &own.dots.set]).filter(|set| !set.is_moving())
+    shown.flat_map(|(_, features)| [&features.points.set, &features.dots.set]).filter(|set| !set.is_moving())
 }
 
 /// The set's chunks of this level that `view` meets.
@@ -39,22 +39,20 @@ fn chunks_in(set: &PointSet, view: Option<PointView>) -> impl Iterator<Item = us
     })
 }
 
-/// Returns whether it showed them all.
-pub fn chunks(screen: &Screen, map: &Map, view: View) -> bool {
-    let (cull, scene) = (
-        map.debug.frozen.unwrap_or(view),
-        map.scene_of(|source, _| source.role == mapsieve_engine::Role::Data),
-    );
+/// Paints the chunks' bounds in the colour of their overlap with the view. Returns whether it showed them all.
+pub fn chunks(screen: &Screen, engine: &Engine) -> bool {
+    let (cull, scene) =
+        (engine.debug.frozen.unwrap_or(screen.view), engine.scene_of(|source, _| source.is_data()));
     let mut all: Vec<(Rect, Overlap)> = Vec::new();
     for layer in &scene.layers {
         match &layer.content {
             Content::Points(cloud) => {
-                let Some(own) = PointView::new(cull, cloud.render_params).filter(|_| !cloud.set.is_moving())
+                let Some(view) = PointView::new(cull, cloud.render_params).filter(|_| !cloud.set.is_moving())
                 else {
                     continue;
                 };
-                let chunks = cloud.set.chunks().iter().filter(|chunk| u32::from(chunk.level) <= own.level);
-                all.extend(chunks.map(|chunk| (chunk.bounds, own.reach(chunk.bounds))));
+                let chunks = cloud.set.chunks().iter().filter(|chunk| u32::from(chunk.level) <= view.level);
+                all.extend(chunks.map(|chunk| (chunk.bounds, view.reach(chunk.bounds))));
             }
             Content::Shapes(kind, pieces) => {
                 for piece in pieces {
@@ -66,9 +64,9 @@ pub fn chunks(screen: &Screen, map: &Map, view: View) -> bool {
                         0,
                         true,
                     );
-                    let reach = |bounds| window.map_or(Overlap::Outside, |window| window.reach(bounds));
+                    let overlap = |bounds| window.map_or(Overlap::Outside, |window| window.reach(bounds));
                     all.extend(
-                        piece.chunks.iter().map(|stored| (stored.chunk.bounds, reach(stored.chunk.bounds))),
+                        piece.chunks.iter().map(|stored| (stored.chunk.bounds, overlap(stored.chunk.bounds))),
                     );
                 }
             }
@@ -77,28 +75,25 @@ pub fn chunks(screen: &Screen, map: &Map, view: View) -> bool {
     }
     let mut marks = all
         .into_iter()
-        .flat_map(|(bounds, reach)| screen.rects_of(bounds.to_world()).map(move |rect| (rect, reach)));
-    for (rect, reach) in marks.by_ref().take(MOST_MARKS) {
-        screen.frame(
-            rect,
-            Color32::TRANSPARENT,
-            Stroke::new(1.0, REACHES[reach as usize].1.gamma_multiply(0.8)),
-            "",
-        );
+        .flat_map(|(bounds, overlap)| screen.rects_of(bounds.to_world()).map(move |rect| (rect, overlap)));
+    for (rect, overlap) in marks.by_ref().take(MAX_MARKS) {
+        let (_, color) = OVERLAP_COLORS[overlap as usize];
+        screen.frame(rect, Color32::TRANSPARENT, Stroke::new(1.0, color.gamma_multiply(0.8)), "");
     }
     marks.next().is_none()
 }
 
-/// The occupied cells of `level`, with their counts. Returns whether it showed them all.
-pub fn cells(screen: &Screen, map: &Map, view: View, level: u8) -> bool {
+/// Paints the occupied cells of `level`, with their counts. Returns whether it showed them all.
+pub fn cells(screen: &Screen, engine: &Engine, level: u8) -> bool {
+    let view = screen.view;
     let cell_of = |at: [u32; 2]| at.map(|at| at >> (32 - level));
     let mut counts = std::collections::HashMap::<[u32; 2], u64>::new();
     // So far round the view that its cells are whole.
     let margin = (TileId::side(level) / view.resolution()).min(1e6) as u32 + 1;
-    for set in point_sets(map) {
+    for set in point_sets(engine) {
         for chunk in chunks_in(set, PointView::covering(view, margin)) {
             let mut rest = set.positions_of(chunk);
-            while let Some(&first) = rest.first().filter(|_| counts.len() < 4 * MOST_MARKS) {
+            while let Some(&first) = rest.first().filter(|_| counts.len() < 4 * MAX_MARKS) {
                 // In Morton order a cell is one run.
                 let run = rest.partition_point(|&at| cell_of(at) == cell_of(first)).max(1);
                 *counts.entry(cell_of(first)).or_default() += run as u64;
@@ -111,7 +106,7 @@ pub fn cells(screen: &Screen, map: &Map, view: View, level: u8) -> bool {
     let mut marks = cells.iter().flat_map(|&([x, y], count)| {
         screen.rects_of(TileId { z: level, x, y }.to_world()).map(move |rect| (rect, count))
     });
-    for (rect, count) in marks.by_ref().take(MOST_MARKS) {
+    for (rect, count) in marks.by_ref().take(MAX_MARKS) {
         screen.frame(
             rect,
             Color32::TRANSPARENT,
@@ -119,17 +114,17 @@ pub fn cells(screen: &Screen, map: &Map, view: View, level: u8) -> bool {
             &mapsieve_core::text::grouped(count),
         );
     }
-    marks.next().is_none() && cells.len() < 4 * MOST_MARKS
+    marks.next().is_none() && cells.len() < 4 * MAX_MARKS
 }
 
-/// A line through evenly many points of the chunks in view, in their order, coloured from first to last.
-pub fn curve(screen: &Screen, map: &Map, view: View) {
-    for set in point_sets(map) {
-        let chunks = chunks_in(set, PointView::covering(view, 0));
+/// Paints a line through evenly many points of the chunks in view, in their order, coloured from first to last.
+pub fn curve(screen: &Screen, engine: &Engine) {
+    for set in point_sets(engine) {
+        let chunks = chunks_in(set, PointView::covering(screen.view, 0));
         let points: usize = chunks.clone().map(|chunk| set.positions_of(chunk).len()).sum();
         let stops: Vec<_> = chunks
             .flat_map(|chunk| set.positions_of(chunk))
-            .step_by(points.div_ceil(MOST_MARKS / 2).max(1))
+            .step_by(points.div_ceil(MAX_MARKS / 2).max(1))
             .collect();
         for (index, ends) in stops.array_windows().enumerate() {
             let colorous::Color { r, g, b } =

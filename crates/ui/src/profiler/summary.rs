@@ -4,7 +4,7 @@ use egui::{Color32, Rect, RichText, Sense, Ui, pos2, vec2};
 use mapsieve_compute::gpu::{Gpu, Timings};
 use mapsieve_core::stats::Percentiles;
 use mapsieve_core::text::{bytes, grouped};
-use mapsieve_engine::Map;
+use mapsieve_engine::Engine;
 use mapsieve_render::passes::LayerCounts;
 
 use super::rows::{heading, median_and_p99, row};
@@ -26,15 +26,13 @@ const PASS_COLORS: [(&str, u32); 10] = [
 fn color_of(pass: &str) -> Color32 {
     PASS_COLORS
         .iter()
-        .find(|own| own.0 == pass)
-        .map_or(Color32::LIGHT_GRAY, |own| crate::theme::color(mapsieve_style::Color::hex(own.1)))
+        .find(|&&(name, _)| name == pass)
+        .map_or(Color32::LIGHT_GRAY, |&(_, rgb)| crate::theme::color(mapsieve_style::Color::hex(rgb)))
 }
 
-pub fn show(ui: &mut Ui, history: &History, map: &Map, gpu: &Gpu) {
-    ui.label(
-        RichText::new(grouped(history.total(map, |layer_counts| layer_counts.survivors))).size(26.0).strong(),
-    );
-    ui.label(if map.debug.frozen.is_some() { "features in the frozen view" } else { "features in view" });
+pub fn show(ui: &mut Ui, history: &History, engine: &Engine, gpu: &Gpu) {
+    ui.label(RichText::new(grouped(history.survivors(engine))).size(26.0).strong());
+    ui.label(if engine.debug.frozen.is_some() { "features in the frozen view" } else { "features in view" });
     ui.add(egui::Separator::default().spacing(10.0));
     times(ui, history);
     ui.add_space(4.0);
@@ -64,7 +62,7 @@ fn times(ui: &mut Ui, history: &History) {
     );
 }
 
-/// A bar for each frame, stacked by pass, the newest on the right.
+/// Paints a bar for each frame, stacked by pass, the newest on the right.
 fn graph(ui: &mut Ui, history: &History, passes: &[(&str, Option<Percentiles>)], top_ms: f64) {
     let (response, painter) = ui.allocate_painter(vec2(ui.available_width(), 64.0), Sense::hover());
     let area = response.rect;
@@ -78,8 +76,7 @@ fn graph(ui: &mut Ui, history: &History, passes: &[(&str, Option<Percentiles>)],
                 .timings
                 .passes
                 .iter()
-                .find(|pass| pass.0 == name)
-                .and_then(|pass| pass.1)
+                .find_map(|&(pass, time)| time.filter(|_| pass == name))
                 .unwrap_or(0.0);
             let top = bottom - (time / top_ms) as f32 * area.height();
             bars.add_colored_rect(
@@ -100,26 +97,22 @@ fn graph(ui: &mut Ui, history: &History, passes: &[(&str, Option<Percentiles>)],
     ui.add_space(4.0);
 }
 
-pub fn counts(ui: &mut Ui, history: &History, map: &Map) {
+pub fn counts(ui: &mut Ui, history: &History, engine: &Engine) {
     let Some(frame) = history.frames.back() else { return };
-    let shown = |layer_counts: LayerCounts| layer_counts.drawn + layer_counts.plotted;
+    let shown = |counts: LayerCounts| counts.drawn + counts.plotted;
     let cells = |counts: [u64; 3]| counts.map(|count| RichText::new(grouped(count)));
     heading(ui, "Layer", ["resident", "survivors", "drawn"]).on_hover_text(
         "Resident: features on the GPU.\nSurvivors: those that passed the cull.\nDrawn: their triangles, segments, markers and accumulated points.",
     );
-    let resident = map.resident();
+    let resident = engine.resident();
     row(
         ui,
         RichText::new("Total").strong(),
-        cells([
-            resident,
-            history.total(map, |layer_counts| layer_counts.survivors),
-            history.total(map, shown),
-        ]),
+        cells([resident, history.survivors(engine), history.total(engine, shown)]),
     );
-    for (name, layer) in map.data_layers() {
-        let layer_counts = frame.of(layer.id);
-        row(ui, name, cells([layer.resident, layer_counts.survivors.into(), shown(layer_counts).into()]));
+    for layer in engine.data_layers() {
+        let counts = frame.of(layer.id);
+        row(ui, &layer.name, cells([layer.resident, counts.survivors.into(), shown(counts).into()]));
     }
     ui.add_space(4.0);
     ui.weak(mapsieve_core::text::counted(frame.draws.into(), "indirect draw"));

@@ -1,18 +1,16 @@
 //! An analyst's job, with the answers worked out here from the file itself.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use egui::{Key, Modifiers, pos2};
 use egui_kittest::kittest::Queryable;
 use mapsieve_compute::gpu::testing;
 use mapsieve_core::text::grouped;
-use mapsieve_document::LayerQuery;
-use mapsieve_engine::Framing;
+use mapsieve_document::{Edit, Framing};
 use mapsieve_tiles::testing::save;
 use serde_json::Value;
 
-use super::{Driven, Window, window};
+use super::{Driven, SHOPS, Window, window};
 
 struct Quake {
     at: [f64; 2],
@@ -21,20 +19,16 @@ struct Quake {
     code: String,
 }
 
-fn earthquakes() -> Option<(PathBuf, Vec<Quake>)> {
+fn earthquakes() -> (PathBuf, Vec<Quake>) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/geojson/earthquakes.json");
-    let Ok(bytes) = std::fs::read(&path) else {
-        // Not `eprintln!`, which the harness hides when a test passes.
-        std::io::stderr().write_all(b"skipped: this test reads ../shared/data, which is absent\n").unwrap();
-        return None;
-    };
+    let bytes = std::fs::read(&path).unwrap();
     let quake = |feature: &Value| Quake {
         at: [0, 1].map(|axis| feature["geometry"]["coordinates"][axis].as_f64().unwrap()),
         mag: feature["properties"]["mag"].as_f64().unwrap(),
         time: feature["properties"]["time"].as_f64().unwrap(),
         code: feature["properties"]["code"].as_str().unwrap().into(),
     };
-    Some((
+    (
         path,
         serde_json::from_slice::<Value>(&bytes).unwrap()["features"]
             .as_array()
@@ -42,15 +36,11 @@ fn earthquakes() -> Option<(PathBuf, Vec<Quake>)> {
             .iter()
             .map(quake)
             .collect(),
-    ))
-}
-
-fn query(window: &mut Window) -> LayerQuery {
-    window.map().data_layers().next().unwrap().1.pipeline.query.clone()
+    )
 }
 
 fn look_at(window: &mut Window, bbox: &str) {
-    window.map().framing = Some(Framing { bbox: Some(bbox.parse().unwrap()), ..Default::default() });
+    window.viewer().apply(Edit::Fit(Framing::around(bbox.parse().unwrap())));
     window.settle();
 }
 
@@ -59,49 +49,37 @@ fn assert_shows(window: &Window, text: &str) {
     assert!(window.query_all_by_label_contains(text).next().is_some(), "the window lacks '{text}'");
 }
 
-fn survivors(window: &Window) -> usize {
-    let (panels, viewer, _) = window.state();
-    panels.history.total(&viewer.map, |layer_counts| layer_counts.survivors) as usize
-}
-
-fn choose(window: &mut Window, list: &str, field: &str) {
-    window.get_by_role_and_label(egui::accesskit::Role::ComboBox, list).click();
-    window.run_steps(3);
-    window.press(&format!("{list} {field}"));
-    egui::Popup::close_all(&window.ctx);
-    window.run_steps(2);
-}
-
 fn click_on(window: &mut Window, place: [f64; 2]) {
     window.drag(&[window.place_of(place)]);
 }
 
 #[test]
+#[ignore = "reads ../shared/data"]
 fn earthquakes_are_coloured_filtered_played_selected_sorted_exported_and_saved() {
-    let Some((path, quakes)) = earthquakes() else { return };
+    let (path, quakes) = earthquakes();
     let (folder, mut window) = (tempfile::tempdir().unwrap(), window(&testing::gpu(), &path));
     look_at(&mut window, "-180,-75,180,84");
-    choose(&mut window, "Colour by", "mag");
+    window.choose("Colour by", "mag");
     assert_shows(&window, "min -0.8, mean 1.533, max 6.4");
     assert!((quakes.iter().map(|quake| quake.mag).sum::<f64>() / 1707.0 - 1.533).abs() < 5e-4);
 
     window.enter("Filter", "mga >= 1");
     assert_shows(&window, "did you mean 'mag'?");
     window.enter("Filter", "mag >= 1");
-    assert_eq!(survivors(&window), quakes.iter().filter(|quake| quake.mag >= 1.0).count());
-    assert_shows(&window, &grouped(survivors(&window) as u64));
+    assert_eq!(window.survivors(), quakes.iter().filter(|quake| quake.mag >= 1.0).count());
+    assert_shows(&window, &grouped(window.survivors() as u64));
 
-    choose(&mut window, "Time", "time");
+    window.choose("Time", "time");
     let line = window.get_by_label("Histogram of the timeline").rect();
     window.drag(&[0.1, 0.3, 0.6].map(|share| pos2(line.lerp_inside([share, 0.0]).x, line.center().y)));
-    let drawn = query(&mut window).time.unwrap().window.unwrap();
+    let drawn = window.layer_query().time.unwrap().window.unwrap();
     window.press("Play");
     window.press("Pause");
-    let [from, to] = query(&mut window).time.unwrap().window.unwrap();
+    let [from, to] = window.layer_query().time.unwrap().window.unwrap();
     assert!(from > drawn[0] && ((to - from) / (drawn[1] - drawn[0]) - 1.0).abs() < 1e-6);
     let kept: Vec<_> =
         quakes.iter().filter(|quake| quake.mag >= 1.0 && (from..=to).contains(&quake.time)).collect();
-    assert_eq!(survivors(&window), kept.len());
+    assert_eq!(window.survivors(), kept.len());
 
     // Round the western United States, with a notch that leaves Nevada's north and the states beyond it out.
     look_at(&mut window, "-135,25,-100,50");
@@ -121,7 +99,7 @@ fn earthquakes_are_coloured_filtered_played_selected_sorted_exported_and_saved()
     let strongest = selected.iter().rev().max_by(|a, b| a.mag.total_cmp(&b.mag)).unwrap();
     let first_cell = window.get_by_label("Sort by mag").rect().center() + egui::vec2(0.0, 19.0);
     window.drag(&[first_cell]);
-    assert!(window.place_of(strongest.at).distance(window.state().2.center()) < 0.01);
+    assert!(window.place_of(strongest.at).distance(window.state().map_area.center()) < 0.01);
 
     let (export, project) = (folder.path().join("out.csv"), folder.path().join("quakes.toml"));
     window.press("Export…");
@@ -144,13 +122,10 @@ fn earthquakes_are_coloured_filtered_played_selected_sorted_exported_and_saved()
     reopened.press("Table");
     assert_shows(&reopened, &format!("{} selected", selected.len()));
     assert!(
-        reopened.state().1.renderer.read_picture().unwrap()
-            == window.state().1.renderer.read_picture().unwrap()
+        reopened.state().viewer.renderer.read_picture().unwrap()
+            == window.state().viewer.renderer.read_picture().unwrap()
     );
 }
-
-const SHOPS: &[u8] =
-    b"lon,lat,name,kind,staff\n1,1,Alba,bakery,2\n1,1,Bruno,bar,4\n3,1,Cora,bakery,9\n7,1,Dino,bar,\n";
 
 #[test]
 fn hovering_names_a_feature_and_a_click_lists_and_copies_all_that_lie_there() {
@@ -182,17 +157,17 @@ fn hovering_names_a_feature_and_a_click_lists_and_copies_all_that_lie_there() {
 fn legends_and_charts_filter_and_undo_takes_each_step_back() {
     let folder = tempfile::tempdir().unwrap();
     let mut window = window(&testing::gpu(), &save(folder.path(), "shops.csv", SHOPS));
-    choose(&mut window, "Colour by", "kind");
-    choose(&mut window, "Chart", "staff");
+    window.choose("Colour by", "kind");
+    window.choose("Chart", "staff");
     window.get_by_role_and_label(egui::accesskit::Role::Button, "bar").click();
     window.settle();
     assert_shows(&window, "min 2, mean 5.5, max 9");
     let chart = window.get_by_label("Histogram of staff").rect();
     window.drag(&[0.5, 0.7, 1.0].map(|share| chart.lerp_inside([share, 0.5])));
-    assert_eq!(survivors(&window), 1);
+    assert_eq!(window.survivors(), 1);
     let mut step = |label| {
         window.press(label);
-        survivors(&window)
+        window.survivors()
     };
     assert_eq!(
         ["Undo", "Undo", "Redo", "Clear filters", "Keep bar", "Keep bakery"].map(&mut step),
@@ -206,7 +181,7 @@ fn an_area_selects_what_it_holds_and_counts_it() {
     let zones =
         b"zone,wkt\nwest,\"POLYGON((0 0,4 0,4 3,0 3,0 0))\"\neast,\"POLYGON((4 0,8 0,8 3,4 3,4 0))\"\n";
     let mut window = window(&testing::gpu(), &save(folder.path(), "shops.csv", SHOPS));
-    window.state_mut().0.files().arriving.push((&save(folder.path(), "zones.geo.csv", zones)).into());
+    window.state_mut().panels.files().arriving.push((&save(folder.path(), "zones.geo.csv", zones)).into());
     window.settle();
     window.press("Area");
     click_on(&mut window, [3.99, 2.5]);
@@ -214,11 +189,11 @@ fn an_area_selects_what_it_holds_and_counts_it() {
 
     window.get_by_role_and_label(egui::accesskit::Role::ComboBox, "Layer").click();
     window.run_steps(3);
-    let name = window.map().data_layers().last().unwrap().0.clone();
+    let name = window.engine().data_layers().last().unwrap().name.clone();
     window.press(&format!("Explore {name}"));
     egui::Popup::close_all(&window.ctx);
-    choose(&mut window, "Count", "shops");
+    window.choose("Count", "shops");
     assert_shows(&window, "min 1, mean 2, max 3");
-    choose(&mut window, "Average", "staff");
+    window.choose("Average", "staff");
     assert_shows(&window, "min 5, mean 5, max 5");
 }

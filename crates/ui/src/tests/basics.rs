@@ -29,13 +29,13 @@ fn a_layer_is_hidden_from_the_list() {
     let mut window = window(&testing::gpu(), "demo:points:100");
     window.get_by_role_and_label(egui::accesskit::Role::CheckBox, "points").click();
     window.run();
-    assert!(window.state().1.map.scene().layers.is_empty());
+    assert!(window.engine().scene().layers.is_empty());
 }
 
 #[test]
 fn the_wheel_zooms_about_the_cursor_and_the_window_comes_to_rest() {
     let mut window = window(&testing::gpu(), "demo:points:100");
-    let before = window.state().1.map.camera;
+    let before = window.engine().camera();
     window.hover_at(pos2(700.0, 361.0));
     window.event(egui::Event::MouseWheel {
         unit: egui::MouseWheelUnit::Line,
@@ -45,20 +45,20 @@ fn the_wheel_zooms_about_the_cursor_and_the_window_comes_to_rest() {
         modifiers: egui::Modifiers::NONE,
     });
     window.run();
-    let after = window.state().1.map.camera;
+    let after = window.engine().camera();
     assert!((after.zoom - before.zoom - 2.0).abs() < 1e-9);
     let shift = (after.center.x - before.center.x).rem_euclid(mapsieve_geo::WORLD) / before.resolution();
     assert!((shift / 0.75 - 190.0).abs() < 3.0, "{shift}");
 
     window.key_press(Key::Minus);
     window.run();
-    assert!((window.state().1.map.camera.zoom - before.zoom - 1.0).abs() < 1e-9);
+    assert!((window.engine().camera().zoom - before.zoom - 1.0).abs() < 1e-9);
 }
 
 #[test]
 fn the_scale_bar_shows_round_distances() {
     assert_eq!(
-        [0.7, 19.0, 999.0, 2_400_000.0].map(|metres| round_distance(metres).1),
+        [0.7, 19.0, 999.0, 2_400_000.0].map(round_distance).map(|(_, label)| label),
         ["50 cm", "10 m", "500 m", "2000 km"]
     );
 }
@@ -66,7 +66,7 @@ fn the_scale_bar_shows_round_distances() {
 /// Lets the map finish what the panels have set off, and returns the middle of the data in whole degrees.
 fn settle(window: &mut Window) -> [i32; 2] {
     window.settle();
-    let center = mapsieve_geo::LonLat::from_world(window.map().camera.center);
+    let center = mapsieve_geo::LonLat::from_world(window.engine().camera().center);
     [center.lon, center.lat].map(|degrees| degrees.round() as i32)
 }
 
@@ -106,7 +106,7 @@ fn rows_at_the_origin_are_counted_left_out_of_the_first_view_and_hidden_in_a_cli
     for resident in [1, 3] {
         window.get_by_label("Hide 2 rows at 0,0").click();
         assert_eq!(settle(&mut window), [10, 20]);
-        assert_eq!(window.state().1.map.data_layers().next().unwrap().1.resident, resident);
+        assert_eq!(window.engine().data_layers().next().unwrap().resident, resident);
     }
 }
 
@@ -117,8 +117,8 @@ fn the_mode_is_changed_and_demos_are_offered() {
         window.get_by_label(label).click();
         window.run();
     }
-    let map = &window.state().1.map;
-    assert_eq!((map.point_mode, map.shade), (PointMode::Grid, Shade::Log));
+    let appearance = &window.viewer().document().appearance;
+    assert_eq!((appearance.point_mode, appearance.shade), (PointMode::Grid, Shade::Log));
     assert!(window.query_by_label_contains(" buildings").is_some());
 }
 

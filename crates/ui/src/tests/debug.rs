@@ -17,7 +17,7 @@ fn only_strategies_that_run_are_offered_and_each_layer_is_timed() {
     for label in ["Counts by layer", "Compare", "atomic", "512 lanes", "Time each layer"] {
         window.press(label);
     }
-    let strategy = window.map().debug.strategy;
+    let strategy = window.engine().debug.strategy;
     assert_eq!((strategy.cull, strategy.lanes), (Cull::Atomic, 256));
     assert!(window.query_by_label("an empty frame").is_some());
     assert_eq!(window.query_all_by_label("n/a").count(), 2, "only the CPU's times are unknown");
@@ -28,7 +28,7 @@ fn a_failed_check_stays_in_sight_until_verifying_is_turned_off() {
     let mut window = window(&testing::gpu(), "demo:points:100");
     window.press("Verify");
     for outcome in [Err(mapsieve_core::Error::verification("a planted fault")), Ok(())] {
-        window.state_mut().0.history.add_check(outcome);
+        window.state_mut().panels.history.add_check(outcome);
     }
     window.settle();
     assert!(window.query_by_label_contains("a planted fault").is_some());
@@ -60,5 +60,5 @@ fn tiles_are_sorted_by_weight_and_a_path_is_recorded() {
     window.settle();
     let path = folder.path().join("path.json");
     window.enter("Path", path.to_str().unwrap());
-    assert!(CameraPath::open(&path).unwrap().frames() >= 3 && window.map().debug.frozen.is_some());
+    assert!(CameraPath::open(&path).unwrap().frames() >= 3 && window.engine().debug.frozen.is_some());
 }

@@ -4,37 +4,61 @@ mod analysis;
 mod basics;
 mod debug;
 mod presenting;
+mod undo;
 
 use egui::{Key, Modifiers, Pos2, Rect};
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 use glam::UVec2;
 use mapsieve_compute::gpu::Gpu;
-use mapsieve_engine::{Map, Role, Viewer};
+use mapsieve_document::{Editor, LayerQuery, Role};
+use mapsieve_engine::{Engine, Viewer};
 use mapsieve_geo::LonLat;
 use mapsieve_io::SourceOptions;
 
 use super::Panels;
 
-/// With where the map lies.
-type Window = Harness<'static, (Panels, Viewer, Rect)>;
+struct State {
+    panels: Panels,
+    viewer: Viewer,
+    map_area: Rect,
+}
+
+type Window = Harness<'static, State>;
+
+const SHOPS: &[u8] =
+    b"lon,lat,name,kind,staff\n1,1,Alba,bakery,2\n1,1,Bruno,bar,4\n3,1,Cora,bakery,9\n7,1,Dino,bar,\n";
 
 fn window(gpu: &Gpu, source: &(impl AsRef<std::ffi::OsStr> + ?Sized)) -> Window {
     let mut viewer = Viewer::new(gpu, || ()).unwrap();
-    viewer.map.open(source.into(), SourceOptions::default(), Role::Data);
-    let show = |ui: &mut egui::Ui, (panels, viewer, area): &mut (Panels, Viewer, Rect)| {
-        *area = panels.show(ui, &mut viewer.map, &viewer.gpu, None).map_area;
+    viewer.add_source(source.into(), SourceOptions::default(), Role::Data);
+    viewer.with_editor(Editor::forget_step);
+    let show = |ui: &mut egui::Ui, state: &mut State| {
+        let shown = state.panels.show(ui, &state.viewer, None);
+        shown.edits.apply(&mut state.viewer, ui);
+        state.map_area = shown.map_area;
     };
     let builder = Harness::builder().with_size([1100.0, 700.0]).with_step_dt(0.05).with_max_steps(1000);
-    let mut window = builder.build_ui_state(show, (Panels::default(), viewer, Rect::NOTHING));
+    let mut window =
+        builder.build_ui_state(show, State { panels: Panels::default(), viewer, map_area: Rect::NOTHING });
     window.settle();
     window
 }
 
 trait Driven {
-    fn map(&mut self) -> &mut Map;
+    fn engine(&self) -> &Engine;
 
-    /// Until the map and the panels have finished what they have set off.
+    fn viewer(&mut self) -> &mut Viewer;
+
+    /// The query of the data's first layer.
+    fn layer_query(&self) -> LayerQuery;
+
+    fn survivors(&self) -> usize;
+
+    /// Picks a field from a drop-down list.
+    fn choose(&mut self, list: &str, field: &str);
+
+    /// Runs until the engine and the panels have finished what they have set off.
     fn settle(&mut self);
 
     fn press(&mut self, label: &str);
@@ -48,16 +72,36 @@ trait Driven {
 }
 
 impl Driven for Window {
-    fn map(&mut self) -> &mut Map {
-        &mut self.state_mut().1.map
+    fn engine(&self) -> &Engine {
+        &self.state().viewer.engine
+    }
+
+    fn viewer(&mut self) -> &mut Viewer {
+        &mut self.state_mut().viewer
+    }
+
+    fn layer_query(&self) -> LayerQuery {
+        self.engine().data_layers().next().unwrap().settings.query.clone()
+    }
+
+    fn survivors(&self) -> usize {
+        self.state().panels.history.survivors(self.engine()) as usize
+    }
+
+    fn choose(&mut self, list: &str, field: &str) {
+        self.get_by_role_and_label(egui::accesskit::Role::ComboBox, list).click();
+        self.run_steps(3);
+        self.press(&format!("{list} {field}"));
+        egui::Popup::close_all(&self.ctx);
+        self.run_steps(2);
     }
 
     fn settle(&mut self) {
         let mut calm = 0;
         while calm < 2 {
             self.run_steps(2);
-            let (panels, viewer, area) = self.state_mut();
-            let size = UVec2::new(area.width() as u32, area.height() as u32);
+            let State { panels, viewer, map_area } = self.state_mut();
+            let size = UVec2::new(map_area.width() as u32, map_area.height() as u32);
             panels.history.add_frame(viewer.draw_complete(size, 1.0).unwrap());
             calm = if panels.is_busy() { 0 } else { calm + 1 };
         }
@@ -94,9 +138,8 @@ impl Driven for Window {
     }
 
     fn place_of(&self, [lon, lat]: [f64; 2]) -> Pos2 {
-        let (_, viewer, area) = self.state();
-        let offset =
-            (LonLat { lon, lat }.to_world() - viewer.map.camera.center) / viewer.map.camera.resolution();
-        area.center() + egui::vec2(offset.x as f32, offset.y as f32)
+        let camera = self.engine().camera();
+        let offset = (LonLat { lon, lat }.to_world() - camera.center) / camera.resolution();
+        self.state().map_area.center() + egui::vec2(offset.x as f32, offset.y as f32)
     }
 }
