@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use mapsieve_bench::{Baseline, Benchmark, CameraPath, Measurement, Workload};
+use mapsieve_bench::{Baseline, Benchmark, CameraPath, Check, Comparison, Measurement, Workload};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::text::{grouped, parse_count};
 use mapsieve_core::{Error, Result};
+use mapsieve_document::SourceEntry;
 use mapsieve_io::SourceName;
 use serde_json::json;
 
@@ -57,8 +58,8 @@ fn names() -> String {
     Benchmark::value_variants().iter().copied().map(name_of).collect::<Vec<_>>().join(", ")
 }
 
-/// The benchmarks, `copy` first, and their source.
-fn choose(arguments: &Arguments) -> Result<(Vec<Benchmark>, Option<mapsieve_export::project::Listed>)> {
+/// The benchmarks that the arguments name, with `copy` first, and their source.
+fn choose(arguments: &Arguments) -> Result<(Vec<Benchmark>, Option<SourceEntry>)> {
     let (mut chosen, mut source) = (Vec::new(), None);
     for word in &arguments.words {
         let is_source = !matches!(SourceName::from(word), SourceName::Path(_)) || Path::new(word).exists();
@@ -93,7 +94,7 @@ fn choose(arguments: &Arguments) -> Result<(Vec<Benchmark>, Option<mapsieve_expo
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (chosen, source) = choose(arguments)?;
-    let route = arguments.path.as_deref().map(CameraPath::open).transpose()?;
+    let path = arguments.path.as_deref().map(CameraPath::open).transpose()?;
     let mut options = arguments.gpu.options();
     options.budget = options.budget.or(Some(u64::MAX));
     let gpu = Gpu::new(&options)?;
@@ -105,7 +106,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let n = arguments.n.unwrap_or(if in_software { 2_000_000 } else { 100_000_000 });
     let workload = Workload {
         n,
-        route,
+        path,
+        frames: Workload::FRAMES,
+        size: Workload::SIZE,
         style: open_style(arguments.style.as_ref(), &arguments.source)?,
         cull: arguments.gpu.cull,
         moving: arguments.n.unwrap_or(n.min(4_000_000)),
@@ -127,19 +130,27 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let measured = benchmark.run(&gpu, &workload).map_err(|error| error.about(&name))?;
         gpu.shader_problems().into_iter().next().map_or(Ok(()), |problem| Err(Error::gpu(problem)))?;
         print(if arguments.json { to_json(&name, &measured, &adapter) } else { to_text(&name, &measured) })?;
-        match baseline.as_ref().map(|baseline| baseline.compare(&name, &measured)) {
-            Some(Some(own)) => {
-                note(&format!(
-                    "{name}: the baseline has {:.4} ms, and the noise allows {:.4}",
-                    own.earlier_ms, own.limit_ms
-                ));
-                slower.extend(own.has_regressed.then(|| name.clone()));
-                compared += 1;
+        if let Some(baseline) = &baseline {
+            let comparisons = baseline.compare(&name, &measured);
+            if comparisons.is_empty() {
+                warn(&format!("{name}: the baseline has no time for this work"));
             }
-            Some(None) => warn(&format!("{name}: the baseline has no time for this work")),
-            None => {}
+            compared += comparisons.len();
+            for Comparison { field, earlier_ms, limit_ms, has_regressed } in comparisons {
+                let figure = if field == "median_ms" { name.clone() } else { format!("{name} ({field})") };
+                note(&format!(
+                    "{figure}: the baseline has {earlier_ms:.4} ms, and the noise allows {limit_ms:.4}"
+                ));
+                slower.extend(has_regressed.then_some(figure));
+            }
         }
-        wrong.extend((!measured.verified).then_some(name));
+        match measured.check {
+            Check::Failed => wrong.push(name),
+            Check::Skipped | Check::Empty => {
+                warn(&format!("{name}: its output could not be checked against the CPU's"))
+            }
+            Check::Passed => {}
+        }
     }
     arguments.debug.write_traces()?;
     if !wrong.is_empty() {
@@ -159,12 +170,22 @@ fn to_json(name: &str, measured: &Measurement, adapter: &str) -> String {
         "n": measured.n,
         "median_ms": measured.time.map(|time| time.median),
         "p99_ms": measured.time.map(|time| time.p99),
-        "noise_ms": measured.noise_ms,
-        "verified": measured.verified,
+        "noise_ms": measured.time.map_or(0.0, |time| time.median_noise),
+        "p99_noise_ms": measured.time.map_or(0.0, |time| time.p99_noise),
+        "verified": measured.check == Check::Passed,
+        "check": match measured.check {
+            Check::Passed => "passed",
+            Check::Failed => "failed",
+            Check::Skipped | Check::Empty => "skipped",
+        },
         "adapter": adapter,
         "passes": measured.passes.iter().map(|(name, gpu_ms)| json!({"name": name, "gpu_ms": gpu_ms})).collect::<Vec<_>>(),
     });
-    measured.extras.iter().for_each(|(&name, &value)| json[name] = value.into());
+    let wall_noise = measured
+        .wall
+        .into_iter()
+        .flat_map(|wall| [("wall_noise_ms", wall.median_noise), ("wall_p99_noise_ms", wall.p99_noise)]);
+    measured.further_figures().chain(wall_noise).for_each(|(name, value)| json[name] = value.into());
     json.to_string()
 }
 
@@ -175,14 +196,17 @@ fn to_text(name: &str, measured: &Measurement) -> String {
     let mut lines = vec![format!(
         "{name:<16}{:>14}{median:>12}{p99:>12}  {}",
         grouped(measured.n),
-        if measured.verified { "yes" } else { "NO" }
+        match measured.check {
+            Check::Passed => "yes",
+            Check::Failed => "NO",
+            Check::Skipped | Check::Empty => "skipped",
+        }
     )];
     let passes = measured.passes.iter().filter(|_| measured.passes.len() > 1);
     lines.extend(passes.map(|&(name, time)| format!("  {name:<28}{:>12}", milliseconds(time))));
     lines.extend(
         measured
-            .extras
-            .iter()
+            .further_figures()
             .map(|(name, value)| format!("  {name:<28}{:>12}", (value * 1e4).round() / 1e4)),
     );
     lines.join("\n")

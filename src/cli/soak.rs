@@ -39,7 +39,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { sources, minutes, seed, size, source, gpu }: &Arguments) -> Result<()> {
     let sources: Vec<_> =
-        source.sources(sources, &[])?.into_iter().map(|own| (own.name, own.options)).collect();
+        source.sources(sources, &[])?.into_iter().map(|entry| (entry.name, entry.options)).collect();
     for (name, options) in &sources {
         mapsieve_sources::open(name, options).map_err(|error| error.about(name))?;
     }
@@ -52,7 +52,8 @@ pub fn run(Arguments { sources, minutes, seed, size, source, gpu }: &Arguments) 
     })?;
     print(format_args!("{} without an error from the device", counted(soak.frames, "frame")))?;
     let Some([early, late]) = soak.trend() else { return print("too few rounds to tell a trend") };
-    let [host, gpu] = [[early.host, late.host], [early.gpu, late.gpu]].map(|own| own.map(bytes).join(" to "));
+    let [host, gpu] =
+        [[early.host, late.host], [early.gpu, late.gpu]].map(|sizes| sizes.map(bytes).join(" to "));
     print(format_args!("from the second quarter to the last: host {host}, GPU {gpu}"))?;
     if soak.has_grown() { Err(Error::verification("memory has grown")) } else { Ok(()) }
 }

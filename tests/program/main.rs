@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod analysis;
+mod bench;
 mod commands;
 mod debug_options;
 mod faults;

@@ -1,4 +1,4 @@
-//! The cull chain on points, and the copy that it is measured against.
+//! The cull passes on points, and the copy that it is measured against.
 
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_compute::primitives::Copy;
@@ -11,7 +11,7 @@ use mapsieve_render::passes::{CountBuffer, Cull, LayerCounts, Stage, Strategy};
 use mapsieve_render::store::PointSet;
 use rayon::prelude::*;
 
-use super::measure::{Measurement, sample, unbudgeted};
+use crate::measure::{Measurement, sample, unbudgeted};
 
 pub fn copy(gpu: &Gpu, n: u32) -> Result<Measurement> {
     check_capacity(gpu, n)?;
@@ -48,12 +48,17 @@ pub fn copy_rate(gpu: &Gpu) -> Result<Option<f64>> {
 
 pub fn flat(gpu: &Gpu, n: u32, cull: Cull) -> Result<Measurement> {
     check_capacity(gpu, n)?;
-    chain(gpu, &Demo::points(n).shuffled(), 0.5, Strategy { cull, skips_chunks: false, ..Default::default() })
+    time_passes(
+        gpu,
+        &Demo::points(n).shuffled(),
+        0.5,
+        Strategy { cull, skips_chunks: false, ..Default::default() },
+    )
 }
 
 pub fn one_percent(gpu: &Gpu, n: u32, cull: Cull) -> Result<Measurement> {
     check_capacity(gpu, n)?;
-    chain(gpu, &Demo::points(n).in_morton_order(), 0.01, Strategy { cull, ..Default::default() })
+    time_passes(gpu, &Demo::points(n).in_morton_order(), 0.01, Strategy { cull, ..Default::default() })
 }
 
 fn check_capacity(gpu: &Gpu, n: u32) -> Result<()> {
@@ -65,19 +70,19 @@ fn view_holding(positions: &[Position], share: f64) -> PointView {
     let center = LonLat { lon: 2.35, lat: 48.86 }.position();
     let mut distances: Vec<_> =
         positions.par_iter().map(|at| at[0].abs_diff(center[0]).max(at[1].abs_diff(center[1]))).collect();
-    let reach = *distances.select_nth_unstable((positions.len() as f64 * share) as usize).1;
+    let (_, &mut reach, _) = distances.select_nth_unstable((positions.len() as f64 * share) as usize);
     let origin = center.map(|at| at.saturating_sub(reach));
     let span = [0, 1].map(|axis| center[axis].saturating_add(reach) - origin[axis]);
     PointView { origin, span, layer_counts: LayerCounts::of_layer(0), copies: 1, ..Default::default() }
 }
 
-/// Lists every survivor, however many there are.
-fn chain(gpu: &Gpu, positions: &[Position], share: f64, strategy: Strategy) -> Result<Measurement> {
+/// Times the cull passes over a view that holds `share` of the points. They list every survivor.
+fn time_passes(gpu: &Gpu, positions: &[Position], share: f64, strategy: Strategy) -> Result<Measurement> {
     let set = PointSet::resident(gpu, PointRun::plain(positions.to_vec(), 0))?;
     let view = view_holding(positions, share);
     let view = if strategy.cull == Cull::Off { view.unbounded() } else { view };
     let expected = reference::surviving(&view, positions);
-    let (mut tallies, mut cull_pass, count) =
+    let (mut counts, mut cull_pass, count) =
         (CountBuffer::new(gpu)?, PointCullPass::new(gpu, strategy)?, expected.len() as u32);
     cull_pass.prepare(
         gpu,
@@ -87,8 +92,8 @@ fn chain(gpu: &Gpu, positions: &[Position], share: f64, strategy: Strategy) -> R
     let samples = sample(gpu, |encoder, timer| {
         for (stage, name) in Stage::ALL {
             let pass = &mut timer.compute_pass(encoder, name);
-            tallies.record(stage, pass);
-            cull_pass.record(stage, pass, &set, &tallies.buffer);
+            counts.record(stage, pass);
+            cull_pass.record(stage, pass, &set, &counts.buffer);
         }
     })?;
     let mut listed = gpu.read::<u32>(&cull_pass.survivors, count)?;

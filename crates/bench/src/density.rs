@@ -3,32 +3,29 @@
 use std::time::Instant;
 
 use glam::DVec2;
-use mapsieve_compute::gpu::{Gpu, Timings};
+use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::Result;
-use mapsieve_engine::Viewer;
 use mapsieve_formats::demo::Demo;
 use mapsieve_style::PointMode;
 
-use super::Workload;
-use super::flight::{SIZE, ensure_complete};
-use super::measure::Measurement;
+use crate::check::check_last_frame;
+use crate::frames::{FrameLog, Missing};
+use crate::measure::{Measurement, milliseconds_since, wall_sample};
+use crate::workload::Workload;
 
-const FRAMES: u32 = 15;
+const MAX_FRAMES: u32 = 15;
 
-/// Each frame waits for its data, moves the camera, and ends with the picture in host memory.
+/// Each sample moves the camera, waits for the data, and ends with the picture in host memory.
 pub fn whole_extent(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
-    let mut viewer = workload.open(gpu, Demo::points(workload.n))?;
+    let viewer = &mut workload.open(gpu, Demo::points(workload.n))?;
     viewer.edit_appearance(|appearance| appearance.point_mode = PointMode::Density);
-    viewer.draw_complete(SIZE, 1.0)?;
-    let frame = |viewer: &mut Viewer| {
+    viewer.draw_complete(workload.size, 1.0)?;
+    let (mut log, mut samples) = (FrameLog::new(workload.size, 1.0, Missing::WaitFor), Vec::new());
+    for _ in 0..workload.frames.min(MAX_FRAMES) {
+        let drawn = log.draw_at(viewer, viewer.engine.camera().panned(DVec2::splat(0.3)))?;
         let start = Instant::now();
-        viewer.apply(mapsieve_document::Edit::SetCamera(viewer.engine.camera().panned(DVec2::splat(0.3))));
-        viewer.draw_complete(SIZE, 1.0)?;
         viewer.renderer.read_picture()?;
-        Ok(Timings { total: Some(start.elapsed().as_secs_f64() * 1e3), ..Default::default() })
-    };
-    let samples = (0..FRAMES).map(|_| frame(&mut viewer)).collect::<Result<Vec<_>>>()?;
-    ensure_complete(&viewer)?;
-    let features: u64 = viewer.engine.resident();
-    Ok(Measurement::new(features, &samples, viewer.verify().is_ok()))
+        samples.push(wall_sample(drawn.finished_ms + milliseconds_since(start)));
+    }
+    Ok(log.finish(viewer)?.measurement_of(viewer.engine.resident(), &samples, check_last_frame(viewer)?))
 }

@@ -4,197 +4,302 @@ use std::f64::consts::TAU;
 use std::time::Instant;
 
 use glam::{DVec2, UVec2};
-use mapsieve_analysis::{FeatureIndex, Region, ScanRequest};
-use mapsieve_compute::gpu::{Gpu, Timings};
+use mapsieve_analysis::{Column, FeatureIndex, FilterSet, Region, ScanRequest};
+use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::stats::Percentiles;
 use mapsieve_core::{Error, Progress, Result, Shared, Task};
-use mapsieve_document::{Encoding, Outline};
-use mapsieve_engine::{AttributePipeline, Source, UploadMode, Viewer};
+use mapsieve_document::{Encoding, LayerQuery, Outline};
+use mapsieve_engine::{AttributePipeline, Hit, PickQuery, Source, UploadMode, Viewer};
+use mapsieve_filter::{Cells, Value, find_field};
 use mapsieve_formats::demo::Demo;
+use mapsieve_geo::{Position, Rect, shift_to_nearest_copy};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::Workload;
-use super::flight::{SIZE, ensure_complete, frame};
-use super::measure::{Measurement, WarmupLoad};
+use crate::check::{Check, check_last_frame, check_view, ensure_complete};
+use crate::feature_sample::FeatureSample;
+use crate::frames::{FrameLog, Missing};
+use crate::measure::{Measurement, WarmupLoad, milliseconds_since, wall_sample};
+use crate::workload::Workload;
 
-const FRAMES: u32 = 500;
-const GESTURES: u32 = 100;
+/// The numbers of samples, as the shares of a flight's frames that they are.
+const FRAMES_PER_DRAG: u32 = 2;
+const FRAMES_PER_GESTURE: u32 = 10;
+const FRAMES_PER_TYPED_FILTER: u32 = 50;
 
-/// Of a lasso drawn by hand.
+/// A lasso that is drawn by hand has about this many vertices.
 const LASSO_VERTICES: u32 = 200;
 
-struct Bench {
-    viewer: Viewer,
-    feature_index: Shared<FeatureIndex>,
+/// One in this many picks is checked.
+const PICKS_PER_CHECK: usize = 10;
+
+/// A pick finds all within the first of these many pixels, and nothing beyond the second.
+const SURE_PICK_PIXELS: f64 = 3.9;
+const MAX_PICK_PIXELS: f64 = 16.0;
+
+/// The number of lassos or picks. Six go once round the densest place.
+fn gesture_count(workload: &Workload) -> u32 {
+    (workload.frames / FRAMES_PER_GESTURE).max(6)
+}
+
+/// The first layer of the source, which is what these benchmarks work on.
+struct ExploredLayer {
+    index: Shared<FeatureIndex>,
     densest: DVec2,
 }
 
-impl Bench {
-    fn new(gpu: &Gpu, workload: &Workload) -> Result<Self> {
+impl ExploredLayer {
+    fn open(gpu: &Gpu, workload: &Workload) -> Result<(Viewer, Self)> {
         let viewer = workload.open(gpu, Demo::points(workload.n))?;
         let features = viewer.engine.data().flat_map(Source::features).next();
         let found = features.and_then(|(_, features)| features.index.clone().zip(features.densest_place()));
-        let (feature_index, densest) =
+        let (index, densest) =
             found.ok_or_else(|| Error::usage("it needs a file or a scene that keeps still"))?;
-        Ok(Self { viewer, feature_index, densest: UVec2::from(densest).as_dvec2() })
+        Ok((viewer, Self { index, densest: UVec2::from(densest).as_dvec2() }))
     }
 
-    fn edit(&mut self, mut change: impl FnMut(&mut mapsieve_document::LayerQuery)) {
-        self.viewer.edit_layers(
-            |layer| layer.pipeline.index() == Some(&self.feature_index),
+    fn edit(&self, viewer: &mut Viewer, mut change: impl FnMut(&mut LayerQuery)) {
+        viewer.edit_layers(
+            |layer| layer.pipeline.index() == Some(&self.index),
             |settings| change(&mut settings.query),
         );
     }
-    fn pipeline(&self) -> Result<&AttributePipeline> {
-        let layer = self
-            .viewer
-            .engine
-            .data_layers()
-            .find(|layer| layer.pipeline.index() == Some(&self.feature_index));
-        layer.map(|layer| &layer.pipeline).ok_or(Error::cancelled())
+
+    fn pipeline<'a>(&self, viewer: &'a Viewer) -> Result<&'a AttributePipeline> {
+        let mut pipelines = viewer.engine.data_layers().map(|layer| &layer.pipeline);
+        pipelines.find(|pipeline| pipeline.index() == Some(&self.index)).ok_or(Error::cancelled())
     }
 
-    fn measurement(&self, samples: &[Timings], verified: bool) -> Measurement {
-        Measurement::new(self.viewer.engine.resident(), samples, verified)
+    fn first_numeric_field(&self) -> Result<String> {
+        let schema = self.index.row_source.schema()?;
+        let field = schema.fields().iter().find(|field| field.data_type().is_numeric());
+        field.map(|field| field.name().clone()).ok_or_else(|| Error::usage("it needs a field of numbers"))
     }
-}
 
-fn since(start: Instant) -> Timings {
-    Timings { total: Some(start.elapsed().as_secs_f64() * 1e3), ..Default::default() }
+    /// Gives a field a histogram, and draws the frame that has it.
+    fn chart(&self, viewer: &mut Viewer, size: UVec2, field: &str) -> Result<Shared<Column>> {
+        self.edit(viewer, |query| query.charts = vec![field.into()]);
+        viewer.draw_complete(size, 1.0)?;
+        ensure_complete(viewer)?;
+        let column = self.pipeline(viewer)?.column(field).filter(|column| column.percentiles.len() > 100);
+        column.cloned().ok_or_else(|| Error::usage(format!("the field '{field}' has no values")))
+    }
 }
 
 /// Whole frames in which a range of the first field of numbers moves, with its histogram and the count.
 pub fn filter(gpu: &Gpu, workload: &Workload, is_colored: bool) -> Result<Measurement> {
-    let mut bench = Bench::new(gpu, workload)?;
-    let schema = bench.feature_index.row_source.schema()?;
-    let field = schema.fields().iter().find(|field| field.data_type().is_numeric());
-    let field = field.ok_or_else(|| Error::usage("it needs a field of numbers"))?.name();
-    bench.edit(|query| {
-        (query.charts, query.color_by) = (vec![field.clone()], is_colored.then(|| Encoding::of(field)))
-    });
+    let (ref mut viewer, layer) = ExploredLayer::open(gpu, workload)?;
+    let field = layer.first_numeric_field()?;
+    layer.edit(viewer, |query| query.color_by = is_colored.then(|| Encoding::of(&field)));
     let start = Instant::now();
-    bench.viewer.draw_complete(SIZE, 1.0)?;
-    let preparing = since(start);
-    ensure_complete(&bench.viewer)?;
-    let column = bench.pipeline()?.column(field).cloned().ok_or(Error::cancelled())?;
+    let column = layer.chart(viewer, workload.size, &field)?;
+    let reading_ms = milliseconds_since(start);
     // From the lower half of the values to the upper half, and back.
-    let drag = |bench: &mut Bench, index: u32| {
-        let first = (index % 100).abs_diff(50) as usize;
+    let drag = |viewer: &mut Viewer, step: u32| {
+        let first = (step % 100).abs_diff(50) as usize;
         let range = column.snap([column.percentiles[first], column.percentiles[first + 50]]);
-        bench.edit(|query| query.restrict(field, |kept| kept.range = Some(range)));
+        layer.edit(viewer, |query| query.restrict(&field, |restriction| restriction.range = Some(range)));
     };
 
     WarmupLoad::warm_up_beside(gpu)?;
-    let (mut frames, mut wall) = (Vec::new(), Vec::new());
-    for index in 0..FRAMES {
-        let (start, camera) = (Instant::now(), bench.viewer.engine.camera());
-        drag(&mut bench, index);
-        frame(&mut bench.viewer, camera, &mut frames)?;
-        wall.extend(since(start).total);
+    let mut log = FrameLog::new(workload.size, 1.0, Missing::LeaveOut);
+    for step in 0..workload.frames.div_ceil(FRAMES_PER_DRAG) {
+        log.draw(viewer, |viewer| drag(viewer, step))?;
     }
-    frames.extend(bench.viewer.drain()?);
-    let mut verified = frames.len() == FRAMES as usize;
-    for index in [10, 40] {
-        drag(&mut bench, index);
-        bench.viewer.draw_complete(SIZE, 1.0)?;
-        verified &= bench.viewer.verify().is_ok();
+    let (log, mut check) = (log.finish(viewer)?, Check::Empty);
+    for step in [10, 40] {
+        drag(viewer, step);
+        check &= check_view(viewer, workload.size, 1.0)?;
     }
-    let mut measurement =
-        bench.measurement(&frames.into_iter().map(|frame| frame.timings).collect::<Vec<_>>(), verified);
-    measurement.extras.extend(
-        Percentiles::of(wall)
-            .into_iter()
-            .flat_map(|wall| [("wall_median_ms", wall.median), ("wall_p99_ms", wall.p99)]),
-    );
+    let mut measurement = log.measurement(viewer.engine.resident(), check);
     measurement.extras.extend([
-        ("reading_the_field_ms", preparing.total.unwrap_or(0.0)),
+        ("reading_the_field_ms", reading_ms),
+        ("frames_lacking_detail", log.lacking_detail.into()),
         ("gpu_bytes", gpu.used_bytes() as f64),
     ]);
     Ok(measurement)
 }
 
+/// A typed filter that compares a field with a number.
+struct Threshold<'a> {
+    field: &'a str,
+    bound: f64,
+    keeps_above: bool,
+}
+
+impl Threshold<'_> {
+    fn text(&self) -> String {
+        let operator = if self.keeps_above { ">=" } else { "<=" };
+        format!("\"{}\" {operator} {}", self.field.replace('"', "\"\""), self.bound)
+    }
+
+    /// The rows that pass, in ascending order, from a scan that parses and evaluates no filter.
+    fn scan(&self, index: &FeatureIndex) -> Result<Vec<u32>> {
+        let columns = [find_field(&*index.row_source.schema()?, self.field)?];
+        let shown = index.rows(&index.everything(), &FilterSet::default());
+        // Large whole numbers are compared with the digits that were typed, which no float holds exactly.
+        let whole_bound = self.bound.to_string().parse::<i128>().ok();
+        let keeps = |value: Value<'_>| {
+            let order = match (&value, whole_bound) {
+                (Value::Int(whole), Some(bound)) => Some(whole.cmp(&bound)),
+                _ => value.number().and_then(|number| number.partial_cmp(&self.bound)),
+            };
+            order.is_some_and(|order| if self.keeps_above { order.is_ge() } else { order.is_le() })
+        };
+        let passing = Mutex::new(Vec::new());
+        let request = ScanRequest { columns: &columns, geometry: false, rows: Some(&shown) };
+        index.row_source.scan(request, &Progress::default(), |batch| {
+            let cells = Cells::of(&batch.columns[0])?;
+            let offsets = batch.wanted_offsets().filter(|&offset| keeps(cells.get(offset)));
+            let rows: Vec<_> = offsets.map(|offset| batch.first_row + offset as u32).collect();
+            passing.lock().extend(rows);
+            Ok(())
+        })?;
+        let mut passing = passing.into_inner();
+        passing.par_sort_unstable();
+        Ok(passing)
+    }
+}
+
+/// Wall time from a new typed filter on the first field of numbers to the frame that shows it.
+pub fn typed_filter(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
+    let (ref mut viewer, layer) = ExploredLayer::open(gpu, workload)?;
+    let field = layer.first_numeric_field()?;
+    let percentiles = layer.chart(viewer, workload.size, &field)?.percentiles.clone();
+    layer.edit(viewer, |query| query.charts.clear());
+    viewer.draw_complete(workload.size, 1.0)?;
+    let steps = workload.frames.div_ceil(FRAMES_PER_TYPED_FILTER).max(2) as usize;
+    // The operator changes too, so that each filter is new even if the field has few values.
+    let threshold = |step: usize| Threshold {
+        field: &field,
+        bound: percentiles[25 + 50 * step / steps],
+        keeps_above: step % 2 == 1,
+    };
+
+    let mut log = FrameLog::new(workload.size, 1.0, Missing::WaitFor);
+    for text in (0..steps).map(|step| threshold(step).text()) {
+        log.draw(viewer, |viewer| layer.edit(viewer, |query| query.filter.clone_from(&text)))?;
+    }
+    let log = log.finish(viewer)?;
+    let mut check = check_last_frame(viewer)?;
+    let kept = layer.index.rows(&layer.index.everything(), layer.pipeline(viewer)?.filters());
+    check &= Check::from(kept == threshold(steps - 1).scan(&layer.index)?);
+    let samples: Vec<_> = log.wall_ms.iter().copied().map(wall_sample).collect();
+    Ok(log.measurement_of(viewer.engine.resident(), &samples, check))
+}
+
 /// Wall time from the end of a lasso to its count. Each runs through the densest place, and is up to 800 pixels wide.
 pub fn lasso(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
-    let mut bench = Bench::new(gpu, workload)?;
-    let (mut samples, mut counts, mut last) = (Vec::new(), Vec::new(), None);
-    for index in 0..GESTURES {
-        let radius = f64::from(20 + 380 * (index + 1) / GESTURES) * bench.viewer.engine.camera().resolution();
+    let (ref mut viewer, layer) = ExploredLayer::open(gpu, workload)?;
+    let (gestures, resolution) = (gesture_count(workload), viewer.engine.camera().resolution());
+    let (mut samples, mut selections) = (Vec::new(), Vec::new());
+    for gesture in 0..gestures {
+        let radius = workload.scaled(f64::from(20 + 380 * (gesture + 1) / gestures)) * resolution;
         let corner = |step: u32| {
             let turn = f64::from(step) / f64::from(LASSO_VERTICES) * TAU;
-            DVec2::from_angle(f64::from(index) + turn) * radius * (1.0 + 0.2 * (7.0 * turn).sin())
+            DVec2::from_angle(f64::from(gesture) + turn) * radius * (1.0 + 0.2 * (7.0 * turn).sin())
         };
-        let outline = Shared::new(Outline::drawn(
-            &(0..LASSO_VERTICES).map(|step| bench.densest + corner(step) - corner(0)).collect::<Vec<_>>(),
-        ));
-        bench.edit(|query| query.selection = None);
-        bench.viewer.load(SIZE, 1.0)?;
+        let ring: Vec<_> = (0..LASSO_VERTICES).map(|step| layer.densest + corner(step) - corner(0)).collect();
+        let outline = Shared::new(Outline::drawn(&ring));
+        layer.edit(viewer, |query| query.selection = None);
+        viewer.load(workload.size, 1.0)?;
         let start = Instant::now();
-        bench.edit(|query| query.selection = Some(outline.clone()));
+        layer.edit(viewer, |query| query.selection = Some(outline.clone()));
         let count = loop {
-            bench.viewer.engine.update(SIZE, 1.0, UploadMode::Interactive);
-            ensure_complete(&bench.viewer)?;
-            match bench.pipeline()?.selected_count() {
+            viewer.engine.update(workload.size, 1.0, UploadMode::Interactive);
+            ensure_complete(viewer)?;
+            match layer.pipeline(viewer)?.selected_count() {
                 Some(count) => break count,
-                None => bench.viewer.wait(),
+                None => viewer.wait(),
             }
         };
-        samples.push(since(start));
-        bench.viewer.load(SIZE, 1.0)?;
-        counts.push(count as f64);
-        last = Some((outline, count));
+        samples.push(wall_sample(milliseconds_since(start)));
+        viewer.load(workload.size, 1.0)?;
+        selections.push((outline, count));
     }
-    let (outline, count) = last.ok_or(Error::cancelled())?;
-    let (region, expected) = (Region::new([&*outline]), Mutex::new(0));
-    bench.feature_index.row_source.scan(
-        ScanRequest { geometry: true, ..Default::default() },
-        &Progress::default(),
-        |batch| {
-            let inside = (0..batch.len)
-                .filter_map(|row| batch.geometries.shape(row))
-                .filter(|&shape| region.meets(shape))
-                .count();
-            *expected.lock() += inside as u64;
-            Ok(())
-        },
-    )?;
-    let mut measurement = bench.measurement(&samples, count == expected.into_inner());
+    let mut check = Check::Empty;
+    if let Some((outline, count)) = selections.iter().max_by_key(|&(_, count)| count) {
+        let expected = count_by_scan(&layer.index, outline)?;
+        if expected > 0 || *count > 0 {
+            check = Check::from(*count == expected);
+        }
+    }
+    let counts = selections.iter().map(|&(_, count)| count as f64);
+    let mut measurement = Measurement::new(viewer.engine.resident(), &samples, check);
     measurement.extras.extend(Percentiles::of(counts).map(|counts| ("median_selected", counts.median)));
     Ok(measurement)
 }
 
+/// The number of the source's rows that meet an outline.
+fn count_by_scan(index: &FeatureIndex, outline: &Outline) -> Result<u64> {
+    let (region, count) = (Region::new([outline]), Mutex::new(0));
+    index.row_source.scan(
+        ScanRequest { geometry: true, ..Default::default() },
+        &Progress::default(),
+        |batch| {
+            let shapes = (0..batch.len).filter_map(|row| batch.geometries.shape(row));
+            let inside = shapes.filter(|&shape| region.meets(shape)).count();
+            *count.lock() += inside as u64;
+            Ok(())
+        },
+    )?;
+    Ok(count.into_inner())
+}
+
 /// Wall time from a move of the cursor, near the densest place, to the nearest feature's attributes.
 pub fn hover(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
-    let bench = Bench::new(gpu, workload)?;
-    let (map, mut task) = (&bench.viewer.engine, Task::default());
-    let (mut samples, mut verified) = (Vec::new(), true);
-    for index in 0..GESTURES {
-        let center = bench.densest
-            + DVec2::from_angle(index.into()) * f64::from(index) / 10.0 * map.camera().resolution();
+    let (viewer, layer) = ExploredLayer::open(gpu, workload)?;
+    let (engine, mut task) = (&viewer.engine, Task::default());
+    // In sparse data the densest place itself may be empty.
+    let aim = FeatureSample::of(engine).nearest(layer.densest).unwrap_or(layer.densest);
+    let (mut samples, mut picks, resolution) = (Vec::new(), Vec::new(), engine.camera().resolution());
+    for gesture in (0..gesture_count(workload)).map(f64::from) {
+        let cursor = aim + DVec2::from_angle(gesture) * gesture / 10.0 * resolution;
         let start = Instant::now();
-        while task
-            .want(
-                Some(mapsieve_engine::PickQuery::new(map, center, false)),
-                map.waker(),
-                mapsieve_engine::PickQuery::run,
-            )
-            .is_none()
+        while task.want(Some(PickQuery::new(engine, cursor, false)), engine.waker(), PickQuery::run).is_none()
             || task.is_busy()
         {
             task.error().cloned().map_or(Ok(()), Err)?;
-            bench.viewer.wait();
+            viewer.wait();
         }
-        let best = task.value().and_then(|hits| hits.first()?.found.best);
-        best.map(|(row, _)| bench.feature_index.row_source.fetch(&[row], &Progress::default()))
-            .transpose()?;
-        samples.push(since(start));
-        if let (0, Some((_, Some(found)))) = (index % 50, best) {
-            let distance = |at: &[u32; 2]| UVec2::from(*at).as_dvec2().distance_squared(center);
-            let chunks = (0..bench.feature_index.chunks()).into_par_iter();
-            verified &= !chunks.any(|chunk| {
-                bench.feature_index.chunk(chunk).1.iter().any(|at| distance(at) < distance(&found))
-            });
+        let hit = task.value().and_then(|hits| hits.first()).cloned();
+        if let Some((hit, (row, _))) = hit.as_ref().and_then(|hit| Some((hit, hit.found.best?))) {
+            hit.index.row_source.fetch(&[row], &Progress::default())?;
         }
+        samples.push(wall_sample(milliseconds_since(start)));
+        picks.push((cursor, hit));
     }
-    Ok(bench.measurement(&samples, verified))
+    let mut check = Check::Empty;
+    for (cursor, hit) in picks.iter().step_by(PICKS_PER_CHECK) {
+        check &= check_pick(&layer.index, *cursor, resolution, hit.as_ref())?;
+    }
+    let mut measurement = Measurement::new(engine.resident(), &samples, check);
+    measurement.extras.insert("hits", picks.iter().filter(|(_, hit)| hit.is_some()).count() as f64);
+    Ok(measurement)
+}
+
+/// Checks that no feature had a better claim to the cursor, and that the picked row does lie there.
+pub fn check_pick(index: &FeatureIndex, cursor: DVec2, resolution: f64, hit: Option<&Hit>) -> Result<Check> {
+    let (index, sure_reach) = (hit.map_or(index, |hit| &hit.index), SURE_PICK_PIXELS * resolution);
+    let distance = |position: Position| {
+        let at = UVec2::from(position).as_dvec2();
+        (at - cursor + DVec2::X * shift_to_nearest_copy(at.x, cursor.x)).length()
+    };
+    let has_point_within = |reach: f64| {
+        let chunks = (0..index.chunks()).into_par_iter().map(|chunk| index.chunk(chunk));
+        chunks.any(|(_, positions)| positions.iter().any(|&position| distance(position) < reach))
+    };
+    let has_shape_below = |size: u32| {
+        let is_in_reach = |bounds: Rect| distance(bounds.min).max(distance(bounds.max)) < sure_reach;
+        index.shapes.par_iter().any(|&(bounds, _)| bounds.longer_side() < size && is_in_reach(bounds))
+    };
+    let Some((size, (row, position))) = hit.and_then(|hit| Some((hit.found.size, hit.found.best?))) else {
+        let has_missed = has_point_within(sure_reach) || has_shape_below(u32::MAX);
+        return Ok(if has_missed { Check::Failed } else { Check::Empty });
+    };
+    let is_best = !has_point_within(position.map_or(sure_reach, distance)) && !has_shape_below(size);
+    let reach = MAX_PICK_PIXELS * resolution;
+    let square = Region::new([&Outline::rectangle(cursor - reach, cursor + reach)]);
+    let fetched = index.row_source.fetch(&[row], &Progress::default())?;
+    Ok(Check::from(is_best && fetched.geometries.shape(0).is_some_and(|shape| square.meets(shape))))
 }

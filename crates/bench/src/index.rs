@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use mapsieve_compute::gpu::{Gpu, Timings};
+use mapsieve_compute::gpu::Gpu;
 use mapsieve_compute::primitives::check_fits;
 use mapsieve_compute::spatial::{CPU_WINS_BELOW, KeyBits, Quadtree};
 use mapsieve_core::stats::Percentiles;
@@ -12,7 +12,7 @@ use mapsieve_geo::Rect;
 use mapsieve_render::passes::points::{Rebuild, reference};
 use mapsieve_render::store::PointSet;
 
-use super::measure::{Measurement, sample};
+use crate::measure::{Measurement, milliseconds_since, sample, wall_sample};
 
 const NODE_LEVEL: u32 = 12;
 
@@ -25,8 +25,9 @@ pub fn index(gpu: &Gpu, n: u32, bits: KeyBits) -> Result<Measurement> {
     );
     let steps: Vec<_> = (0..tree.steps()).map(|step| (tree.step_name(step), step)).collect();
     let samples = sample(gpu, |encoder, timer| {
-        for stage in steps.chunk_by(|a, b| a.0 == b.0) {
-            let pass = &mut timer.compute_pass(encoder, stage[0].0);
+        for stage in steps.chunk_by(|(a, _), (b, _)| a == b) {
+            let (name, _) = stage[0];
+            let pass = &mut timer.compute_pass(encoder, name);
             for &(_, step) in stage {
                 tree.record_step(pass, &input, step);
             }
@@ -35,13 +36,13 @@ pub fn index(gpu: &Gpu, n: u32, bits: KeyBits) -> Result<Measurement> {
     Ok(Measurement::new(n, &samples, tree.matches(&positions)?))
 }
 
-/// With the move before it and the chunks' bounds after it, as a frame runs it.
+/// Times what a frame does for moving points: the move, the build, and the chunks' bounds.
 pub fn rebuild(gpu: &Gpu, n: u32) -> Result<Measurement> {
     check_fits::<[u32; 2]>(gpu, "a quadtree", n)?;
     let homes = Demo::points(n).shuffled();
     let set = PointSet::moving(gpu, homes.clone())?;
     let Ok([mut rebuild]) = <[_; 1]>::try_from(Rebuild::of(gpu, &set)?) else {
-        return Err(Error::usage("it times one page of points; lower --n"));
+        return Err(Error::usage("it times one page of points").with_advice("lower --n"));
     };
     let mut seconds = 0.0;
     let samples = sample(gpu, |encoder, timer| {
@@ -57,22 +58,22 @@ pub fn rebuild(gpu: &Gpu, n: u32) -> Result<Measurement> {
 }
 
 /// The least power of two at which a build from host memory takes less wall time on the GPU.
-pub fn crossover(gpu: &Gpu) -> Result<Measurement> {
-    let mut n = 1 << 10;
+/// Each side builds `rounds` times, or 21 if that is less.
+pub fn crossover(gpu: &Gpu, rounds: u32) -> Result<Measurement> {
+    let (mut n, mut verified) = (1 << 10, true);
     loop {
         let positions = Demo::points(n).shuffled();
-        let (mut times, mut verified) = ([Vec::new(), Vec::new()], true);
-        for round in 0..42 {
+        let mut times = [Vec::new(), Vec::new()];
+        for round in 0..2 * rounds.min(21) as usize {
             let start = Instant::now();
             let tree = Quadtree::build_on(gpu, &positions, (KeyBits::Wide, 8), round % 2 == 0)?;
-            times[round % 2].push(start.elapsed().as_secs_f64() * 1e3);
+            times[round % 2].push(milliseconds_since(start));
             verified &= round > 1 || tree.matches(&positions)?;
         }
         let [host, device] =
-            times.clone().map(|times| Percentiles::of(times).map_or(0.0, |spread| spread.median));
+            times.clone().map(|times| Percentiles::of(times).map_or(0.0, |times| times.median));
         if device < host || n >= if gpu.is_software() { 1 << 14 } else { 1 << 22 } {
-            let samples: Vec<_> =
-                times[1].iter().map(|&time| Timings { total: Some(time), ..Default::default() }).collect();
+            let samples: Vec<_> = times[1].iter().copied().map(wall_sample).collect();
             let mut measurement = Measurement::new(n, &samples, verified);
             measurement.extras.extend([("cpu_median_ms", host), ("threshold_in_use", CPU_WINS_BELOW as f64)]);
             return Ok(measurement);

@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use mapsieve_compute::gpu::{Gpu, Timings};
+use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::Result;
-use mapsieve_document::Role;
+use mapsieve_io::SourceName;
 
-use super::Workload;
-use super::flight::{SIZE, ensure_complete, frame};
-use super::measure::Measurement;
+use crate::check::{Check, check_last_frame, ensure_complete};
+use crate::frames::{FrameLog, Missing};
+use crate::measure::{Measurement, milliseconds_since, wall_sample};
+use crate::workload::Workload;
 
 const RUNS: usize = 3;
 
@@ -16,30 +17,32 @@ const RUNS: usize = 3;
 const FRAME_INTERVAL: Duration = Duration::from_micros(16_667);
 
 pub fn load(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
-    let (mut samples, mut first_picture, mut features, mut verified) = (Vec::new(), 0.0, 0, true);
-    for run in 0..RUNS {
-        let mut viewer = workload.viewer(gpu)?;
+    let (mut samples, mut first_picture_ms, mut features, mut check) = (Vec::new(), 0.0, 0, Check::Empty);
+    for run in 1..=RUNS {
+        let viewer = &mut workload.empty_viewer(gpu)?;
         viewer.engine.follow_files();
         let start = Instant::now();
-        let milliseconds = || start.elapsed().as_secs_f64() * 1e3;
-        viewer.add_source(workload.source_or_world(), workload.options.clone(), Role::Data);
-        let mut shown = None;
+        workload.add_source(viewer, SourceName::World);
+        let (mut log, mut shown_ms) = (FrameLog::new(workload.size, 1.0, Missing::LeaveOut), None);
         while viewer.engine.is_loading() {
-            let began = Instant::now();
-            let camera = viewer.engine.camera();
-            frame(&mut viewer, camera, &mut Vec::new())?;
+            let frame_start = Instant::now();
+            // Any edit of the camera would keep it from being fitted to the data.
+            log.draw(viewer, |_| ())?;
             features = viewer.engine.resident();
-            shown = shown.or((features > 0).then(milliseconds));
-            std::thread::sleep(FRAME_INTERVAL.saturating_sub(began.elapsed()));
+            shown_ms = shown_ms.or((features > 0).then(|| milliseconds_since(start)));
+            std::thread::sleep(FRAME_INTERVAL.saturating_sub(frame_start.elapsed()));
         }
-        viewer.draw_complete(SIZE, 1.0)?;
-        samples.push(Timings { total: Some(milliseconds()), ..Default::default() });
-        first_picture = shown.unwrap_or_else(milliseconds).max(first_picture);
-        ensure_complete(&viewer)?;
-        verified &= run + 1 < RUNS || viewer.verify().is_ok();
+        viewer.draw_complete(workload.size, 1.0)?;
+        let complete_ms = milliseconds_since(start);
+        samples.push(wall_sample(complete_ms));
+        first_picture_ms = shown_ms.unwrap_or(complete_ms).max(first_picture_ms);
+        ensure_complete(viewer)?;
+        if run == RUNS {
+            check = check_last_frame(viewer)?;
+        }
     }
-    let mut measurement = Measurement::new(features, &samples, verified);
-    measurement.extras.insert("first_picture_ms", first_picture);
+    let mut measurement = Measurement::new(features, &samples, check);
+    measurement.extras.insert("first_picture_ms", first_picture_ms);
     measurement.extras.extend(
         measurement.time.map(|time| ("features_per_second", (features as f64 / time.median * 1e3).round())),
     );

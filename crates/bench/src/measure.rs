@@ -1,4 +1,4 @@
-//! Timing work on warm clocks.
+//! Timing work on warm clocks, and summing the times up.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -8,6 +8,8 @@ use mapsieve_compute::primitives::Copy;
 use mapsieve_core::Result;
 use mapsieve_core::stats::Percentiles;
 
+use crate::check::Check;
+
 /// Data-centre cards idle at a fifth of their clock, and need this much unbroken work to wake.
 const WARM_UP: Duration = Duration::from_millis(700);
 
@@ -15,40 +17,97 @@ const WARM_UP: Duration = Duration::from_millis(700);
 const SAMPLING: Duration = Duration::from_secs(1);
 const SAMPLES: std::ops::RangeInclusive<u32> = 5..=300;
 
-const NOISE_PARTS: usize = 5;
+const NOISE_GROUPS: usize = 5;
 
+/// The statistics of a series of times, in milliseconds.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    pub median: f64,
+    pub p99: f64,
+    pub worst: f64,
+    /// How far the median moves between groups of the samples.
+    pub median_noise: f64,
+    /// How far the p99 moves between the same groups.
+    pub p99_noise: f64,
+}
+
+impl Summary {
+    /// `None` if there are no times.
+    pub fn of(times: &[f64]) -> Option<Self> {
+        let Percentiles { median, p99 } = Percentiles::of(times.iter().copied())?;
+        // Dealt out in turn, since the parts of a flight differ by design.
+        let group = |first| Percentiles::of(times.iter().copied().skip(first).step_by(NOISE_GROUPS));
+        let groups: Vec<_> = (0..NOISE_GROUPS).filter_map(group).collect();
+        let noise = |figure: fn(&Percentiles) -> f64| {
+            let figures = groups.iter().map(figure);
+            figures.clone().fold(f64::MIN, f64::max) - figures.fold(f64::MAX, f64::min)
+        };
+        let worst = times.iter().copied().fold(p99, f64::max);
+        Some(Self {
+            median,
+            p99,
+            worst,
+            median_noise: noise(|group| group.median),
+            p99_noise: noise(|group| group.p99),
+        })
+    }
+
+    /// `None` if the samples have no timestamps.
+    pub fn of_totals(samples: &[Timings]) -> Option<Self> {
+        Self::of(&samples.iter().filter_map(|sample| sample.total).collect::<Vec<_>>())
+    }
+}
+
+/// What a benchmark has found.
 pub struct Measurement {
     pub n: u64,
-    /// `None` without timestamps.
-    pub time: Option<Percentiles>,
-    /// How far the median moves between parts of the samples.
-    pub noise_ms: f64,
-    pub verified: bool,
-    /// The median of each pass.
+    /// GPU time, unless the benchmark says otherwise. `None` without timestamps.
+    pub time: Option<Summary>,
+    /// For a benchmark of frames, the wall time from the input to the finished frame.
+    pub wall: Option<Summary>,
+    /// For a flight over data, the GPU time of its first leg.
+    pub descent: Option<Summary>,
+    pub check: Check,
+    /// The name and the median of each pass.
     pub passes: Vec<(&'static str, Option<f64>)>,
-    /// Further figures, by their name in the JSON.
+    /// The figures that only this benchmark has, by their name in the JSON.
     pub extras: BTreeMap<&'static str, f64>,
 }
 
 impl Measurement {
-    pub fn new(n: impl Into<u64>, samples: &[Timings], verified: bool) -> Self {
-        let time = Percentiles::of(samples.iter().filter_map(|sample| sample.total));
-        let passes = Timings::percentiles(&samples.iter())
-            .into_iter()
-            .map(|(name, spread)| (name, spread.map(|spread| spread.median)))
-            .collect();
-        // Dealt out in turn, since the stretches of a flight differ by design.
-        let part = |first| {
-            Percentiles::of(samples.iter().skip(first).step_by(NOISE_PARTS).filter_map(|sample| sample.total))
-        };
-        let medians = (0..NOISE_PARTS).filter_map(part).map(|part| part.median);
-        let noise_ms = medians
-            .clone()
-            .reduce(f64::max)
-            .zip(medians.reduce(f64::min))
-            .map_or(0.0, |(most, least)| most - least);
-        Self { n: n.into(), time, noise_ms, verified, passes, extras: BTreeMap::new() }
+    pub fn new(n: impl Into<u64>, samples: &[Timings], check: impl Into<Check>) -> Self {
+        let passes = Timings::percentiles(&samples.iter()).into_iter();
+        Self {
+            n: n.into(),
+            time: Summary::of_totals(samples),
+            wall: None,
+            descent: None,
+            check: check.into(),
+            passes: passes.map(|(name, times)| (name, times.map(|times| times.median))).collect(),
+            extras: BTreeMap::new(),
+        }
     }
+
+    /// The wall times, the descent's times and the extras, each after its name in the JSON.
+    pub fn further_figures(&self) -> impl Iterator<Item = (&'static str, f64)> {
+        let wall = self.wall.into_iter().flat_map(|wall| {
+            [("wall_median_ms", wall.median), ("wall_p99_ms", wall.p99), ("wall_worst_ms", wall.worst)]
+        });
+        let descent = self
+            .descent
+            .into_iter()
+            .flat_map(|descent| [("descent_median_ms", descent.median), ("descent_p99_ms", descent.p99)]);
+        wall.chain(descent).chain(self.extras.clone())
+    }
+}
+
+pub fn milliseconds_since(start: Instant) -> f64 {
+    start.elapsed().as_secs_f64() * 1e3
+}
+
+/// A sample that was timed on the wall's clock, and so has no passes.
+pub fn wall_sample(milliseconds: f64) -> Timings {
+    Timings { total: Some(milliseconds), ..Default::default() }
 }
 
 /// The same device outside its budget, which may be what is tested.
@@ -67,7 +126,8 @@ pub struct WarmupLoad {
 impl WarmupLoad {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         let (words, repeats) = if gpu.is_software() { (4_u32, 1) } else { (1 << 25, 12) };
-        let buffers = [gpu.scratch::<u32>("ballast", words)?, gpu.scratch::<u32>("ballast", words)?];
+        let buffers =
+            [gpu.scratch::<u32>("warm-up load", words)?, gpu.scratch::<u32>("warm-up load", words)?];
         Ok(Self { copy: Copy::new(gpu), buffers, repeats })
     }
 
@@ -78,6 +138,7 @@ impl WarmupLoad {
         }
     }
 
+    /// Raises the clocks with memory from outside the budget.
     pub fn warm_up_beside(gpu: &Gpu) -> Result<()> {
         Self::new(&unbudgeted(gpu))?.warm_up(gpu)
     }

@@ -5,7 +5,7 @@ use mapsieve_compute::primitives::{Compact, KeyType, Order, Scan, Sort, check_fi
 use mapsieve_core::Result;
 use rayon::prelude::*;
 
-use super::measure::{Measurement, sample};
+use crate::measure::{Measurement, sample};
 
 fn hashed(gpu: &Gpu, n: u32, part: impl Fn(u64) -> u32 + Sync) -> Result<Vec<u32>> {
     check_fits::<u32>(gpu, "a benchmark", n)?;

@@ -8,22 +8,22 @@ use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::Result;
 use mapsieve_document::{Edit, Encoding, LayerQuery, Restriction, Role};
 use mapsieve_engine::{LabelFade, Viewer};
-use mapsieve_geo::{Camera, View};
+use mapsieve_geo::Camera;
 use mapsieve_io::{SourceName, SourceOptions};
 use mapsieve_style::{PointMode, Theme};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::flight::frame_of;
+use crate::frames::{FrameLog, Missing};
 
 const SCENES: [&str; 3] = ["demo:points:200k", "demo:buildings:20k", "demo:moving:20k"];
 const MAX_SOURCES: usize = 4;
-const DEEDS_TO_A_ROUND: u32 = 30;
-const FRAMES_TO_A_DEED: u32 = 3;
+const ACTIONS_PER_ROUND: u32 = 30;
+const FRAMES_PER_ACTION: u32 = 3;
 
 /// What later rounds may take beyond earlier ones, for the allocator's slack.
 const SLACK_BYTES: u64 = 24 << 20;
 
-/// In bytes, at the end of a round, when the map is back to how it started.
+/// The bytes in use at the end of a round, when the map is back to how it started.
 #[derive(Clone, Copy)]
 pub struct Sample {
     pub host: u64,
@@ -40,7 +40,7 @@ pub struct Soak {
 }
 
 impl Soak {
-    /// Synthetic scenes come beside `sources`.
+    /// Prepares a walk over `sources` and a few synthetic scenes.
     pub fn new(
         gpu: &Gpu,
         mut sources: Vec<(SourceName, SourceOptions)>,
@@ -53,12 +53,12 @@ impl Soak {
         Ok(Self { viewer, random: Rng::with_seed(seed), sources, size, frames: 0, samples: Vec::new() })
     }
 
-    /// At least one round.
+    /// Walks for `duration`, and for one round at least. Calls `report` after each round.
     pub fn walk(&mut self, duration: Duration, report: impl Fn(&Self) -> Result<()>) -> Result<()> {
         let start = Instant::now();
         while self.samples.is_empty() || start.elapsed() < duration {
             self.viewer.add_source(SourceName::World, SourceOptions::default(), Role::Basemap);
-            (0..DEEDS_TO_A_ROUND).try_for_each(|_| self.act())?;
+            (0..ACTIONS_PER_ROUND).try_for_each(|_| self.act())?;
             while let Some(source) = self.viewer.document().sources.first() {
                 self.viewer.apply(Edit::RemoveSource(source.id));
             }
@@ -80,7 +80,7 @@ impl Soak {
                 viewer.add_source(name, options, Role::Data);
             }
             2 if sources.len() > 1 => {
-                viewer.apply(Edit::RemoveSource(sources[random.usize(1..sources.len())].entry.id))
+                viewer.apply(Edit::RemoveSource(sources[random.usize(1..sources.len())].entry.id));
             }
             3 | 4 => viewer.edit_layers(|_| true, |settings| settings.query = random_query(random)),
             5 => {
@@ -99,9 +99,9 @@ impl Soak {
             _ => (step, levels) = (DVec2::from_angle(7.0 * random.f64()) * 60.0, random.f64() * 1.4 - 0.6),
         }
 
-        for _ in 0..FRAMES_TO_A_DEED {
+        for _ in 0..FRAMES_PER_ACTION {
             let camera = self.viewer.engine.camera().panned(step).zoomed(levels, DVec2::ZERO);
-            frame_of(&mut self.viewer, View { camera, size: self.size, scale: 1.0 }, &mut Vec::new())?;
+            FrameLog::new(self.size, 1.0, Missing::LeaveOut).draw_at(&mut self.viewer, camera)?;
             self.frames += 1;
         }
         // Now and then the user waits for the whole picture.
@@ -116,10 +116,13 @@ impl Soak {
         let quarter = Some(self.samples.len() / 4).filter(|&rounds| rounds > 0)?;
         let median = |samples: &[Sample], of: fn(&Sample) -> u64| {
             let mut bytes: Vec<_> = samples.iter().map(of).collect();
-            *bytes.select_nth_unstable(samples.len() / 2).1
+            bytes.sort_unstable();
+            bytes[samples.len() / 2]
         };
-        let typical =
-            |samples| Sample { host: median(samples, |own| own.host), gpu: median(samples, |own| own.gpu) };
+        let typical = |samples| Sample {
+            host: median(samples, |sample| sample.host),
+            gpu: median(samples, |sample| sample.gpu),
+        };
         Some(
             [&self.samples[quarter..2 * quarter], &self.samples[self.samples.len() - quarter..]].map(typical),
         )
@@ -149,11 +152,11 @@ fn random_query(random: &mut Rng) -> LayerQuery {
 }
 
 fn host_bytes() -> u64 {
-    let (Ok(mut system), own) = (System::new(), sysinfo::Pid::from_u32(std::process::id())) else { return 0 };
+    let (Ok(mut system), pid) = (System::new(), sysinfo::Pid::from_u32(std::process::id())) else { return 0 };
     system.refresh_processes_specifics(
-        ProcessesToUpdate::Some(&[own]),
+        ProcessesToUpdate::Some(&[pid]),
         false,
         ProcessRefreshKind::nothing().with_memory(),
     );
-    system.process(own).map_or(0, sysinfo::Process::memory)
+    system.process(pid).map_or(0, sysinfo::Process::memory)
 }

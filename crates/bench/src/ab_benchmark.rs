@@ -5,14 +5,17 @@ use std::time::{Duration, Instant};
 use mapsieve_compute::gpu::{Gpu, Timings};
 use mapsieve_core::Result;
 use mapsieve_core::stats::Percentiles;
+use mapsieve_document::Edit;
 use mapsieve_engine::Engine;
 use mapsieve_formats::demo::Demo;
 use mapsieve_geo::View;
 use mapsieve_render::draw::{Frame, LayerId, Renderer};
 use mapsieve_render::passes::Strategy;
 
-use super::Workload;
-use super::measure::{Measurement, WarmupLoad};
+use crate::check::{Check, check_view};
+use crate::frames::{FrameLog, Missing};
+use crate::measure::{Measurement, WarmupLoad};
+use crate::workload::{Workload, close_view, hovering_at};
 
 /// A step returns after this long, so that a window can draw.
 const STEP: Duration = Duration::from_millis(120);
@@ -24,6 +27,7 @@ enum Content {
     Nothing,
 }
 
+/// One way of drawing the view, and its times.
 pub struct Trial {
     pub name: String,
     content: Content,
@@ -32,7 +36,7 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// Of whole frames.
+    /// The GPU time of the whole frames so far.
     pub fn time(&self) -> Option<Percentiles> {
         Percentiles::of(self.samples.iter().filter_map(|sample| sample.total))
     }
@@ -51,6 +55,7 @@ impl Trial {
     }
 }
 
+/// Draws one view in several ways, a few frames at a time.
 pub struct AbBenchmark {
     pub view: View,
     pub all: Vec<Trial>,
@@ -59,13 +64,12 @@ pub struct AbBenchmark {
     done: u32,
 }
 
-/// The map's own strategy, and each single change of it that can run.
-fn strategies(engine: &Engine) -> impl Iterator<Item = (&'static str, Strategy)> {
-    let own = engine.debug.strategy;
-    let changed = Strategy::CHOICES.into_iter().flatten().map(move |&(name, change)| (name, change(own)));
-    [("as it is", own)]
-        .into_iter()
-        .chain(changed.filter(move |&(_, other)| other != own && engine.can_run(other)))
+/// The engine's present strategy, and each single change of it that can run.
+fn strategies(engine: &Engine) -> Vec<(&'static str, Strategy)> {
+    let present = engine.debug.strategy;
+    let changed = Strategy::CHOICES.into_iter().flatten().map(|&(name, change)| (name, change(present)));
+    let others = changed.filter(|&(_, other)| other != present && engine.can_run(other));
+    [("as it is", present)].into_iter().chain(others).collect()
 }
 
 impl AbBenchmark {
@@ -73,11 +77,13 @@ impl AbBenchmark {
         Self::new(
             gpu,
             view,
-            strategies(engine).map(|(name, strategy)| (name.into(), Content::Everything, strategy)),
+            strategies(engine)
+                .into_iter()
+                .map(|(name, strategy)| (name.into(), Content::Everything, strategy)),
         )
     }
 
-    /// Each layer that shows, alone, after a frame with none.
+    /// Times an empty frame, and then each layer that shows on its own.
     pub fn of_layers(gpu: &Gpu, engine: &Engine, view: View) -> Result<Self> {
         let shown = engine.scene().sources;
         let layers = engine
@@ -101,12 +107,12 @@ impl AbBenchmark {
         Ok(Self { view, all: ways.map(trial).collect::<Result<_>>()?, gpu: gpu.clone(), rounds, done: 0 })
     }
 
-    /// `None` once they are over.
+    /// The share of the rounds that is done, or `None` once all are.
     pub fn progress(&self) -> Option<f32> {
         (self.done < self.rounds).then_some(self.done as f32 / self.rounds as f32)
     }
 
-    /// It blocks. At the end it gives up the memory that it has taken.
+    /// Draws rounds for a moment, and blocks meanwhile. After the last it frees the renderers.
     pub fn step(&mut self, engine: &Engine) -> Result<()> {
         let frame = Frame { cull: engine.debug.frozen.unwrap_or(self.view), ..self.view.into() };
         if self.done == 0 {
@@ -131,25 +137,30 @@ impl AbBenchmark {
     }
 }
 
-/// The first view of the source, two levels closer. The other strategies' medians stand in the place of passes.
+/// Times the [`close_view`] of the source. The other strategies' medians stand in the place of passes, and
+/// the wall times are those of the viewer's frames of that view.
 pub fn compare(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
-    let mut viewer = workload.open(gpu, Demo::points(workload.n))?;
-    viewer.apply(mapsieve_document::Edit::SetCamera(viewer.engine.camera().zoomed(2.0, glam::DVec2::ZERO)));
-    let view = viewer.load(super::flight::SIZE, 1.0)?;
-    let mut trials = AbBenchmark::of_strategies(gpu, &viewer.engine, view)?;
-    while trials.progress().is_some() {
-        trials.step(&viewer.engine)?;
+    let viewer = &mut workload.open(gpu, Demo::points(workload.n))?;
+    viewer.apply(Edit::SetCamera(close_view(viewer.engine.camera())));
+    let view = viewer.load(workload.size, 1.0)?;
+    let mut benchmark = AbBenchmark::of_strategies(gpu, &viewer.engine, view)?;
+    benchmark.rounds = benchmark.rounds.min(workload.frames);
+    while benchmark.progress().is_some() {
+        benchmark.step(&viewer.engine)?;
     }
-    let (ways, mut verified): (Vec<_>, _) = (strategies(&viewer.engine).collect(), true);
-    for &(_, strategy) in &ways {
+    viewer.draw_complete(view.size, 1.0)?;
+    let cameras: Vec<_> = hovering_at(view.camera, benchmark.rounds).collect();
+    let log = FrameLog::new(view.size, 1.0, Missing::WaitFor).fly_with_full_lists(viewer, &cameras)?;
+
+    viewer.apply(Edit::SetCamera(view.camera));
+    let (mut passes, mut check) = (Vec::new(), Check::Empty);
+    for ((name, strategy), trial) in strategies(&viewer.engine).into_iter().zip(&benchmark.all) {
         viewer.engine.debug.strategy = strategy;
-        viewer.draw_complete(view.size, 1.0)?;
-        verified &= viewer.verify().is_ok();
+        check &= check_view(viewer, view.size, 1.0)?;
+        passes.push((name, trial.time().map(|time| time.median)));
     }
-    let passes = ways
-        .iter()
-        .zip(&trials.all)
-        .map(|(way, trial)| (way.0, trial.time().map(|time| time.median)))
-        .collect();
-    Ok(Measurement { passes, ..Measurement::new(viewer.engine.resident(), &trials.all[0].samples, verified) })
+    Ok(Measurement {
+        passes,
+        ..log.measurement_of(viewer.engine.resident(), &benchmark.all[0].samples, check)
+    })
 }

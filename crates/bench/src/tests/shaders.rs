@@ -1,4 +1,4 @@
-//! Checks that need the whole program's shaders, which the benchmarks and a few more frames put together.
+//! Checks that need the whole program's shaders.
 
 use std::collections::BTreeSet;
 
@@ -6,32 +6,36 @@ use clap::ValueEnum;
 use mapsieve_compute::gpu::{Gpu, shader_files, testing};
 use mapsieve_compute::primitives::{Compact, Gather, KeyType, Order, Scan, Sort};
 use mapsieve_compute::spatial::{Binning, KeyBits, Quadtree, Thinning, TileGrid};
-use mapsieve_document::Encoding;
-use mapsieve_engine::{Role, Viewer};
+use mapsieve_document::{Decorations, Edit, Encoding, Role};
+use mapsieve_engine::Viewer;
 use mapsieve_geo::{LonLat, Rect};
 use mapsieve_io::SourceOptions;
 use mapsieve_style::PointMode;
 use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use super::Soak;
-
 fn use_every_shader(gpu: &Gpu) -> mapsieve_core::Result<()> {
     let mut viewer = Viewer::new(gpu, || ())?;
     for name in ["builtin:world", "demo:points:9000", "demo:moving:9000"] {
         viewer.add_source(name.into(), SourceOptions::default(), Role::Data);
     }
-    for is_studied in [false, true] {
+    for drops_colors in [false, true] {
         for &mode in PointMode::value_variants() {
-            viewer.engine.point_mode = mode;
+            viewer.edit_appearance(|appearance| appearance.point_mode = mode);
             viewer.draw_complete([96, 64].into(), 1.0)?;
         }
-        let query = &mut viewer.engine.sources[1].layers.get_mut("points").unwrap().pipeline.query;
-        (query.color_by, query.charts) =
-            (Some(Encoding::of("kind")).filter(|_| !is_studied), vec!["value".into()]);
-        query.restrict("value", |own| own.range = Some([0.0, 50.0]));
+        let points = viewer.document().sources[1].id;
+        viewer.edit_layers(
+            |layer| layer.source == points,
+            |settings| {
+                let query = &mut settings.query;
+                (query.color_by, query.charts) =
+                    (Some(Encoding::of("kind")).filter(|_| !drops_colors), vec!["value".into()]);
+                query.restrict("value", |restriction| restriction.range = Some([0.0, 50.0]));
+            },
+        );
     }
-    viewer.engine.decorations.title = "a".into();
+    viewer.apply(Edit::SetDecorations(Decorations { title: "a".into(), ..Default::default() }));
     viewer.draw_complete([96, 64].into(), 1.0)?;
     let place = |row: u32| LonLat { lon: f64::from(row % 100), lat: f64::from(row / 200) };
     let positions: Vec<_> = (0..9000).map(|row| place(row).position()).collect();
@@ -66,7 +70,7 @@ fn every_shader_translates_to_spirv_msl_and_hlsl() {
         }
     }
     assert_eq!(
-        shader_files("".as_ref()).into_iter().filter(|own| !files.contains(own)).collect::<Vec<_>>(),
+        shader_files("".as_ref()).into_iter().filter(|file| !files.contains(file)).collect::<Vec<_>>(),
         [""; 0].map(std::path::PathBuf::from)
     );
     for (name, text, has_subgroups) in texts {
@@ -86,17 +90,4 @@ fn every_shader_translates_to_spirv_msl_and_hlsl() {
             .expect(name);
         assert!(direct.entry_point_names.iter().all(Result::is_ok), "{name}");
     }
-}
-
-#[test]
-fn a_walk_tells_memory_that_grows_from_memory_that_wavers() {
-    let mut soak = Soak::new(&testing::gpu(), Vec::new(), [64, 48].into(), 1).unwrap();
-    soak.walk(std::time::Duration::ZERO, |_| Ok(())).unwrap();
-    assert!(soak.frames == 90 && soak.samples[0].host > 0 && soak.trend().is_none());
-    let mut grows = |megabytes: fn(u64) -> u64| {
-        soak.samples =
-            (0..40).map(|round| super::soak::Sample { host: megabytes(round) << 20, gpu: 0 }).collect();
-        soak.has_grown()
-    };
-    assert_eq!([grows(|round| 300 + round % 3 * 20), grows(|round| 300 + 3 * round)], [false, true]);
 }

@@ -1,0 +1,2 @@
+mod benchmarks;
+mod shaders;
