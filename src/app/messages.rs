@@ -26,7 +26,7 @@ pub fn show_dialog(wanted: Dialog, parent: &Window, proxy: EventLoopProxy<Messag
         Dialog::OpenStyle => {
             send_answer(proxy, dialog.add_filter("MapLibre style", &["json"]).pick_file(), |file| {
                 file.map_or(Message::Wake, |file| Message::ChosenStyle(file.path().into()))
-            })
+            });
         }
         Dialog::Save(path) => {
             let dialog = dialog.set_directory(path.parent().unwrap_or(&path));
@@ -45,6 +45,6 @@ fn send_answer<T: 'static>(
     message: fn(T) -> Message,
 ) {
     scheduler::spawn(Priority::Interactive, move || {
-        _ = proxy.send_event(message(pollster::block_on(answer)))
+        _ = proxy.send_event(message(pollster::block_on(answer)));
     });
 }
