@@ -53,6 +53,11 @@ impl Editor {
         }
     }
 
+    /// Ends the step that is under way without adding it to the history. Its edits stay.
+    pub fn forget_step(&mut self) {
+        self.step_start = None;
+    }
+
     pub fn can_undo(&self) -> bool {
         !self.past.is_empty()
     }
@@ -120,13 +125,15 @@ mod tests {
             layer: "a".into(),
             settings: LayerSettings { opacity, ..Default::default() }.into(),
         };
-        [fade(Some(0.5)), fade(None), Edit::SetCamera(camera)]
-            .into_iter()
-            .for_each(|edit| editor.apply(edit));
+        for edit in [fade(Some(0.5)), fade(None), Edit::SetCamera(camera)] {
+            editor.apply(edit);
+        }
         editor.end_step();
         assert!(!editor.can_undo());
 
-        [fade(Some(0.5)), fade(Some(0.2))].into_iter().for_each(|edit| editor.apply(edit));
+        for edit in [fade(Some(0.5)), fade(Some(0.2))] {
+            editor.apply(edit);
+        }
         editor.undo();
         assert!(editor.document().sources == [entry] && !editor.can_undo());
         assert_eq!(editor.document().camera, CameraSetting::Fixed(camera));

@@ -45,7 +45,8 @@ fn update_pipelines(sources: &mut [Source], context: &Context<'_>) {
         .filter_map(|layer| Some(layer.settings.query.areas.as_ref()?.layer.clone()))
         .collect();
     let matcher = RuleMatcher::new(sources);
-    for source in &mut *sources {
+    // The tiles of a basemap have no queries, and were styled as they loaded.
+    for source in sources.iter_mut().filter(|source| source.is_data() || source.tiles().is_none()) {
         let is_data = source.is_data();
         for (name, layer) in &mut source.layers {
             layer.pipeline.is_counted = is_data && counted_names.contains(name);
@@ -91,7 +92,7 @@ fn update_source(
         });
         let (index, is_tiled) = match &source.content {
             Content::Tiles(tiles) => (tiles.indexes.get(&layer.name).cloned(), true),
-            _ => (features?.index.clone(), false),
+            _ => (features.and_then(|features| features.index.clone()), false),
         };
         (areas.is_some() == counted.is_some()).then(|| LayerInputs {
             index,

@@ -6,7 +6,7 @@ use std::path::Path;
 use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Revision, Waker};
-use mapsieve_document::{CameraSetting, Decorations, Document, Framing, SourceId};
+use mapsieve_document::{CameraSetting, Decorations, Document, Framing, Role, SourceId};
 use mapsieve_geo::{Bounds, Camera, TileId, View};
 use mapsieve_labels::LabelPlacer;
 use mapsieve_render::passes::Placement;
@@ -51,6 +51,9 @@ pub struct Engine {
     pub(crate) world_copies: RangeInclusive<i32>,
     /// The view that features were last paged in for.
     pub(crate) paged_view: Option<View>,
+    /// When the document last changed, and the last such change that an update has carried out.
+    pub(crate) synced: Revision,
+    pub(crate) updated_for: Revision,
     pub(crate) labels: LabelPlacer,
     /// The clock of the frame that the labels were last placed for.
     pub(crate) labels_placed_at: f64,
@@ -75,6 +78,8 @@ impl Engine {
             framing: None,
             world_copies: 0..=0,
             paged_view: None,
+            synced: Revision::default(),
+            updated_for: Revision::default(),
             labels: LabelPlacer::default(),
             labels_placed_at: 0.0,
             shaders: None,
@@ -98,6 +103,7 @@ impl Engine {
 
     /// Opens, closes and reorders sources, and takes on the settings, as `document` has them.
     pub(crate) fn sync(&mut self, document: &Document) {
+        self.synced.advance();
         let mut old = std::mem::take(&mut self.sources);
         for entry in &document.sources {
             let known =
@@ -112,6 +118,7 @@ impl Engine {
             self.revision.advance();
             trim_heap();
         }
+        self.supersede_basemap();
         self.styling.sync(&document.appearance, &self.context);
         self.decorations.clone_from(&document.decorations);
         if self.camera_setting.replace(document.camera) != Some(document.camera) {
@@ -122,10 +129,19 @@ impl Engine {
         }
     }
 
-    /// `document` as it is shown: with the camera that was fitted, and the settings that are in effect.
-    /// That is what a project file stores.
+    /// Hides the default basemap for as long as the data has land.
+    pub(crate) fn supersede_basemap(&mut self) {
+        let has_land = self.data_layers().any(|layer| layer.style.is_land());
+        for source in self.sources.iter_mut().filter(|source| source.entry.role == Role::DefaultBasemap) {
+            source.revision.set(&mut source.is_superseded, has_land);
+        }
+    }
+
+    /// `document` as it is shown: with the camera that was fitted, the style as it now is on disk, and the
+    /// settings that are in effect. That is what a project file stores.
     pub fn resolve(&self, document: &Document) -> Document {
         let mut resolved = Document { camera: CameraSetting::Fixed(self.camera), ..document.clone() };
+        resolved.appearance.style.clone_from(&self.styling.appearance.style);
         for (entry, source) in resolved.sources.iter_mut().zip(&self.sources) {
             entry.visible = Some(source.is_visible());
             entry.shared_query = mapsieve_document::LayerQuery::default();

@@ -1,7 +1,7 @@
 //! One update of the engine: the steps from sources to what a frame draws, in order.
 
 use glam::UVec2;
-use mapsieve_document::Role;
+
 use mapsieve_geo::{View, WORLD};
 
 use crate::engine::Engine;
@@ -31,6 +31,7 @@ impl Engine {
             let (view, is_fetching) = (self.debug.frozen.unwrap_or(view), self.is_fetching());
             attributes::update(&mut self.sources, view, is_fetching, &self.gpu, &self.context.waker);
             self.page_in(view);
+            self.updated_for = self.synced;
         }
     }
 
@@ -65,10 +66,10 @@ impl Engine {
             // New tiles bring new layers, which may call for another style.
             self.supersede_basemap();
             self.styling.assign(&mut self.sources);
-            self.cover(view);
             if mode == UploadMode::Interactive {
                 self.sources.iter_mut().filter_map(Source::tiles_mut).for_each(TileCache::retry_if_due);
             }
+            self.cover(view);
         }
         (0..self.sources.len()).for_each(|index| self.restyle_tiles(index));
     }
@@ -87,15 +88,6 @@ impl Engine {
             cache.pinned_zoom = pinned_zoom;
             cache.prefetch(if is_shown { &self.prefetch_views } else { &[] });
             cache.set_view(is_shown.then_some(view));
-        }
-    }
-
-    fn supersede_basemap(&mut self) {
-        let has_land = self.data_layers().any(|layer| layer.style.is_land());
-        for source in
-            self.sources.iter_mut().filter(|source| has_land && source.entry.role == Role::DefaultBasemap)
-        {
-            source.revision.set(&mut source.is_superseded, true);
         }
     }
 

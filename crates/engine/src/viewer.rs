@@ -24,6 +24,9 @@ use crate::paging::UploadMode;
 struct FrameInputs {
     document: Revision,
     engine: Revision,
+    /// A frame that comes between a change and the next update shows only a part of it, so these count too.
+    updated_for: Revision,
+    paged_view: Option<View>,
     debug: DebugOptions,
     view: View,
 }
@@ -73,14 +76,17 @@ impl Viewer {
 
     /// Shows `document`, with no history before it.
     pub fn start_with(&mut self, document: Document) {
-        self.drawn = None;
-        self.with_editor(|editor| *editor = Editor::new(document));
+        (self.editor, self.drawn) = (Editor::new(document), None);
+        self.engine.sync(self.editor.document());
     }
 
     /// Applies edits, ends a step, undoes or redoes, and has the engine follow.
     pub fn with_editor(&mut self, change: impl FnOnce(&mut Editor)) {
+        let before = self.editor.revision();
         change(&mut self.editor);
-        self.engine.sync(self.editor.document());
+        if self.editor.revision() != before {
+            self.engine.sync(self.editor.document());
+        }
     }
 
     pub fn apply(&mut self, edit: Edit) {
@@ -114,9 +120,11 @@ impl Viewer {
         let edit = |layer: &Layer| {
             let mut settings = layer.settings.clone();
             change(&mut settings);
-            layer.edit(settings)
+            // Even unchanged, they would write into the document the defaults that follow from the data.
+            (settings != layer.settings).then(|| layer.edit(settings))
         };
-        let edits: Vec<_> = self.engine.data_layers().filter(|layer| is_wanted(layer)).map(edit).collect();
+        let edits: Vec<_> =
+            self.engine.data_layers().filter(|layer| is_wanted(layer)).filter_map(edit).collect();
         self.apply_all(edits);
     }
 
@@ -127,7 +135,7 @@ impl Viewer {
             let (is_tiled, is_visible) = (source.tiles().is_some(), source.is_visible());
             for Layer { id, pipeline, .. } in source.layers.values_mut() {
                 let stays = pipeline.is_inspected && (!is_tiled || pipeline.is_counted);
-                pipeline.is_inspected = stays || (is_visible && layers.contains(id));
+                pipeline.is_inspected = stays || ((is_visible || pipeline.is_counted) && layers.contains(id));
             }
         }
     }
@@ -145,6 +153,8 @@ impl Viewer {
         FrameInputs {
             document: self.editor.revision(),
             engine: self.engine.revision(),
+            updated_for: self.engine.updated_for,
+            paged_view: self.engine.paged_view,
             debug: self.engine.debug,
             view,
         }
@@ -174,7 +184,7 @@ impl Viewer {
                 self.renderer.encode(encoder, &self.engine.scene(), self.engine.backdrop().as_ref(), frame);
             match outcome {
                 Err(error) if error.is_too_large() && self.engine.pager().free_memory() => {
-                    self.engine.cover(frame.cull)
+                    self.engine.cover(frame.cull);
                 }
                 outcome => return outcome,
             }

@@ -106,13 +106,15 @@ impl AttributePipeline {
     pub(crate) fn update(&mut self, inputs: &LayerInputs, context: &Context<'_>) {
         let before = (self.output.clone(), self.rules.output.clone());
         // Tiles come faster than they are worked through, so the work on the present ones is finished first.
-        if self.index != inputs.index && inputs.is_tiled && self.is_busy() {
+        let keeps_index =
+            |pipeline: &Self| pipeline.index == inputs.index || (inputs.is_tiled && pipeline.is_busy());
+        if keeps_index(self) {
             self.run_query(inputs, context);
         }
-        if self.index != inputs.index && !(inputs.is_tiled && self.is_busy()) {
+        if !keeps_index(self) {
             self.replace_index(inputs);
+            self.run_query(inputs, context);
         }
-        self.run_query(inputs, context);
         match self.index.as_ref().zip(inputs.rules.as_ref()) {
             Some((index, rules)) => {
                 let selected = self.symbology().and_then(|symbology| symbology.styles.selected.clone());
@@ -133,10 +135,14 @@ impl AttributePipeline {
         self.index.clone_from(&inputs.index);
         (self.tasks, self.filters, self.rules) = Default::default();
         if !inputs.is_tiled || inputs.index.is_none() {
-            let colors = self.symbology().and_then(|symbology| symbology.color.clone());
-            self.previous_colors = colors.filter(Legend::has_categories).or(self.previous_colors.take());
+            self.remember_colors();
             (self.output, self.schema) = Default::default();
         }
+    }
+
+    fn remember_colors(&mut self) {
+        let colors = self.symbology().and_then(|symbology| symbology.color.clone());
+        self.previous_colors = colors.filter(Legend::has_categories).or(self.previous_colors.take());
     }
 
     /// Moves the columns and the mask to a new device, and has what follows from them made again there.
@@ -147,8 +153,7 @@ impl AttributePipeline {
             .mask
             .convert(|mask| Ok(mask.replica(Mask::new(gpu, mask.bits.clone(), index.first_shape())?)));
         (self.tasks.symbology, self.tasks.shapes) = Default::default();
-        self.previous_colors =
-            self.symbology().and_then(|symbology| symbology.color.clone()).filter(Legend::has_categories);
+        self.remember_colors();
         self.output = Output { labels: self.output.labels.take(), ..Default::default() };
         self.rules.forget_device();
     }
