@@ -5,15 +5,14 @@ use std::fmt::Write;
 use glam::DVec2;
 use mapsieve_analysis::Statistics;
 use mapsieve_compute::gpu::testing;
-use mapsieve_document::{Encoding, LayerQuery, Restriction, Timeline};
+use mapsieve_document::{Encoding, LayerQuery, Restriction, Role, Timeline};
 use mapsieve_geo::LonLat;
-use mapsieve_io::SourceOptions;
 use mapsieve_style::PointMode;
 use mapsieve_tiles::testing as tiles;
 use mapsieve_tiles::testing::save;
 
 use super::{SIZE, viewer};
-use crate::{Role, Viewer};
+use crate::{PickQuery, Viewer};
 
 const MIDDLE: [f64; 2] = [0.5, 0.5];
 const MODES: [PointMode; 4] = [PointMode::Auto, PointMode::Density, PointMode::Markers, PointMode::Grid];
@@ -45,18 +44,18 @@ fn table(rows: usize, shape_every: usize) -> (Vec<Row>, Vec<u8>) {
     ((0..rows).map(row).collect(), text.into())
 }
 
-fn statistics(viewer: &mut Viewer, layer: &str, field: &str) -> (Statistics, u64) {
+fn statistics(viewer: &Viewer, layer: &str, field: &str) -> (Statistics, u64) {
     let pipeline = viewer.pipeline(layer);
     let column = pipeline.column(field).unwrap();
     let counts = pipeline.counts(column).unwrap();
     (
-        Statistics::new(column, &counts, pipeline.filters.keep_of(column)),
+        Statistics::new(column, &counts, pipeline.filters().keep_of(column)),
         counts.iter().map(|&count| u64::from(count)).sum(),
     )
 }
 
 #[test]
-fn counts_and_charts_equal_the_rows_own_under_random_filters_in_every_mode() {
+fn counts_and_charts_equal_those_of_the_rows_under_random_filters_in_every_mode() {
     let (folder, (rows, text)) = (tempfile::tempdir().unwrap(), table(60_000, 50));
     let (path, mut random) = (save(folder.path(), "a.csv", &text), fastrand::Rng::with_seed(5));
     for mut gpu in testing::both_paths() {
@@ -68,8 +67,8 @@ fn counts_and_charts_equal_the_rows_own_under_random_filters_in_every_mode() {
             let typed = if round % 2 == 0 { 0.0 } else { f64::from(random.u32(..200)) };
             let range = Restriction { range: Some([least, least + 50.0]), ..Default::default() };
             let except = Restriction { except: [format!("k{hidden}")].into(), ..Default::default() };
-            viewer.map.point_mode = MODES[round % 4];
-            viewer.pipeline("a").query = LayerQuery {
+            viewer.set_point_mode(MODES[round % 4]);
+            let asked = LayerQuery {
                 filter: if typed > 0.0 { format!("NOT start * 2 < {typed}") } else { String::new() },
                 charts: vec!["size".into(), "kind".into()],
                 keep: [("size".into(), range), ("kind".into(), except)].into(),
@@ -83,9 +82,10 @@ fn counts_and_charts_equal_the_rows_own_under_random_filters_in_every_mode() {
                 true_color: round % 6 == 3,
                 ..Default::default()
             };
+            viewer.edit_query("a", |query| query.clone_from(&asked));
             let stats = viewer.look_at(MIDDLE, 0.0);
             viewer.verify().unwrap();
-            assert!(viewer.map.problems().is_empty());
+            assert!(viewer.engine.problems().is_empty());
 
             let others = rows.iter().filter(|row| {
                 row.start * 2.0 >= typed
@@ -99,7 +99,7 @@ fn counts_and_charts_equal_the_rows_own_under_random_filters_in_every_mode() {
                 .filter(|size| (least..=least + 50.0).contains(size))
                 .collect();
             sizes.sort_by(f64::total_cmp);
-            let (found, charted) = statistics(&mut viewer, "a", "size");
+            let (found, charted) = statistics(&viewer, "a", "size");
             assert_eq!(
                 [viewer.survivors(&stats, "a").into(), found.count, charted],
                 [sizes.len(), sizes.len(), others.count()].map(|count| count as u64)
@@ -127,16 +127,15 @@ fn codes_and_styles_cross_pages_and_a_cramped_layer_settles_to_the_same_picture(
     for gpu in [paged, testing::with_budget(9_500_000)] {
         let mut viewer = viewer(&gpu, "demo:points:700k");
         viewer.look_at(MIDDLE, 0.0);
-        let query = &mut viewer.pipeline("points").query;
-        (query.size_by, query.charts) = (Some(Encoding::of("value")), vec!["kind".into()]);
-        query.restrict("value", |own| own.range = Some([40.0, 61.5]));
-        viewer.map.point_mode = PointMode::Grid;
+        viewer.edit_query("points", |query| {
+            (query.size_by, query.charts) = (Some(Encoding::of("value")), vec!["kind".into()]);
+            query.restrict("value", |restriction| restriction.range = Some([40.0, 61.5]));
+        });
+        viewer.set_point_mode(PointMode::Grid);
         let stats = viewer.look_at([0.75, 0.43], 1.0);
         viewer.verify().unwrap();
-        assert_eq!(
-            statistics(&mut viewer, "points", "kind").0.count,
-            u64::from(viewer.survivors(&stats, "points"))
-        );
+        let (kinds, _) = statistics(&viewer, "points", "kind");
+        assert_eq!(kinds.count, u64::from(viewer.survivors(&stats, "points")));
         assert!(viewer.survivors(&stats, "points") > 50_000 && viewer.notice_text().is_empty());
         pictures.push(viewer.picture());
     }
@@ -148,24 +147,24 @@ fn a_dense_pixel_shows_the_mean_or_the_commonest_and_colours_stay_put_under_a_fi
     let folder = tempfile::tempdir().unwrap();
     let text = b"lon,lat,size,kind\n0.1,-0.1,0,a\n0.1,-0.1,2,b\n0.1,-0.1,10,b\n30,0,4,a\n30,0,4,a\n";
     let mut viewer = viewer(&testing::gpu(), save(folder.path(), "a.csv", text));
-    viewer.map.point_mode = PointMode::Density;
+    viewer.set_point_mode(PointMode::Density);
     viewer.look_at(MIDDLE, 0.0);
-    let feature_index = viewer.pipeline("a").feature_index.clone();
+    let feature_index = viewer.pipeline("a").index().cloned();
     for (field, filter, index) in
         [("size", "", 102), ("size", "size = 2", 51), ("kind", "", 1), ("kind", "size < 1", 0)]
     {
         let color_by = Some(Encoding { scale: mapsieve_document::Scale::Linear, ..Encoding::of(field) });
-        viewer.pipeline("a").query = LayerQuery { filter: filter.into(), color_by, ..Default::default() };
+        let asked = LayerQuery { filter: filter.into(), color_by, ..Default::default() };
+        viewer.edit_query("a", |query| query.clone_from(&asked));
         viewer.look_at(MIDDLE, 0.0);
-        let expected =
-            viewer.pipeline("a").symbology.as_ref().unwrap().color.as_ref().unwrap().color(index).0;
+        let expected = viewer.pipeline("a").symbology().unwrap().color.as_ref().unwrap().color(index).0;
         let found = viewer.picture().at(128, 96);
         assert!(
             (0..3).all(|channel| found[channel].abs_diff(expected[channel]) <= 3),
             "{field} {filter}: {found:?} {expected:?}"
         );
     }
-    assert!(viewer.pipeline("a").feature_index == feature_index, "restyling reloads nothing");
+    assert!(viewer.pipeline("a").index() == feature_index.as_ref(), "restyling reloads nothing");
 }
 
 #[test]
@@ -179,14 +178,17 @@ fn tiles_are_filtered_and_picked_and_a_feature_in_two_is_one_row() {
     let folder = tiles::folder([(tiles::id(1, 0, 0), left), (tiles::id(1, 1, 0), right)]);
     let mut viewer = viewer(&testing::gpu(), folder.path());
     viewer.look_at(MIDDLE, 1.0);
-    let on_first = viewer.map.camera.world_at(DVec2::new(20.0, -24.5));
+    let on_first = viewer.engine.camera().world_at(DVec2::new(20.0, -24.5));
     for (filter, rows, hits) in [("number > 0", 2, 1), ("number = 2", 1, 0)] {
-        viewer.pipeline("ways").query.filter = filter.into();
+        viewer.set_filter("ways", filter);
         viewer.look_at(MIDDLE, 1.0);
         viewer.verify().unwrap();
-        assert_eq!(viewer.pipeline("ways").chosen().unwrap().count(), rows);
+        assert_eq!(viewer.pipeline("ways").selection().unwrap().count(), rows);
         assert_eq!(
-            viewer.map.probe(on_first, true).run(&mapsieve_core::Progress::default()).unwrap().len(),
+            PickQuery::new(&viewer.engine, on_first, true)
+                .run(&mapsieve_core::Progress::default())
+                .unwrap()
+                .len(),
             hits
         );
         assert_eq!(
@@ -201,10 +203,10 @@ fn a_file_that_changes_is_read_again_and_keeps_its_filter() {
     let folder = tempfile::tempdir().unwrap();
     let path = save(folder.path(), "a.csv", b"lon,lat,size\n1,1,1\n2,2,5\n");
     let mut viewer = Viewer::new(&testing::gpu(), || ()).unwrap();
-    viewer.map.streams_files = true;
-    viewer.map.open((&path).into(), SourceOptions::default(), Role::Data);
+    viewer.engine.follow_files();
+    viewer.open(&path, Role::Data);
     viewer.draw_complete(SIZE, 1.0).unwrap();
-    viewer.pipeline("a").query.filter = "size > 2".into();
+    viewer.set_filter("a", "size > 2");
     save(folder.path(), "a.csv", b"lon,lat,size\n1,1,1\n2,2,5\n3,3,7\n");
     let counts = std::iter::repeat_with(|| {
         viewer.wait();

@@ -1,30 +1,16 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
 
 use mapsieve_compute::gpu::testing;
-use mapsieve_io::SourceOptions;
+use mapsieve_document::Role;
 use mapsieve_tiles::testing::{Server, id, layer, pmtiles, save, square, tile};
 
 use super::{SIZE, viewer, whole_zoom};
-use crate::{Role, Viewer};
+use crate::Viewer;
 
 fn covered() -> Vec<u8> {
     tile(vec![layer("zone", vec![square(0, 4096)])])
-}
-
-impl Viewer {
-    /// Frames as in the window.
-    #[track_caller]
-    fn run_until(&mut self, is_done: impl Fn(&Self) -> bool) {
-        let deadline = Instant::now() + Duration::from_mins(1);
-        while !is_done(self) {
-            assert!(Instant::now() < deadline, "it still says: {}", self.notice_text());
-            self.glance();
-            self.wait();
-        }
-    }
 }
 
 #[test]
@@ -44,7 +30,7 @@ fn a_server_that_fails_is_shown_as_such_and_its_map_returns_when_it_does() {
         assert!(viewer.notice_text().contains("503") && !viewer.notice_text().contains("secret"));
         assert!(server.paths().len() <= 15, "{}", server.paths().len());
         is_up.store(true, Relaxed);
-        viewer.run_until(|viewer| viewer.map.resident() >= 4 && viewer.notice_text().is_empty());
+        viewer.run_until(|viewer| viewer.engine.resident() >= 4 && viewer.notice_text().is_empty());
     }
 }
 
@@ -58,7 +44,7 @@ fn a_file_that_is_deleted_or_cut_short_while_open_gives_an_error_and_keeps_its_p
             save(scratch.path(), "b.csv", b"lon,lat,v\n1,2,3\n4,5,6\n"),
         ];
         let mut viewer = viewer(&testing::gpu(), &files[0]);
-        viewer.map.open((&files[1]).into(), SourceOptions::default(), Role::Data);
+        viewer.open(&files[1], Role::Data);
         let stats = viewer.look_at([0.5, 0.5], 0.0);
         assert_eq!(viewer.survivors(&stats, "b"), 2);
         for file in &files {
@@ -69,7 +55,7 @@ fn a_file_that_is_deleted_or_cut_short_while_open_gives_an_error_and_keeps_its_p
             }
             .unwrap();
         }
-        viewer.pipeline("b").query.filter = "v > 4".into();
+        viewer.set_filter("b", "v > 4");
         let stats = viewer.look_at([0.51, 0.5], 3.0);
         let said = viewer.notice_text();
         assert!(
@@ -83,21 +69,21 @@ fn a_file_that_is_deleted_or_cut_short_while_open_gives_an_error_and_keeps_its_p
 fn the_window_notices_that_a_file_has_gone_and_come_back() {
     let scratch = tempfile::tempdir().unwrap();
     let mut viewer = Viewer::new(&testing::gpu(), || ()).unwrap();
-    viewer.map.streams_files = true;
+    viewer.engine.follow_files();
     let path = save(scratch.path(), "a.csv", b"lon,lat\n1,2\n");
-    viewer.map.open((&path).into(), SourceOptions::default(), Role::Data);
+    viewer.open(&path, Role::Data);
     viewer.draw_complete(SIZE, 1.0).unwrap();
     std::fs::remove_file(&path).unwrap();
     viewer.run_until(|viewer| viewer.notice_text().contains("deleted or moved"));
-    assert_eq!(viewer.map.resident(), 1);
+    assert_eq!(viewer.engine.resident(), 1);
     save(scratch.path(), "a.csv", b"lon,lat\n1,2\n3,4\n");
-    viewer.run_until(|viewer| viewer.map.resident() == 2 && !viewer.notice_text().contains("deleted"));
+    viewer.run_until(|viewer| viewer.engine.resident() == 2 && !viewer.notice_text().contains("deleted"));
 }
 
 #[test]
 fn any_change_of_size_and_scale_leads_back_to_the_same_picture() {
     let mut viewer = viewer(&testing::gpu(), "demo:points:20k");
-    viewer.map.open("builtin:world".into(), SourceOptions::default(), Role::Basemap);
+    viewer.open("builtin:world", Role::Basemap);
     viewer.look_at([0.52, 0.34], 3.0);
     let first = viewer.picture();
     for (size, scale) in [([1, 1], 1.0), ([1, 300], 3.0), ([333, 2], 0.25), ([384, 288], 1.5)] {

@@ -1,11 +1,11 @@
 use std::fmt::Write;
 
 use mapsieve_compute::gpu::testing;
-use mapsieve_io::SourceOptions;
+use mapsieve_document::{Edit, Role};
 use mapsieve_tiles::testing::save;
 
-use super::{SIZE, viewer};
-use crate::{Role, Severity};
+use super::{SIZE, first_counts, viewer};
+use crate::Severity;
 
 fn scattered(rows: u32) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(9);
@@ -22,13 +22,17 @@ fn every_point_arrives_across_pages_whether_streamed_or_not() {
     let path = save(folder.path(), "many.csv", &scattered(90_000));
     let pictures = [false, true].map(|streams| {
         let mut viewer = viewer(&testing::with_budget(4_000_000), "demo:points:1");
-        viewer.map.remove(0);
-        viewer.map.streams_files = streams;
-        viewer.map.open((&path).into(), SourceOptions::default(), Role::Data);
+        viewer.apply(Edit::RemoveSource(viewer.document().sources[0].id));
+        if streams {
+            viewer.engine.follow_files();
+        }
+        viewer.open(&path, Role::Data);
         let stats = viewer.look_at([0.5, 0.5], 0.5);
         viewer.verify().unwrap();
-        assert!(viewer.map.sources[0].files().unwrap().layers[0].features.points.set.slots.pages.len() > 1);
-        assert_eq!((viewer.survivors(&stats, "many"), stats.layers[0].1.plotted), (90_000, 90_000));
+        assert!(
+            viewer.engine.sources[0].files().unwrap().layers[0].features.points.set.slots.pages.len() > 1
+        );
+        assert_eq!((viewer.survivors(&stats, "many"), first_counts(&stats).plotted), (90_000, 90_000));
         viewer.picture()
     });
     assert!(pictures[0] == pictures[1]);
@@ -41,7 +45,7 @@ fn polygons_over_points_start_as_outlines_and_show_across_the_antimeridian() {
         save(folder.path(), "zone.csv", b"wkt\n\"POLYGON((150 -20, -150 -20, -150 20, 150 20, 150 -20))\"\n");
     let mut alone = viewer(&testing::gpu(), &zone);
     let mut over = viewer(&testing::gpu(), save(folder.path(), "dots.csv", &scattered(5)));
-    over.map.open((&zone).into(), SourceOptions::default(), Role::Data);
+    over.open(&zone, Role::Data);
     for (viewer, filled) in [(&mut alone, true), (&mut over, false)] {
         let stats = viewer.look_at([0.0, 0.5], 1.0);
         viewer.verify().unwrap();
@@ -69,8 +73,11 @@ fn a_file_too_large_for_the_host_or_a_stopped_one_says_that_it_is_incomplete() {
 
     let mut stopped = viewer(&testing::gpu(), &path);
     stopped
-        .load_watched(SIZE, 1.0, |map| _ = map.sources[0].files().inspect(|files| files.cancel()))
+        .load_watched(SIZE, 1.0, |engine| _ = engine.sources[0].files().inspect(|files| files.cancel()))
         .unwrap();
-    let is_whole = stopped.map.data_layers().all(|(_, layer)| layer.resident == 200_000);
-    assert_eq!(stopped.map.notices().iter().all(|notice| notice.severity != Severity::Incomplete), is_whole);
+    let is_whole = stopped.engine.data_layers().all(|layer| layer.resident == 200_000);
+    assert_eq!(
+        stopped.engine.notices().iter().all(|notice| notice.severity != Severity::Incomplete),
+        is_whole
+    );
 }

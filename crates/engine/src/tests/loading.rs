@@ -1,12 +1,18 @@
-use std::sync::Arc;
+use std::ffi::OsStr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use mapsieve_compute::gpu::testing;
+use mapsieve_core::Waker;
+use mapsieve_sources::{Source, open};
 use mapsieve_tiles::testing::{Feature, Server, folder, id, layer, named, pmtiles, point, tile};
+use parking_lot::RwLock;
 
-use super::{town, viewer, whole_zoom};
+use super::{options, town, viewer, whole_zoom};
 use crate::Severity;
+use crate::tile_loader::TileLoader;
 
 #[test]
 fn the_least_recently_used_tiles_make_room() {
@@ -47,7 +53,7 @@ fn a_tile_that_cannot_fit_and_has_no_parent_leaves_the_picture_incomplete() {
     let folder = folder([town(id(0, 0, 0), 6000)]);
     let mut viewer = viewer(&testing::with_budget(1_500_000), folder.path());
     viewer.look_at([0.5, 0.5], 0.0);
-    assert_eq!(viewer.map.notices()[0].severity, Severity::Incomplete);
+    assert_eq!(viewer.engine.notices()[0].severity, Severity::Incomplete);
     assert!(viewer.notice_text().contains("--gpu-budget"));
 }
 
@@ -64,7 +70,7 @@ fn broken_tiles_and_features_are_skipped_and_counted() {
         text.contains("skipped 2 broken tiles (tile 1/1/0: ") && text.contains("skipped 1 broken feature"),
         "{text}"
     );
-    assert!(viewer.map.notices().iter().all(|notice| notice.severity == Severity::Warning));
+    assert!(viewer.engine.notices().iter().all(|notice| notice.severity == Severity::Warning));
 }
 
 #[test]
@@ -87,15 +93,15 @@ fn reloading_recovers_from_a_failing_server_and_keeps_the_camera() {
         );
     let mut viewer = viewer(&testing::gpu(), format!("{}?token=hush", server.template()));
     viewer.look_at([0.25, 0.25], 1.0);
-    assert_eq!(viewer.map.notices()[0].severity, Severity::Incomplete);
+    assert_eq!(viewer.engine.notices()[0].severity, Severity::Incomplete);
     assert!(viewer.notice_text().contains("503") && !viewer.notice_text().contains("hush"));
 
     mended.store(true, SeqCst);
-    let camera = viewer.map.camera;
-    viewer.map.reload();
+    let camera = viewer.engine.camera();
+    viewer.engine.reload();
     let stats = viewer.draw_complete(super::SIZE, 1.0).unwrap();
     assert_eq!(
-        (viewer.survivors(&stats, "dots"), viewer.notice_text(), viewer.map.camera),
+        (viewer.survivors(&stats, "dots"), viewer.notice_text(), viewer.engine.camera()),
         (1, String::new(), camera)
     );
 }
@@ -115,4 +121,29 @@ fn a_changed_etag_drops_what_was_cached() {
     assert!(viewer.notice_text().contains("changed on the server"));
     let stats = viewer.look_at([0.25, 0.25], 1.0);
     assert_eq!([viewer.survivors(&stats, "old"), viewer.survivors(&stats, "new")], [0, 1]);
+}
+
+#[test]
+fn tiles_that_the_view_has_left_are_neither_fetched_nor_decoded() {
+    let (gate, (arrival, arrivals)) = (Arc::new(RwLock::new(())), mpsc::channel());
+    let closed = gate.write();
+    let held = gate.clone();
+    let server = Server::start(move |request| {
+        _ = arrival.send(());
+        drop(held.read());
+        (200, vec![], named(&request.path))
+    });
+    let (wake, woken) = mpsc::channel();
+    let waker: Waker = Arc::new(move || _ = wake.send(()));
+    let Ok(Source::Tiles(tiles)) = open(&OsStr::new(&server.template()).into(), &options()) else {
+        panic!("no tiles")
+    };
+    let loader = TileLoader::new(tiles, options(), &waker);
+    loader.want(&(0..100).map(|x| id(8, x, 0)).collect::<Vec<_>>());
+    arrivals.recv_timeout(Duration::from_mins(1)).unwrap();
+    loader.want(&[id(1, 0, 0)]);
+    drop(closed);
+    woken.recv_timeout(Duration::from_mins(1)).unwrap();
+    assert_eq!(loader.collect().map(|(id, _)| id), Some(id(1, 0, 0)));
+    assert!(loader.collect().is_none() && server.paths().len() <= 7, "{:?}", server.paths());
 }

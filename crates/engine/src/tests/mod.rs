@@ -1,54 +1,98 @@
 //! Whole frames, from sources that the tests build.
 
 mod debug;
+mod device_loss;
 mod exploring;
 mod faults;
 mod files;
 mod loading;
 mod pictures;
+mod redraw;
 mod scale;
 mod selecting;
 mod styles;
 mod survivors;
 
 use std::ffi::OsStr;
+use std::fmt::Write;
+use std::time::{Duration, Instant};
 
 use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::Gpu;
+use mapsieve_document::{Edit, LayerQuery, Role, SourceId};
 use mapsieve_geo::{Camera, TileId, WORLD};
-use mapsieve_io::SourceOptions;
+use mapsieve_io::{SourceOptions, Timeouts};
 use mapsieve_render::draw::{FrameStats, Image};
+use mapsieve_render::passes::LayerCounts;
 use mapsieve_style::Color;
 use mapsieve_tiles::testing as tiles;
 use mapsieve_tiles::testing::{LINE, feature, layer, point, square};
 
-use super::{Role, Viewer};
+use crate::{AttributePipeline, Notice, Severity, UploadMode, Viewer};
 
 const SIZE: UVec2 = UVec2::new(256, 192);
 
 /// One source on a transparent background.
 fn viewer(gpu: &Gpu, source: impl AsRef<OsStr>) -> Viewer {
     let mut viewer = Viewer::new(gpu, || ()).unwrap();
-    viewer.map.background = Some(Color([0; 4]));
-    viewer.map.framing = None;
-    viewer.map.open(source.as_ref().into(), SourceOptions::default(), Role::Data);
+    viewer.edit_appearance(|appearance| appearance.background = Some(Color([0; 4])));
+    viewer.apply(Edit::SetCamera(viewer.engine.camera()));
+    viewer.open(source, Role::Data);
     viewer
 }
 
+/// Options with short pauses between tries.
+fn options() -> SourceOptions {
+    SourceOptions { timeouts: Timeouts::short(), ..Default::default() }
+}
+
+/// The camera whose centre is `center`, with the world as the unit square.
+fn camera(center: [f64; 2], zoom: f64) -> Camera {
+    Camera::new(DVec2::from(center) * WORLD, zoom)
+}
+
 impl Viewer {
+    fn open(&mut self, source: impl AsRef<OsStr>, role: Role) -> SourceId {
+        self.add_source(source.as_ref().into(), options(), role)
+    }
+
+    fn edit_query(&mut self, name: &str, mut change: impl FnMut(&mut LayerQuery)) {
+        assert!(self.engine.data_layers().any(|layer| layer.name == name), "there is no layer '{name}'");
+        self.edit_layers(|layer| layer.name == name, |settings| change(&mut settings.query));
+    }
+
+    fn set_filter(&mut self, layer: &str, filter: &str) {
+        self.edit_query(layer, |query| query.filter = filter.into());
+    }
+
+    fn set_point_mode(&mut self, mode: mapsieve_style::PointMode) {
+        self.edit_appearance(|appearance| appearance.point_mode = mode);
+    }
+
     /// Draws the view whose centre is `center`, with the world as the unit square.
     fn look_at(&mut self, center: [f64; 2], zoom: f64) -> FrameStats {
-        self.map.camera = Camera::new(DVec2::from(center) * WORLD, zoom);
+        self.apply(Edit::SetCamera(camera(center, zoom)));
         self.draw_complete(SIZE, 1.0).unwrap()
     }
 
     /// One frame of whatever is at hand, as in the window.
     fn glance(&mut self) {
-        self.map.update(SIZE, 1.0, super::UploadMode::Interactive);
+        self.engine.update(SIZE, 1.0, UploadMode::Interactive);
         let mut encoder = self.gpu.encoder();
-        self.encode(&mut encoder, self.map.view(SIZE, 1.0).into()).unwrap();
+        self.encode(&mut encoder, self.engine.view(SIZE, 1.0).into()).unwrap();
         self.gpu.finish(encoder).unwrap();
         self.drain().unwrap();
+    }
+
+    /// Draws frames as the window does, until `is_done`.
+    #[track_caller]
+    fn run_until(&mut self, is_done: impl Fn(&Self) -> bool) {
+        let deadline = Instant::now() + Duration::from_mins(1);
+        while !is_done(self) {
+            assert!(Instant::now() < deadline, "it still says: {}", self.notice_text());
+            self.glance();
+            self.wait();
+        }
     }
 
     fn picture(&self) -> Image {
@@ -56,20 +100,33 @@ impl Viewer {
     }
 
     fn survivors(&self, stats: &FrameStats, layer: &str) -> u32 {
-        self.map
+        self.engine
             .data_layers()
-            .filter(|entry| entry.0 == layer)
-            .map(|entry| stats.of(entry.1.id).survivors)
+            .filter(|data| data.name == layer)
+            .map(|data| stats.of(data.id).survivors)
             .sum()
     }
 
-    fn pipeline(&mut self, layer: &str) -> &mut super::AttributePipeline {
-        &mut self.map.data_layers_mut().find(|entry| entry.0 == layer).unwrap().1.pipeline
+    fn pipeline(&self, layer: &str) -> &AttributePipeline {
+        &self.engine.data_layers().find(|data| data.name == layer).unwrap().pipeline
+    }
+
+    /// Asserts that there is no notice graver than a note.
+    #[track_caller]
+    fn assert_no_warning(&self) {
+        let is_note = |notice: &Notice| notice.severity == Severity::Note;
+        assert!(self.engine.notices().iter().all(is_note), "{}", self.notice_text());
     }
 
     fn notice_text(&self) -> String {
-        self.map.notices().into_iter().map(|notice| notice.text).collect()
+        self.engine.notices().into_iter().map(|notice| notice.text).collect()
     }
+}
+
+/// The counts of the lowest layer.
+fn first_counts(stats: &FrameStats) -> LayerCounts {
+    let (_, counts) = stats.layers[0];
+    counts
 }
 
 fn whole_zoom(z: u8) -> impl Iterator<Item = TileId> {
@@ -93,4 +150,14 @@ fn town(id: TileId, count: usize) -> (TileId, Vec<u8>) {
     let paths = tiles::numbered("paths", (1000 * (id.x * 8 + id.y)..).zip((0..count).map(path)));
     let trees = (0..count).map(|_| point(at(), at())).collect();
     (id, tiles::tile(vec![layer("trees", trees), paths, layer("houses", houses)]))
+}
+
+/// A CSV of points round 0,0, each with a `size` under 100 and one of five `kind`s.
+fn places(rows: u32) -> Vec<u8> {
+    let (mut random, mut text) = (fastrand::Rng::with_seed(9), "lon,lat,size,kind\n".to_owned());
+    for row in 0..rows {
+        let [lon, lat] = [80.0, 60.0].map(|span| (random.f64() - 0.5) * span);
+        writeln!(text, "{lon:.5},{lat:.5},{},k{}", row % 100, row % 5).unwrap();
+    }
+    text.into()
 }

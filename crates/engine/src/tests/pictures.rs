@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::testing;
+use mapsieve_document::Edit;
 use mapsieve_geo::{Camera, WORLD};
 use mapsieve_render::draw::Image;
 use mapsieve_style::{LayerStyle, Theme};
@@ -18,7 +19,7 @@ fn ink(picture: &Image) -> (f64, DVec2) {
     let place = |index: u32| UVec2::new(index % picture.size.x, index / picture.size.x).as_dvec2() + 0.5;
     let weights =
         || (0..).zip(&picture.pixels).map(|(index, pixel)| (f64::from(pixel[3]) / 255.0, place(index)));
-    let total = weights().map(|weight| weight.0).sum();
+    let total = weights().map(|(weight, _)| weight).sum();
     (total, weights().map(|(weight, place)| place * weight).sum::<DVec2>() / total)
 }
 
@@ -81,7 +82,7 @@ fn a_line_has_its_width_soft_edges_and_joins_that_blend_once() {
     let mut viewer = viewer(&testing::gpu(), folder.path());
     let center = [0.5004, 0.5007].map(|within| within / 1_048_576.0);
     viewer.look_at(center, 20.0);
-    viewer.map.sources[0].layers.get_mut("track").unwrap().style.opacity = 0.5;
+    viewer.edit_layers(|layer| layer.name == "track", |settings| settings.set_opacity(0.5));
     viewer.look_at(center, 20.0);
     let picture = viewer.picture();
     assert!(
@@ -98,7 +99,8 @@ fn a_line_has_its_width_soft_edges_and_joins_that_blend_once() {
 fn nothing_wobbles_at_zoom_22() {
     let home = id(14, 16_001, 12_345);
     let folder = folder([(home, tile(vec![layer("dots", vec![point(1234, 3210)])]))]);
-    let dot = home.to_world().0 + DVec2::new(1234.0, 3210.0) * 64.0;
+    let (corner, _) = home.to_world();
+    let dot = corner + DVec2::new(1234.0, 3210.0) * 64.0;
     let mut viewer = viewer(&testing::gpu(), folder.path());
     for step in 0..8 {
         let offset = DVec2::new(0.37, -0.21) * f64::from(step);
@@ -111,12 +113,12 @@ fn nothing_wobbles_at_zoom_22() {
 fn widths_and_tile_zoom_are_in_logical_pixels() {
     let line = |name| tile(vec![layer(name, vec![feature(LINE, &[&[[0, 2000], [4096, 2000]]])])]);
     let folder = folder([(id(0, 0, 0), line("coarse")), (id(1, 0, 0), line("fine"))]);
-    let paint_range = [1, 2].map(|scale| {
+    let inks = [1, 2].map(|scale| {
         let mut viewer = viewer(&testing::gpu(), folder.path());
-        viewer.map.camera = Camera::new(DVec2::splat(WORLD / 2.0), 0.5);
+        viewer.apply(Edit::SetCamera(Camera::new(DVec2::splat(WORLD / 2.0), 0.5)));
         viewer.draw_complete(SIZE * scale, scale.into()).unwrap();
-        assert_eq!(viewer.map.data_layers().map(|entry| entry.0).collect::<Vec<_>>(), ["coarse"]);
+        assert_eq!(viewer.engine.data_layers().map(|layer| &layer.name).collect::<Vec<_>>(), ["coarse"]);
         ink(&viewer.picture()).0
     });
-    assert!((paint_range[1] / paint_range[0] - 4.0).abs() < 0.05, "{paint_range:?}");
+    assert!((inks[1] / inks[0] - 4.0).abs() < 0.05, "{inks:?}");
 }

@@ -4,13 +4,14 @@ use std::fmt::Write;
 
 use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::{Gpu, testing};
+use mapsieve_document::Edit;
 use mapsieve_formats::demo::{Demo, Towns};
 use mapsieve_geo::{LonLat, WORLD};
 use mapsieve_render::draw::Image;
 use mapsieve_style::{PointMode, Shade};
 use mapsieve_tiles::testing::save;
 
-use super::{SIZE, viewer};
+use super::{SIZE, first_counts, viewer};
 use crate::Viewer;
 
 const SHANGHAI: [f64; 2] = [0.837_38, 0.408_63];
@@ -25,14 +26,14 @@ fn brightness(picture: &Image) -> impl Iterator<Item = f64> {
 
 fn settled(gpu: &Gpu, source: &str, mode: PointMode, views: &[([f64; 2], f64)]) -> Vec<(u32, Image)> {
     let mut viewer = viewer(gpu, source);
-    viewer.map.point_mode = mode;
-    let render_params = |&(center, zoom): &([f64; 2], f64)| {
+    viewer.set_point_mode(mode);
+    let settle = |&(center, zoom): &([f64; 2], f64)| {
         let stats = viewer.look_at(center, zoom);
         viewer.verify().unwrap();
         assert_eq!(viewer.notice_text(), "");
-        (viewer.map.data_layers().map(|(_, layer)| stats.of(layer.id).survivors).sum(), viewer.picture())
+        (viewer.engine.data_layers().map(|layer| stats.of(layer.id).survivors).sum(), viewer.picture())
     };
-    views.iter().map(render_params).collect()
+    views.iter().map(settle).collect()
 }
 
 #[test]
@@ -44,7 +45,8 @@ fn a_layer_over_the_budget_or_the_device_settles_to_the_same_picture() {
         failing.fail_beyond(3_000_000);
         let [whole, cramped, lowered] = [paged, testing::with_budget(2_600_000), failing.clone()]
             .map(|gpu| settled(&gpu, "demo:points:600k", mode, &views));
-        assert!(whole[0].0 > 200_000 && whole == cramped && whole == lowered, "{mode:?}");
+        let (survivors, _) = whole[0];
+        assert!(survivors > 200_000 && whole == cramped && whole == lowered, "{mode:?}");
         assert!(failing.budget() < 6_000_000);
     }
 }
@@ -75,10 +77,10 @@ fn a_resident_point_takes_under_16_bytes() {
 fn no_point_moves_by_a_pixel_and_none_is_left_out() {
     let (positions, mut viewer) =
         (Demo::points(1_000_000).shuffled(), viewer(&testing::gpu(), "demo:points:1M"));
-    viewer.map.point_mode = PointMode::Density;
+    viewer.set_point_mode(PointMode::Density);
     for zoom in [0.3, 1.7] {
-        let layer_counts = viewer.look_at(SHANGHAI, zoom).layers[0].1;
-        let (view, picture) = (viewer.map.view(SIZE, 1.0), viewer.picture());
+        let counts = first_counts(&viewer.look_at(SHANGHAI, zoom));
+        let (view, picture) = (viewer.engine.view(SIZE, 1.0), viewer.picture());
         let mut occupied = vec![false; picture.pixels.len()];
         let mut inside = 0;
         for at in &positions {
@@ -90,15 +92,15 @@ fn no_point_moves_by_a_pixel_and_none_is_left_out() {
                 inside += 1;
             }
         }
-        assert_eq!([layer_counts.survivors, layer_counts.plotted], [inside; 2]);
+        assert_eq!([counts.survivors, counts.plotted], [inside; 2]);
         let lit: Vec<_> = picture.pixels.iter().map(|pixel| pixel[3] > 0).collect();
-        for (own, other) in [(&lit, &occupied), (&occupied, &lit)] {
+        for (pixels, other) in [(&lit, &occupied), (&occupied, &lit)] {
             let near = |index: usize| {
                 (0..9).any(|step| {
                     other.get((index + step / 3 * 256 + step % 3).wrapping_sub(257)) == Some(&true)
                 })
             };
-            assert!((0..own.len()).filter(|&index| own[index]).all(near));
+            assert!((0..pixels.len()).filter(|&index| pixels[index]).all(near));
         }
     }
 }
@@ -112,31 +114,33 @@ fn a_lone_outlier_shows_beside_a_cluster_in_every_mode() {
     }
     let mut viewer = viewer(&testing::gpu(), save(folder.path(), "a.csv", text.as_bytes()));
     let modes = [PointMode::Auto, PointMode::Markers, PointMode::Grid, PointMode::Density];
-    for render_params in
+    for (mode, shade) in
         modes.into_iter().flat_map(|mode| [Shade::Equalised, Shade::Linear].map(|shade| (mode, shade)))
     {
-        (viewer.map.point_mode, viewer.map.shade) = render_params;
+        viewer.edit_appearance(|appearance| (appearance.point_mode, appearance.shade) = (mode, shade));
         let stats = viewer.look_at([0.5, 0.5], 0.0);
         let picture = viewer.picture();
         let brightest = brightness(&picture)
             .enumerate()
             .filter(|(index, _)| index % 256 > 180)
-            .map(|pixel| pixel.1)
+            .map(|(_, light)| light)
             .fold(0.0, f64::max);
-        assert!(brightest > 0.2 && viewer.survivors(&stats, "a") == 150_001, "{render_params:?} {brightest}");
-        assert_eq!(
-            viewer.map.thinning_notices(&stats).len(),
-            usize::from(render_params.0 == PointMode::Markers)
+        assert!(
+            brightest > 0.2 && viewer.survivors(&stats, "a") == 150_001,
+            "{mode:?} {shade:?} {brightest}"
         );
+        assert_eq!(viewer.engine.thinning_notices(&stats).len(), usize::from(mode == PointMode::Markers));
     }
 }
 
 #[test]
 fn even_data_shows_no_moire_at_fractional_zooms() {
     let mut viewer = viewer(&testing::gpu(), "demo:uniform:4M");
-    (viewer.map.point_mode, viewer.map.shade) = (PointMode::Density, Shade::Linear);
+    viewer.edit_appearance(|appearance| {
+        (appearance.point_mode, appearance.shade) = (PointMode::Density, Shade::Linear);
+    });
     for zoom in [0.0, 0.13, 0.41, 0.77] {
-        viewer.map.camera = mapsieve_geo::Camera::new(DVec2::splat(WORLD / 2.0), zoom);
+        viewer.apply(Edit::SetCamera(super::camera([0.5, 0.5], zoom)));
         viewer.draw_complete(UVec2::splat(100), 0.2).unwrap();
         viewer.verify().unwrap();
         let light: Vec<_> = brightness(&viewer.picture()).collect();
@@ -170,7 +174,7 @@ fn brightness_does_not_jump_between_counters_and_discs() {
     let jump = greatest_jump(&mut viewer, [0.5, 0.5], zooms);
     assert!(jump < 1.05, "{jump}");
     assert_eq!(
-        [1.8, 2.28].map(|zoom| viewer.look_at([0.5, 0.5], zoom).layers[0].1.plotted > 0),
+        [1.8, 2.28].map(|zoom| first_counts(&viewer.look_at([0.5, 0.5], zoom)).plotted > 0),
         [true, false]
     );
 }
@@ -181,7 +185,7 @@ fn tiny_buildings_leave_their_mark_and_grow_into_shapes_without_a_jump() {
     let center = town.shape(0).unwrap().vertices()[0].to_world() / WORLD;
     let mut viewer = viewer(&testing::gpu(), "demo:buildings:20k");
     let stats = viewer.look_at(center.into(), 8.0);
-    assert_eq!(stats.layers[0].1.plotted as usize, town.len());
+    assert_eq!(first_counts(&stats).plotted as usize, town.len());
     // Shapes become dots at whole zooms.
     for zoom in [10.0, 11.0, 12.0, 13.0] {
         let jump = greatest_jump(&mut viewer, center.into(), [zoom - 0.001, zoom + 0.001].into_iter());
@@ -209,6 +213,10 @@ fn neighbours_with_a_long_border_are_simplified_and_show_no_gap() {
         let stats = viewer.look_at([0.5, 0.5], zoom);
         let picture = viewer.picture();
         assert!(picture.pixels.iter().all(|pixel| pixel[3] >= picture.at(0, 0)[3].min(76)), "{zoom}");
-        assert!(viewer.survivors(&stats, "a") >= 1 && stats.layers[0].1.drawn < 8000, "{:?}", stats.layers);
+        assert!(
+            viewer.survivors(&stats, "a") >= 1 && first_counts(&stats).drawn < 8000,
+            "{:?}",
+            stats.layers
+        );
     }
 }

@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use mapsieve_compute::gpu::{Gpu, testing};
+use mapsieve_document::Edit;
 use mapsieve_render::draw::Image;
 use mapsieve_tiles::testing::{
     LINE, Server, feature, folder, id, layer, numbered, pmtiles, point, save, square, tile,
@@ -8,16 +9,17 @@ use mapsieve_tiles::testing::{
 use serde_json::{Value as Json, json};
 
 use super::{viewer, whole_zoom};
-use crate::{StyleFile, Viewer};
+use crate::{Viewer, open_style};
 
 const RED: [u8; 4] = [255, 0, 0, 255];
 const BLUE: [u8; 4] = [0, 0, 255, 255];
 const CLEAR: [u8; 4] = [0; 4];
 
 impl Viewer {
-    fn wear(&mut self, folder: &Path, layers: &Json) {
+    pub(super) fn set_style(&mut self, folder: &Path, layers: &Json) {
         let path = save(folder, "style.json", json!({"version": 8, "layers": layers}).to_string().as_bytes());
-        self.map.set_style(Some(StyleFile::open(&(&path).into(), &[]).unwrap()));
+        let style = open_style(&(&path).into(), &[]).unwrap();
+        self.edit_appearance(|appearance| appearance.choose_style(Some(style)));
     }
 
     /// The middle of the world at zoom 0, where a pixel is 8 units of a tile. It is checked against the CPU.
@@ -34,7 +36,7 @@ fn corner(gpu: &Gpu, layout: &Json, paint: &Json) -> Image {
     let tiles = folder([(id(0, 0, 0), tile(vec![layer("track", vec![bend])]))]);
     let (mut viewer, mut full) = (viewer(gpu, tiles.path()), json!({"line-color": "red", "line-width": 20}));
     paint.as_object().unwrap().iter().for_each(|(name, value)| full[name] = value.clone());
-    viewer.wear(
+    viewer.set_style(
         tiles.path(),
         &json!([{"type": "line", "source-layer": "track", "layout": layout, "paint": full}]),
     );
@@ -87,7 +89,7 @@ fn rules_choose_and_paint_the_features_of_tiles_and_outline_no_cut_edge() {
     for gpu in testing::both_paths() {
         let mut viewer = viewer(&gpu, tiles.path());
         let color = json!(["match", ["get", "number"], 2, "red", "blue"]);
-        viewer.wear(tiles.path(), &json!([
+        viewer.set_style(tiles.path(), &json!([
             {"type": "fill", "source-layer": "zones", "filter": [">", "number", 1], "paint": {"fill-color": color}},
             {"type": "line", "source-layer": "zones", "filter": ["<", "number", 3], "paint": {"line-color": "lime", "line-width": 4}},
             {"type": "fill", "source-layer": "zones", "minzoom": 2},
@@ -104,8 +106,11 @@ fn rules_choose_and_paint_the_features_of_tiles_and_outline_no_cut_edge() {
 fn a_filter_on_the_zoom_is_decided_anew_past_the_last_tiles() {
     let tiles = folder([(id(0, 0, 0), tile(vec![layer("zone", vec![square(0, 4096)])]))]);
     let mut viewer = viewer(&testing::gpu(), tiles.path());
-    viewer.wear(tiles.path(), &json!([{"type": "fill", "source-layer": "zone", "filter": [">=", ["zoom"], 5], "paint": {"fill-color": "red"}}]));
-    let seen = [4.5, 6.0, 1.0].map(|zoom| (viewer.look_at([0.5, 0.5], zoom), viewer.picture().at(9, 9)).1);
+    viewer.set_style(tiles.path(), &json!([{"type": "fill", "source-layer": "zone", "filter": [">=", ["zoom"], 5], "paint": {"fill-color": "red"}}]));
+    let seen = [4.5, 6.0, 1.0].map(|zoom| {
+        viewer.look_at([0.5, 0.5], zoom);
+        viewer.picture().at(9, 9)
+    });
     assert_eq!(seen, [CLEAR, RED, CLEAR]);
 }
 
@@ -121,25 +126,25 @@ fn rules_choose_paint_and_label_the_rows_of_a_file_and_each_counts_once() {
         {"type": "circle", "filter": [">", "size", 10], "paint": {"circle-color": "red", "circle-radius": 2}},
         {"type": "symbol", "filter": ["<", "size", 5], "layout": {"text-field": "{size}", "text-offset": [0, 2]}},
     ]);
-    viewer.wear(scratch.path(), &layers);
+    viewer.set_style(scratch.path(), &layers);
     let picture = viewer.middle();
     let seen =
         [(64, 96), (70, 96), (128, 96), (137, 96), (192, 96), (128, 35)].map(|(x, y)| picture.at(x, y));
     assert_eq!(seen, [RED, CLEAR, RED, BLUE, CLEAR, BLUE]);
     let stats = viewer.look_at([0.5, 0.5], 0.0);
-    assert_eq!((viewer.survivors(&stats, "things"), viewer.map.labels().placed()), (3, 2));
+    assert_eq!((viewer.survivors(&stats, "things"), viewer.engine.labels().placed()), (3, 2));
 
-    viewer.pipeline("things").query.filter = "size <> 4".into();
-    assert_eq!((viewer.middle().at(64, 96), viewer.map.labels().placed()), (CLEAR, 1));
+    viewer.set_filter("things", "size <> 4");
+    assert_eq!((viewer.middle().at(64, 96), viewer.engine.labels().placed()), (CLEAR, 1));
     layers[0]["filter"] = json!(["has", "sise"]);
-    viewer.wear(scratch.path(), &layers);
+    viewer.set_style(scratch.path(), &layers);
     assert!(viewer.middle().at(128, 35) == CLEAR && viewer.notice_text().contains("no field 'sise'"));
 }
 
 #[test]
 fn what_lies_in_several_tiles_has_one_label() {
     let of_tile = |id: mapsieve_geo::TileId| {
-        let [x, y] = [id.x, id.y].map(|own| 4096 - 4096 * own as i32);
+        let [x, y] = [id.x, id.y].map(|index| 4096 - 4096 * index as i32);
         let lake = feature(
             mapsieve_tiles::testing::POLYGON,
             &[&[[x - 600, y - 600], [x + 600, y - 600], [x + 600, y + 600], [x - 600, y + 600]]],
@@ -148,24 +153,24 @@ fn what_lies_in_several_tiles_has_one_label() {
     };
     let tiles = folder(whole_zoom(1).map(of_tile));
     let mut viewer = viewer(&testing::gpu(), tiles.path());
-    viewer.wear(
+    viewer.set_style(
         tiles.path(),
         &json!([{"type": "symbol", "source-layer": "named", "layout": {"text-field": "{number}"}}]),
     );
     viewer.look_at([0.5, 0.5], 1.0);
-    assert!(viewer.map.labels().placed() == 2 && ink(&viewer.picture()) > 25.0);
+    assert!(viewer.engine.labels().placed() == 2 && ink(&viewer.picture()) > 25.0);
 }
 
 #[test]
 fn a_field_labels_any_layer_and_a_wrong_one_is_named() {
     let mut viewer = viewer(&testing::gpu(), "demo:points:50k");
     viewer.look_at([0.52, 0.34], 3.0);
-    viewer.pipeline("points").query.label_by = Some("KIND".into());
+    viewer.edit_query("points", |query| query.label_by = Some("KIND".into()));
     viewer.look_at([0.52, 0.34], 3.0);
-    assert!(viewer.map.labels().placed() > 15);
-    viewer.pipeline("points").query.label_by = Some("knd".into());
+    assert!(viewer.engine.labels().placed() > 15);
+    viewer.edit_query("points", |query| query.label_by = Some("knd".into()));
     viewer.look_at([0.52, 0.34], 3.0);
-    assert!(viewer.map.labels().placed() == 0 && viewer.notice_text().contains("did you mean 'kind'"));
+    assert!(viewer.engine.labels().placed() == 0 && viewer.notice_text().contains("did you mean 'kind'"));
 }
 
 #[test]
@@ -179,7 +184,7 @@ fn a_built_in_style_changes_the_look_but_no_count() {
     let tiles = folder([(id(0, 0, 0), tile(layers))]);
     let mut viewer = viewer(&testing::gpu(), tiles.path());
     let [styled, plain] = [false, true].map(|is_plain| {
-        viewer.map.styling.is_plain = is_plain;
+        viewer.edit_appearance(|appearance| appearance.is_plain = is_plain);
         let (picture, stats) = (viewer.middle(), viewer.look_at([0.5, 0.5], 0.0));
         let counts = ["earth", "pois", "water", "mine"].map(|name| viewer.survivors(&stats, name));
         (counts, [128, 172].map(|x| picture.at(x, 96) != picture.at(250, 150)))
@@ -193,14 +198,14 @@ fn a_style_that_breaks_is_reported_and_the_map_keeps_its_look_until_it_is_mended
     let mut viewer = viewer(&testing::gpu(), tiles.path());
     let layers =
         |color: &str| json!([{"type": "fill", "source-layer": "zone", "paint": {"fill-color": color}}]);
-    viewer.wear(tiles.path(), &layers("red"));
+    viewer.set_style(tiles.path(), &layers("red"));
     let seen = ["bleu", "blue"].map(|color| {
         save(
             tiles.path(),
             "style.json",
             format!("{:#}", json!({"version": 8, "layers": layers(color)})).as_bytes(),
         );
-        viewer.map.reload();
+        viewer.engine.reload();
         (viewer.middle().at(9, 9), viewer.notice_text().contains("style.json: line 5: fill-color"))
     });
     assert_eq!(seen, [(RED, true), (BLUE, false)]);
@@ -224,8 +229,8 @@ fn images_of_every_format_are_drawn_from_every_container_with_stand_ins() {
         let server = Server::start(move |request| {
             on_offer
                 .iter()
-                .find(|own| request.path == format!("/{}", own.0))
-                .map_or((404, vec![], vec![]), |own| (200, vec![], own.1.clone()))
+                .find(|(id, _)| request.path == format!("/{id}"))
+                .map_or((404, vec![], vec![]), |(_, bytes)| (200, vec![], bytes.clone()))
         });
         let scratch = tempfile::tempdir().unwrap();
         for source in [
@@ -235,7 +240,7 @@ fn images_of_every_format_are_drawn_from_every_container_with_stand_ins() {
         ] {
             let picture = viewer(&testing::gpu(), &source).middle();
             let seen = [(60, 150), (200, 40), (128, 96), (255, 191)]
-                .map(|(x, y)| picture.at(x, y).map(|own| own / 128 * 255));
+                .map(|(x, y)| picture.at(x, y).map(|channel| channel / 128 * 255));
             assert_eq!(
                 seen,
                 [RED, BLUE, [0, 255, 0, 255], [0, 255, 0, 255]],
@@ -252,22 +257,23 @@ fn zooming_far_out_shows_the_tiles_at_hand_while_others_load() {
     let gate = std::sync::Arc::new(parking_lot::RwLock::new(()));
     let held = gate.clone();
     let server = Server::start(move |_| {
-        (drop(held.read()), (200, vec![], tile(vec![layer("zone", vec![square(0, 4096)])]))).1
+        drop(held.read());
+        (200, vec![], tile(vec![layer("zone", vec![square(0, 4096)])]))
     });
     let mut viewer = viewer(&testing::gpu(), server.template());
     viewer.look_at([0.3, 0.3], 8.0);
     let _closed = gate.write();
-    viewer.map.camera.zoom = 5.5;
+    viewer.apply(Edit::SetCamera(super::camera([0.3, 0.3], 5.5)));
     viewer.glance();
-    assert!(viewer.map.is_fetching() && viewer.picture().at(128, 96)[3] > 0);
+    assert!(viewer.engine.is_fetching() && viewer.picture().at(128, 96)[3] > 0);
 }
 
 #[test]
-fn a_style_that_is_read_again_unchanged_stays_the_one_that_tiles_wear() {
+fn a_style_that_is_read_again_unchanged_stays_the_same_style() {
     let tiles = folder([(id(0, 0, 0), tile(vec![layer("land", vec![square(0, 4096)])]))]);
     let mut viewer = viewer(&testing::gpu(), tiles.path());
-    viewer.wear(tiles.path(), &json!([{"type": "fill", "source-layer": "land"}]));
-    let worn = viewer.map.styling.custom().cloned();
-    viewer.map.reload();
-    assert!(worn.is_some() && viewer.map.styling.custom() == worn.as_ref());
+    viewer.set_style(tiles.path(), &json!([{"type": "fill", "source-layer": "land"}]));
+    let before = viewer.engine.styling.custom().cloned();
+    viewer.engine.reload();
+    assert!(before.is_some() && viewer.engine.styling.custom() == before.as_ref());
 }

@@ -1,5 +1,6 @@
 use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::testing;
+use mapsieve_document::Edit;
 use mapsieve_formats::demo::Demo;
 use mapsieve_geo::{Camera, WORLD};
 use mapsieve_render::draw::Frame;
@@ -7,7 +8,7 @@ use mapsieve_render::passes::points::{PointView, Rebuild, reference};
 use mapsieve_style::PointMode;
 use mapsieve_tiles::testing::{LINE, feature, folder, id, layer, point, tile};
 
-use super::{SIZE, town, viewer, whole_zoom};
+use super::{SIZE, first_counts, town, viewer, whole_zoom};
 
 #[test]
 fn lists_equal_the_cpus_on_random_views_across_pages() {
@@ -21,14 +22,14 @@ fn lists_equal_the_cpus_on_random_views_across_pages() {
         let mut survivors = 0;
         for round in 0..16 {
             if round == 12 {
-                viewer.pipeline("paths").query.filter = "number % 3 > 0".into();
+                viewer.set_filter("paths", "number % 3 > 0");
             }
             let stats = viewer.look_at([random.f64(), random.f64()], random.f64() * 3.5);
             viewer.verify().unwrap();
             assert_eq!(viewer.notice_text(), "");
             survivors += viewer.survivors(&stats, "paths");
         }
-        assert!(survivors > 200 && viewer.map.store.pages().len() > 2);
+        assert!(survivors > 200 && viewer.engine.store.pages().len() > 2);
     }
 }
 
@@ -42,7 +43,7 @@ fn features_count_once_across_buffers_parts_and_world_copies() {
     let right = tile(vec![layer("dots", vec![point(-6, 4000), point(0, 4050)])]);
     let folder = folder([(id(1, 0, 0), left), (id(1, 1, 0), right)]);
     let mut viewer = viewer(&testing::gpu(), folder.path());
-    viewer.map.camera = Camera::new(DVec2::splat(WORLD / 2.0), 0.0);
+    viewer.apply(Edit::SetCamera(Camera::new(DVec2::splat(WORLD / 2.0), 0.0)));
     let stats = viewer.draw_complete(UVec2::new(1400, 64), 1.0).unwrap();
     assert_eq!([viewer.survivors(&stats, "dots"), viewer.survivors(&stats, "long")], [2, 1]);
     let picture = viewer.picture();
@@ -55,22 +56,25 @@ fn features_count_once_across_buffers_parts_and_world_copies() {
 #[test]
 fn points_in_view_equal_a_count_in_degrees_across_the_antimeridian() {
     let mut viewer = viewer(&testing::gpu(), "demo:points:200k");
-    viewer.map.point_mode = PointMode::Density;
-    viewer.map.camera = Camera::fitting("112.5,-45,-67.5,45".parse().unwrap(), DVec2::new(256.0, 1000.0));
+    viewer.set_point_mode(PointMode::Density);
+    viewer.apply(Edit::SetCamera(Camera::fitting(
+        "112.5,-45,-67.5,45".parse().unwrap(),
+        DVec2::new(256.0, 1000.0),
+    )));
     let stats = viewer.draw_complete(UVec2::new(256, 1000), 1.0).unwrap();
     let longitudes =
         Demo::points(200_000).shuffled().into_iter().map(|at| f64::from(at[0]) / WORLD * 360.0 - 180.0);
     let expected = longitudes.filter(|lon| !(-67.5..112.5).contains(lon)).count() as u32;
-    assert_eq!([stats.layers[0].1.survivors, stats.layers[0].1.plotted], [expected; 2]);
+    assert_eq!([first_counts(&stats).survivors, first_counts(&stats).plotted], [expected; 2]);
 }
 
 #[test]
 fn the_gpu_turns_from_density_to_markers_as_the_crowd_thins() {
     let mut viewer = viewer(&testing::gpu(), "demo:points:100k");
     for (zoom, crowded) in [(0.0, true), (6.0, false)] {
-        let layer_counts = viewer.look_at([0.5065, 0.344], zoom).layers[0].1;
+        let counts = first_counts(&viewer.look_at([0.5065, 0.344], zoom));
         viewer.verify().unwrap();
-        assert_eq!((layer_counts.plotted > 0, layer_counts.drawn > 0), (crowded, !crowded));
+        assert_eq!((counts.plotted > 0, counts.drawn > 0), (crowded, !crowded));
         assert!(viewer.picture().pixels.iter().filter(|pixel| pixel[3] > 0).count() > 50);
     }
 }
@@ -104,7 +108,7 @@ fn a_steady_frame_allocates_nothing_and_needs_no_timestamps() {
     let used = gpu.used_bytes();
     let stats = viewer.look_at([0.51, 0.5], 0.1);
     assert_eq!(gpu.used_bytes(), used);
-    assert!(stats.timings.passes.len() == 6 && stats.timings.passes.iter().all(|pass| pass.1.is_none()));
+    assert!(stats.timings.passes.len() == 6 && stats.timings.passes.iter().all(|(_, time)| time.is_none()));
     assert!(viewer.survivors(&stats, "trees") > 0);
 }
 
@@ -115,7 +119,8 @@ fn a_frame_culls_with_one_view_and_draws_a_part_of_another() {
     let mut viewer = viewer(&testing::gpu(), folder.path());
     viewer.look_at([0.5, 0.5], 0.0);
     let part = [UVec2::new(120, 90), UVec2::new(120, 12)];
-    let frame = Frame { cull: viewer.map.view(SIZE / 4, 1.0), part, ..viewer.map.view(SIZE, 1.0).into() };
+    let frame =
+        Frame { cull: viewer.engine.view(SIZE / 4, 1.0), part, ..viewer.engine.view(SIZE, 1.0).into() };
     let mut encoder = viewer.gpu.encoder();
     viewer.encode(&mut encoder, frame).unwrap();
     viewer.gpu.finish(encoder).unwrap();
@@ -130,14 +135,14 @@ fn moving_points_are_indexed_anew_in_each_frame() {
         let mut viewer = viewer(&gpu, "demo:moving:9000");
         viewer.look_at([0.72, 0.44], 3.0);
         let still = viewer.picture();
-        let view = viewer.map.view(SIZE, 1.0);
+        let view = viewer.engine.view(SIZE, 1.0);
         let mut encoder = gpu.encoder();
         viewer.encode(&mut encoder, Frame { seconds: 2.5, ..view.into() }).unwrap();
         gpu.finish(encoder).unwrap();
         viewer.verify().unwrap();
         let window = PointView::covering(view, 4).unwrap();
         let expected = reference::surviving(&window, &reference::moved(&homes, Rebuild::ticks(2.5)));
-        assert_eq!(viewer.drain().unwrap()[0].layers[0].1.survivors as usize, expected.len());
+        assert_eq!(first_counts(&viewer.drain().unwrap()[0]).survivors as usize, expected.len());
         assert!(expected.len() > 100 && viewer.picture() != still);
     }
 }
