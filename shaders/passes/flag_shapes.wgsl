@@ -89,10 +89,10 @@ fn flag_chunk(entry: u32, lane: Lane) {
     }
     if local_index == 0u {
         counts[chunk] = total & 0xffffu;
-        atomicAdd(&frame_counts[window.layer_counts + SURVIVORS], total >> 16u);
-        atomicAdd(&frame_counts[window.layer_counts + FILTERED], atomicLoad(&filtered));
-        atomicAdd(&frame_counts[window.layer_counts + CHUNKS], 1u);
-        atomicAdd(&frame_counts[window.layer_counts + TESTED], select(item.count, 0u, inside));
+        atomicAdd(&frame_counts[window.counts_offset + SURVIVORS], total >> 16u);
+        atomicAdd(&frame_counts[window.counts_offset + FILTERED], atomicLoad(&filtered));
+        atomicAdd(&frame_counts[window.counts_offset + CHUNKS], 1u);
+        atomicAdd(&frame_counts[window.counts_offset + TESTED], select(item.count, 0u, inside));
     }
 }
 

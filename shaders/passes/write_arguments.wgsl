@@ -23,7 +23,7 @@ fn main(@builtin(local_invocation_index) lane: u32) {
         let start = min(places.x, settings.capacity);
         let count = min(places.y, settings.capacity) - start;
         draws[index] = DrawArguments(count * range.vertices, 1u, start * range.vertices, 0u);
-        atomicAdd(&frame_counts[range.layer_counts + DRAWN], count);
+        atomicAdd(&frame_counts[range.counts_offset + DRAWN], count);
     }
     if lane == 0u {
         kept.count = 0u;

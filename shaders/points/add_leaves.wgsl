@@ -124,7 +124,7 @@ fn main(@builtin(global_invocation_id) lane: vec3u, @builtin(num_workgroups) gro
         let counter = counter_of(chunk.low);
         if (entry & INSIDE) == 0u {
             // A straddling chunk that has not come in yet. Its leaves stand in, and have not been counted.
-            atomicAdd(&frame_counts[view.layer_counts + SURVIVORS], add_share(chunk, index, lane.x % TEAM));
+            atomicAdd(&frame_counts[view.counts_offset + SURVIVORS], add_share(chunk, index, lane.x % TEAM));
         } else if SINK_HAS_STYLES || any(chunk.high - chunk.low >= vec2u(view.pixel_units)) || counter != counter_of(chunk.high) {
             add_share(chunk, index, lane.x % TEAM);
         } else if lane.x % TEAM == 0u {

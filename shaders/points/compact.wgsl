@@ -66,7 +66,7 @@ fn compact_whole(chunk: u32, start: u32, count: u32, local_index: u32) {
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, lane: Lane) {
-    if frame_counts[settings.layer_counts + SURVIVORS] > settings.marker_limit || settings.cpu_counts != 0u {
+    if frame_counts[settings.counts_offset + SURVIVORS] > settings.marker_limit || settings.cpu_counts != 0u {
         return;
     }
     for (var place = group.x; place < listed.read + listed.summed; place += groups.x) {

@@ -52,8 +52,8 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     }
     if lane_index(lane) == 0u && (places.total | survivors) > 0u {
         first_places = vec2u(atomicAdd(&listed.read, places.total & 0xffffu), atomicAdd(&listed.summed, places.total >> 16u));
-        atomicAdd(&frame_counts[settings.layer_counts + SURVIVORS], survivors);
-        atomicAdd(&frame_counts[settings.layer_counts + FILTERED], filtered);
+        atomicAdd(&frame_counts[settings.counts_offset + SURVIVORS], survivors);
+        atomicAdd(&frame_counts[settings.counts_offset + FILTERED], filtered);
     }
     workgroupBarrier();
     if list == 1u {

@@ -4,7 +4,7 @@
 //import shared/chunk_list
 //import shared/work
 
-@group(0) @binding(0) var<uniform> cull_pass: PointSettings;
+@group(0) @binding(0) var<uniform> settings: PointSettings;
 @group(0) @binding(1) var<uniform> page: PointPage;
 @group(0) @binding(2) var<storage> listed: ChunkList;
 @group(0) @binding(3) var<storage> table: array<ChunkEntry>;
@@ -15,11 +15,11 @@
 @group(0) @binding(8) var<storage, read_write> frame_counts: array<atomic<u32>>;
 
 fn is_in_view(position: u32) -> u32 {
-    return u32(all(positions[position] - cull_pass.origin <= cull_pass.span));
+    return u32(all(positions[position] - settings.origin <= settings.span));
 }
 
 fn mask_word(chunk: u32, word: u32) -> u32 {
-    if cull_pass.masked == 0u {
+    if settings.masked == 0u {
         return 0xffffffffu;
     }
     return mask[chunk * MASK_WORDS + word];
@@ -60,10 +60,10 @@ fn flag_chunk(place: u32, chunk: u32, first: u32, lane: Lane) {
     if lane_index(lane) == 0u {
         let count = total & 0xffffu;
         counts[chunk] = count;
-        atomicAdd(&frame_counts[cull_pass.layer_counts + SURVIVORS], count);
-        atomicAdd(&frame_counts[cull_pass.layer_counts + TESTED], table[chunk].count);
+        atomicAdd(&frame_counts[settings.counts_offset + SURVIVORS], count);
+        atomicAdd(&frame_counts[settings.counts_offset + TESTED], table[chunk].count);
         if total >> 16u > count {
-            atomicAdd(&frame_counts[cull_pass.layer_counts + FILTERED], (total >> 16u) - count);
+            atomicAdd(&frame_counts[settings.counts_offset + FILTERED], (total >> 16u) - count);
         }
     }
 }

@@ -44,8 +44,8 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
         atomicAdd(&histogram[local_index], found);
     }
     if local_index == 0u && total > 0u {
-        atomicAdd(&frame_counts[view.layer_counts + PLOTTED], total);
-        atomicMax(&frame_counts[view.layer_counts + PEAK], atomicLoad(&group_peak));
+        atomicAdd(&frame_counts[view.counts_offset + PLOTTED], total);
+        atomicMax(&frame_counts[view.counts_offset + PEAK], atomicLoad(&group_peak));
         atomicMax(&histogram[CLASSES], atomicLoad(&group_peak));
     }
 }

@@ -22,7 +22,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     if index == 0u {
         cull_result.discs.vertices = 6u * count;
         cull_result.shade.vertices = 0u;
-        frame_counts[view.layer_counts + DRAWN] = count;
+        frame_counts[view.counts_offset + DRAWN] = count;
     }
     if index < count {
         let cell = occupied[index];

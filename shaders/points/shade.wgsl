@@ -69,7 +69,7 @@ fn shade_cell(place: vec2f) -> vec4f {
 // As points thin out, each spreads to its neighbours and takes the plain colour, until it is the disc that follows.
 fn shade_pixel(pixel: vec2i) -> vec4f {
     let center_count = count_at(pixel);
-    let radius = marker_radius(frame_counts[view.layer_counts + SURVIVORS]);
+    let radius = marker_radius(frame_counts[view.counts_offset + SURVIVORS]);
     var clear = 1.0 - select(0.0, view.color.a, center_count > 0u);
     // The counter that gives the colour: its own, or else a neighbour's.
     var color_source = pixel;

@@ -11,13 +11,13 @@
 
 @compute @workgroup_size(1)
 fn main() {
-    let survivors = frame_counts[settings.layer_counts + SURVIVORS];
+    let survivors = frame_counts[settings.counts_offset + SURVIVORS];
     let crowded = u32(survivors > settings.marker_limit || settings.cpu_counts != 0u);
     let discs = survivors * (1u - crowded);
     cull_result = PointCullResult(DrawArguments(6u * discs, settings.copies, 0u, 0u), DrawArguments(3u * crowded, 1u, 0u, 0u), listed.read * crowded, listed.summed * crowded, discs);
-    frame_counts[settings.layer_counts + DRAWN] = discs;
-    frame_counts[settings.layer_counts + CHUNKS] = listed.read + listed.summed;
-    frame_counts[settings.layer_counts + SUMMED] = cull_result.summed;
+    frame_counts[settings.counts_offset + DRAWN] = discs;
+    frame_counts[settings.counts_offset + CHUNKS] = listed.read + listed.summed;
+    frame_counts[settings.counts_offset + SUMMED] = cull_result.summed;
     // The counter of atomic compaction. A scan leaves 0 there anyway.
     offsets[0] = 0u;
     listed.read = 0u;

@@ -23,7 +23,7 @@ fn vertex(@builtin(vertex_index) index: u32) -> Fill {
 }
 
 fn owns_sample(fill: Fill, offset: vec2f) -> u32 {
-    return u32(owns(fill.clip, fill.cells, fill.cell_pixels, fill.position.xy + offset / 8.0));
+    return u32(contains(fill.clip, fill.cells, fill.cell_pixels, fill.position.xy + offset / 8.0));
 }
 
 @fragment

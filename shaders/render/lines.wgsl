@@ -129,7 +129,7 @@ fn fragment(segment: Segment) -> @location(0) vec4f {
         coverage = shaped_coverage(segment, nearest);
     }
     let window = segment.window_and_params.x;
-    if coverage == 0.0 || earlier_paints || later_paints || !owns(windows[window].clip, windows[window].cells, windows[window].cell_pixels, pixel) {
+    if coverage == 0.0 || earlier_paints || later_paints || !contains(windows[window].clip, windows[window].cells, windows[window].cell_pixels, pixel) {
         discard;
     }
     return segment.color * coverage;

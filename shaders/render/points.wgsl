@@ -11,7 +11,7 @@
 fn vertex(@builtin(vertex_index) index: u32, @builtin(instance_index) copy: u32) -> Disc {
     let marker = markers[index / 6u];
     let center = vec2f(marker.x + f32(copy) * view.transform.world_pixels, marker.y);
-    let radius = max(marker_radius(frame_counts[view.layer_counts + SURVIVORS]) * size_factor_of(marker.paint), min(view.radius, 1.0));
+    let radius = max(marker_radius(frame_counts[view.counts_offset + SURVIVORS]) * size_factor_of(marker.paint), min(view.radius, 1.0));
     return disc_vertex(index, center, radius, view.edge_width, painted_color(marker.paint, view.color, view.coloring), view.transform);
 }
 

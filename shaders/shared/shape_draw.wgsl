@@ -28,7 +28,7 @@ fn resolve_paint(survivor: u32, window: u32) -> ResolvedPaint {
 }
 
 // Whether a tile may paint at `pixel`: in its clip box or, for a stand-in, in one of its cells.
-fn owns(clip: vec4f, cells: vec2u, cell_pixels: f32, pixel: vec2f) -> bool {
+fn contains(clip: vec4f, cells: vec2u, cell_pixels: f32, pixel: vec2f) -> bool {
     if cell_pixels == 0.0 {
         return all(pixel >= clip.xy) && all(pixel < clip.zw);
     }

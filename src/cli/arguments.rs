@@ -1,20 +1,23 @@
 //! Options that several commands share.
 
-use std::ffi::{OsString};
-use std::path::{PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 
-use glam::{UVec2};
-use mapsieve_compute::gpu::{GpuOptions};
-use mapsieve_core::{Error};
-use mapsieve_document::{Appearance, CameraSetting, Document, Encoding, Framing, LayerQuery, Ramp, Role, Scale, SourceEntry, StyleFile, Timeline};
-use mapsieve_engine::{Viewer};
-use mapsieve_filter::{Filter};
+use glam::UVec2;
+use mapsieve_compute::gpu::GpuOptions;
+use mapsieve_core::Error;
+use mapsieve_document::{
+    Appearance, CameraSetting, Document, Encoding, Framing, LayerQuery, Ramp, Role, Scale, SourceEntry,
+    StyleFile, Timeline,
+};
+use mapsieve_engine::Viewer;
+use mapsieve_filter::Filter;
 use mapsieve_geo::{Bounds, Camera, LonLat, MAX_ZOOM};
 use mapsieve_io::{SourceName, SourceOptions};
-use mapsieve_render::passes::{Cull};
+use mapsieve_render::passes::Cull;
 use mapsieve_style::{Color, PointMode, Shade, Theme};
 
-use super::sources::{SourceArguments};
+use super::sources::SourceArguments;
 
 /// Logical pixels from which a marker outside the picture can still show.
 const MARKER_MARGIN: f64 = 8.0;
@@ -65,7 +68,7 @@ fn parse_trace(text: &str) -> Result<PathBuf, Error> {
 impl GpuArguments {
     pub fn options(&self) -> GpuOptions {
         let mut options = GpuOptions::default();
-        options.adapter = self.adapter.clone();
+        options.adapter.clone_from(&self.adapter);
         options.budget = self.gpu_budget;
         options.portable = self.portable;
         options.verify = self.verify;
@@ -201,7 +204,8 @@ impl ViewArguments {
     pub fn set_up(&self) -> Result<impl Fn(&mut Viewer), Error> {
         let document = self.document()?;
         Ok(move |viewer: &mut Viewer| {
-            (viewer.engine.debug.strategy.cull, viewer.engine.debug.tile_zoom) = (self.gpu.cull, self.tile_zoom);
+            (viewer.engine.debug.strategy.cull, viewer.engine.debug.tile_zoom) =
+                (self.gpu.cull, self.tile_zoom);
             if let Some(folder) = &self.debug.shaders {
                 viewer.engine.follow_shaders(folder);
             }
@@ -211,7 +215,8 @@ impl ViewArguments {
 
     /// The map that the arguments describe. They override a project's settings.
     fn document(&self) -> Result<Document, Error> {
-        let (project, mut sources) = (self.source.project(&self.sources)?, self.source.sources(&self.sources, &[])?);
+        let (project, mut sources) =
+            (self.source.project(&self.sources)?, self.source.sources(&self.sources, &[])?);
         let (is_project, mut document) = (project.is_some(), project.unwrap_or_default());
         let style = open_style(self.style.as_ref(), &self.source)?;
         let has_basemap = self.basemap.as_ref().is_some_and(|name| !name.eq_ignore_ascii_case("none"));
@@ -221,12 +226,18 @@ impl ViewArguments {
             for source in &mut sources {
                 source.options.layers = self.source.options().layers;
             }
-            (framing.center, framing.zoom) = (file.style.center.map(|[lon, lat]| LonLat { lon, lat }), file.style.zoom);
+            (framing.center, framing.zoom) =
+                (file.style.center.map(|[lon, lat]| LonLat { lon, lat }), file.style.zoom);
         }
-        let has_data = !self.sources.is_empty() || matches!(style, Some(Some(_))) && (has_basemap || !sources.is_empty());
+        let has_data = !self.sources.is_empty()
+            || matches!(style, Some(Some(_))) && (has_basemap || !sources.is_empty());
         document.camera = CameraSetting::fit(match self.bbox {
             Some(bbox) => Framing::around(bbox),
-            None => Framing { center: self.center.or(framing.center), zoom: self.zoom.or(framing.zoom), bbox: None },
+            None => Framing {
+                center: self.center.or(framing.center),
+                zoom: self.zoom.or(framing.zoom),
+                bbox: None,
+            },
         });
         if let Some(style) = style {
             document.appearance.choose_style(style);
@@ -260,7 +271,9 @@ impl ViewArguments {
         document.sources.retain(|source| source.role == Role::Data || self.basemap.is_none());
         let options = SourceOptions { headers: self.source.options().headers, ..Default::default() };
         document.add_source(match &self.basemap {
-            Some(name) if !name.eq_ignore_ascii_case("none") => SourceEntry::new(name.into(), options, Role::Basemap),
+            Some(name) if !name.eq_ignore_ascii_case("none") => {
+                SourceEntry::new(name.into(), options, Role::Basemap)
+            }
             None if !has_data => SourceEntry::new(SourceName::World, self.source.options(), Role::Data),
             None if !is_project => SourceEntry::new(SourceName::World, options, Role::DefaultBasemap),
             _ => return,

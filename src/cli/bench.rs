@@ -147,7 +147,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         match measured.check {
             Check::Failed => wrong.push(name),
             Check::Skipped | Check::Empty => {
-                warn(&format!("{name}: its output could not be checked against the CPU's"))
+                warn(&format!("{name}: its output could not be checked against the CPU's"));
             }
             Check::Passed => {}
         }

@@ -1,19 +1,19 @@
 //! `mapsieve info`.
 
-use std::ffi::{OsString};
+use std::ffi::OsString;
 
-use mapsieve_core::{Error, Result};
 use mapsieve_core::text::{counted, printable};
-use mapsieve_document::{SourceEntry};
-use mapsieve_export::{project};
-use mapsieve_formats::attributes::{free_name};
+use mapsieve_core::{Error, Result};
+use mapsieve_document::SourceEntry;
+use mapsieve_export::project;
+use mapsieve_formats::attributes::unique_name;
 use mapsieve_geo::{Bounds, TileId};
 use mapsieve_sources::summary::{Scope, Summary, summarize};
-use serde_json::{json};
+use serde_json::json;
 
-use super::{tile_info};
 use super::output::{note, print, warn, with_progress};
-use super::sources::{SourceArguments};
+use super::sources::SourceArguments;
+use super::tile_info;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -47,23 +47,28 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.tiles || arguments.tile.is_some() {
         let SourceEntry { name, options, .. } = arguments.source.one_source(&arguments.names, &[])?;
         let scope = Scope { zoom: arguments.zoom, bbox: arguments.bbox };
-        let outcome = mapsieve_sources::open(&name, &options).and_then(|source| match (source, arguments.tile) {
-            (mapsieve_sources::Source::Tiles(tiles), Some(id)) => {
-                tile_info::open(&*tiles, &options, id, arguments.json)
-            }
-            (mapsieve_sources::Source::Tiles(tiles), None) => tile_info::list(&*tiles, &options, scope, arguments.json),
-            _ => Err(Error::usage("it is no tile set; leave --tiles and --tile out")),
-        });
+        let outcome =
+            mapsieve_sources::open(&name, &options).and_then(|source| match (source, arguments.tile) {
+                (mapsieve_sources::Source::Tiles(tiles), Some(id)) => {
+                    tile_info::open(&*tiles, &options, id, arguments.json)
+                }
+                (mapsieve_sources::Source::Tiles(tiles), None) => {
+                    tile_info::list(&*tiles, &options, scope, arguments.json)
+                }
+                _ => Err(Error::usage("it is no tile set; leave --tiles and --tile out")),
+            });
         return outcome.map_err(|error| error.about(name));
     }
     let sources = arguments.source.data(&arguments.names, &[])?;
-    let is_project =
-        arguments.names.iter().any(|name| project::path_of(&name.into()).is_some());
+    let is_project = arguments.names.iter().any(|name| project::path_of(&name.into()).is_some());
     let mut summary = Summary { format: "project", ..Default::default() };
     for source in sources {
         match describe(arguments, source) {
-            Ok(part) if is_project => { for (name, layer) in part.layers {
-                    summary.layers.insert(free_name(&name, |name| summary.layers.contains_key(name)), layer);
+            Ok(part) if is_project => {
+                for (name, layer) in part.layers {
+                    summary
+                        .layers
+                        .insert(unique_name(&name, |name| summary.layers.contains_key(name)), layer);
                 }
             }
             Err(error) if is_project => warn(&error.to_string()),
@@ -87,8 +92,7 @@ fn describe(arguments: &Arguments, SourceEntry { name, mut options, .. }: Source
         )));
     }
     for (layer, about) in &summary.layers {
-        let subject =
-            if summary.layers.len() > 1 { format!("{name}: {layer}") } else { name.to_string() };
+        let subject = if summary.layers.len() > 1 { format!("{name}: {layer}") } else { name.to_string() };
         for text in &about.notes {
             note(&format!("{subject}: {text}"));
         }

@@ -15,13 +15,13 @@ mod sources;
 mod tile_info;
 mod tour;
 
-use std::process::{ExitCode};
+use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use mapsieve_core::text::printable;
 use mapsieve_core::{ErrorKind, Result};
-use mapsieve_core::text::{printable};
 
-use self::arguments::{ViewArguments};
+use self::arguments::ViewArguments;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -81,10 +81,10 @@ enum Command {
 #[must_use]
 pub fn run() -> ExitCode {
     let line = CommandLine::parse();
-logging::start();
-if !matches!(line.command, Some(Command::Info(_) | Command::Soak(_) | Command::Completions { .. })) {
-    clean_up_on_interrupt();
-}
+    logging::start();
+    if !matches!(line.command, Some(Command::Info(_) | Command::Soak(_) | Command::Completions { .. })) {
+        clean_up_on_interrupt();
+    }
     let outcome = match line.command {
         None => open_window(&line.view, line.present),
         Some(Command::Tour(arguments)) => tour::run(&arguments),

@@ -1,13 +1,13 @@
 //! Results to standard output and to files, warnings to standard error.
 
 use std::io::{ErrorKind, Write};
-use std::sync::atomic::{Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::{Duration};
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use mapsieve_core::text::printable;
 use mapsieve_core::{Error, Progress, Result};
-use mapsieve_core::text::{printable};
 
 /// A reader that has seen enough, such as `head`, is no failure.
 pub fn print(line: impl std::fmt::Display) -> Result<()> {

@@ -1,13 +1,13 @@
 //! `mapsieve pack`.
 
-use std::path::{PathBuf};
+use std::path::PathBuf;
 
-use glam::{UVec2};
+use glam::UVec2;
 use mapsieve_core::{Error, Result};
-use mapsieve_export::{project};
+use mapsieve_export::project;
 use mapsieve_io::{Header, SourceName};
 
-use super::arguments::{parse_size};
+use super::arguments::parse_size;
 use super::output::{note, with_progress};
 
 #[derive(clap::Args)]

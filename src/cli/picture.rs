@@ -1,13 +1,13 @@
 //! What `render` and `tour` share: the options of a picture, and a map without a window.
 
-use glam::{UVec2};
-use mapsieve_compute::gpu::{Gpu};
+use glam::UVec2;
+use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Error, Result};
 use mapsieve_document::{Decorations, Edit};
 use mapsieve_engine::{Notice, Severity, Viewer};
-use mapsieve_export::picture::{Poster};
+use mapsieve_export::picture::Poster;
 
-use super::arguments::{ViewArguments};
+use super::arguments::ViewArguments;
 use super::output::{note, warn};
 
 const MAX_PHYSICAL_SIDE: u32 = 65_536;
@@ -49,7 +49,8 @@ impl PictureArguments {
             has_legend: self.legend,
             has_scale_bar: self.scale_bar,
             has_credits: self.attribution,
-            ..Default::default() }));
+            ..Default::default()
+        }));
         Ok((viewer, Poster { size, scale, part_side: self.part_size }))
     }
 }

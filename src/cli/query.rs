@@ -1,25 +1,25 @@
 //! `mapsieve query`.
 
-use std::ffi::{OsString};
-use std::path::{PathBuf};
-use std::sync::{Arc};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use arrow_array::{Float64Array};
-use arrow_schema::{DataType};
+use arrow_array::Float64Array;
+use arrow_schema::DataType;
 use mapsieve_analysis::{AreaAggregator, RowFilter};
 use mapsieve_core::{Error, Result};
 use mapsieve_document::{LayerQuery, SourceEntry};
-use mapsieve_formats::{Rows};
-use mapsieve_formats::attributes::{with_field};
-use mapsieve_formats::write::{Writer};
+use mapsieve_formats::Rows;
+use mapsieve_formats::attributes::with_field;
+use mapsieve_formats::write::Writer;
 use mapsieve_geo::{Bounds, LonLat};
-use mapsieve_io::{SourceOptions};
+use mapsieve_io::SourceOptions;
 use mapsieve_query::{Polygons, QueryKind, QuerySource, answer};
-use rayon::prelude::{*};
+use rayon::prelude::*;
 
-use super::arguments::{GpuArguments};
+use super::arguments::GpuArguments;
 use super::output::{note, print, warn, with_progress};
-use super::sources::{SourceArguments};
+use super::sources::SourceArguments;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("result").required(true))]
@@ -76,7 +76,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut source = open(&entry, arguments.filter.as_deref(), arguments.bbox, "--layer")?;
     if let Some(within) = &arguments.within {
         let (polygons, _) = polygons(arguments, within, false)?;
-source.filter.regions.push(polygons.region());
+        source.filter.regions.push(polygons.region());
     }
     let count = match &arguments.by {
         Some(areas) => count_by(arguments, &entry, source, areas)?,
@@ -89,7 +89,9 @@ source.filter.regions.push(polygons.region());
 fn open(
     SourceEntry { name, options, layers, .. }: &SourceEntry,
     filter: Option<&str>,
-    bbox: Option<Bounds>, layer_flag: &str) -> Result<QuerySource> {
+    bbox: Option<Bounds>,
+    layer_flag: &str,
+) -> Result<QuerySource> {
     let attempt = || {
         let options = SourceOptions { bbox: bbox.or(options.bbox), ..options.clone() };
         let mut source = QuerySource::open(mapsieve_sources::open(name, &options)?, &options, layer_flag)?;
@@ -103,8 +105,7 @@ fn open(
         let settings = layers.get(source.layer()).cloned().unwrap_or_default();
         // Finding the fields may take a pass through the file.
         if filter.is_some() || settings.query != LayerQuery::default() {
-            source.filter =
-                RowFilter::new(&settings.query, filter.unwrap_or_default(), &*source.schema()?)?;
+            source.filter = RowFilter::new(&settings.query, filter.unwrap_or_default(), &*source.schema()?)?;
         }
         (source.filter.hides_origin, source.filter.loaded) =
             (settings.hide_origin, options.bbox.filter(|_| bbox.is_none()));
@@ -114,7 +115,7 @@ fn open(
 }
 
 fn polygons(arguments: &Arguments, name: &OsString, with_fields: bool) -> Result<(Polygons, QuerySource)> {
-        let entry = arguments.source.other_source(name, arguments.area_layer.as_slice())?;
+    let entry = arguments.source.other_source(name, arguments.area_layer.as_slice())?;
     let mut source = open(&entry, None, None, "--area-layer")?;
     source.columns = (!with_fields).then(Vec::new);
     let read = with_progress(&entry.name.title(), |progress| Polygons::read(&source, progress));
@@ -124,7 +125,8 @@ fn polygons(arguments: &Arguments, name: &OsString, with_fields: bool) -> Result
 }
 
 fn ask(arguments: &Arguments, entry: &SourceEntry, source: &QuerySource, emit: &mut Emit<'_>) -> Result<()> {
-    let nearest = arguments.nearest.map(|center| QueryKind::Nearest(center, arguments.k.unwrap_or(1)));
+    let nearest =
+        arguments.nearest.map(|center| QueryKind::Nearest { center, count: arguments.k.unwrap_or(1) });
     let kind = nearest.or(arguments.bbox.map(QueryKind::Within)).unwrap_or(QueryKind::Everything);
     let report = with_progress(&entry.name.title(), |progress| {
         answer(source, kind, &arguments.gpu.options(), progress, emit)
@@ -137,8 +139,11 @@ fn list(arguments: &Arguments, entry: &SourceEntry, mut source: QuerySource) -> 
     let mut output = None;
     if let Some(path) = &arguments.output {
         let fields = source.schema()?;
-        let schema =
-            if arguments.nearest.is_some() { with_field(&fields, "distance_m", DataType::Float64) } else { fields };
+        let schema = if arguments.nearest.is_some() {
+            with_field(&fields, "distance_m", DataType::Float64)
+        } else {
+            fields
+        };
         output = Some((Writer::create(path, schema.clone())?, schema));
     } else {
         source.columns = Some(Vec::new());

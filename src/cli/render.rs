@@ -1,17 +1,17 @@
 //! `mapsieve render`.
 
-use std::io::{Write};
-use std::path::{PathBuf};
-use std::sync::atomic::Ordering::{Relaxed};
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
 
 use mapsieve_core::{Error, Result};
-use mapsieve_engine::{Viewer};
-use mapsieve_io::atomic_file::{write_atomically};
-use mapsieve_render::draw::{FrameStats};
-use mapsieve_render::passes::{LayerCounts};
-use serde_json::{json};
+use mapsieve_engine::Viewer;
+use mapsieve_io::atomic_file::write_atomically;
+use mapsieve_render::draw::FrameStats;
+use mapsieve_render::passes::LayerCounts;
+use serde_json::json;
 
-use super::arguments::{ViewArguments};
+use super::arguments::ViewArguments;
 use super::output::{warn, with_progress};
 use super::picture::{PictureArguments, print_notices};
 
@@ -46,7 +46,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         progress.total.store(1000, Relaxed);
         poster.load(&mut viewer, |share| progress.done.store((share * 1000.0) as u64, Relaxed))
     })?;
-    let verify = |viewer: &Viewer| if viewer.gpu.verifies { viewer.verify() } else { Ok(()) };
+    let verify = |viewer: &Viewer| {
+        if viewer.gpu.verifies && !viewer.verify()? {
+            warn("the picture is not verified, since a part of it could not be compared with the CPU's");
+        }
+        Ok(())
+    };
     let stats = poster.save(&mut viewer, &arguments.output, verify);
     let thinned = stats.iter().flat_map(|stats| viewer.engine.thinning_notices(stats));
     print_notices(viewer.engine.notices().into_iter().chain(thinned));

@@ -1,16 +1,16 @@
 //! `mapsieve sort`.
 
-use std::ffi::{OsString};
-use std::path::{PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 
 use mapsieve_core::{Error, Result};
-use mapsieve_document::{SourceEntry};
-use mapsieve_formats::write::{Writer};
-use mapsieve_geo::{Bounds};
-use mapsieve_sources::{Source};
+use mapsieve_document::SourceEntry;
+use mapsieve_formats::write::Writer;
+use mapsieve_geo::Bounds;
+use mapsieve_sources::Source;
 
 use super::output::{note, warn, with_progress};
-use super::sources::{SourceArguments};
+use super::sources::SourceArguments;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -38,7 +38,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let Source::Files(datasets) = mapsieve_sources::open(&name, &options)? else {
             return Err(Error::usage("only files of features can be sorted, not tiles or synthetic scenes"));
         };
-        let (_, dataset) = mapsieve_query::only_layer(datasets.iter().map(|dataset| (dataset.name().into(), dataset)), "--layer")?;
+        let (_, dataset) = mapsieve_query::only_layer(
+            datasets.iter().map(|dataset| (dataset.name().into(), dataset)),
+            "--layer",
+        )?;
         for text in dataset.notes() {
             note(&format!("{name}: {text}"));
         }

@@ -1,13 +1,13 @@
 //! The sources of a command, and the options that say how to read them.
 
-use std::ffi::{OsString};
-use std::path::{Path};
-use std::str::{FromStr};
+use std::ffi::OsString;
+use std::path::Path;
+use std::str::FromStr;
 
-use mapsieve_core::{Error};
+use mapsieve_core::Error;
 use mapsieve_document::{Document, Role, SourceEntry};
-use mapsieve_export::{project};
-use mapsieve_geo::{Crs};
+use mapsieve_export::project;
+use mapsieve_geo::Crs;
 use mapsieve_io::{Header, Scheme, SourceName, SourceOptions};
 
 #[derive(clap::Args)]
@@ -74,7 +74,9 @@ impl SourceArguments {
         let alike = names.chunk_by(|a, b| targeted_by(a) == targeted_by(b));
         let with_options = |names: &[SourceName]| {
             let options = self.options_for(&names[0]);
-            mapsieve_sources::group(names.to_vec()).into_iter().map(move |name| SourceEntry::new(name, options.clone(), Role::Data))
+            mapsieve_sources::group(names.to_vec())
+                .into_iter()
+                .map(move |name| SourceEntry::new(name, options.clone(), Role::Data))
         };
         Ok(alike.flat_map(with_options).collect())
     }

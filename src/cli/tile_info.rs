@@ -1,16 +1,16 @@
 //! `mapsieve info --tiles` and `--tile`.
 
-use mapsieve_core::{Error, ErrorKind, Result};
 use mapsieve_core::text::{counted, grouped, printable};
-use mapsieve_geo::{TileId};
-use mapsieve_io::{SourceOptions};
-use mapsieve_mesh::{Kind};
+use mapsieve_core::{Error, ErrorKind, Result};
+use mapsieve_geo::TileId;
+use mapsieve_io::SourceOptions;
+use mapsieve_mesh::Kind;
 use mapsieve_sources::summary::{Scope, tiles_in_scope};
 use mapsieve_tiles::{TileFeature, TileLayer, TileSource, TileStats, Value, decode_kept};
-use rayon::prelude::{*};
+use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
-use super::output::{print};
+use super::output::print;
 
 pub fn parse_tile(text: &str) -> Result<TileId, String> {
     let numbers = text.trim().split('/').map(|part| part.parse().ok()).collect::<Option<Vec<_>>>();
@@ -50,8 +50,10 @@ pub fn list(source: &dyn TileSource, options: &SourceOptions, scope: Scope, as_j
         row(["tile", "state", "ms", "stored", "raw", "features", "vertices", "layers (features/vertices)"])?;
     }
     for group in tiles.chunks(source.describe().reads_at_once()) {
-        let all_stats: Vec<_> =
-            group.par_iter().map(|&id| read_tile(source, options, id).map(|tile| tile.map(|(stats, _)| stats))).collect();
+        let all_stats: Vec<_> = group
+            .par_iter()
+            .map(|&id| read_tile(source, options, id).map(|tile| tile.map(|(stats, _)| stats)))
+            .collect();
         for (&id, outcome) in group.iter().zip(all_stats) {
             let (state, error) = match outcome {
                 Ok(Some(stats)) if as_json => {
@@ -132,15 +134,14 @@ pub fn open(source: &dyn TileSource, options: &SourceOptions, id: TileId, as_jso
         }
         return print(json);
     }
-    let mut lines = vec![format!(
-        "{id}: {} bytes stored, {} raw",
-        grouped(stats.stored_bytes),
-        grouped(stats.raw_bytes)
-    )];
+    let mut lines =
+        vec![format!("{id}: {} bytes stored, {} raw", grouped(stats.stored_bytes), grouped(stats.raw_bytes))];
     for ((layer, totals), content) in layers.iter().zip(&stats.layers).zip(contents) {
         let title = format!(
             "{}: {}, {} vertices, extent {}",
-            totals.name, counted(totals.features, "feature"), grouped(totals.vertices),
+            totals.name,
+            counted(totals.features, "feature"),
+            grouped(totals.vertices),
             layer.extent
         );
         lines.extend([String::new(), title]);

@@ -1,14 +1,14 @@
 //! `mapsieve tour`.
 
-use std::path::{PathBuf};
+use std::path::PathBuf;
 
+use mapsieve_core::text::counted;
 use mapsieve_core::{Error, Result};
-use mapsieve_core::text::{counted};
 use mapsieve_document::{Decorations, Edit};
-use mapsieve_engine::tour::{Tour};
+use mapsieve_engine::tour::Tour;
 use mapsieve_export::picture::{VideoOptions, record_video};
 
-use super::arguments::{ViewArguments};
+use super::arguments::ViewArguments;
 use super::output::{note, warn, with_progress};
 use super::picture::{PictureArguments, print_notices};
 
@@ -31,7 +31,6 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { output, fps, picture, view }: &Arguments) -> Result<()> {
-    
     if mapsieve_io::has_extension(output, &["png", "gif", "mov", "webm", "avi", "mkv"]) {
         return Err(Error::usage(format!(
             "{}: tour writes a folder of PNG files, or .mp4",
@@ -42,7 +41,10 @@ pub fn run(Arguments { output, fps, picture, view }: &Arguments) -> Result<()> {
     let mut tour = Tour::new(viewer.document().stops.clone()).ok_or_else(|| {
         Error::usage("there is no tour: pass a project that has a [[stop]], or builtin:tour")
     })?;
-    viewer.apply(Edit::SetDecorations(Decorations { has_credits: true, ..viewer.document().decorations.clone() }));
+    viewer.apply(Edit::SetDecorations(Decorations {
+        has_credits: true,
+        ..viewer.document().decorations.clone()
+    }));
     let options = VideoOptions { destination: output, poster, frames_per_second: *fps };
     let frames = with_progress("filming", |progress| record_video(&mut viewer, &mut tour, options, progress));
     print_notices(viewer.engine.notices());

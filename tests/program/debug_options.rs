@@ -62,6 +62,9 @@ fn a_path_is_replayed_and_compared_with_a_baseline() {
         [&"replay".into(), &15.into(), &Value::Bool(true)]
     );
     // Whether a real time counts as slower is left to a unit test, so that no test depends on the clock.
+    for field in ["p99_ms", "wall_median_ms", "wall_p99_ms", "wall_worst_ms"] {
+        replay[field] = 1e9.into();
+    }
     let mut compared = |key: &str, value: Value| {
         replay[key] = value;
         std::fs::write(&baseline, replay.to_string()).unwrap();
@@ -83,7 +86,7 @@ fn a_broken_kernel_is_named_with_its_line_and_a_wrong_one_is_caught() {
     run("render", "demo:points:1000", &options).failed(1, &["it has no shaders"]);
     let embedded = include_str!("../../shaders/points/flag.wgsl");
     // The wrong kernel also drops a binding.
-    let wrong = embedded.replace("u32(all(positions[position] - sieve.origin <= sieve.span))", "1u");
+    let wrong = embedded.replace("u32(all(positions[position] - settings.origin <= settings.span))", "1u");
     for (text, words) in
         [(format!("\nfn (\n{embedded}"), "points/flag.wgsl:2: "), (wrong, "verification failed")]
     {

@@ -157,7 +157,7 @@ fn survive_mutations(files: &[PathBuf]) {
             let bytes = mutated(&original, &mut fastrand::Rng::with_seed(seed));
             fs::write(scratch.path().join(&path), &bytes).unwrap();
             let Outcome { status, stderr, .. } = capped(scratch.path(), "", command);
-            if status > 2 || stderr.contains("panicked") || stderr.contains("crashed") {
+            if status > 2 || stderr.contains("panicked") || stderr.contains("internal error") {
                 let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{seed}-{name}"));
                 fs::write(&kept, bytes).unwrap();
                 faults.push(format!(

@@ -18,6 +18,13 @@ struct Sums {
     total: f64,
 }
 
+/// The number of features in one area, and the mean of those that have a value.
+#[derive(Clone, Copy)]
+pub struct AreaTotal {
+    pub count: u64,
+    pub mean: Option<f64>,
+}
+
 /// Sums features up by area. A feature counts in every area that it has a point in.
 pub struct AreaAggregator<'a> {
     region: &'a Region,
@@ -65,11 +72,13 @@ impl<'a> AreaAggregator<'a> {
     }
 
     /// The features in any area, and each area's count and mean.
-    pub fn finish(self) -> (u64, Vec<(u64, Option<f64>)>) {
+    pub fn finish(self) -> (u64, Vec<AreaTotal>) {
         let mut sums = self.sums.into_inner();
         let all = sums.pop().unwrap_or_default().features;
-        let outcome =
-            |sums: Sums| (sums.features, (sums.valued > 0).then(|| sums.total / sums.valued as f64));
+        let outcome = |sums: Sums| AreaTotal {
+            count: sums.features,
+            mean: (sums.valued > 0).then(|| sums.total / sums.valued as f64),
+        };
         (all, sums.into_iter().map(outcome).collect())
     }
 }
@@ -105,7 +114,7 @@ impl FeatureIndex {
         self.row_source.scan(request, &Progress::default(), |batch| {
             aggregator.add(batch.geometries, batch.columns.first(), batch.wanted_offsets())
         })?;
-        let value = |(count, average): (u64, Option<f64>)| {
+        let value = |AreaTotal { count, mean: average }| {
             if mean.is_some() { average.unwrap_or(f64::NAN) } else { count as f64 }
         };
         let (_, by_area) = aggregator.finish();

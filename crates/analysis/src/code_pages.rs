@@ -9,10 +9,16 @@ use super::feature_index::CHUNK;
 /// The chunks in one upload: 16 MB.
 const UPLOAD_CHUNKS: usize = 2048;
 
+/// The codes of a run of chunks, in one binding.
+pub struct CodePage {
+    pub buffer: Buffer,
+    pub first_chunk: u32,
+    pub chunks: u32,
+}
+
 #[derive(Default)]
 pub struct CodePages {
-    /// Each buffer, with its first chunk and its number of chunks.
-    pub pages: Vec<(Buffer, [u32; 2])>,
+    pub pages: Vec<CodePage>,
 }
 
 impl CodePages {
@@ -29,7 +35,7 @@ impl CodePages {
                 gpu.queue.write_buffer(&buffer, offset, bytemuck::cast_slice(&codes));
                 gpu.finish(gpu.encoder())?;
             }
-            Ok((buffer, [first as u32, (end - first) as u32]))
+            Ok(CodePage { buffer, first_chunk: first as u32, chunks: (end - first) as u32 })
         };
         Ok(Self { pages: (0..chunks).step_by(per_page).map(page).collect::<Result<_>>()? })
     }

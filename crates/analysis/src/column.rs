@@ -31,7 +31,7 @@ pub struct Column {
     pub field: String,
     pub unit: Unit,
     /// The bucket of each code.
-    pub levels: Vec<Bucket>,
+    pub buckets: Vec<Bucket>,
     /// Whether each code is one value.
     pub is_exact: bool,
     /// The least and greatest value, leaving out extreme outliers.
@@ -49,7 +49,7 @@ impl Column {
     pub fn on_device(&self, gpu: &Gpu, chunks: usize) -> Result<Self> {
         Ok(Self {
             field: self.field.clone(),
-            levels: self.levels.clone(),
+            buckets: self.buckets.clone(),
             percentiles: self.percentiles.clone(),
             codes: self.codes.clone(),
             pages: CodePages::new(gpu, chunks, |slot| self.codes[slot])?,
@@ -59,7 +59,7 @@ impl Column {
 
     /// The buckets that hold any value, in order.
     pub(super) fn filled(&self) -> impl DoubleEndedIterator<Item = &Bucket> + Clone {
-        self.levels[1..].iter().filter(|bucket| bucket.count > 0)
+        self.buckets[1..].iter().filter(|bucket| bucket.count > 0)
     }
 
     /// A bucket's name as a category.
@@ -69,19 +69,19 @@ impl Column {
 
     /// A bit for each code that passes all of `restrictions`.
     pub fn keep(&self, restrictions: &[&Restriction]) -> Bits {
-        let keeps = |code: usize, restriction: &Restriction| match (code, &self.levels[code]) {
+        let keeps = |code: usize, restriction: &Restriction| match (code, &self.buckets[code]) {
             (0, _) => restriction.keeps_null(),
             (_, bucket) if self.unit == Unit::Text => restriction.keeps_name(bucket.name.as_deref()),
             (_, bucket) => restriction.keeps_number(bucket.low),
         };
-        Bits::from_fn(self.levels.len(), |code| {
+        Bits::from_fn(self.buckets.len(), |code| {
             restrictions.iter().all(|restriction| keeps(code, restriction))
         })
     }
 
     /// The bucket that has values both below `edge` and from it on.
     fn straddling(&self, edge: f64) -> Option<&Bucket> {
-        let buckets = &self.levels[1..];
+        let buckets = &self.buckets[1..];
         buckets.get(buckets.partition_point(|bucket| bucket.high < edge)).filter(|bucket| bucket.low < edge)
     }
 
@@ -94,7 +94,7 @@ impl Column {
     }
 
     /// Adds to `splits` the values at which buckets must be split for [`Self::keep`] and `breaks` to be exact.
-    pub fn pin(&self, restrictions: &[&Restriction], breaks: &[f64], splits: &mut BucketSplits) {
+    pub fn request_splits(&self, restrictions: &[&Restriction], breaks: &[f64], splits: &mut BucketSplits) {
         if self.is_exact {
             return;
         }
@@ -104,7 +104,7 @@ impl Column {
             for name in only.iter().flatten().chain(except) {
                 if self.unit != Unit::Text {
                     edges.extend(name.parse().into_iter().flat_map(|number: f64| [number, number.next_up()]));
-                } else if self.levels.iter().all(|bucket| bucket.name.as_ref() != Some(name)) {
+                } else if self.buckets.iter().all(|bucket| bucket.name.as_ref() != Some(name)) {
                     splits.names.insert(name.clone());
                 }
             }

@@ -143,7 +143,7 @@ impl Encoder<'_> {
             last = if code == 0 { last } else { high };
             Bucket { low, high, mean: (sum / count as f64).max(low).min(high), count, name: None }
         };
-        self.column.levels = (0..buckets).map(bucket).collect();
+        self.column.buckets = (0..buckets).map(bucket).collect();
         let code_of =
             |item| self.feature_index.row_of(item).map_or(0, |row| by_row[row as usize].load(Relaxed));
         self.column.codes = (0..self.feature_index.items()).into_par_iter().map(code_of).collect();
@@ -209,7 +209,7 @@ impl Encoder<'_> {
         self.write(rest + 1, |cells, row| {
             (cells.text(row).map_or(0, |text| *codes.get(text).unwrap_or(&rest)), 0.0)
         })?;
-        for (bucket, name) in self.column.levels[1..].iter_mut().zip(names) {
+        for (bucket, name) in self.column.buckets[1..].iter_mut().zip(names) {
             bucket.name = Some(name);
         }
         Ok(())
@@ -272,7 +272,7 @@ impl Column {
         let column = Self {
             field: field.into(),
             unit,
-            levels: Vec::new(),
+            buckets: Vec::new(),
             is_exact: true,
             range: [0.0; 2],
             percentiles: Vec::new(),
@@ -282,7 +282,7 @@ impl Column {
         let mut encoder = Encoder { feature_index, values, splits, column };
         if unit == Unit::Text { encoder.texts() } else { encoder.numbers() }?;
         let column = encoder.column;
-        tracing::debug!(field, buckets = column.levels.len(), column.is_exact, "encoded a column");
+        tracing::debug!(field, buckets = column.buckets.len(), column.is_exact, "encoded a column");
         Ok(Self { pages: CodePages::new(gpu, feature_index.chunks(), |item| column.codes[item])?, ..column })
     }
 }

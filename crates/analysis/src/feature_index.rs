@@ -38,12 +38,19 @@ impl Chunks {
     }
 }
 
+/// A line or a polygon of a layer.
+#[derive(Clone, Copy)]
+pub struct IndexedShape {
+    pub bounds: Rect,
+    pub row: u32,
+}
+
 /// Numbers a layer's features as items, and leads from each item to its source row.
 pub struct FeatureIndex {
     pub row_source: RowSource,
     points: Chunks,
     /// The bounds and the row of each shape.
-    pub shapes: Vec<(Rect, u32)>,
+    pub shapes: Vec<IndexedShape>,
     /// The dots that stand for small shapes. Their ids are the indices of those shapes.
     dots: Chunks,
     /// For tiles: the shape that each stored feature is a piece of, or `u32::MAX`.
@@ -56,7 +63,7 @@ impl FeatureIndex {
     pub fn new(
         row_source: RowSource,
         [points, dots]: [Vec<Arc<PointRun>>; 2],
-        shapes: Vec<(Rect, u32)>,
+        shapes: Vec<IndexedShape>,
     ) -> Self {
         let [points, dots] = [points, dots].map(Chunks::new);
         Self { row_source, points, shapes, dots, pieces: Vec::new(), tiles: HashMap::new() }
@@ -89,7 +96,7 @@ impl FeatureIndex {
     #[inline]
     pub(super) fn row_of(&self, item: usize) -> Option<u32> {
         match item.checked_sub(self.first_shape()) {
-            Some(shape) => self.shapes.get(shape).map(|&(_, row)| row),
+            Some(shape) => self.shapes.get(shape).map(|shape| shape.row),
             None => self.points.id_of(item),
         }
     }

@@ -51,11 +51,14 @@ impl FeatureStyles {
 
     pub fn size_by(&mut self, column: &Shared<Column>, legend: &Legend) {
         self.is_sized = true;
-        self.add(column, legend.indices(column).into_iter().map(Self::growth).map(style_code::size_bits));
+        self.add(
+            column,
+            legend.indices(column).into_iter().map(Self::size_factor).map(style_code::size_bits),
+        );
     }
 
     /// The factor for the radius at an index of the legend of sizes.
-    pub fn growth(index: u8) -> f32 {
+    pub fn size_factor(index: u8) -> f32 {
         MIN_SIZE_FACTOR
             + (MAX_SIZE_FACTOR - MIN_SIZE_FACTOR) * f32::from(index % NO_VALUE) / f32::from(NO_VALUE - 1)
     }
@@ -63,11 +66,11 @@ impl FeatureStyles {
     /// Colours by columns of red, green and blue. LAS prescribes 16 bits a channel, but many files use 8.
     pub fn true_color(&mut self, channels: [&Shared<Column>; 3]) {
         let is_wide =
-            channels.iter().any(|column| column.levels[1..].iter().any(|bucket| bucket.high > 255.0));
+            channels.iter().any(|column| column.buckets[1..].iter().any(|bucket| bucket.high > 255.0));
         let full = if is_wide { 65_535.0 } else { 255.0 };
         self.coloring = Coloring::True;
         for (channel, column) in (0..).zip(channels) {
-            let shares = column.levels.iter().map(|bucket| bucket.low / full);
+            let shares = column.buckets.iter().map(|bucket| bucket.low / full);
             self.add(column, shares.map(|share| style_code::channel_bits(channel, share)));
         }
     }

@@ -61,26 +61,30 @@ pub struct FieldFilter {
 #[derive(Clone, Default, PartialEq)]
 pub struct FilterSet {
     /// The items that the filter expression keeps.
-    pub base: Option<Shared<Mask>>,
+    pub expression_mask: Option<Shared<Mask>>,
     /// The filters on fields, at most one for each column.
-    pub terms: Vec<FieldFilter>,
+    pub field_filters: Vec<FieldFilter>,
 }
 
 impl FilterSet {
     pub fn is_empty(&self) -> bool {
-        self.base.is_none() && self.terms.is_empty()
+        self.expression_mask.is_none() && self.field_filters.is_empty()
     }
 
     #[inline]
     pub fn keeps(&self, item: usize) -> bool {
-        self.base.as_ref().is_none_or(|base| base.bits.get(item))
-            && self.terms.iter().all(|term| term.keep.get(term.column.codes[item].into()))
+        self.expression_mask.as_ref().is_none_or(|expression_mask| expression_mask.bits.get(item))
+            && self
+                .field_filters
+                .iter()
+                .all(|field_filter| field_filter.keep.get(field_filter.column.codes[item].into()))
     }
 
     /// Which of the 32 items in the `index`th word pass.
     fn word(&self, index: usize) -> u32 {
-        let start = self.base.as_ref().map_or(u32::MAX, |base| base.bits.0[index]);
-        self.terms.iter().fold(start, |passing, FieldFilter { column, keep }| {
+        let start =
+            self.expression_mask.as_ref().map_or(u32::MAX, |expression_mask| expression_mask.bits.0[index]);
+        self.field_filters.iter().fold(start, |passing, FieldFilter { column, keep }| {
             passing
                 & Bits::pack(column.codes[32 * index..].iter().take(32).map(|&code| keep.get(code.into())))
         })
@@ -99,14 +103,14 @@ impl FilterSet {
 
     /// The codes that the filter on a column keeps, if there is one.
     pub fn keep_of(&self, column: &Shared<Column>) -> Option<&Bits> {
-        self.terms.iter().find(|filter| filter.column == *column).map(|filter| &filter.keep)
+        self.field_filters.iter().find(|filter| filter.column == *column).map(|filter| &filter.keep)
     }
 
     /// For each code of a column, how many of `items` have it and pass every filter but the one on that column.
     pub fn chart(&self, column: &Shared<Column>, items: impl ParallelIterator<Item = usize>) -> Vec<u32> {
         let mut others = self.clone();
-        others.terms.retain(|filter| filter.column != *column);
-        let empty = || vec![0; column.levels.len()];
+        others.field_filters.retain(|filter| filter.column != *column);
+        let empty = || vec![0; column.buckets.len()];
         let counts = items.filter(|&item| others.keeps(item)).fold(empty, |mut counts, item| {
             counts[usize::from(column.codes[item])] += 1;
             counts

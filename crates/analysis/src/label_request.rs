@@ -15,6 +15,7 @@ use rayon::prelude::*;
 
 use super::feature_index::CHUNK;
 use super::{FeatureIndex, FieldBinding, FilterSet, RowClasses, ScanRequest};
+use crate::feature_index::IndexedShape;
 
 /// Up to so many features all get labels, without thinning.
 const MAX_UNTHINNED: usize = 4000;
@@ -115,7 +116,7 @@ impl LabelRequest<'_> {
             let ranked = points.filter_map(move |(item, &at)| self.rank(item, Rect { min: at, max: at }));
             ranked.take(if is_crowded { 1 } else { CHUNK })
         };
-        let of_shape = |(index, &(bounds, _)): (usize, &(Rect, u32))| {
+        let of_shape = |(index, &IndexedShape { bounds, .. }): (usize, &IndexedShape)| {
             self.rank(feature_index.first_shape() + index, bounds)
         };
         let all = || {

@@ -67,7 +67,7 @@ impl Legend {
             _ => legend.class_entries(column),
         };
         let null = Entry { label: "no value".into(), class: Class::Null, index: NO_VALUE };
-        legend.entries.extend((column.levels[0].count > 0).then_some(null));
+        legend.entries.extend((column.buckets[0].count > 0).then_some(null));
         legend
     }
 
@@ -85,7 +85,7 @@ impl Legend {
             // Unlike the mean, these do not depend on the order in which rows were read.
             mapping => mapping.index(bucket.low.midpoint(bucket.high)),
         };
-        [NO_VALUE].into_iter().chain(column.levels[1..].iter().map(index)).collect()
+        [NO_VALUE].into_iter().chain(column.buckets[1..].iter().map(index)).collect()
     }
 
     pub fn color(&self, index: u8) -> Color {

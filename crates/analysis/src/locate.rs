@@ -10,13 +10,22 @@ use rayon::prelude::*;
 use super::feature_index::CHUNK;
 use super::region::Cover;
 use super::{Bits, FeatureIndex, FilterSet, Region, ScanRequest};
+use crate::feature_index::IndexedShape;
+
+/// A feature that a search has found.
+#[derive(Clone, Copy, Debug)]
+pub struct NearestRow {
+    pub row: u32,
+    /// Absent for a line or a polygon.
+    pub position: Option<Position>,
+}
 
 /// What lies under the cursor.
 #[derive(Clone, Debug, Default)]
 pub struct Nearest {
     pub count: u64,
     /// The nearest point's row and position, or else the row of the smallest shape.
-    pub best: Option<(u32, Option<Position>)>,
+    pub best: Option<NearestRow>,
     /// The width of the best feature in world units: 0 for a point.
     pub size: u32,
     /// The rows of the features, in ascending order. Those of points are listed only on request.
@@ -84,7 +93,7 @@ impl FeatureIndex {
                     Cover::Partly => bisect(region, points, first, words, &mut undecided),
                 }
             } else {
-                for (offset, &(bounds, _)) in
+                for (offset, &IndexedShape { bounds, .. }) in
                     self.shapes[first - self.first_shape()..].iter().take(CHUNK).enumerate()
                 {
                     match region.cover(degrees(safe_bounds(bounds))) {
@@ -156,23 +165,25 @@ impl FeatureIndex {
 
         let first = self.first_shape();
         let is_near = |&item: &usize| {
-            let (bounds, _) = self.shapes[item - first];
+            let bounds = self.shapes[item - first].bounds;
             gap(safe_bounds(bounds)).max_element() <= radius && filters.keeps(item)
         };
         let candidates = (first..self.items()).into_par_iter().with_min_len(CHUNK).filter(is_near).collect();
         let square = Region::new([&Outline::rectangle(center - radius, center + radius)]);
         let met = self.meeting(&square, candidates, progress)?;
         let shapes = met.iter().map(|item| self.shapes[item - first]);
-        let smallest = shapes.clone().map(|(bounds, row)| (bounds.longer_side(), row)).min();
+        let smallest = shapes.clone().map(|shape| (shape.bounds.longer_side(), shape.row)).min();
 
-        let mut rows: Vec<_> = shapes.map(|(_, row)| row).collect();
+        let mut rows: Vec<_> = shapes.map(|shape| shape.row).collect();
         if lists_points {
             rows.par_extend(points.filter_map(|point| self.row_of(point.item)));
         }
         rows.par_sort_unstable();
         let point = nearest.and_then(|point| Some((self.row_of(point.item)?, Some(point.position))));
         let size = smallest.filter(|_| point.is_none()).map_or(0, |(size, _)| size);
-        let best = point.or(smallest.map(|(_, row)| (row, None)));
+        let best = point
+            .or(smallest.map(|(_, row)| (row, None)))
+            .map(|(row, position)| NearestRow { row, position });
         Ok(Nearest { count: count + met.len() as u64, best, size, rows })
     }
 }

@@ -24,7 +24,7 @@ pub struct PointStyler<'a> {
     pub feature_index: &'a FeatureIndex,
     pub are_dots: bool,
     /// Those of them that the filter expression keeps.
-    pub base: Option<&'a Mask>,
+    pub expression_mask: Option<&'a Mask>,
     /// The selected items, if there is a selection.
     pub selected: Option<&'a Bits>,
 }
@@ -42,14 +42,14 @@ impl PointStyler<'_> {
     /// The mask of the points that pass the filter expression and whose rows `keeps` accepts.
     pub fn mask(self, keeps: impl Fn(u32) -> bool + Sync) -> Result<Shared<Mask>> {
         let passes = |slot| {
-            self.base.is_none_or(|base| base.bits.get(slot))
+            self.expression_mask.is_none_or(|expression_mask| expression_mask.bits.get(slot))
                 && self.item_and_row(slot).is_some_and(|(_, row)| keeps(row))
         };
         Mask::new(self.gpu, Bits::from_fn(self.slots(), passes), self.slots()).map(Shared::new)
     }
 
     /// Styles the points. `number_of` gives one more than a row's index among `paints`, or 0 to leave it out.
-    pub fn mark(self, paints: &[Paint], number_of: impl Fn(u32) -> u32 + Sync) -> Result<StyledPoints> {
+    pub fn style(self, paints: &[Paint], number_of: impl Fn(u32) -> u32 + Sync) -> Result<StyledPoints> {
         let keeps = |row| {
             number_of(row)
                 .checked_sub(1)

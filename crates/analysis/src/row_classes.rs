@@ -127,7 +127,8 @@ impl FeatureIndex {
     }
 
     fn row_classes(&self, by_row: Classes) -> RowClasses {
-        let by_shape = |_| Shared::new(self.shapes.par_iter().map(|&(_, row)| by_row.number(row)).collect());
+        let by_shape =
+            |_| Shared::new(self.shapes.par_iter().map(|shape| by_row.number(shape.row)).collect());
         let (numbers, classes) = (by_row.numbers.as_ref().map(by_shape), by_row.classes.clone());
         RowClasses { by_row, by_shape: Classes { numbers, classes, sort_keys: Vec::new() } }
     }

@@ -70,7 +70,7 @@ pub struct Statistics {
     pub count: u64,
     pub nulls: u64,
     /// The least value, the mean and the greatest.
-    pub spread: Option<[f64; 3]>,
+    pub min_mean_max: Option<[f64; 3]>,
 }
 
 impl Statistics {
@@ -79,20 +79,20 @@ impl Statistics {
         let kept =
             |code: usize| if keep.is_none_or(|keep| keep.get(code)) { u64::from(counts[code]) } else { 0 };
         let filled =
-            (1..counts.len()).map(|code| (&column.levels[code], kept(code))).filter(|&(_, count)| count > 0);
+            (1..counts.len()).map(|code| (&column.buckets[code], kept(code))).filter(|&(_, count)| count > 0);
         let count = filled.clone().map(|(_, count)| count).sum();
         let sum: f64 = filled.clone().map(|(bucket, count)| bucket.mean * count as f64).sum();
         let ends =
             filled.clone().next().zip(filled.clone().next_back()).filter(|_| column.unit != Unit::Text);
-        let spread = ends.map(|((first, _), (last, _))| [first.low, sum / count as f64, last.high]);
-        Self { count, nulls: kept(0), spread }
+        let min_mean_max = ends.map(|((first, _), (last, _))| [first.low, sum / count as f64, last.high]);
+        Self { count, nulls: kept(0), min_mean_max }
     }
 
     /// For each bin, all its features and those that pass `keep`.
     pub fn bins(column: &Column, counts: &[u32], keep: Option<&Bits>, axis: Axis) -> Vec<[u64; 2]> {
         let mut bins = vec![[0; 2]; axis.bins];
         for (code, &count) in counts.iter().enumerate().skip(1).filter(|(_, count)| **count > 0) {
-            let bin = &mut bins[axis.bin_of(column.levels[code].mean)];
+            let bin = &mut bins[axis.bin_of(column.buckets[code].mean)];
             bin[0] += u64::from(count);
             bin[1] += u64::from(count) * u64::from(keep.is_none_or(|keep| keep.get(code)));
         }

@@ -16,7 +16,7 @@ fn column(values: ArrayRef, splits: &BucketSplits) -> Column {
     let (len, attributes) = (values.len(), RecordBatch::try_from_iter([("a", values)]).unwrap());
     let geometries = Geometries::from_points(vec![LonLat { lon: 0.0, lat: 0.0 }; len]);
     let row_source = RowSource::in_memory(Rows { first_row: 0, geometries, attributes });
-    let shapes = (0..len as u32).map(|row| (Rect::WORLD, row)).collect();
+    let shapes = (0..len as u32).map(|row| IndexedShape { bounds: Rect::WORLD, row }).collect();
     let feature_index = FeatureIndex::new(row_source, Default::default(), shapes);
     Column::read(&testing::gpu(), &feature_index, "a", splits, &Progress::default()).unwrap()
 }
@@ -35,7 +35,7 @@ proptest! {
         let values: Vec<_> = (0..len).map(|row| (row % 11 > 0).then(|| random.f64().powi(3))).collect();
         let (array, mut splits) = (Arc::new(Float64Array::from(values.clone())), BucketSplits::default());
         let restriction = Restriction { range: Some([from, to]), ..Default::default() };
-        column(array.clone(), &splits).pin(&[&restriction], &[], &mut splits);
+        column(array.clone(), &splits).request_splits(&[&restriction], &[], &mut splits);
         let expected: Vec<_> = values.iter().map(|value| value.is_some_and(|value| from <= value && value <= to)).collect();
         prop_assert!(kept(&column(array, &splits), &restriction) == expected);
     }
@@ -46,7 +46,7 @@ fn a_rare_name_among_very_many_is_told_apart() {
     let array: ArrayRef = Arc::new(StringArray::from_iter_values((0..70_000).map(|row| format!("n{row}"))));
     let (mut restriction, mut splits) = (Restriction::default(), BucketSplits::default());
     restriction.pick("n69999");
-    column(array.clone(), &splits).pin(&[&restriction], &[], &mut splits);
+    column(array.clone(), &splits).request_splits(&[&restriction], &[], &mut splits);
     assert_eq!(kept(&column(array, &splits), &restriction).iter().position(|&is_kept| is_kept), Some(69_999));
 }
 
@@ -54,8 +54,8 @@ fn a_rare_name_among_very_many_is_told_apart() {
 fn default_ranges_leave_extreme_outliers_out_and_statistics_do_not() {
     let values = (0..1000).map(f64::from).chain([-9e9, 9e12]);
     let column = column(Arc::new(Float64Array::from_iter_values(values)), &BucketSplits::default());
-    let counts: Vec<_> = column.levels.iter().map(|bucket| bucket.count as u32).collect();
-    let [least, _, greatest] = Statistics::new(&column, &counts, None).spread.unwrap();
+    let counts: Vec<_> = column.buckets.iter().map(|bucket| bucket.count as u32).collect();
+    let [least, _, greatest] = Statistics::new(&column, &counts, None).min_mean_max.unwrap();
     assert_eq!((column.range.to_vec(), least, greatest), (vec![0.0, 999.0], -9e9, 9e12));
     let bins = Statistics::bins(&column, &counts, None, Axis::new(column.unit, column.range, 10));
     assert_eq!(

@@ -19,6 +19,7 @@ use mapsieve_tiles::{TileFeature, TileLayer, Value};
 use rayon::prelude::*;
 
 use super::{FeatureIndex, RowSource};
+use crate::feature_index::IndexedShape;
 
 /// A feature's tags, in the order of their names.
 type Tags = Vec<Tag>;
@@ -133,8 +134,10 @@ impl TileTable {
 
     pub fn into_feature_index(self) -> Result<FeatureIndex> {
         let rows = self.rows(&tile_schema(&self.fields))?;
-        let shape =
-            |row: usize| (rows.geometries.bounds(row).map_or(Rect::around(&[[1; 2]]), Rect::of), row as u32);
+        let shape = |row: usize| IndexedShape {
+            bounds: rows.geometries.bounds(row).map_or(Rect::around(&[[1; 2]]), Rect::of),
+            row: row as u32,
+        };
         let shapes = (0..rows.len()).map(shape).collect();
         let mut feature_index = FeatureIndex::new(RowSource::in_memory(rows), Default::default(), shapes);
         (feature_index.pieces, feature_index.tiles) = (self.pieces, self.tiles);
@@ -148,7 +151,9 @@ fn clipped_paths(tile: TileId, layer: &TileLayer, feature: &TileFeature) -> Path
     let (min, max) = tile.to_world();
     let paths = feature.paths.iter().map(|path| layer.path_in_world(tile, path));
     match feature.kind {
-        Kind::Marker => paths.flatten().filter(|&at| Clip::tile(tile).owns(at)).map(|at| vec![at]).collect(),
+        Kind::Marker => {
+            paths.flatten().filter(|&at| Clip::tile(tile).contains(at)).map(|at| vec![at]).collect()
+        }
         Kind::Line => {
             paths.flat_map(|path| clip::path(&path, min, max)).filter(|path| path.len() > 1).collect()
         }

@@ -62,5 +62,5 @@ fn verify_fully(viewer: &Viewer) -> Result<bool> {
     if viewer.renderer.picture().is_none() || viewer.renderer.is_stale() || viewer.engine.is_loading() {
         return Ok(false);
     }
-    viewer.verify().map(|()| true)
+    viewer.verify()
 }

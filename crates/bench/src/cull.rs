@@ -73,7 +73,7 @@ fn view_holding(positions: &[Position], share: f64) -> PointView {
     let (_, &mut reach, _) = distances.select_nth_unstable((positions.len() as f64 * share) as usize);
     let origin = center.map(|at| at.saturating_sub(reach));
     let span = [0, 1].map(|axis| center[axis].saturating_add(reach) - origin[axis]);
-    PointView { origin, span, layer_counts: LayerCounts::of_layer(0), copies: 1, ..Default::default() }
+    PointView { origin, span, counts_offset: LayerCounts::of_layer(0), copies: 1, ..Default::default() }
 }
 
 /// Times the cull passes over a view that holds `share` of the points. They list every survivor.
@@ -101,6 +101,6 @@ fn time_passes(gpu: &Gpu, positions: &[Position], share: f64, strategy: Strategy
         listed.par_sort_unstable();
     }
     let verified =
-        gpu.read::<u32>(&cull_pass.verdict, 4)? == [count.wrapping_mul(6), 1, 0, 0] && listed == expected;
+        gpu.read::<u32>(&cull_pass.cull_result, 4)? == [count.wrapping_mul(6), 1, 0, 0] && listed == expected;
     Ok(Measurement::new(set.count(), &samples, verified))
 }

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 use std::time::Instant;
 
 use glam::{DVec2, UVec2};
-use mapsieve_analysis::{Column, FeatureIndex, FilterSet, Region, ScanRequest};
+use mapsieve_analysis::{Column, FeatureIndex, FilterSet, NearestRow, Region, ScanRequest};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::stats::Percentiles;
 use mapsieve_core::{Error, Progress, Result, Shared, Task};
@@ -263,7 +263,8 @@ pub fn hover(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
             viewer.wait();
         }
         let hit = task.value().and_then(|hits| hits.first()).cloned();
-        if let Some((hit, (row, _))) = hit.as_ref().and_then(|hit| Some((hit, hit.found.best?))) {
+        if let Some((hit, NearestRow { row, .. })) = hit.as_ref().and_then(|hit| Some((hit, hit.found.best?)))
+        {
             hit.index.row_source.fetch(&[row], &Progress::default())?;
         }
         samples.push(wall_sample(milliseconds_since(start)));
@@ -291,9 +292,11 @@ pub fn check_pick(index: &FeatureIndex, cursor: DVec2, resolution: f64, hit: Opt
     };
     let has_shape_below = |size: u32| {
         let is_in_reach = |bounds: Rect| distance(bounds.min).max(distance(bounds.max)) < sure_reach;
-        index.shapes.par_iter().any(|&(bounds, _)| bounds.longer_side() < size && is_in_reach(bounds))
+        index.shapes.par_iter().any(|shape| shape.bounds.longer_side() < size && is_in_reach(shape.bounds))
     };
-    let Some((size, (row, position))) = hit.and_then(|hit| Some((hit.found.size, hit.found.best?))) else {
+    let Some((size, NearestRow { row, position })) =
+        hit.and_then(|hit| Some((hit.found.size, hit.found.best?)))
+    else {
         let has_missed = has_point_within(sure_reach) || has_shape_below(u32::MAX);
         return Ok(if has_missed { Check::Failed } else { Check::Empty });
     };

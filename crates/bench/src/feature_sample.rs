@@ -26,7 +26,7 @@ impl FeatureSample {
             let set = &features.points.set;
             places.extend((0..set.chunks().len()).flat_map(|chunk| set.positions_of(chunk)).step_by(step));
             let shapes = features.index.iter().flat_map(|index| &index.shapes).step_by(step);
-            places.extend(shapes.map(|(bounds, _)| bounds.middle()));
+            places.extend(shapes.map(|shape| shape.bounds.middle()));
         }
         places.retain(|&place| place != ORIGIN);
         Self(places)

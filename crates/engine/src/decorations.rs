@@ -208,7 +208,7 @@ fn legend_rows(engine: &Engine) -> Vec<LegendRow> {
                     .filter(|entry| restriction.is_none_or(|restriction| entry.class.is_shown(restriction)))
                 {
                     let radius =
-                        if is_sized { 2.8 * FeatureStyles::growth(class.index) } else { SWATCH_RADIUS };
+                        if is_sized { 2.8 * FeatureStyles::size_factor(class.index) } else { SWATCH_RADIUS };
                     rows.push(entry(
                         &class.label,
                         if is_colored { legend.color(class.index) } else { color },

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use mapsieve_analysis::{FeatureIndex, MAX_SIZE_FACTOR, RowSource};
+use mapsieve_analysis::{FeatureIndex, IndexedShape, MAX_SIZE_FACTOR, RowSource};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Result, Revision, Shared, Waker};
 use mapsieve_formats::shapes::Drawable;
@@ -29,8 +29,7 @@ pub struct Run {
     at_origin: Vec<u32>,
     dots: Vec<Arc<PointRun>>,
     blocks: Vec<Arc<Block>>,
-    /// The bounds and the row of each shape.
-    shapes: Arc<[(Rect, u32)]>,
+    shapes: Arc<[IndexedShape]>,
 }
 
 impl Run {
@@ -54,7 +53,11 @@ impl Run {
             points: Arc::new(PointRun::plain(points, 0).with_ids(point_rows)),
             dots: dots.collect(),
             blocks: blocks.into_iter().map(Arc::new).collect(),
-            shapes: shapes.into_iter().zip(shape_rows).collect(),
+            shapes: shapes
+                .into_iter()
+                .zip(shape_rows)
+                .map(|(bounds, row)| IndexedShape { bounds, row })
+                .collect(),
         };
         (run, view)
     }
@@ -141,7 +144,9 @@ impl Features {
             run.blocks
                 .iter()
                 .for_each(|block| blocks.entry(block.levels).or_default().push((first, &**block)));
-            shapes.extend(run.shapes.iter().map(|&(bounds, row)| (bounds, run.first_row + row)));
+            shapes.extend(
+                run.shapes.iter().map(|&shape| IndexedShape { row: run.first_row + shape.row, ..shape }),
+            );
         }
         let dots = dots.into_iter().map(|(level, middles)| Ok(index(in_morton_order(gpu, &middles)?, level)));
         let dots = dots.collect::<Result<Vec<_>>>()?;
@@ -207,7 +212,7 @@ impl Features {
         let is_wanted = |&Block { levels, bounds, .. }: &Block| {
             near.is_some_and(|near| {
                 (levels.start..levels.end).contains(&(near.level as u8))
-                    && near.reach(bounds) != Overlap::Outside
+                    && near.overlap(bounds) != Overlap::Outside
             })
         };
         let has_uploaded;

@@ -4,6 +4,7 @@ use mapsieve_labels::{LabelFrame, LabelSet, Labels};
 use mapsieve_render::draw::{Frame, Lookup};
 use mapsieve_render::passes::Placement;
 use mapsieve_style::{Paint, Style};
+use mapsieve_tiles::RuleLayer;
 
 use crate::decorations;
 use crate::engine::{Engine, LabelFade};
@@ -49,7 +50,7 @@ fn label_set(
         labels,
         paints,
         shift: placement.shift(),
-        owns: Box::new(move |at| placement.owns(at)),
+        contains: Box::new(move |at| placement.contains(at)),
         keeps: None,
         rank,
         group,
@@ -106,10 +107,10 @@ fn add_rule_labels<'a>(
     }
     for (id, placement, tile) in source.tiles().into_iter().flat_map(TileCache::placed) {
         let style_data = tile.style_data.iter().filter(|data| Some(&data.style) == source.style.as_ref());
-        for (&(rule, place), labels) in style_data.flat_map(|data| &data.labels) {
+        for (&RuleLayer { rule, layer: place }, labels) in style_data.flat_map(|data| &data.labels) {
             let Some(layer) = source.layers.get(&tile.shapes.layers[place].name) else { continue };
             let paints = layer.pipeline.shape_paints().and_then(|shapes| shapes.of_tile(id));
-            let keeps = paints.map(|Lookup(paints, first)| &paints[first as usize..]);
+            let keeps = paints.map(|Lookup { table: paints, first }| &paints[first as usize..]);
             sets.extend(of_rule(rule, labels, layer, placement).map(|set| LabelSet { keeps, ..set }));
         }
     }

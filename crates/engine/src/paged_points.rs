@@ -85,7 +85,8 @@ impl PagedPoints {
 
     pub(crate) fn to_scene(&self, layer: LayerId, params: PointRenderParams) -> PointLayer<'_> {
         PointLayer {
-            name: (layer, 0),
+            layer,
+            rule: 0,
             set: &self.set,
             render_params: self.attributes.applied_to(params),
             point_attributes: &self.attributes,

@@ -115,7 +115,7 @@ impl Styling {
         };
         // The style's layers may lie in tiles that have not come yet.
         let awaits_tiles =
-            custom.is_some_and(|style| !style.named.is_empty()) && !sources.iter().any(is_drawn);
+            custom.is_some_and(|style| !style.source_layers.is_empty()) && !sources.iter().any(is_drawn);
         let Appearance { theme, has_high_contrast, is_plain, .. } = self.appearance;
         for source in sources {
             let has_vector_tiles = source.tiles().is_some_and(|cache| cache.set.raster.is_none());

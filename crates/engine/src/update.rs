@@ -1,7 +1,6 @@
 //! One update of the engine: the steps from sources to what a frame draws, in order.
 
 use glam::UVec2;
-
 use mapsieve_geo::{View, WORLD};
 
 use crate::engine::Engine;

@@ -10,7 +10,7 @@ use mapsieve_document::{Appearance, Document, Edit, Editor, LayerSettings, Role,
 use mapsieve_geo::View;
 use mapsieve_io::{SourceName, SourceOptions};
 use mapsieve_render::draw::{Frame, FrameStats, LayerId, Renderer};
-use mapsieve_render::passes::points::Sweep;
+use mapsieve_render::passes::points::HistogramPass;
 use parking_lot::{Condvar, Mutex};
 
 use crate::debug::DebugOptions;
@@ -176,7 +176,7 @@ impl Viewer {
         (self.renderer.strategy, self.renderer.detail) = (debug.strategy, debug.detail);
         self.drawn = Some(self.frame_inputs(frame.view));
         let frame = Frame { cull: debug.frozen.unwrap_or(frame.cull), ..frame };
-        if frame.sweep == Sweep::First {
+        if frame.histogram_pass == HistogramPass::First {
             labels::place(&mut self.engine, frame);
         }
         loop {
@@ -256,8 +256,7 @@ impl Viewer {
         scale: f64,
         adjust: impl Fn(Frame) -> Frame,
     ) -> Result<FrameStats> {
-        let [_, part_size] = adjust(self.engine.view(size, scale).into()).part;
-        self.renderer.resize(part_size)?;
+        self.renderer.resize(adjust(self.engine.view(size, scale).into()).part_size)?;
         loop {
             let view = self.load_watched(size, scale, |_| ())?;
             let mut encoder = self.gpu.encoder();
@@ -270,8 +269,8 @@ impl Viewer {
         }
     }
 
-    /// Checks the last complete frame against the CPU.
-    pub fn verify(&self) -> Result<()> {
+    /// Checks the last complete frame against the CPU. Returns whether all of it could be compared.
+    pub fn verify(&self) -> Result<bool> {
         self.renderer.verify(&self.engine.scene())
     }
 }

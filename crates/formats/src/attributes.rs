@@ -85,7 +85,7 @@ fn map_to_text(
 }
 
 /// Returns `wanted`, with a number after it if that name is taken.
-pub fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+pub fn unique_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let mut name = wanted.to_string();
     let mut number = 1;
     while is_taken(&name) {
@@ -99,14 +99,14 @@ pub fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
 pub(crate) fn unique_names(wanted: impl Iterator<Item = impl AsRef<str>>) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
     for name in wanted {
-        names.push(free_name(name.as_ref(), |name| names.iter().any(|taken| taken == name)));
+        names.push(unique_name(name.as_ref(), |name| names.iter().any(|taken| taken == name)));
     }
     names
 }
 
 /// A name for a new column that no column of `schema` has, in any case.
 pub(crate) fn added_name(wanted: &str, schema: &Schema) -> String {
-    free_name(wanted, |name| schema.fields().iter().any(|field| field.name().eq_ignore_ascii_case(name)))
+    unique_name(wanted, |name| schema.fields().iter().any(|field| field.name().eq_ignore_ascii_case(name)))
 }
 
 /// Appends a field to a schema, and numbers its name if that is taken.

@@ -3,8 +3,6 @@
 //! Each reader in `read` cuts its file into pieces. A [`Dataset`] joins the tables of one layer, and its
 //! scan decodes their pieces on every core into runs of [`Rows`], for `shapes` to draw or `write` to export.
 
-#![expect(clippy::len_without_is_empty, reason = "no caller needs `is_empty`")]
-
 pub mod attributes;
 mod cells;
 mod dataset;

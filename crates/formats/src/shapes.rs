@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use mapsieve_geo::{Bounds, LonLat, MAX_LEVEL, Position, Rect, morton};
-use mapsieve_mesh::{Block, Ending, FOREVER, Levels, ShapeBatch, WorldTessellator, lifetimes, place};
+use mapsieve_mesh::{
+    Block, LevelEnding, Levels, MAX_LIFETIME, ShapeBatch, WorldTessellator, lifetimes, place,
+};
 use rayon::prelude::*;
 
 use crate::{Geometries, Shape, ShapeType};
@@ -98,7 +100,7 @@ pub(crate) fn morton_key(shape: Shape<'_>) -> u64 {
 
 fn add_lifetimes(shape: Shape<'_>, all: &mut Vec<u8>) {
     match shape.kind() {
-        ShapeType::Point => all.push(FOREVER),
+        ShapeType::Point => all.push(MAX_LIFETIME),
         ShapeType::LineString => lifetimes(shape.vertices(), all),
         _ => shape.parts().for_each(|part| add_lifetimes(part, all)),
     }
@@ -119,7 +121,7 @@ fn plan_lods(shape: Shape<'_>, bounds: Bounds, lifetimes: &[u8], mut add_lod: im
     for level in 1..=end.saturating_sub(LAST_LEVELS) {
         needed -= ending_at[usize::from(level)];
         if drawn > FEW_VERTICES && 2 * needed <= drawn {
-            add_lod(Levels { start, end: level, ending: Ending::Simplified });
+            add_lod(Levels { start, end: level, ending: LevelEnding::Simplified });
             (start, drawn) = (level, needed);
         }
     }
@@ -127,9 +129,9 @@ fn plan_lods(shape: Shape<'_>, bounds: Bounds, lifetimes: &[u8], mut add_lod: im
     // Only outlines hide the gaps that simplifying opens between neighbours.
     let is_solid = start == 0 && filled * size.min_element() / size.max_element() >= 0.25;
     let ending = match (end > MAX_LEVEL, is_solid) {
-        (true, _) => Ending::Simplified,
-        (false, true) => Ending::Solid,
-        (false, false) => Ending::Stroke,
+        (true, _) => LevelEnding::Simplified,
+        (false, true) => LevelEnding::Solid,
+        (false, false) => LevelEnding::Stroke,
     };
     add_lod(Levels { start, end, ending });
     end

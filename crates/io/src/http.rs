@@ -57,11 +57,7 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(url: &str, headers: &[Header]) -> Self {
-        Self::with_timeouts(url, headers, Timeouts::default())
-    }
-
-    pub fn with_timeouts(url: &str, headers: &[Header], timeouts: Timeouts) -> Self {
+    pub fn new(url: &str, headers: &[Header], timeouts: Timeouts) -> Self {
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)

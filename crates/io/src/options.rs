@@ -2,8 +2,8 @@
 
 use mapsieve_geo::{Bounds, Crs, TileId};
 
-use crate::http::{Header};
-use crate::timeouts::{Timeouts};
+use crate::http::Header;
+use crate::timeouts::Timeouts;
 
 /// The side of the map from which a tile set counts its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]

@@ -7,6 +7,7 @@ use mapsieve_core::{Error, Result};
 
 use crate::http::{Client, Header};
 use crate::name::SourceName;
+use crate::timeouts::Timeouts;
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark as PowerShell writes it.
 fn decode(bytes: impl Read, max_mib: u64) -> Result<String> {
@@ -29,7 +30,9 @@ pub fn read(path: &Path, max_mib: u64) -> Result<String> {
 pub fn fetch(name: &SourceName, headers: &[Header], max_mib: u64) -> Result<String> {
     match name {
         SourceName::Path(path) => read(path, max_mib),
-        SourceName::Url(url) => decode(Client::new(url, headers).download(url)?, max_mib),
+        SourceName::Url(url) => {
+            decode(Client::new(url, headers, Timeouts::default()).download(url)?, max_mib)
+        }
         _ => Err(Error::usage("expected a file or a URL")),
     }
 }

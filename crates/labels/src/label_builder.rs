@@ -72,7 +72,7 @@ impl<'a> LabelBuilder<'a> {
             }
             _ => paths.concat().into_iter().map(|at| PointSite { at, extent: 0.0 }).collect(),
         };
-        for PointSite { at, extent } in points.into_iter().filter(|point| self.clip.owns(point.at)) {
+        for PointSite { at, extent } in points.into_iter().filter(|point| self.clip.contains(point.at)) {
             self.labels.push(Label { text: text.clone(), site: Site::Point(at), extent, is_cut });
             self.numbers.push(number);
         }

@@ -35,7 +35,7 @@ pub struct LabelSet<'a> {
     /// The offset of this copy of the world.
     pub shift: DVec2,
     /// Whether a place, before it is shifted, belongs to this set rather than to another tile's.
-    pub owns: Box<dyn Fn(DVec2) -> bool + 'a>,
+    pub contains: Box<dyn Fn(DVec2) -> bool + 'a>,
     /// For each row, 0 if its labels are hidden.
     pub keeps: Option<&'a [u32]>,
     /// Sets of higher rank are placed first.
@@ -199,7 +199,7 @@ impl LabelPlacer {
             }
             let mut add = |at: DVec2, along: f64| {
                 let is_kept = || set.keeps.is_none_or(|keeps| keeps.get(label.text.row as usize) != Some(&0));
-                if at.cmpge(min).all() && at.cmple(max).all() && (set.owns)(at) && is_kept() {
+                if at.cmpge(min).all() && at.cmple(max).all() && (set.contains)(at) && is_kept() {
                     let world = at + set.shift;
                     let before = self.find_shown(label, world, SAME_PLACE * unit);
                     let was_placed = before.is_some_and(|index| self.shown[index].is_placed);

@@ -15,7 +15,7 @@ pub enum SpriteShape {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sprite {
-    pub figure: SpriteShape,
+    pub shape: SpriteShape,
     pub center: Vec2,
     /// The unit vector along its top edge.
     pub axis: Vec2,
@@ -25,8 +25,8 @@ pub struct Sprite {
 
 impl Sprite {
     pub fn plate([min, max]: [Vec2; 2], radius: f32, color: [f32; 4]) -> Self {
-        let figure = SpriteShape::Plate((max - min) / 2.0, radius);
-        Self { figure, center: min.midpoint(max), axis: Vec2::X, color }
+        let shape = SpriteShape::Plate((max - min) / 2.0, radius);
+        Self { shape, center: min.midpoint(max), axis: Vec2::X, color }
     }
 
     /// Sprites for glyphs with centres and axes. All halos come first, or each would cover the glyph before it.
@@ -40,13 +40,8 @@ impl Sprite {
         let passes = [Some(halo).filter(|_| paint.edge_width > 0.0), Some((paint.color, [em, 0.0, 0.0]))];
         let visible = passes.into_iter().flatten().filter(|([.., alpha], _)| *alpha > 0.0);
         visible.flat_map(move |(color, sizes)| {
-            let figure = move |glyph| SpriteShape::Glyph(glyph, sizes);
-            glyphs.clone().map(move |(glyph, center, axis)| Self {
-                figure: figure(glyph),
-                center,
-                axis,
-                color,
-            })
+            let shape = move |glyph| SpriteShape::Glyph(glyph, sizes);
+            glyphs.clone().map(move |(glyph, center, axis)| Self { shape: shape(glyph), center, axis, color })
         })
     }
 }

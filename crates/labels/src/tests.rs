@@ -48,7 +48,7 @@ fn place(placer: &mut LabelPlacer, all: &[Labels], view: View, seconds: Option<f
         labels,
         paints: vec![paint],
         shift: DVec2::ZERO,
-        owns: Box::new(|_| true),
+        contains: Box::new(|_| true),
         keeps: None,
         rank: 0,
         group,
@@ -65,7 +65,7 @@ fn shown(placer: &LabelPlacer) -> Vec<u64> {
 fn covered_pixels(sprites: &[super::Sprite]) -> std::collections::HashSet<[i32; 2]> {
     let mut pixels = std::collections::HashSet::new();
     for sprite in sprites {
-        let SpriteShape::Glyph(glyph, [em, ..]) = sprite.figure else { continue };
+        let SpriteShape::Glyph(glyph, [em, ..]) = sprite.shape else { continue };
         for index in (0..glyph.distances.len() as u32).filter(|&index| glyph.distances[index as usize] > 127)
         {
             let texel = UVec2::new(index % glyph.texels.x, index / glyph.texels.x).as_vec2() + 0.5;

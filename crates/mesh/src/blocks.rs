@@ -10,7 +10,7 @@ const BLOCK_VERTICES: usize = 1 << 15;
 
 /// What becomes of a block's features when the view zooms out beyond its last level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Ending {
+pub enum LevelEnding {
     /// A simpler version takes over.
     Simplified,
     /// The features become dots, and before that fills without an outline.
@@ -24,7 +24,7 @@ pub enum Ending {
 pub struct Levels {
     pub start: u8,
     pub end: u8,
-    pub ending: Ending,
+    pub ending: LevelEnding,
 }
 
 /// Sorts a part by its position, and says where to find it.

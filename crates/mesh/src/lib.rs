@@ -10,11 +10,11 @@ mod tessellate;
 mod triangulate;
 mod world;
 
-pub use blocks::{Block, Ending, Levels};
+pub use blocks::{Block, LevelEnding, Levels};
 pub use points::{CHUNK_LEAVES, CHUNK_POINTS, Leaf, PointChunk, PointRun};
 #[cfg(any(test, feature = "testing"))]
 pub use shapes::read_parts;
 pub use shapes::{BatchLayer, CHUNK_PARTS, Chunk, Kind, MAX_CHUNK_WORDS, Part, ShapeBatch, Word, length_of};
-pub use simplify::{FOREVER, lifetimes};
+pub use simplify::{MAX_LIFETIME, lifetimes};
 pub use tessellate::{Clip, Tessellator};
 pub use world::{WorldTessellator, place};

@@ -11,7 +11,7 @@ const MAX_SECTION_VERTICES: usize = 1024;
 const SECTOR_DEGREES: f64 = 90.0;
 
 /// The lifetime of a vertex that no level leaves out.
-pub const FOREVER: u8 = u8::MAX;
+pub const MAX_LIFETIME: u8 = u8::MAX;
 
 /// Appends, for each vertex, the first [detail level](mapsieve_geo::View::level) at which leaving it out moves the
 /// path by at most half a pixel. What is kept at one level is kept at all finer ones.
@@ -26,9 +26,9 @@ pub fn lifetimes(path: &[LonLat], lifetimes: &mut Vec<u8>) {
     };
     let world: Vec<_> = path.iter().map(|at| at.to_world()).collect();
     let anchors: Vec<_> = (0..path.len()).filter(|&index| is_anchor(index)).collect();
-    let mut sections: Vec<_> = anchors.windows(2).map(|pair| (pair[0], pair[1], FOREVER)).collect();
+    let mut sections: Vec<_> = anchors.windows(2).map(|pair| (pair[0], pair[1], MAX_LIFETIME)).collect();
     let first = lifetimes.len();
-    lifetimes.resize(first + path.len(), FOREVER);
+    lifetimes.resize(first + path.len(), MAX_LIFETIME);
     while let Some((start, end, limit)) = sections.pop() {
         let distances =
             (start + 1..end).map(|index| (squared_distance(world[index], world[start], world[end]), index));

@@ -24,7 +24,7 @@ impl Clip {
 
     /// Whether a point belongs to this box. The box is half open, so that a point on a border belongs to one tile,
     /// except at the map's southern end, beyond which there is no tile.
-    pub fn owns(self, point: DVec2) -> bool {
+    pub fn contains(self, point: DVec2) -> bool {
         point.cmpge(self.min).all()
             && point.x < self.max.x
             && (point.y < self.max.y || point.y == WORLD && self.max.y == WORLD)
@@ -65,7 +65,7 @@ impl<'a> Tessellator<'a> {
     }
 
     pub fn point(&mut self, row: u32, point: DVec2) {
-        if self.clip.owns(point) {
+        if self.clip.contains(point) {
             self.writer.marker(row, position(point));
         }
     }

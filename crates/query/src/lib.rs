@@ -3,8 +3,6 @@
 //! Rows stream through in blocks, so a source may be larger than memory. The points of each block
 //! go into a quadtree; the GPU finds candidates, and the source's own coordinates decide.
 
-#![expect(clippy::len_without_is_empty, reason = "no caller needs `is_empty`")]
-
 mod block;
 mod layer;
 mod polygons;
@@ -27,7 +25,7 @@ const BLOCK_ROWS: usize = 1 << 22;
 pub enum QueryKind {
     Everything,
     Within(Bounds),
-    Nearest(LonLat, u32),
+    Nearest { center: LonLat, count: u32 },
 }
 
 type Emit<'a> = dyn FnMut(&Rows, Option<Vec<f64>>) -> Result<()> + Send + 'a;
@@ -50,7 +48,7 @@ pub fn answer(
             QueryKind::Within(bbox) => {
                 full.within(bbox, &mut gpu)?.iter().try_for_each(|rows| emit(rows, None))
             }
-            QueryKind::Nearest(center, k) => {
+            QueryKind::Nearest { center, count: k } => {
                 // The best so far lead the next block, so they win ties as earlier rows should.
                 let nearest = full.nearest(center, k, &mut gpu)?;
                 metres = nearest.metres;

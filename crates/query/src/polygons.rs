@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, Int64Array};
 use arrow_schema::{DataType, SchemaRef};
-use mapsieve_analysis::{Region, outline_of};
+use mapsieve_analysis::{AreaTotal, Region, outline_of};
 use mapsieve_core::{Error, Progress, Result};
 use mapsieve_document::Outline;
 use mapsieve_formats::attributes::with_field;
@@ -50,12 +50,12 @@ impl Polygons {
     }
 
     /// Returns the polygons' rows with each one's count and, if `schema` has a field for it, its mean.
-    pub fn with_sums(self, schema: &SchemaRef, mut sums: &[(u64, Option<f64>)]) -> Result<Vec<Rows>> {
+    pub fn with_sums(self, schema: &SchemaRef, mut sums: &[AreaTotal]) -> Result<Vec<Rows>> {
         let extend = |rows: Rows| {
             let run_sums = sums.split_off(..rows.len()).unwrap_or_default();
             let added: [ArrayRef; 2] = [
-                Arc::new(run_sums.iter().map(|&(count, _)| count as i64).collect::<Int64Array>()),
-                Arc::new(run_sums.iter().map(|&(_, mean)| mean).collect::<Float64Array>()),
+                Arc::new(run_sums.iter().map(|total| total.count as i64).collect::<Int64Array>()),
+                Arc::new(run_sums.iter().map(|total| total.mean).collect::<Float64Array>()),
             ];
             let columns =
                 rows.attributes.columns().iter().cloned().chain(added).take(schema.fields().len()).collect();

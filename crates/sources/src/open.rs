@@ -1,20 +1,20 @@
 //! From a source's name to the reader of its format.
 
-use std::fs::{File};
-use std::io::{Read};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc};
-use std::time::{Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
 use mapsieve_core::{Error, Result};
+use mapsieve_formats::demo::Demo;
 use mapsieve_formats::{Dataset, Format, Input, listing, open_many, open_one};
-use mapsieve_formats::demo::{Demo};
-use mapsieve_io::{SourceName, SourceOptions, has_extension, is_tile_file, text_file};
 use mapsieve_io::http::{Client, redacted};
 use mapsieve_io::ranges::{FileRanges, HttpRanges};
+use mapsieve_io::{SourceName, SourceOptions, has_extension, is_tile_file, text_file};
 use mapsieve_tiles::{Folder, MbTiles, PmTiles, SingleTile, Template, TileSource, read_file};
 
-use crate::local_files::{SIDECARS};
+use crate::local_files::SIDECARS;
 
 /// An opened source.
 pub enum Source {
@@ -57,7 +57,7 @@ fn open_json(json: &[u8], path: &Path, url: Option<&str>, options: &SourceOption
 }
 
 fn open_url(url: &str, options: &SourceOptions) -> Result<Source> {
-    let client = Client::with_timeouts(url, &options.headers, options.timeouts);
+    let client = Client::new(url, &options.headers, options.timeouts);
     let path = &PathBuf::from(redacted(url));
     if url.to_ascii_lowercase().contains("{z}") {
         Template::open(url, client, options.scheme).map(Source::tiles)
@@ -87,7 +87,7 @@ fn open_url(url: &str, options: &SourceOptions) -> Result<Source> {
 pub fn download(url: &str, options: &SourceOptions, folder: &Path) -> Result<PathBuf> {
     let path = folder.join(Path::new(&redacted(url)).file_name().unwrap_or("data".as_ref()));
     let path = if Format::of_path(&path).is_some() { path } else { path.with_extension("json") };
-    let client = Client::with_timeouts(url, &options.headers, options.timeouts);
+    let client = Client::new(url, &options.headers, options.timeouts);
     std::io::copy(&mut client.download(url)?, &mut File::create(&path)?)?;
     Ok(path)
 }

@@ -68,7 +68,9 @@ impl Schema {
         let color = |(name, colors): (String, Json)| (name, json!({"default": colors[variant]}));
         style.insert("state".into(), parse(MAP_COLORS)?.into_iter().map(color).collect());
         let mut style = Style::parse(&Json::from(style).to_string())?;
-        style.named.extend(entries("left out").filter_map(|entry| entry[0].as_str().map(String::from)));
+        style
+            .source_layers
+            .extend(entries("left out").filter_map(|entry| entry[0].as_str().map(String::from)));
         Ok(style)
     }
 

@@ -99,7 +99,7 @@ impl<'a> Classifier<'a> {
     pub fn finish(self) -> impl Iterator<Item = (usize, Classes)> {
         let no_feature = FeatureContext { zoom: self.zoom, ..Default::default() };
         let uniform = self.uniform.into_iter().map(move |(index, rule)| {
-            let classes = rule.common.iter().filter(|_| rule.keeps(&no_feature)).cloned().collect();
+            let classes = rule.common_class.iter().filter(|_| rule.keeps(&no_feature)).cloned().collect();
             (index, Classes { classes, ..Default::default() })
         });
         let finish = |rule: VaryingRule<'_>| {
@@ -119,7 +119,7 @@ pub struct ClassTable {
 impl ClassTable {
     /// A feature's number, as in [`Classes::numbers`].
     pub fn number(&mut self, rule: &Rule, feature: &FeatureContext<'_>) -> u32 {
-        match &rule.common {
+        match &rule.common_class {
             _ if !rule.keeps(feature) => 0,
             Some(_) if !self.classes.is_empty() => 1,
             _ => self.intern(rule.class_of(feature), PRECISION),

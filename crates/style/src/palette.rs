@@ -1,7 +1,7 @@
 //! The themes, and the default style that a layer gets from its name alone.
 
 use clap::ValueEnum;
-use mapsieve_mesh::{Ending, Kind};
+use mapsieve_mesh::{Kind, LevelEnding};
 use serde::{Deserialize, Serialize};
 
 use super::{Color, Paint};
@@ -156,13 +156,13 @@ impl LayerStyle {
 
     /// The factor for the opacity of shapes that are up to `pixels` wide. It makes them come to look like the
     /// dots that take their place at 2 pixels.
-    pub fn strength(&self, kind: Kind, ending: Ending, pixels: f32) -> f32 {
+    pub fn strength(&self, kind: Kind, ending: LevelEnding, pixels: f32) -> f32 {
         let size = ((pixels - OUTLINE_PIXELS[0]) / (OUTLINE_PIXELS[1] - OUTLINE_PIXELS[0])).clamp(0.0, 1.0);
         let from = |small: f32| small + (1.0 - small) * size;
         match (ending, kind) {
-            (Ending::Solid, Kind::Fill) => from(0.85 / self.fill_opacity()),
-            (Ending::Solid, Kind::Line) if self.filled => from(0.0),
-            (Ending::Solid | Ending::Stroke, Kind::Line) => from(0.5),
+            (LevelEnding::Solid, Kind::Fill) => from(0.85 / self.fill_opacity()),
+            (LevelEnding::Solid, Kind::Line) if self.filled => from(0.0),
+            (LevelEnding::Solid | LevelEnding::Stroke, Kind::Line) => from(0.5),
             _ => 1.0,
         }
     }

@@ -38,7 +38,7 @@ pub struct Rule {
     /// Each property as a curve over the zoom. The expressions at its stops depend on the feature alone.
     properties: BTreeMap<Property, Curve<Expression>>,
     /// The class of every feature, or `None` if their paints differ.
-    pub common: Option<Class>,
+    pub common_class: Option<Class>,
 }
 
 impl Rule {
@@ -56,10 +56,10 @@ impl Rule {
             zooms: 0.0..24.0,
             filter,
             properties,
-            common: None,
+            common_class: None,
         };
         let varies = rule.paints().flat_map(|(_, curve)| curve.outputs()).any(Expression::reads_feature);
-        rule.common = (!varies).then(|| rule.class_of(&FeatureContext::default()));
+        rule.common_class = (!varies).then(|| rule.class_of(&FeatureContext::default()));
         rule
     }
 
@@ -79,7 +79,7 @@ impl Rule {
 
     /// Whether it draws every feature alike, so that none has to be read.
     pub(super) fn is_uniform(&self) -> bool {
-        self.common.is_some() && !self.filter.reads_feature() && self.kind != RuleKind::Outline
+        self.common_class.is_some() && !self.filter.reads_feature() && self.kind != RuleKind::Outline
     }
 
     pub fn filters_by_zoom(&self) -> bool {
@@ -187,7 +187,7 @@ impl Rule {
 
     /// The paint of a background or a raster. `None` outside its zooms.
     pub fn plain_paint(&self, zoom: f64) -> Option<Paint> {
-        self.common.as_ref().filter(|_| self.zooms.contains(&zoom)).map(|class| self.paint(class, zoom))
+        self.common_class.as_ref().filter(|_| self.zooms.contains(&zoom)).map(|class| self.paint(class, zoom))
     }
 
     fn solid_paint(&self, class: &Class, zoom: f64) -> Paint {

@@ -73,7 +73,7 @@ pub struct Style {
     /// The features of the specification that it uses and that are not drawn.
     pub unsupported: BTreeSet<String>,
     /// The source layers that it names, even if only in layers that are switched off.
-    pub named: BTreeSet<String>,
+    pub source_layers: BTreeSet<String>,
 }
 
 struct Reader<'a> {
@@ -106,7 +106,7 @@ impl Style {
         Ok(Self {
             chooses_by_zoom: rules.iter().any(Rule::chooses_by_zoom),
             rules,
-            named: document.layers.into_iter().filter_map(|layer| layer.source_layer_name).collect(),
+            source_layers: document.layers.into_iter().filter_map(|layer| layer.source_layer_name).collect(),
             fields: reader.parser.fields,
             sources: document.sources,
             center: document.center,

@@ -27,5 +27,6 @@ pub use pmtiles::PmTiles;
 pub use raster::{RASTER_LAYER, TileImage, image_format, image_width};
 pub use set::{TileSet, TileSource};
 pub use stats::TileStats;
+pub use style_data::RuleLayer;
 pub use style_data::{TileStyleData, outlines};
 pub use template::Template;

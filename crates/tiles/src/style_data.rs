@@ -11,14 +11,21 @@ use mapsieve_style::{Classes, Classifier, FeatureContext, Rule, RuleKind, Style,
 
 use super::{TileFeature, TileLayer, Value as Tag};
 
+/// A rule by its place in the style, on a layer by its place in the tile.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RuleLayer {
+    pub rule: usize,
+    pub layer: usize,
+}
+
 pub struct TileStyleData {
     pub style: Shared<Style>,
     /// The zoom at which its filters were decided.
     pub zoom: u8,
-    /// Classes by the index of the rule, and of the layer in the tile. Rules that draw nothing of a layer are absent.
-    pub classes: BTreeMap<(usize, usize), Classes>,
-    /// Labels, with keys like those of `classes`.
-    pub labels: BTreeMap<(usize, usize), Labels>,
+    /// Rules that draw nothing of a layer are absent.
+    pub classes: BTreeMap<RuleLayer, Classes>,
+
+    pub labels: BTreeMap<RuleLayer, Labels>,
 }
 
 fn rules_for<'a>(style: &'a Style, layer: &'a TileLayer) -> impl Iterator<Item = (usize, &'a Rule)> {
@@ -57,9 +64,14 @@ impl TileStyleData {
                 }
             });
         }
-        self.classes.extend(classifier.finish().map(|(rule, classes)| ((rule, layer_index), classes)));
-        self.labels
-            .extend(builders.into_iter().map(|(rule, builder)| ((rule, layer_index), builder.finish())));
+        self.classes.extend(
+            classifier.finish().map(|(rule, classes)| (RuleLayer { rule, layer: layer_index }, classes)),
+        );
+        self.labels.extend(
+            builders
+                .into_iter()
+                .map(|(rule, builder)| (RuleLayer { rule, layer: layer_index }, builder.finish())),
+        );
     }
 }
 

@@ -48,7 +48,7 @@ impl Template {
         };
         let url = url.as_str().replace("%7B", "{").replace("%7D", "}");
         let stated = Metadata::from_json(&json);
-        let client = Client::new(location.unwrap_or(&url), &options.headers);
+        let client = Client::new(location.unwrap_or(&url), &options.headers, options.timeouts);
         let template = Self::open(&url, client, options.scheme.or(stated.scheme))?;
         let max_zoom = stated.max_zoom.unwrap_or(template.set.max_zoom);
         let set = TileSet {

@@ -30,8 +30,8 @@ impl History {
         self.cpu_ms.clear();
     }
 
-    pub fn add_check(&mut self, outcome: mapsieve_core::Result<()>) {
-        self.checks += 1;
+    pub fn add_check(&mut self, outcome: mapsieve_core::Result<bool>) {
+        self.checks += u64::from(matches!(outcome, Ok(true)));
         self.failed_check = self.failed_check.take().or(outcome.err());
     }
 

@@ -2,6 +2,7 @@
 
 use egui::{Label, PopupAnchor, Response, RichText, Tooltip, Ui};
 use glam::UVec2;
+use mapsieve_analysis::NearestRow;
 use mapsieve_core::text::grouped;
 use mapsieve_core::{Shared, Task};
 use mapsieve_engine::{Engine, Hit, Layer, Page, PickQuery, RowList, RowPager};
@@ -31,7 +32,9 @@ impl Hover {
     ) {
         let query = at.map(|at| PickQuery::new(engine, screen.world_at(at), false));
         let hits = self.hits.want(query, engine.waker(), PickQuery::run).map_or(&[][..], Vec::as_slice);
-        let Some((hit, (row, position))) = hits.first().and_then(|hit| Some((hit, hit.found.best?))) else {
+        let Some((hit, NearestRow { row, position })) =
+            hits.first().and_then(|hit| Some((hit, hit.found.best?)))
+        else {
             self.pager = RowPager::default();
             return;
         };

@@ -64,7 +64,7 @@ fn entries(
         });
         let fill: Color32 =
             if is_colored { color(legend.color(entry.index)) } else { ui.visuals().text_color() };
-        let radius = if is_sized { 2.8 * FeatureStyles::growth(entry.index) } else { 5.5 };
+        let radius = if is_sized { 2.8 * FeatureStyles::size_factor(entry.index) } else { 5.5 };
         let center = response.rect.left_center() + vec2(10.0, 0.0);
         ui.painter().circle(center, radius, if is_shown { fill } else { Color32::TRANSPARENT }, (1.0, fill));
         if response.clicked() {

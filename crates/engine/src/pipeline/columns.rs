@@ -88,7 +88,7 @@ impl Columns {
                 (breaks.collect(), restrictions_on(field, &restrictions));
             // A column that arrives in the first round may need further splits in the second.
             for _ in 0..2 {
-                task.value().inspect(|column| column.pin(&restrictions, &breaks, splits));
+                task.value().inspect(|column| column.request_splits(&restrictions, &breaks, splits));
                 let (gpu, index, field) = (context.gpu.clone(), index.clone(), field.to_owned());
                 let inputs = ColumnInputs {
                     splits: splits.clone(),

@@ -187,8 +187,8 @@ impl AttributePipeline {
             },
             dots: PointAttributes {
                 filters: FilterSet {
-                    base: shapes.as_ref().and_then(|shapes| shapes.dot_mask.clone()),
-                    terms: Vec::new(),
+                    expression_mask: shapes.as_ref().and_then(|shapes| shapes.dot_mask.clone()),
+                    field_filters: Vec::new(),
                 },
                 styles: symbology.as_ref().map(|symbology| symbology.dot_styles.clone()),
                 charts: Vec::new(),
@@ -200,7 +200,7 @@ impl AttributePipeline {
         let (gpu, filter) = (context.gpu.clone(), self.query.filter.trim());
         let is_needed = !filter.is_empty() || (hidden_chunks > 0 && self.needs_index());
         let inputs = is_needed.then(|| MaskInputs { filter: filter.into(), hidden_chunks });
-        let base = self.tasks.mask.want(
+        let expression_mask = self.tasks.mask.want(
             inputs,
             context.waker,
             move |MaskInputs { filter, hidden_chunks }, progress| {
@@ -211,8 +211,10 @@ impl AttributePipeline {
                 Mask::new(&gpu, bits, points).map(Shared::new)
             },
         );
-        self.filters =
-            FilterSet { base: base.cloned(), terms: self.tasks.columns.field_filters(&self.query) };
+        self.filters = FilterSet {
+            expression_mask: expression_mask.cloned(),
+            field_filters: self.tasks.columns.field_filters(&self.query),
+        };
     }
 
     fn update_labels(&mut self, index: Shared<FeatureIndex>, context: &Context<'_>) {

@@ -123,8 +123,8 @@ impl RuleStage {
             shown: StyleRules { style: applied.style.clone(), rules: others },
             classes: classes.clone(),
             zoom: follows_zoom.then_some(zoom),
-            point_mask: query.attributes.points.filters.base.clone(),
-            dot_mask: query.attributes.dots.filters.base.clone(),
+            point_mask: query.attributes.points.filters.expression_mask.clone(),
+            dot_mask: query.attributes.dots.filters.expression_mask.clone(),
             selected: query.selected,
         };
         let (gpu, index) = (context.gpu.clone(), query.index.clone());
@@ -154,8 +154,8 @@ impl RuleStage {
                 .filter(|points| points.styles.coloring > Coloring::Plain || points.styles.is_sized);
             PointAttributes {
                 filters: FilterSet {
-                    base: styled.mask.clone().or(query.filters.base.clone()),
-                    terms: query.filters.terms.clone(),
+                    expression_mask: styled.mask.clone().or(query.filters.expression_mask.clone()),
+                    field_filters: query.filters.field_filters.clone(),
                 },
                 styles: encoded.or(styled.styles.clone()).or(query.styles.clone()),
                 charts: query.charts.clone(),
@@ -206,10 +206,10 @@ impl PointInputs {
             gpu,
             feature_index,
             are_dots: false,
-            base: self.point_mask.as_deref(),
+            expression_mask: self.point_mask.as_deref(),
             selected: self.selected.as_deref(),
         };
-        let dots = PointStyler { are_dots: true, base: self.dot_mask.as_deref(), ..styler };
+        let dots = PointStyler { are_dots: true, expression_mask: self.dot_mask.as_deref(), ..styler };
         let classes = |rule: usize| &self.classes.rules[&rule].by_row;
         // The paints are those half way to the next whole zoom, at which they are worked out again.
         let paints_of = |rule: usize| classes(rule).paints(&style.rules[rule], f64::from(zoom) + 0.5);
@@ -219,7 +219,7 @@ impl PointInputs {
         let mut result = RulePoints::default();
         for &rule in circles.iter().filter(|_| feature_index.chunks() > 0) {
             let by_class =
-                || styler.mark(&paints_of(rule).collect::<Vec<_>>(), |row| classes(rule).number(row));
+                || styler.style(&paints_of(rule).collect::<Vec<_>>(), |row| classes(rule).number(row));
             result.circles.insert(
                 rule,
                 classes(rule).numbers.is_some().then(by_class).transpose()?.unwrap_or_default(),
@@ -244,7 +244,7 @@ impl PointInputs {
                 }
                 0
             };
-            (result.dots, result.dot_paint) = (dots.mark(&paints, number_of)?, Paint::strongest(&paints));
+            (result.dots, result.dot_paint) = (dots.style(&paints, number_of)?, Paint::strongest(&paints));
         }
         Ok(result)
     }

@@ -55,7 +55,7 @@ impl ShapePaints {
 
     /// The paints, with the place among them of a tile's first feature.
     pub fn of_tile(&self, id: TileId) -> Option<Lookup<'_>> {
-        self.index.tiles.get(&id).map(|&first| Lookup(&self.paints, first))
+        self.index.tiles.get(&id).map(|&first| Lookup { table: &self.paints, first })
     }
 }
 
@@ -70,8 +70,8 @@ impl ChartInputs {
     /// Counts the shapes in view for each column.
     pub fn count(self, index: &FeatureIndex) -> Vec<Chart> {
         let is_in_view = |&item: &usize| {
-            let (bounds, _) = index.shapes[item - index.first_shape()];
-            self.view.is_some_and(|view| view.reach(bounds) != Overlap::Outside)
+            let bounds = index.shapes[item - index.first_shape()].bounds;
+            self.view.is_some_and(|view| view.overlap(bounds) != Overlap::Outside)
         };
         let items =
             || (index.first_shape()..index.items()).into_par_iter().with_min_len(1 << 16).filter(is_in_view);

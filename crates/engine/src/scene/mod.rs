@@ -94,10 +94,13 @@ impl<'a> SceneBuilder<'a> {
                 Some(style) => {
                     self.add_styled(style, &[shown], Purpose::Drawing);
                     self.add_plain(
-                        &shown.only(|layer| source.is_data() && style.named.contains(&layer.name)),
+                        &shown.only(|layer| source.is_data() && style.source_layers.contains(&layer.name)),
                         Purpose::Counting,
                     );
-                    self.add_plain(&shown.only(|layer| !style.named.contains(&layer.name)), Purpose::Both);
+                    self.add_plain(
+                        &shown.only(|layer| !style.source_layers.contains(&layer.name)),
+                        Purpose::Both,
+                    );
                 }
             }
         }

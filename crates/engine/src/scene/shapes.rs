@@ -76,7 +76,7 @@ impl<'a> SceneBuilder<'a> {
         let styles = layer.pipeline.shape_paints().map(|shapes| &shapes.styles);
         StyleLayer {
             coloring: styles.map_or(Coloring::None, |styles| styles.coloring),
-            growth: if styles.is_some_and(|styles| styles.is_sized) { MAX_SIZE_FACTOR } else { 1.0 },
+            max_size_factor: if styles.is_some_and(|styles| styles.is_sized) { MAX_SIZE_FACTOR } else { 1.0 },
             ..StyleLayer::new(self.scene.counts_slot(layer.id), paints, content)
         }
     }
@@ -113,7 +113,10 @@ impl<'a> SceneBuilder<'a> {
         for (entry, stored) in
             features.blocks.wanted().filter_map(|entry| Some((entry, entry.stored.as_ref()?)))
         {
-            let paints = layer.pipeline.shape_paints().map(|shapes| Lookup(&shapes.paints, entry.first_row));
+            let paints = layer
+                .pipeline
+                .shape_paints()
+                .map(|shapes| Lookup { table: &shapes.paints, first: entry.first_row });
             let origin = Origin::Block { levels: entry.block.levels, first_row: entry.first_row };
             let first_feature = first + entry.first_row;
             placed.extend(self.engine.worlds().map(|placement| PlacedShapes {

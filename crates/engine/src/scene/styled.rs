@@ -6,6 +6,7 @@ use mapsieve_mesh::Kind;
 use mapsieve_render::draw::{Content, LayerId, Lookup, Patch, PointLayer, Purpose, ShapeRange, StyleLayer};
 use mapsieve_render::passes::points::PointRenderParams;
 use mapsieve_style::{Classes, Paint, Rule, RuleKind, Style};
+use mapsieve_tiles::RuleLayer;
 
 use super::params::{circle_paints, point_params, shared_params, with_layer_settings};
 use super::shapes::{Origin, PlacedShapes, SceneBuilder, Shown, tile_patches};
@@ -107,13 +108,7 @@ impl<'a> SceneBuilder<'a> {
         add(
             LayerId::UNCOUNTED,
             paint,
-            PointLayer {
-                name: (layer.id, 1 + rule),
-                render_params,
-                point_attributes,
-                cpu_counts: None,
-                ..counted
-            },
+            PointLayer { rule: 1 + rule, render_params, point_attributes, cpu_counts: None, ..counted },
         );
     }
 
@@ -146,7 +141,7 @@ impl<'a> SceneBuilder<'a> {
             };
             // Shapes with the same classes share their paints.
             let paint_range = match last {
-                Some((known, range)) if rule.common.is_some() || std::ptr::eq(known, classes) => range,
+                Some((known, range)) if rule.common_class.is_some() || std::ptr::eq(known, classes) => range,
                 _ => {
                     let first = paints.len() as u32;
                     paints.extend(
@@ -157,7 +152,7 @@ impl<'a> SceneBuilder<'a> {
             };
             last = Some((classes, paint_range));
             let outlines = if let Origin::Tile(tile) = shapes.origin { tile.outlines.as_ref() } else { None };
-            let classes = classes.numbers.as_ref().map(|numbers| Lookup(numbers, first_row));
+            let classes = classes.numbers.as_ref().map(|numbers| Lookup { table: numbers, first: first_row });
             let stored = [shapes.stored].into_iter().chain(outlines);
             ranges.extend(stored.filter_map(|stored| shapes.range(stored, kind)).map(|range| ShapeRange {
                 classes,
@@ -181,7 +176,7 @@ impl<'a> Target<'a> {
                     .style_data
                     .as_ref()
                     .filter(|data| Some(&data.style) == self.source.style.as_ref())?;
-                Some((data.classes.get(&(rule, shapes.place))?, 0))
+                Some((data.classes.get(&RuleLayer { rule, layer: shapes.place })?, 0))
             }
             Origin::Block { first_row, .. } => {
                 Some((&self.layer.pipeline.rules.classes()?.rules.get(&rule)?.by_shape, first_row))

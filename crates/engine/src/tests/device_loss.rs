@@ -43,7 +43,7 @@ impl Viewer {
     #[track_caller]
     fn flawless_picture(&mut self) -> Image {
         self.draw_complete(SIZE, 1.0).unwrap();
-        self.verify().unwrap();
+        assert!(self.verify().unwrap());
         self.assert_no_warning();
         self.picture()
     }

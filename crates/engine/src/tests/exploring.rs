@@ -84,7 +84,7 @@ fn counts_and_charts_equal_those_of_the_rows_under_random_filters_in_every_mode(
             };
             viewer.edit_query("a", |query| query.clone_from(&asked));
             let stats = viewer.look_at(MIDDLE, 0.0);
-            viewer.verify().unwrap();
+            assert!(viewer.verify().unwrap());
             assert!(viewer.engine.problems().is_empty());
 
             let others = rows.iter().filter(|row| {
@@ -107,7 +107,7 @@ fn counts_and_charts_equal_those_of_the_rows_under_random_filters_in_every_mode(
             let expected = [sizes[0], sizes.iter().sum::<f64>() / sizes.len() as f64, sizes[sizes.len() - 1]];
             assert!(
                 found
-                    .spread
+                    .min_mean_max
                     .unwrap()
                     .iter()
                     .zip(expected)
@@ -115,7 +115,7 @@ fn counts_and_charts_equal_those_of_the_rows_under_random_filters_in_every_mode(
             );
 
             viewer.look_at([0.501, 0.499], 3.0 + random.f64() * 9.0);
-            viewer.verify().unwrap();
+            assert!(viewer.verify().unwrap());
         }
     }
 }
@@ -133,7 +133,7 @@ fn codes_and_styles_cross_pages_and_a_cramped_layer_settles_to_the_same_picture(
         });
         viewer.set_point_mode(PointMode::Grid);
         let stats = viewer.look_at([0.75, 0.43], 1.0);
-        viewer.verify().unwrap();
+        assert!(viewer.verify().unwrap());
         let (kinds, _) = statistics(&viewer, "points", "kind");
         assert_eq!(kinds.count, u64::from(viewer.survivors(&stats, "points")));
         assert!(viewer.survivors(&stats, "points") > 50_000 && viewer.notice_text().is_empty());
@@ -182,7 +182,7 @@ fn tiles_are_filtered_and_picked_and_a_feature_in_two_is_one_row() {
     for (filter, rows, hits) in [("number > 0", 2, 1), ("number = 2", 1, 0)] {
         viewer.set_filter("ways", filter);
         viewer.look_at(MIDDLE, 1.0);
-        viewer.verify().unwrap();
+        assert!(viewer.verify().unwrap());
         assert_eq!(viewer.pipeline("ways").selection().unwrap().count(), rows);
         assert_eq!(
             PickQuery::new(&viewer.engine, on_first, true)

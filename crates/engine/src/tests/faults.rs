@@ -88,7 +88,7 @@ fn any_change_of_size_and_scale_leads_back_to_the_same_picture() {
     let first = viewer.picture();
     for (size, scale) in [([1, 1], 1.0), ([1, 300], 3.0), ([333, 2], 0.25), ([384, 288], 1.5)] {
         viewer.draw_complete(size.into(), scale).unwrap();
-        viewer.verify().unwrap();
+        assert!(viewer.verify().unwrap());
     }
     viewer.draw_complete(SIZE, 1.0).unwrap();
     assert!(viewer.picture() == first);

@@ -28,7 +28,7 @@ fn every_point_arrives_across_pages_whether_streamed_or_not() {
         }
         viewer.open(&path, Role::Data);
         let stats = viewer.look_at([0.5, 0.5], 0.5);
-        viewer.verify().unwrap();
+        assert!(viewer.verify().unwrap());
         assert!(
             viewer.engine.sources[0].files().unwrap().layers[0].features.points.set.slots.pages.len() > 1
         );
@@ -48,7 +48,7 @@ fn polygons_over_points_start_as_outlines_and_show_across_the_antimeridian() {
     over.open(&zone, Role::Data);
     for (viewer, filled) in [(&mut alone, true), (&mut over, false)] {
         let stats = viewer.look_at([0.0, 0.5], 1.0);
-        viewer.verify().unwrap();
+        assert!(viewer.verify().unwrap());
         let picture = viewer.picture();
         let painted = |x| picture.at(x, 96)[3] > 0;
         assert_eq!(

@@ -16,7 +16,8 @@ use crate::tile_loader::TileLoader;
 
 #[test]
 fn the_least_recently_used_tiles_make_room() {
-    let server = Server::start(|_| (200, vec![], town(id(0, 0, 0), 1500).1));
+    let (_, tile) = town(id(0, 0, 0), 1500);
+    let server = Server::start(move |_| (200, vec![], tile.clone()));
     let gpu = testing::with_budget(4_000_000);
     let mut viewer = viewer(&gpu, server.template());
     let mut visit = |column: u32| {
@@ -41,7 +42,7 @@ fn a_view_over_the_budget_falls_back_to_parents_and_says_so() {
         viewer.notice_text()
     );
     assert!((1..100).contains(&viewer.survivors(&stats, "houses")));
-    viewer.verify().unwrap();
+    assert!(viewer.verify().unwrap());
 
     let stats = viewer.look_at([0.25, 0.25], 1.0);
     assert_eq!(viewer.notice_text(), "");

@@ -105,7 +105,8 @@ fn nothing_wobbles_at_zoom_22() {
     for step in 0..8 {
         let offset = DVec2::new(0.37, -0.21) * f64::from(step);
         viewer.look_at(((dot - offset * 2.0) / WORLD).into(), 22.0);
-        assert!(ink(&viewer.picture()).1.abs_diff_eq(SIZE.as_dvec2() / 2.0 + offset, 0.03));
+        let (_, center) = ink(&viewer.picture());
+        assert!(center.abs_diff_eq(SIZE.as_dvec2() / 2.0 + offset, 0.03));
     }
 }
 

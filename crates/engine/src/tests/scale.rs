@@ -29,7 +29,7 @@ fn settled(gpu: &Gpu, source: &str, mode: PointMode, views: &[([f64; 2], f64)]) 
     viewer.set_point_mode(mode);
     let settle = |&(center, zoom): &([f64; 2], f64)| {
         let stats = viewer.look_at(center, zoom);
-        viewer.verify().unwrap();
+        assert!(viewer.verify().unwrap());
         assert_eq!(viewer.notice_text(), "");
         (viewer.engine.data_layers().map(|layer| stats.of(layer.id).survivors).sum(), viewer.picture())
     };
@@ -142,7 +142,7 @@ fn even_data_shows_no_moire_at_fractional_zooms() {
     for zoom in [0.0, 0.13, 0.41, 0.77] {
         viewer.apply(Edit::SetCamera(super::camera([0.5, 0.5], zoom)));
         viewer.draw_complete(UVec2::splat(100), 0.2).unwrap();
-        viewer.verify().unwrap();
+        assert!(viewer.verify().unwrap());
         let light: Vec<_> = brightness(&viewer.picture()).collect();
         let mean = light.iter().sum::<f64>() / 1e4;
         for line in 0..100 {

@@ -85,7 +85,7 @@ fn shapes_are_selected_and_picked_by_their_geometry_and_what_is_left_out_dims() 
         query.selection = Some(Shared::new(Outline::rectangle(world(8.0, 8.0), world(11.0, 11.0))));
     });
     viewer.look_at([0.5, 0.5], 1.0);
-    viewer.verify().unwrap();
+    assert!(viewer.verify().unwrap());
     assert_eq!(viewer.pipeline("a").selection().unwrap().rows(), [1, 2, 5]);
     assert!((1..outside / 2).contains(&viewer.picture().at(71, 96)[3]));
     let hits = PickQuery::new(&viewer.engine, world(13.0, 7.0), true).run(&Progress::default()).unwrap();

@@ -25,7 +25,7 @@ impl Viewer {
     /// The middle of the world at zoom 0, where a pixel is 8 units of a tile. It is checked against the CPU.
     fn middle(&mut self) -> Image {
         self.look_at([0.5, 0.5], 0.0);
-        self.verify().unwrap();
+        assert!(self.verify().unwrap());
         self.picture()
     }
 }
@@ -95,7 +95,7 @@ fn rules_choose_and_paint_the_features_of_tiles_and_outline_no_cut_edge() {
             {"type": "fill", "source-layer": "zones", "minzoom": 2},
         ]));
         viewer.look_at([0.5, 0.5], 1.0);
-        viewer.verify().unwrap();
+        assert!(viewer.verify().unwrap());
         let picture = viewer.picture();
         let seen = [(158, 126), (100, 70), (178, 126), (128, 96), (127, 20)].map(|(x, y)| picture.at(x, y));
         assert_eq!(seen, [RED, BLUE, [0, 255, 0, 255], CLEAR, CLEAR]);

@@ -25,7 +25,7 @@ fn lists_equal_the_cpus_on_random_views_across_pages() {
                 viewer.set_filter("paths", "number % 3 > 0");
             }
             let stats = viewer.look_at([random.f64(), random.f64()], random.f64() * 3.5);
-            viewer.verify().unwrap();
+            assert!(viewer.verify().unwrap());
             assert_eq!(viewer.notice_text(), "");
             survivors += viewer.survivors(&stats, "paths");
         }
@@ -73,7 +73,7 @@ fn the_gpu_turns_from_density_to_markers_as_the_crowd_thins() {
     let mut viewer = viewer(&testing::gpu(), "demo:points:100k");
     for (zoom, crowded) in [(0.0, true), (6.0, false)] {
         let counts = first_counts(&viewer.look_at([0.5065, 0.344], zoom));
-        viewer.verify().unwrap();
+        assert!(viewer.verify().unwrap());
         assert_eq!((counts.plotted > 0, counts.drawn > 0), (crowded, !crowded));
         assert!(viewer.picture().pixels.iter().filter(|pixel| pixel[3] > 0).count() > 50);
     }
@@ -118,9 +118,13 @@ fn a_frame_culls_with_one_view_and_draws_a_part_of_another() {
     let folder = folder([(id(0, 0, 0), dots)]);
     let mut viewer = viewer(&testing::gpu(), folder.path());
     viewer.look_at([0.5, 0.5], 0.0);
-    let part = [UVec2::new(120, 90), UVec2::new(120, 12)];
-    let frame =
-        Frame { cull: viewer.engine.view(SIZE / 4, 1.0), part, ..viewer.engine.view(SIZE, 1.0).into() };
+    let (part_corner, part_size) = (UVec2::new(120, 90), UVec2::new(120, 12));
+    let frame = Frame {
+        cull: viewer.engine.view(SIZE / 4, 1.0),
+        part_corner,
+        part_size,
+        ..viewer.engine.view(SIZE, 1.0).into()
+    };
     let mut encoder = viewer.gpu.encoder();
     viewer.encode(&mut encoder, frame).unwrap();
     viewer.gpu.finish(encoder).unwrap();
@@ -139,7 +143,7 @@ fn moving_points_are_indexed_anew_in_each_frame() {
         let mut encoder = gpu.encoder();
         viewer.encode(&mut encoder, Frame { seconds: 2.5, ..view.into() }).unwrap();
         gpu.finish(encoder).unwrap();
-        viewer.verify().unwrap();
+        assert!(viewer.verify().unwrap());
         let window = PointView::covering(view, 4).unwrap();
         let expected = reference::surviving(&window, &reference::moved(&homes, Rebuild::ticks(2.5)));
         assert_eq!(first_counts(&viewer.drain().unwrap()[0]).survivors as usize, expected.len());

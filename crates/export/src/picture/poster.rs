@@ -8,7 +8,7 @@ use mapsieve_core::{Error, ErrorKind, Result};
 use mapsieve_engine::{Engine, Severity, Viewer};
 use mapsieve_io::atomic_file::write_atomically;
 use mapsieve_render::draw::{Frame, FrameStats, Image};
-use mapsieve_render::passes::points::Sweep;
+use mapsieve_render::passes::points::HistogramPass;
 
 /// Up to so many pixels a side, a picture is drawn at once if the budget has room to spare.
 const WHOLE_SIDE: u32 = 4096;
@@ -93,12 +93,12 @@ impl Poster {
         }
         let steps = |length: u32| (0..length).step_by(side as usize);
         let corners = || steps(self.size.y).flat_map(|y| steps(self.size.x).map(move |x| UVec2::new(x, y)));
-        let (mut whole, _) = self.draw_part(viewer, UVec2::ZERO, side, Sweep::First, seconds)?;
+        let (mut whole, _) = self.draw_part(viewer, UVec2::ZERO, side, HistogramPass::First, seconds)?;
         if viewer.engine.counts_on_cpu() {
             return Err(Error::usage("a picture in parts needs its points on the GPU; raise --gpu-budget"));
         }
         for corner in corners().skip(1).filter(|_| viewer.engine.has_points()).collect::<Vec<_>>() {
-            let (stats, _) = self.draw_part(viewer, corner, side, Sweep::Further, seconds)?;
+            let (stats, _) = self.draw_part(viewer, corner, side, HistogramPass::Add, seconds)?;
             for (((_, all), (_, part)), kind) in
                 whole.layers.iter_mut().zip(stats.layers).zip(stats.submitted)
             {
@@ -110,7 +110,7 @@ impl Poster {
         let mut pixels = Vec::new();
         for corner in corners() {
             let extent = (self.size - corner).min(UVec2::splat(side));
-            let (_, within) = self.draw_part(viewer, corner, side, Sweep::Again, seconds)?;
+            let (_, within) = self.draw_part(viewer, corner, side, HistogramPass::Reuse, seconds)?;
             let part = viewer.renderer.read_picture()?;
             pixels.resize(self.size.x as usize * extent.y as usize, [0; 4]);
             let rows = part.pixels.chunks(part.size.x as usize).skip(within.y as usize);
@@ -131,16 +131,17 @@ impl Poster {
         viewer: &mut Viewer,
         corner: UVec2,
         side: u32,
-        sweep: Sweep,
+        histogram_pass: HistogramPass,
         seconds: f64,
     ) -> Result<(FrameStats, UVec2)> {
         let overlap = UVec2::splat((OVERLAP * self.scale) as u32);
         let (start, end) = (corner.saturating_sub(overlap), (corner + side + overlap).min(self.size));
-        let inner = [corner, (corner + side).min(self.size)];
+        let interior = [corner, (corner + side).min(self.size)];
         let stats = viewer.draw_frame(self.size, self.scale, |frame| Frame {
-            part: [start, end - start],
-            own: inner,
-            sweep,
+            part_corner: start,
+            part_size: end - start,
+            interior,
+            histogram_pass,
             seconds,
             ..frame
         })?;

@@ -7,7 +7,7 @@ use mapsieve_io::SourceOptions;
 use serde_json::Value;
 
 use super::geoarrow::{self, Encoding};
-use crate::attributes::{free_name, holds_json, json_field, value_type};
+use crate::attributes::{holds_json, json_field, unique_name, value_type};
 use crate::locate::{self, ColumnContent, Location};
 use crate::table::{Emit, RUN_ROWS, StatedCrs, TableMetadata};
 
@@ -135,8 +135,9 @@ impl Layout {
             if !is_covering
                 && !matches!(geometry_columns, GeometryColumns::Column { index: geometry, .. } if geometry == index)
             {
-                let name =
-                    free_name(field.name(), |name| attributes.iter().any(|other| other.field.name() == name));
+                let name = unique_name(field.name(), |name| {
+                    attributes.iter().any(|other| other.field.name() == name)
+                });
                 attributes.push(Attribute { column: index, field: plain_field(&name, field) });
             }
         }

@@ -11,7 +11,7 @@ use mapsieve_core::{Error, Result};
 use shapefile::dbase::encoding::{DynEncoding, EncodingRs};
 use shapefile::dbase::{CodePageMark, Encoding, FieldType, ReaderBuilder, UnicodeLossy};
 
-use crate::attributes::free_name;
+use crate::attributes::unique_name;
 use crate::cells::Cell;
 use crate::input::{Input, cut_short};
 
@@ -55,7 +55,7 @@ impl Dbf {
         // A record starts with its deletion flag.
         let mut end = 1;
         for (index, field) in read(dbf.encoding())?.fields().iter().enumerate() {
-            let name = free_name(field.name(), |name| dbf.columns.iter().any(|column| column.name == name));
+            let name = unique_name(field.name(), |name| dbf.columns.iter().any(|column| column.name == name));
             let bytes = end..end + usize::from(field.length());
             end = bytes.end;
             match field.field_type() {

@@ -135,7 +135,7 @@ impl FramePasses {
             let points = self.points.get(&point_layer.id()).filter(|points| points.views.is_some())?;
             // The result starts with the arguments of its two draws.
             let sources = vec![layer.source; 2];
-            Some(DrawBuffer { buffer: wgpu::Buffer::clone(&points.cull_pass.verdict), sources })
+            Some(DrawBuffer { buffer: wgpu::Buffer::clone(&points.cull_pass.cull_result), sources })
         });
         pages.chain(point_layers).collect()
     }
@@ -155,7 +155,7 @@ impl FramePasses {
                 chunks: point_layer.set.chunks().len() as u32,
                 are_points: true,
                 counters: views.map_or(0, |views| views.draw.counters() * views.draw.planes),
-                terms: point_layer.point_attributes.filters.terms.len() as u32,
+                field_filters: point_layer.point_attributes.filters.field_filters.len() as u32,
                 charts: point_layer.point_attributes.charts.len() as u32,
                 has_styles: point_layer.point_attributes.styles.is_some(),
                 ..all[layer.source]

@@ -85,7 +85,7 @@ impl ShapePlan {
     fn add_layer(&mut self, scene: &Scene<'_>, tables: &Tables, frame: Frame, index: usize, culls: bool) {
         let layer = &scene.layers[index];
         let Content::Shapes(kind, shape_ranges) = &layer.content else { return };
-        let (layer_counts, first_feature) = (LayerCounts::of_layer(layer.source), 32 * scene.count_words());
+        let (counts_offset, first_feature) = (LayerCounts::of_layer(layer.source), 32 * scene.count_words());
         let (reach, vertices) =
             (layer.reach(*kind, frame.cull.scale), if *kind == Kind::Fill { 3 } else { 6 });
         let first_params = self.paint_params.len() as u32;
@@ -94,7 +94,7 @@ impl ShapePlan {
         );
         for shapes in shape_ranges {
             let Some(window) =
-                CullWindow::for_shapes(frame.cull, shapes.placement, *kind, reach, layer_counts, culls)
+                CullWindow::for_shapes(frame.cull, shapes.placement, *kind, reach, counts_offset, culls)
             else {
                 continue;
             };
@@ -110,7 +110,7 @@ impl ShapePlan {
                         first_item,
                         end_item: first_item,
                         vertices,
-                        layer_counts,
+                        counts_offset,
                         first_place: page.primitives,
                     });
                 }

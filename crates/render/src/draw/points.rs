@@ -97,7 +97,7 @@ impl PointRenderer {
         let views =
             PointView::new(frame.cull, render_params).zip(PointView::new(frame.draw(), render_params));
         let cpu_counts = cpu_counts.filter(|counts| views == Some((counts.view, counts.view)));
-        let layer_counts = LayerCounts::of_layer(layer.source);
+        let counts_offset = LayerCounts::of_layer(layer.source);
         let reads_all = self.strategy.reads_all() && set.is_whole;
         self.views = views.map(|(cull, draw)| {
             let cull = if reads_all && self.strategy.cull == Cull::Off { cull.unbounded() } else { cull };
@@ -112,7 +112,7 @@ impl PointRenderer {
                 measured_to,
                 // No leaf is smaller than this, so none stands for its points.
                 pixel_units: if reads_all { 0 } else { view.pixel_units },
-                layer_counts,
+                counts_offset,
                 marker_limit: cull.marker_limit,
                 ..view
             };
@@ -147,7 +147,7 @@ impl PointRenderer {
             self.rasterizer = Some(PointRasterizer::new(gpu, draw, self.strategy)?);
         }
         let Some(rasterizer) = &mut self.rasterizer else { return Ok(()) };
-        rasterizer.sweep = frame.sweep;
+        rasterizer.histogram_pass = frame.histogram_pass;
         rasterizer.prepare(gpu, set, draw, point_attributes, cpu_counts)
     }
 
@@ -176,7 +176,7 @@ impl PointRenderer {
     /// Draws the layer, and returns the number of draws.
     pub fn draw(&mut self, pass: &mut wgpu::RenderPass<'_>, frame_counts: &wgpu::Buffer) -> u32 {
         let Some(PointViews { draw: view, .. }) = &self.views else { return 0 };
-        let (result, mut draws) = (&self.cull_pass.verdict, 0);
+        let (result, mut draws) = (&self.cull_pass.cull_result, 0);
         if view.is(PointMode::Auto) || view.is(PointMode::Markers) {
             let buffers = [&self.uniform, &self.markers.buffer, frame_counts];
             self.discs.draw(pass, &buffers, result, offset_of!(PointCullResult, discs));

@@ -78,7 +78,7 @@ impl QuadRenderer {
             Content::Sprites(sprites) => sprites,
             _ => &[],
         });
-        let glyphs = sprites.filter_map(|sprite| match sprite.figure {
+        let glyphs = sprites.filter_map(|sprite| match sprite.shape {
             SpriteShape::Glyph(glyph, _) => Some(glyph),
             SpriteShape::Plate(..) => None,
         });
@@ -143,21 +143,31 @@ impl QuadRenderer {
 }
 
 /// The quad of a glyph or a plate, or `None` if it lies outside the part that is drawn.
-fn sprite_quad(sprite: &Sprite, atlas: &Atlas, Frame { part: [corner, size], .. }: Frame) -> Option<Quad> {
-    let (kind, half_size, [uv_center, uv_half_size], shape) = match sprite.figure {
+fn sprite_quad(
+    sprite: &Sprite,
+    atlas: &Atlas,
+    Frame { part_corner: corner, part_size: size, .. }: Frame,
+) -> Option<Quad> {
+    let (kind, half_size, [uv_center, uv_half_size], shape) = match sprite.shape {
         SpriteShape::Plate(half, radius) => {
             (PLATE, half + 1.0, [Vec2::ZERO, half + 1.0], [half.x, half.y, radius, 0.0])
         }
-        SpriteShape::Glyph(glyph, [em, growth, blur]) => {
+        SpriteShape::Glyph(glyph, [em, max_size_factor, blur]) => {
             let (texel, half) = (em / EM_TEXELS, glyph.texels.as_vec2() / 2.0);
             let field = (SDF_RADIUS_TEXELS as f32 - 1.0) * texel;
             let softness = (1.0 + blur).min(2.0 * field);
-            let growth = (growth + EMBOLDENING).min(field - softness / 2.0);
+            let max_size_factor = (max_size_factor + EMBOLDENING).min(field - softness / 2.0);
             // Without the rim of the field that would be clear anyway.
-            let shown = half - (SDF_RADIUS_TEXELS as f32 - (growth + softness / 2.0 + 0.4) / texel).max(0.5);
+            let shown =
+                half - (SDF_RADIUS_TEXELS as f32 - (max_size_factor + softness / 2.0 + 0.4) / texel).max(0.5);
             let uv =
                 [atlas.corner_of(glyph).as_vec2() + half, shown].map(|texels| texels / atlas.side as f32);
-            (GLYPH, shown * texel, uv, [2.0 * SDF_RADIUS_TEXELS as f32 * texel, growth, softness, 0.0])
+            (
+                GLYPH,
+                shown * texel,
+                uv,
+                [2.0 * SDF_RADIUS_TEXELS as f32 * texel, max_size_factor, softness, 0.0],
+            )
         }
     };
     let (center, size) = (sprite.center - corner.as_vec2(), size.as_vec2());
@@ -177,7 +187,7 @@ fn sprite_quad(sprite: &Sprite, atlas: &Atlas, Frame { part: [corner, size], .. 
 /// A quad for each box of a patch's placement. They end on whole pixels, so that neighbours leave no seam.
 /// That rounding needs `f64`, so it is done here.
 fn patch_quads(patch: &Patch<'_>, color: [f32; 4], frame: Frame) -> impl Iterator<Item = Quad> {
-    let [corner, size] = frame.part.map(glam::UVec2::as_dvec2);
+    let [corner, size] = [frame.part_corner, frame.part_size].map(glam::UVec2::as_dvec2);
     let pixel = move |world: DVec2| frame.view.to_pixels(world + patch.placement.shift()) - corner;
     let (origin, end) = patch.tile.to_world();
     let (origin, span) = (pixel(origin), pixel(end) - pixel(origin));

@@ -112,7 +112,7 @@ impl ReadbackRing {
                     words.split_at(LayerCounts::of_layer(slot.stats.layers.len()) as usize);
                 let frame_counts: &[LayerCounts] = bytemuck::cast_slice(frame_counts);
                 for (column, counts) in &mut slot.stats.charts {
-                    *counts = rest.split_off(..column.levels.len()).unwrap_or_default().into();
+                    *counts = rest.split_off(..column.buckets.len()).unwrap_or_default().into();
                 }
                 for ((_, arguments), words) in slot.stats.arguments.iter_mut().zip(bytemuck::cast_slice(rest))
                 {

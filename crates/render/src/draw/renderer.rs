@@ -174,10 +174,10 @@ impl Renderer {
         self.canvas.as_ref().ok_or_else(|| Error::gpu("nothing has been drawn"))?.read(&self.gpu)
     }
 
-    /// Checks the last frame, which drew `scene`, against the CPU. It is slow, since it reads every page
-    /// back.
-    pub fn verify(&self, scene: &Scene<'_>) -> Result<()> {
-        self.passes.verify(scene)
+    /// Fails if the last frame, which showed `scene`, differs from the CPU's. Returns whether all of it could be
+    /// compared. It is slow, since it reads every page back.
+    pub fn verify(&self, scene: &Scene<'_>) -> Result<bool> {
+        if self.canvas.is_some() { self.passes.verify(scene) } else { Ok(false) }
     }
 
     #[cfg(any(test, feature = "testing"))]

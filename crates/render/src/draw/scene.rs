@@ -10,7 +10,7 @@ use mapsieve_mesh::Kind;
 use mapsieve_style::{Cap, Color, Paint, PointMode, Stroke};
 
 use super::tables::Lookup;
-use crate::passes::points::{CpuCounts, PointAttributes, PointRenderParams, Sweep};
+use crate::passes::points::{CpuCounts, HistogramPass, PointAttributes, PointRenderParams};
 use crate::passes::{LayerCounts, Placement, ViewTransform};
 use crate::store::{PointSet, ShapeStore, StoredChunk};
 
@@ -29,11 +29,12 @@ pub struct Frame {
     pub cull: View,
     /// The view that decides where the survivors are drawn.
     pub view: View,
-    /// The corner and size, in pixels, of the part of `view` that is drawn.
-    pub part: [UVec2; 2],
+    /// The part of `view` that is drawn, in pixels.
+    pub part_corner: UVec2,
+    pub part_size: UVec2,
     /// The corners of the part's interior. The rest of it overlaps its neighbours.
-    pub own: [UVec2; 2],
-    pub sweep: Sweep,
+    pub interior: [UVec2; 2],
+    pub histogram_pass: HistogramPass,
     /// The clock of whatever moves.
     pub seconds: f64,
 }
@@ -41,18 +42,17 @@ pub struct Frame {
 impl Frame {
     /// The view of the pixels that are drawn.
     pub fn draw(self) -> View {
-        let [corner, size] = self.part;
-        self.view.part(corner, size)
+        self.view.part(self.part_corner, self.part_size)
     }
 
     pub(super) fn transform(self) -> ViewTransform {
-        let [corner, size] = self.part;
+        let (corner, size) = (self.part_corner, self.part_size);
         ViewTransform::new(self.view, corner, size)
     }
 
     /// The corners of the interior, in the part's pixels. At the view's edges they lie at infinity.
     pub(super) fn measured_pixels(self) -> [Vec2; 2] {
-        let ([part_corner, part_size], [start, end]) = (self.part, self.own);
+        let Self { part_corner, part_size, interior: [start, end], .. } = self;
         let [min, max] = [start, end].map(|corner| corner.as_vec2() - part_corner.as_vec2());
         // Further copies of the world repeat the first.
         let world = self.transform().world_pixels - part_corner.x as f32;
@@ -70,9 +70,10 @@ impl From<View> for Frame {
         Self {
             cull: view,
             view,
-            part: [UVec2::ZERO, view.size],
-            own: [UVec2::ZERO, view.size],
-            sweep: Sweep::First,
+            part_corner: UVec2::ZERO,
+            part_size: view.size,
+            interior: [UVec2::ZERO, view.size],
+            histogram_pass: HistogramPass::First,
             seconds: 0.0,
         }
     }
@@ -146,7 +147,7 @@ pub struct StyleLayer<'a> {
     /// How the paints of individual shapes are read.
     pub coloring: Coloring,
     /// The most that the paint of an individual shape multiplies the radius by.
-    pub growth: f32,
+    pub max_size_factor: f32,
     pub content: Content<'a>,
 }
 
@@ -161,7 +162,7 @@ pub enum Purpose {
 impl<'a> StyleLayer<'a> {
     pub fn new(source: usize, paints: Vec<Paint>, content: Content<'a>) -> Self {
         let (stroke, purpose, coloring) = (Stroke::default(), Purpose::Both, Coloring::None);
-        Self { source, paints, stroke, has_rim: false, purpose, coloring, growth: 1.0, content }
+        Self { source, paints, stroke, has_rim: false, purpose, coloring, max_size_factor: 1.0, content }
     }
 
     /// How far its paint may extend from a shape, in pixels.
@@ -170,7 +171,11 @@ impl<'a> StyleLayer<'a> {
             self.paints.iter().map(|&paint| radius_of(kind, paint) + paint.edge_width).fold(0.0, f32::max);
         let corners = self.stroke.miter_limit.map_or(1.0, |limit| limit.max(1.5));
         let corners = if self.stroke.cap == Cap::Square { corners.max(1.5) } else { corners };
-        if kind == Kind::Fill { 0.0 } else { f64::from(widest * self.growth * corners) * scale + 1.0 }
+        if kind == Kind::Fill {
+            0.0
+        } else {
+            f64::from(widest * self.max_size_factor * corners) * scale + 1.0
+        }
     }
 }
 
@@ -191,8 +196,9 @@ pub struct Patch<'a> {
 
 #[derive(Clone, Copy)]
 pub struct PointLayer<'a> {
-    /// The source layer, and which of its ways of drawing points this is.
-    pub name: (LayerId, usize),
+    pub layer: LayerId,
+    /// Tells apart a layer's ways of drawing its points: 0 for the one that counts, or 1 more than a rule's index.
+    pub rule: usize,
     pub set: &'a PointSet,
     pub render_params: PointRenderParams,
     pub point_attributes: &'a PointAttributes,
@@ -210,7 +216,7 @@ pub(super) struct PointLayerId {
 
 impl PointLayer<'_> {
     pub(super) fn id(&self) -> PointLayerId {
-        let (layer, rule) = self.name;
+        let Self { layer, rule, .. } = *self;
         PointLayerId { layer, rule, is_dots: self.render_params.mode == PointMode::Dots }
     }
 }

@@ -87,7 +87,7 @@ impl ShapeRenderer {
             capacity: FIRST_CAPACITY.min(gpu.budget() / 256) as u32,
             cull_windows: gpu.storage::<CullWindow>("cull windows", 1_u32)?,
             draw_windows: gpu.storage::<DrawWindow>("draw windows", 1_u32)?,
-            paint_params: gpu.storage::<PaintParams>("inks", 1_u32)?,
+            paint_params: gpu.storage::<PaintParams>("paints", 1_u32)?,
             tables: Tables::new(gpu)?,
         })
     }
@@ -100,7 +100,7 @@ impl ShapeRenderer {
         for (state, plan) in self.pages.iter_mut().zip(&self.plan.pages) {
             state.take_if(|_| plan.items.is_empty());
         }
-        gpu.fill(&mut self.paint_params, "inks", &self.plan.paint_params)?;
+        gpu.fill(&mut self.paint_params, "paints", &self.plan.paint_params)?;
         gpu.fill(&mut self.cull_windows, "cull windows", &self.plan.cull_windows)?;
         gpu.fill(&mut self.draw_windows, "draw windows", &self.plan.draw_windows)?;
         for ((state, plan), page) in self.pages.iter_mut().zip(&self.plan.pages).zip(scene.store.pages()) {

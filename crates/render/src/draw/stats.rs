@@ -81,7 +81,7 @@ pub struct Submitted {
     pub has_styles: bool,
     /// The words that points are accumulated in.
     pub counters: u32,
-    pub terms: u32,
+    pub field_filters: u32,
     pub charts: u32,
 }
 
@@ -89,8 +89,8 @@ impl Submitted {
     fn bytes(self, pass: &str, counts: LayerCounts, pixels: u64) -> Option<u64> {
         let [all, kept, tested, summed, drawn] =
             [self.chunks, counts.chunks, counts.tested, counts.summed, counts.drawn].map(u64::from);
-        let [points, counters, terms, charts] =
-            [CHUNK_POINTS, self.counters, self.terms, self.charts].map(u64::from);
+        let [points, counters, field_filters, charts] =
+            [CHUNK_POINTS, self.counters, self.field_filters, self.charts].map(u64::from);
         let flags = |elements: u64| if self.has_word_flags { 4 * elements } else { elements / 8 };
         let (parts, style_code) = (kept * u64::from(CHUNK_PARTS), 2 * u64::from(self.has_styles));
         let is_crowded = u64::from(counts.plotted > 0 || drawn < counts.survivors.into());
@@ -103,7 +103,7 @@ impl Submitted {
             ("compact", true) => (1 - is_crowded) * (flags(tested) + 4 * drawn),
             ("compact", false) => flags(parts) + 8 * u64::from(counts.survivors) + 8 * drawn,
             ("arguments", true) => (1 - is_crowded) * (24 + style_code) * drawn,
-            ("filter", true) => all * points / 8 * (3 + 20 * terms),
+            ("filter", true) => all * points / 8 * (3 + 20 * field_filters),
             ("charts", true) => charts * kept * points * 9 / 4,
             ("accumulate", true) => {
                 4 * counters

@@ -9,7 +9,10 @@ use mapsieve_core::{Result, Shared};
 
 /// A table, and the place in it of row 0.
 #[derive(Clone, Copy)]
-pub struct Lookup<'a>(pub &'a Shared<Vec<u32>>, pub u32);
+pub struct Lookup<'a> {
+    pub table: &'a Shared<Vec<u32>>,
+    pub first: u32,
+}
 
 const SPARE_WORDS: u64 = 1 << 21;
 
@@ -43,7 +46,7 @@ impl Tables {
         lookups: &(impl Iterator<Item = Lookup<'a>> + Clone),
     ) -> Result<()> {
         let lacking = |held: &Self| -> HashMap<_, _> {
-            let tables = lookups.clone().map(|Lookup(table, _)| (address(table), table));
+            let tables = lookups.clone().map(|Lookup { table, .. }| (address(table), table));
             tables.filter(|(address, _)| !held.places.contains_key(address)).collect()
         };
         let words = |tables: &HashMap<_, &Shared<Vec<u32>>>| {
@@ -74,7 +77,7 @@ impl Tables {
     }
 
     /// Where row 0 of a table that is held lies in the buffer.
-    pub fn place_of(&self, Lookup(table, first): Lookup<'_>) -> u32 {
+    pub fn place_of(&self, Lookup { table, first }: Lookup<'_>) -> u32 {
         self.places[&address(table)].first + first
     }
 

@@ -20,14 +20,15 @@ fn ensure(holds: bool, what: &str) -> Result<()> {
 }
 
 impl FramePasses {
-    pub fn verify(&self, scene: &Scene<'_>) -> Result<()> {
+    /// Fails if the last frame differs from the CPU's. Returns whether all of it could be compared.
+    pub fn verify(&self, scene: &Scene<'_>) -> Result<bool> {
         let words = self.gpu.read::<u32>(&self.frame_counts.buffer, scene.count_words())?;
         let (frame_counts, mut charts) = words.split_at(LayerCounts::of_layer(scene.sources.len()) as usize);
         let frame_counts: &[LayerCounts] = bytemuck::cast_slice(frame_counts);
         let tables = self.shapes.tables.contents();
         if frame_counts[0].overflow > 0 {
             // The lists were cut short, and the frame is about to be drawn again.
-            return Ok(());
+            return Ok(false);
         }
         let mut features = vec![HashSet::new(); scene.sources.len()];
         let pages = self.shapes.pages.iter().zip(scene.store.pages());
@@ -38,6 +39,7 @@ impl FramePasses {
                 })?;
             }
         }
+        let mut is_whole = true;
         for layer in &scene.layers {
             let counts = frame_counts[1 + layer.source];
             match layer.content {
@@ -48,12 +50,13 @@ impl FramePasses {
                 Content::Points(point_layer) => {
                     let words = point_layer.point_attributes.chart_words() as usize;
                     let charts = charts.split_off(..words).unwrap_or_default();
-                    self.verify_points(&self.points[&point_layer.id()], point_layer, counts, charts)?;
+                    is_whole &=
+                        self.verify_points(&self.points[&point_layer.id()], point_layer, counts, charts)?;
                 }
                 Content::Sprites(_) | Content::Patches(_) => {}
             }
         }
-        Ok(())
+        Ok(is_whole)
     }
 
     fn read_all<T: bytemuck::Pod>(&self, buffer: &wgpu::Buffer) -> Result<Vec<T>> {
@@ -117,15 +120,17 @@ impl FramePasses {
         PointLayer { set, point_attributes, cpu_counts, .. }: PointLayer<'_>,
         counts: LayerCounts,
         charts: &[u32],
-    ) -> Result<()> {
-        let Some(PointViews { cull, draw }) = &renderer.views else { return Ok(()) };
+    ) -> Result<bool> {
+        let Some(PointViews { cull, draw }) = &renderer.views else {
+            return ensure(counts.survivors == 0, "the number of surviving points").map(|()| true);
+        };
         renderer.rebuilds.iter().try_for_each(|rebuild| rebuild.tree.verify())?;
         renderer.cull_pass.chunks.verify()?;
         if cpu_counts.is_none()
             && cull.wanted(set.chunks()).iter().any(|&chunk| !set.is_resident(chunk as usize))
         {
             // Chunks are still on their way, and the frame is about to be drawn again.
-            return Ok(());
+            return Ok(false);
         }
         let mut moved = Vec::<Position>::new();
         for page in set.slots.pages.iter().filter(|_| set.is_moving()) {
@@ -148,7 +153,8 @@ impl FramePasses {
                 listed.sort_unstable();
             }
             ensure(listed == survivors().collect::<Vec<_>>(), "the list of surviving points")?;
-            return ensure([counts.drawn, counts.plotted] == [total, 0], "the number of points drawn");
+            return ensure([counts.drawn, counts.plotted] == [total, 0], "the number of points drawn")
+                .map(|()| true);
         };
         let counters = self.gpu.read::<u32>(&rasterizer.counters, draw.counters() * draw.planes)?;
         if cull == draw {
@@ -161,5 +167,6 @@ impl FramePasses {
         let plotted = if cull == draw { total } else { counts.plotted.min(total) };
         let expected = if draw.is(PointMode::Markers) { [occupied, 0] } else { [0, plotted] };
         ensure([counts.drawn, counts.plotted] == expected, "the number of points drawn or plotted")
+            .map(|()| cull == draw)
     }
 }

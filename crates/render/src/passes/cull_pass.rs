@@ -63,7 +63,7 @@ impl ShapeCullPass {
             item_count: 0,
             lists: Lists::new(gpu, 1, strategy)?,
             chunks: ChunkOffsets::new(gpu, 1, strategy.cull)?,
-            settings: gpu.uniform("sieve settings", &CullSettings::default())?,
+            settings: gpu.uniform("cull settings", &CullSettings::default())?,
             ranges: gpu.storage::<DrawRange>("draw ranges", 1_u32)?,
             survivors: gpu.storage::<u32>("survivor list", 2_u32)?,
             primitive_styles: gpu.storage::<PrimitiveStyle>("the survivors' paints", 1_u32)?,

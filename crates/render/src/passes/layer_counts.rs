@@ -66,12 +66,12 @@ pub struct CountBuffer {
 
 impl CountBuffer {
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        Ok(Self { buffer: gpu.storage::<LayerCounts>("tallies", 2_u32)?, clear: Clear::new(gpu) })
+        Ok(Self { buffer: gpu.storage::<LayerCounts>("the frame's counts", 2_u32)?, clear: Clear::new(gpu) })
     }
 
     /// Grows the buffer to hold `count_words`, and after them a bit for each feature.
     pub fn resize(&mut self, gpu: &Gpu, count_words: u32, features: u32) -> Result<()> {
-        gpu.grow::<u32>(&mut self.buffer, "tallies", count_words + features.div_ceil(32))
+        gpu.grow::<u32>(&mut self.buffer, "the frame's counts", count_words + features.div_ceil(32))
     }
 
     /// Zeroes the buffer at the start of the first stage.

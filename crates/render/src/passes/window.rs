@@ -50,7 +50,7 @@ impl Placement {
 
     /// Whether the placement paints at `world`. Its box is half open, so that a place belongs to one
     /// placement.
-    pub fn owns(self, world: DVec2) -> bool {
+    pub fn contains(self, world: DVec2) -> bool {
         let in_cells = |Cells { first, mask }| {
             let cell = ((world - self.min) / TileId::side(first.z)).as_uvec2();
             mask >> (8 * cell.y + cell.x) & 1 == 1
@@ -75,14 +75,14 @@ gpu_struct! {
         cell_shift: u32,
         /// How far paint reaches into a neighbouring cell.
         margin: u32,
-        layer_counts: u32,
+        counts_offset: u32,
         padding: u32,
     }
 }
 
 impl CullWindow {
     /// How the chunk cull classifies a chunk with these bounds.
-    pub fn reach(&self, bounds: Rect) -> Overlap {
+    pub fn overlap(&self, bounds: Rect) -> Overlap {
         match Overlap::of(bounds, self.origin, self.span) {
             Overlap::Inside if self.cell_shift > 0 => Overlap::Straddling,
             overlap => overlap,
@@ -96,7 +96,7 @@ impl CullWindow {
         placement: Placement,
         kind: Kind,
         reach: f64,
-        layer_counts: u32,
+        counts_offset: u32,
         culls: bool,
     ) -> Option<Self> {
         // A marker belongs to the tile that holds its centre; a line may lie next door and reach in.
@@ -112,7 +112,7 @@ impl CullWindow {
             cells: placement.cell_words(),
             cell_shift: placement.cells.map_or(0, |cells| 32 - u32::from(cells.first.z)),
             margin: margin.ceil() as u32,
-            layer_counts,
+            counts_offset,
             padding: 0,
         })
     }

@@ -56,7 +56,7 @@ gpu_struct! {
         end_item: u32,
         /// The vertices of each primitive.
         vertices: u32,
-        layer_counts: u32,
+        counts_offset: u32,
         /// Where its survivors start if all before it survive. Atomic compaction starts there.
         first_place: u32,
     }

@@ -131,7 +131,7 @@ impl PointSet {
         for page in &set.slots.pages {
             let centers;
             (centers, rest) = rest.split_at(rest.len().min(page.size() as usize / size_of::<Position>()));
-            set.centers.push(gpu.upload("homes of moving points", centers)?);
+            set.centers.push(gpu.upload("centres of moving points", centers)?);
         }
         Ok(set)
     }

@@ -42,7 +42,7 @@ fn read(dataset: &Dataset) -> Scanned {
     let report = dataset.scan_in_order(Columns::All, &Progress::default(), &mut keep).unwrap();
     assert!(runs.windows(2).all(|pair| pair[0].first_row + pair[0].len() as u64 <= pair[1].first_row));
     let picks = runs.iter().enumerate().flat_map(|(run, rows)| (0..rows.len()).map(move |row| (run, row)));
-    let rows = Rows::interleave(&Vec::from_iter(&runs), &Vec::from_iter(picks)).unwrap();
+    let rows = Rows::interleave(&Vec::from_iter(&runs), &picks.collect::<Vec<_>>()).unwrap();
     Scanned { rows, report }
 }
 
@@ -321,7 +321,8 @@ fn assert_reads_little(bytes: Vec<u8>, name: &str, count: u32) {
     let counted = sent.clone();
     let server = mapsieve_io::loopback::Server::start(move |request| {
         let answer = request.range_of(&bytes, "1");
-        counted.fetch_add(answer.2.len(), Ordering::Relaxed);
+        let (_, _, body) = &answer;
+        counted.fetch_add(body.len(), Ordering::Relaxed);
         answer
     });
     let url = format!("{}/{name}", server.url);
@@ -383,7 +384,7 @@ fn batches_name_the_row_of_every_part() {
                 rows.extend(
                     read_parts(&batch.words, chunk.words.start, chunk.parts, kind.stride())
                         .into_iter()
-                        .map(|part| part.2),
+                        .map(|(_, _, row)| row),
                 );
             }
         }

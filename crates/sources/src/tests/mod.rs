@@ -2,16 +2,16 @@ mod files;
 mod tile_containers;
 mod tile_servers;
 
-use std::ffi::{OsStr};
-use std::sync::{Arc};
+use std::ffi::OsStr;
+use std::sync::Arc;
 
-use mapsieve_core::{Result};
-use mapsieve_core::testing::{assert_refused};
-use mapsieve_geo::{TileId};
+use mapsieve_core::Result;
+use mapsieve_core::testing::assert_refused;
+use mapsieve_geo::TileId;
 use mapsieve_io::{SourceOptions, Timeouts};
-use mapsieve_tiles::{TileSource};
+use mapsieve_tiles::TileSource;
 
-use crate::{Source};
+use crate::Source;
 
 fn short_timeouts() -> SourceOptions {
     SourceOptions { timeouts: Timeouts::short(), ..Default::default() }

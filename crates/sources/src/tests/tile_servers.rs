@@ -1,19 +1,19 @@
-use std::collections::{HashMap};
+use std::collections::HashMap;
 use std::io::{Read, Write};
-use std::net::{TcpListener};
-use std::sync::{Arc};
-use std::sync::atomic::{AtomicUsize};
-use std::sync::atomic::Ordering::{SeqCst};
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use mapsieve_core::{Progress};
-use mapsieve_io::{SourceOptions};
+use mapsieve_core::Progress;
+use mapsieve_io::SourceOptions;
 use mapsieve_tiles::testing::{Server, gzip, id, named, pmtiles};
-use parking_lot::{Mutex};
+use parking_lot::Mutex;
 
-use crate::{Source};
-use crate::summary::{Scope, summarize};
 use super::{assert_refused, name_at, open, open_with, short_timeouts};
+use crate::Source;
+use crate::summary::{Scope, summarize};
 
 #[test]
 fn a_remote_archive_is_read_in_ranges() {

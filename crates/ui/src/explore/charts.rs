@@ -21,7 +21,7 @@ pub fn show(ui: &mut Ui, pipeline: &AttributePipeline, query: &mut LayerQuery, f
             _ = ui.add(Label::new(RichText::new(&field).strong()).truncate());
         });
         if let Some(column) = column {
-            let counts = pipeline.counts(&column).unwrap_or_else(|| vec![0; column.levels.len()]);
+            let counts = pipeline.counts(&column).unwrap_or_else(|| vec![0; column.buckets.len()]);
             let legend = pipeline.symbology().and_then(|symbology| symbology.color.as_ref());
             let has_categories = column.unit == Unit::Whole
                 && legend.is_some_and(|legend| legend.encoding.field == field && legend.has_categories());
@@ -79,7 +79,7 @@ impl Chart<'_> {
             ui.colored_label(accent(ui), format!("keeping {}", range.map(label).join(" to ")));
         }
         let statistics = Statistics::new(column, counts, keep);
-        if let Some([least, mean, greatest]) = statistics.spread.map(|spread| spread.map(label)) {
+        if let Some([least, mean, greatest]) = statistics.min_mean_max.map(|values| values.map(label)) {
             let about = if column.is_exact { "" } else { "about " };
             ui.label(format!("{about}min {least}, mean {mean}, max {greatest}"));
         }
@@ -93,7 +93,7 @@ impl Chart<'_> {
         ui.spacing_mut().item_spacing.y = 1.0;
         for &code in &top {
             let (name, is_kept) =
-                (column.name_of(&column.levels[code]), keep.is_none_or(|keep| keep.get(code)));
+                (column.name_of(&column.buckets[code]), keep.is_none_or(|keep| keep.get(code)));
             let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 17.0), Sense::click());
             let bar = Rect::from_min_size(
                 rect.min,

@@ -35,7 +35,7 @@ fn point_sets(engine: &Engine) -> impl Iterator<Item = &PointSet> {
 /// The set's chunks of this level that `view` meets.
 fn chunks_in(set: &PointSet, view: Option<PointView>) -> impl Iterator<Item = usize> + Clone {
     (0..set.chunks().len()).filter(move |&chunk| {
-        view.is_some_and(|view| view.reach_of(&set.chunks()[chunk]) != Overlap::Outside)
+        view.is_some_and(|view| view.overlap_of_chunk(&set.chunks()[chunk]) != Overlap::Outside)
     })
 }
 
@@ -52,7 +52,7 @@ pub fn chunks(screen: &Screen, engine: &Engine) -> bool {
                     continue;
                 };
                 let chunks = cloud.set.chunks().iter().filter(|chunk| u32::from(chunk.level) <= view.level);
-                all.extend(chunks.map(|chunk| (chunk.bounds, view.reach(chunk.bounds))));
+                all.extend(chunks.map(|chunk| (chunk.bounds, view.overlap(chunk.bounds))));
             }
             Content::Shapes(kind, pieces) => {
                 for piece in pieces {
@@ -64,7 +64,7 @@ pub fn chunks(screen: &Screen, engine: &Engine) -> bool {
                         0,
                         true,
                     );
-                    let overlap = |bounds| window.map_or(Overlap::Outside, |window| window.reach(bounds));
+                    let overlap = |bounds| window.map_or(Overlap::Outside, |window| window.overlap(bounds));
                     all.extend(
                         piece.chunks.iter().map(|stored| (stored.chunk.bounds, overlap(stored.chunk.bounds))),
                     );

@@ -27,7 +27,7 @@ fn only_strategies_that_run_are_offered_and_each_layer_is_timed() {
 fn a_failed_check_stays_in_sight_until_verifying_is_turned_off() {
     let mut window = window(&testing::gpu(), "demo:points:100");
     window.press("Verify");
-    for outcome in [Err(mapsieve_core::Error::verification("a planted fault")), Ok(())] {
+    for outcome in [Err(mapsieve_core::Error::verification("a planted fault")), Ok(true)] {
         window.state_mut().panels.history.add_check(outcome);
     }
     window.settle();

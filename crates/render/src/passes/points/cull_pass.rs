@@ -37,7 +37,7 @@ pub struct PointCullPass {
     /// For each surviving point, its chunk times [`CHUNK_POINTS`], plus its index there.
     pub survivors: Buffer,
     /// Holds a `PointCullResult`.
-    pub verdict: Buffer,
+    pub cull_result: Buffer,
     cull: Kernel,
     flag: PagedKernel,
     compact: Kernel,
@@ -58,7 +58,7 @@ impl PointCullPass {
             flags: gpu.storage::<u32>("flags", 1_u32)?,
             mask: None,
             survivors: gpu.storage::<u32>("the survivor list", 1_u32)?,
-            verdict: gpu.arguments::<PointCullResult>("draw arguments")?,
+            cull_result: gpu.arguments::<PointCullResult>("draw arguments")?,
             cull: Kernel::new(gpu, &shader("points/cull")),
             flag: PagedKernel::new(shader("points/flag")),
             compact: Kernel::new(gpu, &shader("points/compact")),
@@ -129,7 +129,7 @@ impl PointCullPass {
                 self.compact.run_row(pass, &buffers, groups);
             }
             Stage::Arguments => {
-                self.write_result.run(pass, &[uniform, offsets, listed, frame_counts, &self.verdict], 1);
+                self.write_result.run(pass, &[uniform, offsets, listed, frame_counts, &self.cull_result], 1);
             }
         }
     }

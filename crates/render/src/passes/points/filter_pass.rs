@@ -32,7 +32,7 @@ struct Term {
 
 struct Chart {
     /// The index of the term that filters the chart's column.
-    term: Option<usize>,
+    field_filter: Option<usize>,
     kernel: PagedKernel,
 }
 
@@ -47,7 +47,7 @@ pub struct FilterPass {
     /// Whether `mask` is that of `filters`.
     is_current: bool,
     start: Kernel,
-    terms: Vec<Term>,
+    field_filters: Vec<Term>,
     count: Kernel,
     charts: Vec<Chart>,
 }
@@ -65,7 +65,7 @@ impl FilterPass {
             filters: FilterSet::default(),
             is_current: false,
             start: kernel("points/mask_start"),
-            terms: Vec::new(),
+            field_filters: Vec::new(),
             count: kernel("points/mask_count"),
             charts: Vec::new(),
         })
@@ -84,26 +84,31 @@ impl FilterPass {
     ) -> Result<()> {
         if !self.is_current || self.filters != *filters {
             self.is_current = false;
-            self.terms.truncate(filters.terms.len());
-            while self.terms.len() < filters.terms.len() {
+            self.field_filters.truncate(filters.field_filters.len());
+            while self.field_filters.len() < filters.field_filters.len() {
                 let keep = gpu.storage::<u32>("the codes that pass", (1_u32 << 16) / 32)?;
-                self.terms.push(Term { keep, narrow: PagedKernel::new(shader("points/mask_narrow")) });
+                self.field_filters
+                    .push(Term { keep, narrow: PagedKernel::new(shader("points/mask_narrow")) });
             }
-            for (Term { keep, narrow }, term) in self.terms.iter_mut().zip(&filters.terms) {
-                gpu.write(keep, &term.keep.0);
-                narrow.resize(gpu, 1, |_| PointPage::default(), Some(&term.column.pages))?;
+            for (Term { keep, narrow }, field_filter) in
+                self.field_filters.iter_mut().zip(&filters.field_filters)
+            {
+                gpu.write(keep, &field_filter.keep.0);
+                narrow.resize(gpu, 1, |_| PointPage::default(), Some(&field_filter.column.pages))?;
             }
-            let has_typed_filter = filters.base.is_some().into();
+            let has_typed_filter = filters.expression_mask.is_some().into();
             gpu.write(&self.settings, &[MaskSettings { chunks: self.chunks, has_typed_filter }]);
             self.filters = filters.clone();
         }
         let kernel = || PagedKernel::new(self.strategy.flags_in(shader("points/chart")));
-        self.charts.resize_with(charts.len(), || Chart { term: None, kernel: kernel() });
-        for (Chart { term, kernel }, column) in self.charts.iter_mut().zip(charts) {
-            *term = filters.terms.iter().position(|term| term.column == *column);
-            let page = PointPage { chart_offset, is_filtered: term.is_some().into(), ..Default::default() };
+        self.charts.resize_with(charts.len(), || Chart { field_filter: None, kernel: kernel() });
+        for (Chart { field_filter, kernel }, column) in self.charts.iter_mut().zip(charts) {
+            *field_filter =
+                filters.field_filters.iter().position(|field_filter| field_filter.column == *column);
+            let page =
+                PointPage { chart_offset, is_filtered: field_filter.is_some().into(), ..Default::default() };
             kernel.resize(gpu, 1, |_| page, Some(&column.pages))?;
-            chart_offset += column.levels.len() as u32;
+            chart_offset += column.buckets.len() as u32;
         }
         Ok(())
     }
@@ -122,10 +127,14 @@ impl FilterPass {
         }
         let Self { settings, mask, fails_one, .. } = self;
         // Something must be bound even where it is not read.
-        let typed = self.filters.base.as_ref().map_or(&set.table, |base| &base.buffer);
+        let typed = self
+            .filters
+            .expression_mask
+            .as_ref()
+            .map_or(&set.table, |expression_mask| &expression_mask.buffer);
         let groups = (self.chunks * CHUNK_WORDS).div_ceil(LANES);
         self.start.run(pass, &[settings, &set.table, typed, mask, fails_one], groups);
-        for Term { keep, narrow } in &mut self.terms {
+        for Term { keep, narrow } in &mut self.field_filters {
             for dispatch in &mut narrow.dispatches {
                 let Some(codes) = &dispatch.codes else { continue };
                 let groups = (dispatch.settings.coded * CHUNK_WORDS).div_ceil(LANES);
@@ -140,8 +149,8 @@ impl FilterPass {
         let PointCullPass { listed, flags, .. } = points.cull_pass;
         let (mask, fails_one) = (&self.mask, &self.fails_one);
         let groups = points.cull_pass.striding_groups().min(CHART_GROUPS);
-        for Chart { term, kernel } in &mut self.charts {
-            let keep = term.map_or(fails_one, |term| &self.terms[term].keep);
+        for Chart { field_filter, kernel } in &mut self.charts {
+            let keep = field_filter.map_or(fails_one, |field_filter| &self.field_filters[field_filter].keep);
             for PageDispatch { kernel, uniform, codes, .. } in &mut kernel.dispatches {
                 let Some(codes) = codes else { continue };
                 let buffers = [&**uniform, listed, flags, mask, fails_one, codes, keep, points.frame_counts];

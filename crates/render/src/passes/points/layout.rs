@@ -40,7 +40,7 @@ gpu_struct! {
         /// Chunks whose leaves are all smaller than this are not read.
         pixel_units: u32,
         level: u32,
-        layer_counts: u32,
+        counts_offset: u32,
         /// The most survivors that are listed. More are accumulated.
         marker_limit: u32,
         copies: u32,
@@ -52,7 +52,7 @@ gpu_struct! {
 
 impl From<&PointView> for PointSettings {
     fn from(view: &PointView) -> Self {
-        let PointView { origin, span, pixel_units, level, layer_counts, copies, .. } = *view;
+        let PointView { origin, span, pixel_units, level, counts_offset, copies, .. } = *view;
         let marker_limit = view.list_limit();
         Self {
             origin,
@@ -60,7 +60,7 @@ impl From<&PointView> for PointSettings {
             skip_chunks: 1,
             pixel_units,
             level,
-            layer_counts,
+            counts_offset,
             marker_limit,
             copies,
             ..Default::default()

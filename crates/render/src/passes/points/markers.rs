@@ -19,7 +19,7 @@ pub struct Markers {
 impl Markers {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         Ok(Self {
-            buffer: gpu.storage::<Marker>("marks", 1_u32)?,
+            buffer: gpu.storage::<Marker>("markers", 1_u32)?,
             palette: gpu.uniform("palette", &[0_u32; PALETTE_COLORS as usize])?,
             place: PagedKernel::new(shader("points/place_markers")),
         })
@@ -34,7 +34,7 @@ impl Markers {
         attributes: &PointAttributes,
     ) -> Result<()> {
         let capacity = if view.is(PointMode::Markers) { view.counters() } else { cull_pass.capacity() };
-        gpu.grow::<Marker>(&mut self.buffer, "marks", capacity)?;
+        gpu.grow::<Marker>(&mut self.buffer, "markers", capacity)?;
         if let Some(point_styles) = &attributes.styles {
             gpu.write(&self.palette, &point_styles.styles.palette);
         }
@@ -44,7 +44,10 @@ impl Markers {
     /// Places the points that the cull has listed.
     pub fn record(&mut self, pass: &mut wgpu::ComputePass<'_>, points: CulledPoints<'_>) {
         let CulledPoints {
-            set, cull_pass: cull_pass @ PointCullPass { verdict, survivors, .. }, view, ..
+            set,
+            cull_pass: cull_pass @ PointCullPass { cull_result, survivors, .. },
+            view,
+            ..
         } = points;
         let (groups, slots) = (cull_pass.capacity().div_ceil(LANES), &set.slot_table);
         let Self { buffer: markers, palette, place } = self;
@@ -52,7 +55,7 @@ impl Markers {
             // Something must be bound even where no style code is read.
             let (page, styles) = (&set.slots.pages[dispatch.page], dispatch.codes.as_ref().unwrap_or(slots));
             let buffers =
-                [view, &dispatch.uniform, verdict, survivors, slots, page, markers, palette, styles];
+                [view, &dispatch.uniform, cull_result, survivors, slots, page, markers, palette, styles];
             dispatch.kernel.run(pass, &buffers, groups);
         }
     }

@@ -29,8 +29,8 @@ pub(crate) use layout::{PointCullResult, shader};
 pub(crate) use markers::Markers;
 pub use ordering::{in_morton_order, joined};
 pub use point_attributes::PointAttributes;
+pub use rasterizer::HistogramPass;
 pub(crate) use rasterizer::PointRasterizer;
-pub use rasterizer::Sweep;
 pub use rebuild::Rebuild;
 pub use view::{PointRenderParams, PointView};
 

@@ -42,8 +42,8 @@ impl PagedKernel {
         for index in 0..pages * code_pages {
             let page = index / code_pages;
             let (codes, [first_coded, chunks]) = codes.map_or((None, [0, u32::MAX]), |codes| {
-                let (buffer, chunks) = &codes.pages[index % code_pages];
-                (Some(wgpu::Buffer::clone(buffer)), *chunks)
+                let page = &codes.pages[index % code_pages];
+                (Some(wgpu::Buffer::clone(&page.buffer)), [page.first_chunk, page.chunks])
             });
             let settings = PointPage { first_coded, coded: chunks, ..settings_of(page as u32) };
             if let Some(dispatch) = self.dispatches.get_mut(index) {

@@ -26,7 +26,7 @@ impl PointAttributes {
 
     /// The words that the charts take in the frame's counts.
     pub fn chart_words(&self) -> u32 {
-        self.charts.iter().map(|column| column.levels.len() as u32).sum()
+        self.charts.iter().map(|column| column.buckets.len() as u32).sum()
     }
 
     pub(super) fn style_code_pages(&self) -> Option<&CodePages> {

@@ -54,18 +54,18 @@ impl Variant {
 /// Which pass over a picture a frame is. Shades follow from the histogram of a whole picture, so one that is
 /// drawn in parts is gone over twice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Sweep {
+pub enum HistogramPass {
     /// A whole picture, or its first part.
     #[default]
     First,
     /// A further part, which adds to the histogram.
-    Further,
+    Add,
     /// A part that is drawn with the histogram as it stands.
-    Again,
+    Reuse,
 }
 
 pub struct PointRasterizer {
-    pub sweep: Sweep,
+    pub histogram_pass: HistogramPass,
     pub counters: Buffer,
     /// The premultiplied colour of each pixel of the picture.
     pub colors: Buffer,
@@ -87,7 +87,7 @@ impl PointRasterizer {
         let sink = if has_styles { "points/sink_styles" } else { "points/sink_counts" };
         let shade = shader("points/shade").constant("MODE", mode).constant("HAS_STYLES", has_styles);
         Ok(Self {
-            sweep: Sweep::First,
+            histogram_pass: HistogramPass::First,
             counters: gpu.storage::<u32>("pixel counters", 1_u32)?,
             colors: gpu.storage::<u32>("shaded counters", 1_u32)?,
             view: PointView::default(),
@@ -154,12 +154,13 @@ impl PointRasterizer {
     /// Adds the points to the counters, if the cull's last stage has found them too crowded to list.
     pub fn accumulate(&mut self, pass: &mut wgpu::ComputePass<'_>, points: CulledPoints<'_>) {
         let CulledPoints { set, cull_pass, view, frame_counts } = points;
-        let PointCullPass { verdict, listed, flags, .. } = cull_pass;
+        let PointCullPass { cull_result, listed, flags, .. } = cull_pass;
         let (counters, table, mask) = (&self.counters, &set.table, cull_pass.bound_mask(set));
         self.clear.iter_mut().for_each(|clear| clear.record(pass, counters));
         for PageDispatch { kernel, uniform, page, codes, .. } in &mut self.accumulate.dispatches {
             let positions = &set.slots.pages[*page];
-            let mut buffers = vec![view, uniform, verdict, listed, table, flags, positions, counters, mask];
+            let mut buffers =
+                vec![view, uniform, cull_result, listed, table, flags, positions, counters, mask];
             buffers.extend(&*codes);
             kernel.run_row(pass, &buffers, cull_pass.striding_groups());
         }
@@ -167,7 +168,7 @@ impl PointRasterizer {
         for PageDispatch { kernel, uniform, page, codes, .. } in &mut self.add_leaves.dispatches {
             let leaves = &set.summaries[*page];
             let mut buffers =
-                vec![view, uniform, verdict, listed, table, leaves, counters, frame_counts, mask];
+                vec![view, uniform, cull_result, listed, table, leaves, counters, frame_counts, mask];
             buffers.extend(&*codes);
             kernel.run_row(pass, &buffers, groups);
         }
@@ -175,24 +176,24 @@ impl PointRasterizer {
 
     /// Turns the counters into colours, or in markers mode into `markers`.
     pub fn resolve(&mut self, pass: &mut wgpu::ComputePass<'_>, points: CulledPoints<'_>, markers: &Markers) {
-        let CulledPoints { cull_pass: PointCullPass { verdict, .. }, view, frame_counts, .. } = points;
+        let CulledPoints { cull_pass: PointCullPass { cull_result, .. }, view, frame_counts, .. } = points;
         let Markers { buffer: markers, palette, .. } = markers;
         let (counters, count, pixels) = (&self.counters, self.view.counters(), self.pixels());
         if let Some(CellMarkers { occupied, place, .. }) = &mut self.thinning {
             occupied.record(pass, counters);
             let (cells, arguments) = (occupied.indices(), occupied.arguments());
-            let buffers = [view, counters, cells, arguments, markers, verdict, frame_counts, palette];
+            let buffers = [view, counters, cells, arguments, markers, cull_result, frame_counts, palette];
             return place.run(pass, &buffers, count.div_ceil(LANES));
         }
         let Shading { histogram, below, clear, measure, scan, shade } = &mut self.shading;
-        if self.sweep == Sweep::First {
+        if self.histogram_pass == HistogramPass::First {
             clear.record(pass, histogram);
         }
-        if self.sweep != Sweep::Again {
+        if self.histogram_pass != HistogramPass::Reuse {
             measure.run(pass, &[view, counters, frame_counts, histogram], count.div_ceil(LANES * ITEMS));
         }
         scan.record(pass, histogram, below);
-        let buffers = [view, verdict, counters, frame_counts, below, &self.colors, palette, histogram];
+        let buffers = [view, cull_result, counters, frame_counts, below, &self.colors, palette, histogram];
         shade.run(pass, &buffers, pixels.div_ceil(LANES));
     }
 }

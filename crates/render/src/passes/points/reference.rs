@@ -41,7 +41,7 @@ pub(crate) fn counters<'a>(
     set.chunks().par_iter().enumerate().for_each(|(index, chunk)| {
         if view.sums(chunk) {
             add_leaves(&counters, set, index);
-        } else if set.is_moving() || view.reach_of(chunk) != Overlap::Outside {
+        } else if set.is_moving() || view.overlap_of_chunk(chunk) != Overlap::Outside {
             counters.add_chunk(index, positions_of(index));
         }
     });

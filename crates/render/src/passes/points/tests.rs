@@ -80,7 +80,7 @@ fn view_of(center: Position, zoom: f64, mode: PointMode, shade: Shade) -> PointV
     };
     let view =
         PointView::new(view, PointRenderParams { mode, shade, radius: 6.0, ..Default::default() }).unwrap();
-    PointView { layer_counts: LayerCounts::of_layer(0), color: [0.8, 0.4, 0.2, 0.8], ..view }
+    PointView { counts_offset: LayerCounts::of_layer(0), color: [0.8, 0.4, 0.2, 0.8], ..view }
 }
 
 /// Runs all the passes of a frame. Returns the rasterizer, the markers' centres and the layer's counts.
@@ -100,9 +100,9 @@ fn run_frame(gpu: &Gpu, set: &PointSet, view: &PointView) -> (PointRasterizer, V
         rasterizer.resolve(pass, points, &markers);
     })
     .unwrap();
-    let layer_counts = gpu.read::<LayerCounts>(&frame_counts.buffer, 2).unwrap()[1];
-    let markers = gpu.read::<Marker>(&markers.buffer, layer_counts.drawn).unwrap();
-    (rasterizer, markers.iter().map(|marker| Vec2::new(marker.x, marker.y)).collect(), layer_counts)
+    let counts_offset = gpu.read::<LayerCounts>(&frame_counts.buffer, 2).unwrap()[1];
+    let markers = gpu.read::<Marker>(&markers.buffer, counts_offset.drawn).unwrap();
+    (rasterizer, markers.iter().map(|marker| Vec2::new(marker.x, marker.y)).collect(), counts_offset)
 }
 
 fn marker_at(view: &PointView, at: Position) -> Vec2 {
@@ -144,7 +144,7 @@ proptest! {
         span in prop::array::uniform2(prop_oneof![Just(u32::MAX), any::<u32>()]),
     ) {
         let positions = scattered(seed, len, sorted);
-        let view = PointView { origin, span, layer_counts: LayerCounts::of_layer(0), copies: 1, ..Default::default() };
+        let view = PointView { origin, span, counts_offset: LayerCounts::of_layer(0), copies: 1, ..Default::default() };
         let words = scattered(seed + 1, len.div_ceil(CHUNK_POINTS) * 128, false);
         let is_kept = |index: usize| index < len as usize && words[index / 32][0] >> (index % 32) & 1 == 1;
         let mask = mapsieve_analysis::Bits::from_fn(32 * words.len(), is_kept).0;
@@ -161,7 +161,7 @@ proptest! {
 
             let listed = if crowded { 0 } else { total };
             prop_assert_eq!(gpu.read::<u32>(&cull_pass.survivors, listed).unwrap(), &expected[..listed as usize]);
-            prop_assert_eq!(gpu.read::<u32>(&cull_pass.verdict, 5).unwrap(), [6 * listed, 1, 0, 0, 3 * u32::from(listed < total)]);
+            prop_assert_eq!(gpu.read::<u32>(&cull_pass.cull_result, 5).unwrap(), [6 * listed, 1, 0, 0, 3 * u32::from(listed < total)]);
             prop_assert_eq!(gpu.read::<LayerCounts>(&frame_counts.buffer, 2).unwrap()[1].survivors, total);
         }
     }
@@ -176,10 +176,10 @@ proptest! {
         let total = reference::surviving(&view, &positions).len() as u32;
         for mut gpu in testing::both_paths() {
             let set = indexed(&mut gpu, &positions);
-            let (rasterizer, _, layer_counts) = run_frame(&gpu, &set, &view);
+            let (rasterizer, _, counts_offset) = run_frame(&gpu, &set, &view);
             let expected = reference::counters(&view, &set, &PointAttributes::default(), &|chunk| set.positions_of(chunk));
             prop_assert!(gpu.read::<u32>(&rasterizer.counters, view.counters()).unwrap() == expected);
-            prop_assert_eq!([layer_counts.survivors, layer_counts.plotted, layer_counts.peak, layer_counts.drawn], [total, total, *expected.iter().max().unwrap(), 0]);
+            prop_assert_eq!([counts_offset.survivors, counts_offset.plotted, counts_offset.peak, counts_offset.drawn], [total, total, *expected.iter().max().unwrap(), 0]);
             if !in_cells {
                 let colors = gpu.read::<[u8; 4]>(&rasterizer.colors, view.counters()).unwrap();
                 for (found, expected) in colors.iter().zip(colors_of(&view, &expected, shade)) {

@@ -67,7 +67,7 @@ gpu_struct! {
         /// Pixels from the corner of the margin to that of the first cell.
         cell_corner: [f32; 2],
         radius: f32,
-        layer_counts: u32,
+        counts_offset: u32,
         /// World units to a pixel, rounded down.
         pixel_units: u32,
         mode: u32,
@@ -105,7 +105,7 @@ impl PointView {
         })
     }
 
-    /// The view of a layer, with its colours and `layer_counts` still unset. `None` if it lies off the map.
+    /// The view of a layer, with its colours and `counts_offset` still unset. `None` if it lies off the map.
     pub fn new(
         view: View,
         PointRenderParams { mode, shade, radius, reach, theme, coloring, is_sized, is_masked }: PointRenderParams,
@@ -174,23 +174,23 @@ impl PointView {
         if self.is(PointMode::Auto) { self.marker_limit } else { 0 }
     }
 
-    pub fn reach(&self, bounds: Rect) -> Overlap {
+    pub fn overlap(&self, bounds: Rect) -> Overlap {
         Overlap::of(bounds, self.origin, self.span)
     }
 
-    pub fn reach_of(&self, chunk: &PointChunk) -> Overlap {
-        if u32::from(chunk.level) <= self.level { self.reach(chunk.bounds) } else { Overlap::Outside }
+    pub fn overlap_of_chunk(&self, chunk: &PointChunk) -> Overlap {
+        if u32::from(chunk.level) <= self.level { self.overlap(chunk.bounds) } else { Overlap::Outside }
     }
 
     /// Whether a chunk's leaves can stand for its points in the counters.
     pub fn sums(&self, chunk: &PointChunk) -> bool {
-        chunk.leaf_size < self.pixel_units && self.reach_of(chunk) == Overlap::Inside
+        chunk.leaf_size < self.pixel_units && self.overlap_of_chunk(chunk) == Overlap::Inside
     }
 
     /// Whether [`Self::wanted`] has all that a list of survivors may need. Under a filter, few may
     /// survive of many chunks.
     pub fn can_list(&self, chunks: &[PointChunk]) -> bool {
-        let inside = chunks.iter().filter(|chunk| self.reach_of(chunk) == Overlap::Inside);
+        let inside = chunks.iter().filter(|chunk| self.overlap_of_chunk(chunk) == Overlap::Inside);
         self.masked == 0
             || inside.map(|chunk| u64::from(chunk.count)).sum::<u64>() <= self.list_limit().into()
     }
@@ -199,7 +199,7 @@ impl PointView {
     pub fn wanted(&self, chunks: &[PointChunk]) -> Vec<u32> {
         let (mut straddling, mut coarse, mut fine, mut inside) = (Vec::new(), Vec::new(), Vec::new(), 0_u32);
         for (index, chunk) in (0..).zip(chunks) {
-            match self.reach_of(chunk) {
+            match self.overlap_of_chunk(chunk) {
                 Overlap::Outside => {}
                 Overlap::Straddling => straddling.push(index),
                 Overlap::Inside => {
