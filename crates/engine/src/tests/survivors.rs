@@ -129,7 +129,7 @@ fn a_frame_culls_with_one_view_and_draws_a_part_of_another() {
     viewer.encode(&mut encoder, frame).unwrap();
     viewer.gpu.finish(encoder).unwrap();
     let picture = viewer.picture();
-    assert_eq!((picture.size, picture.at(8, 6)[3], picture.at(108, 6)[3]), (part[1], 255, 0));
+    assert_eq!((picture.size, picture.at(8, 6)[3], picture.at(108, 6)[3]), (part_size, 255, 0));
 }
 
 #[test]

@@ -157,7 +157,9 @@ impl FramePasses {
                 .map(|()| true);
         };
         let counters = self.gpu.read::<u32>(&rasterizer.counters, draw.counters() * draw.planes)?;
-        if cull == draw {
+        // With culling off, the points beyond the picture survive too, but the counters are the same.
+        let is_comparable = cull == draw || *cull == draw.unbounded();
+        if is_comparable {
             let expected = points::reference::counters(draw, set, point_attributes, &positions_of);
             ensure(counters == expected, "a counter of points")?;
         }
@@ -167,6 +169,6 @@ impl FramePasses {
         let plotted = if cull == draw { total } else { counts.plotted.min(total) };
         let expected = if draw.is(PointMode::Markers) { [occupied, 0] } else { [0, plotted] };
         ensure([counts.drawn, counts.plotted] == expected, "the number of points drawn or plotted")
-            .map(|()| cull == draw)
+            .map(|()| is_comparable)
     }
 }
