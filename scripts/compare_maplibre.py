@@ -42,7 +42,7 @@ def source_at(url: str, tiles: Path) -> dict[str, Any]:
 
 
 def agreement(ours: Path, theirs: Path, difference: Path) -> float:
-    first, second = (np.asarray(Image.open(own).convert("RGB"), int) for own in (ours, theirs))
+    first, second = (np.asarray(Image.open(path).convert("RGB"), int) for path in (ours, theirs))
     apart = np.abs(first - second).max(axis=2)
     marked = np.where((apart > TOLERANCE)[..., None], [220, 0, 0], 191 + first // 4)
     Image.fromarray(marked.astype(np.uint8)).save(difference)

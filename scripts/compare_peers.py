@@ -125,9 +125,9 @@ RUNNERS = {"mapsieve": run_mapsieve, "datashader": run_datashader, "maplibre": r
 
 def memory_of(runner: psutil.Process, name: str) -> int:
     """Shared pages count once. This script's own part in driving a peer is left out."""
-    own = [runner] if name == "datashader" else runner.children(recursive=True)
+    processes = [runner] if name == "datashader" else runner.children(recursive=True)
     total = 0
-    for process in own:
+    for process in processes:
         with contextlib.suppress(psutil.Error):
             total += 0 if process.name() == "node" else process.memory_full_info().pss
     return total
@@ -143,8 +143,8 @@ def measure(name: str, folder: Path) -> str:
             time.sleep(0.1)
         if runner.returncode:
             return f"| {name} | failed | | | |"
-        own = json.load(runner.stdout)
-    times = f"{own['pictured'] - start:.1f} s | {own['out']:.0f} ms | {own['in']:.0f} ms"
+        result = json.load(runner.stdout)
+    times = f"{result['pictured'] - start:.1f} s | {result['out']:.0f} ms | {result['in']:.0f} ms"
     return f"| {name} | {times} | {peak / 1e9:.2f} GB |"
 
 

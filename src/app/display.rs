@@ -57,7 +57,8 @@ impl Display {
         let limit = self.gpu.device().limits().max_texture_dimension_2d;
         let size = <[u32; 2]>::from(self.window.inner_size()).map(|side| side.min(limit));
         if size.contains(&0) {
-            return Ok(None);
+            // A worker may be waiting for a lost device to be replaced.
+            return self.gpu.check().map(|()| None);
         }
         if !self.configured || size != [self.config.width, self.config.height] {
             [self.config.width, self.config.height] = size;

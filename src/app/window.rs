@@ -199,11 +199,9 @@ impl MapWindow {
             .viewport_output
             .get(&egui::ViewportId::ROOT)
             .map_or(Duration::MAX, |viewport| viewport.repaint_delay);
-        Ok(self
-            .viewer
-            .engine
-            .next_try()
-            .map_or(delay, |moment| delay.min(moment.saturating_duration_since(Instant::now()))))
+        // Without an area for the map there is no update, which is what would try again.
+        let next_try = self.viewer.engine.next_try().filter(|_| area.is_positive());
+        Ok(next_try.map_or(delay, |moment| delay.min(moment.saturating_duration_since(Instant::now()))))
     }
 
     /// Updates the engine, and draws the map if it has changed. Returns whether it drew.

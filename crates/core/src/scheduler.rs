@@ -74,7 +74,11 @@ fn wake_a_thread(mut queue: MutexGuard<'_, Queue>) {
     } else {
         queue.idle_threads += 1;
         drop(queue);
-        std::thread::spawn(run_worker);
+        if let Err(error) = std::thread::Builder::new().spawn(run_worker) {
+            // The work stays queued for the next thread that is free.
+            QUEUE.lock().idle_threads -= 1;
+            tracing::error!(%error, "cannot start a worker thread");
+        }
     }
 }
 

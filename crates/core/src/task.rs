@@ -30,6 +30,10 @@ impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Task<K, T> {
             *self = Self::default();
             return None;
         };
+        if self.done.as_ref().is_some_and(|(done_inputs, _)| *done_inputs == inputs) {
+            // A job for other inputs might still finish, and would replace the right value.
+            self.running = None;
+        }
         self.collect();
         match &self.running {
             Some((running_inputs, job)) if *running_inputs != inputs => job.cancel(),
@@ -89,6 +93,19 @@ mod tests {
     use std::sync::mpsc::channel;
 
     use super::*;
+
+    #[test]
+    fn going_back_to_the_last_inputs_keeps_their_value() {
+        let (sender, woken) = channel();
+        let waker: Waker = Arc::new(move || sender.send(()).unwrap());
+        let mut task = Task::default();
+        for input in [1, 2] {
+            task.want(Some(input), &waker, |input, _| Ok(input));
+            woken.recv().unwrap();
+        }
+        assert_eq!(task.want(Some(1), &waker, |input, _| Ok(input)), Some(&1));
+        assert!(!task.is_busy());
+    }
 
     #[test]
     fn new_inputs_cancel_the_job_and_a_panic_is_an_internal_error() {

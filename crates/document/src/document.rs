@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use mapsieve_core::Revision;
+
 use crate::appearance::{Appearance, Decorations};
 use crate::camera::CameraSetting;
 use crate::source::{Role, SourceEntry, SourceId};
@@ -15,6 +17,8 @@ pub struct Document {
     pub stops: Vec<Stop>,
     /// The project file that it was last opened from or saved to.
     pub path: Option<PathBuf>,
+    /// When it was opened as a project. That tells its states in the history from those of the one it replaced.
+    pub opened: Revision,
     pub camera: CameraSetting,
     pub decorations: Decorations,
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use mapsieve_core::Revision;
 use mapsieve_geo::Camera;
 use mapsieve_io::SourceOptions;
 
@@ -100,6 +101,7 @@ impl Edit {
                 *document = Document {
                     appearance: Appearance { has_high_contrast, has_large_text, ..project.appearance },
                     decorations: std::mem::take(&mut document.decorations),
+                    opened: Revision::next(),
                     ..*project
                 };
                 true

@@ -85,9 +85,9 @@ impl Editor {
     /// Notes that the project has been saved to `path`. That holds for its other states in the history too,
     /// but not for those of a project that it has replaced.
     pub fn set_path(&mut self, path: &Path) {
-        let old = self.document.path.clone();
+        let opened = self.document.opened;
         let states = self.past.iter_mut().chain(&mut self.future).chain(&mut self.step_start);
-        for state in states.chain([&mut self.document]).filter(|state| state.path == old) {
+        for state in states.chain([&mut self.document]).filter(|state| state.opened == opened) {
             state.path = Some(path.into());
         }
     }
@@ -139,6 +139,15 @@ mod tests {
         assert_eq!(editor.document().camera, CameraSetting::Fixed(camera));
         editor.redo();
         assert_eq!(editor.document().sources[0].layers["a"].opacity, Some(0.2));
+    }
+
+    #[test]
+    fn saving_a_project_that_had_no_file_does_not_name_the_unsaved_map_before_it() {
+        let mut editor = Editor::default();
+        editor.apply(Edit::OpenProject(Box::default()));
+        editor.set_path("tour.toml".as_ref());
+        editor.undo();
+        assert!(editor.document().path.is_none() && editor.can_redo());
     }
 
     #[test]

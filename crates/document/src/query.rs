@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use glam::DVec2;
 use mapsieve_core::Shared;
-use mapsieve_geo::{LonLat, WORLD};
+use mapsieve_geo::{LonLat, WORLD, shift_to_first_copy};
 use serde::{Deserialize, Serialize};
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -220,7 +220,7 @@ impl Outline {
     pub fn drawn(ring: &[DVec2]) -> Self {
         let (west, east) =
             ring.iter().fold((f64::MAX, f64::MIN), |(west, east), at| (west.min(at.x), east.max(at.x)));
-        let shift = DVec2::X * (west.midpoint(east) / WORLD).floor() * WORLD;
+        let shift = DVec2::X * shift_to_first_copy(west.midpoint(east));
         // In short steps, which neither go the other way round the world nor bend away from the screen's line.
         let steps = |(&from, &to): (&DVec2, &DVec2)| {
             let count = ((to - from).abs() / DVec2::new(WORLD / 4.0, WORLD))
@@ -228,7 +228,7 @@ impl Outline {
                 .max((to - from).abs().min_element() * 256.0 / WORLD);
             let count = count.ceil().max(1.0);
             (0..count as u32)
-                .map(move |step| LonLat::from_world(from + (to - from) * (f64::from(step) / count) - shift))
+                .map(move |step| LonLat::from_world(from + (to - from) * (f64::from(step) / count) + shift))
         };
         let places = ring.iter().zip(ring.iter().cycle().skip(1)).flat_map(steps);
         Self(vec![vec![places.map(|at| [at.lon, at.lat]).collect()]])

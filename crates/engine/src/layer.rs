@@ -60,7 +60,7 @@ pub struct Layer {
     pub name: String,
     /// The document's settings, with the defaults that follow from the data.
     pub settings: LayerSettings,
-    /// The default look of the layer, as `settings` change it.
+    /// The default style of the layer, as `settings` change it.
     pub style: LayerStyle,
     /// The number of features that are loaded.
     pub resident: u64,

@@ -241,7 +241,7 @@ impl Panels {
         }
     }
 
-    /// Ends the step of undo, except within a drag, a run of typing or a stretch of playing.
+    /// Ends the step of undo, except within a drag, a run of typing or playback of the timeline.
     fn end_step(&mut self, ui: &Ui, edits: &mut Edits) {
         if matches!(edits.step, Some(StepAction::Undo | StepAction::Redo)) {
             // Playing on would begin a new step at once, so no earlier one could be reached.

@@ -21,9 +21,14 @@ pub struct Screen {
 
 impl Screen {
     pub fn new(ui: &Ui, area: Rect, view: View) -> Self {
-        let (halo, ink) =
+        let (halo, foreground) =
             (ui.visuals().extreme_bg_color.gamma_multiply(0.7), ui.visuals().strong_text_color());
-        Self { view, painter: ui.painter_at(area), halo: Stroke::new(3.5, halo), line: Stroke::new(1.5, ink) }
+        Self {
+            view,
+            painter: ui.painter_at(area),
+            halo: Stroke::new(3.5, halo),
+            line: Stroke::new(1.5, foreground),
+        }
     }
 
     pub fn area(&self) -> Rect {
@@ -44,7 +49,7 @@ impl Screen {
         DVec2::X * shift_to_nearest_copy(x, self.view.camera.center.x)
     }
 
-    pub fn ink(&self) -> Color32 {
+    pub fn foreground(&self) -> Color32 {
         self.line.color
     }
 
@@ -67,7 +72,8 @@ impl Screen {
         if text.is_empty() || rect.size().min_elem() < 24.0 {
             return;
         }
-        let galley = self.painter.layout_no_wrap(text.into(), egui::FontId::proportional(11.0), self.ink());
+        let galley =
+            self.painter.layout_no_wrap(text.into(), egui::FontId::proportional(11.0), self.foreground());
         let plate = Rect::from_min_size(rect.min.max(self.area().min) + vec2(3.0, 3.0), galley.size());
         if rect.contains_rect(plate) {
             self.painter.rect_filled(
@@ -75,7 +81,7 @@ impl Screen {
                 2.0,
                 self.halo.color.to_opaque().gamma_multiply(0.85),
             );
-            self.painter.galley(plate.min, galley, self.ink());
+            self.painter.galley(plate.min, galley, self.foreground());
         }
     }
 

@@ -63,7 +63,7 @@ pub struct EarlierLegends {
 }
 
 impl SymbologyInputs {
-    /// `None` if nothing changes the look of single features.
+    /// `None` if nothing changes the paint of single features.
     pub fn new(query: &LayerQuery, columns: &Columns, selected: Option<Shared<Bits>>) -> Option<Self> {
         let encoded = |encoding: &Option<Encoding>| {
             let encoding = encoding.clone().filter(|_| !query.true_color)?;

@@ -15,7 +15,7 @@ fn alphas(picture: &Image) -> BTreeSet<u8> {
 }
 
 /// The sum of alpha, and its centre.
-fn ink(picture: &Image) -> (f64, DVec2) {
+fn coverage(picture: &Image) -> (f64, DVec2) {
     let place = |index: u32| UVec2::new(index % picture.size.x, index / picture.size.x).as_dvec2() + 0.5;
     let weights =
         || (0..).zip(&picture.pixels).map(|(index, pixel)| (f64::from(pixel[3]) / 255.0, place(index)));
@@ -92,7 +92,11 @@ fn a_line_has_its_width_soft_edges_and_joins_that_blend_once() {
     );
     let (length, radius) = (175.0, 3.6);
     let expected = 0.5 * (length * 2.0 * radius + (1.25 * std::f64::consts::PI - 1.0) * radius * radius);
-    assert!((ink(&picture).0 / expected - 1.0).abs() < 0.01, "{} against {expected}", ink(&picture).0);
+    assert!(
+        (coverage(&picture).0 / expected - 1.0).abs() < 0.01,
+        "{} against {expected}",
+        coverage(&picture).0
+    );
 }
 
 #[test]
@@ -105,7 +109,7 @@ fn nothing_wobbles_at_zoom_22() {
     for step in 0..8 {
         let offset = DVec2::new(0.37, -0.21) * f64::from(step);
         viewer.look_at(((dot - offset * 2.0) / WORLD).into(), 22.0);
-        let (_, center) = ink(&viewer.picture());
+        let (_, center) = coverage(&viewer.picture());
         assert!(center.abs_diff_eq(SIZE.as_dvec2() / 2.0 + offset, 0.03));
     }
 }
@@ -114,12 +118,12 @@ fn nothing_wobbles_at_zoom_22() {
 fn widths_and_tile_zoom_are_in_logical_pixels() {
     let line = |name| tile(vec![layer(name, vec![feature(LINE, &[&[[0, 2000], [4096, 2000]]])])]);
     let folder = folder([(id(0, 0, 0), line("coarse")), (id(1, 0, 0), line("fine"))]);
-    let inks = [1, 2].map(|scale| {
+    let areas = [1, 2].map(|scale| {
         let mut viewer = viewer(&testing::gpu(), folder.path());
         viewer.apply(Edit::SetCamera(Camera::new(DVec2::splat(WORLD / 2.0), 0.5)));
         viewer.draw_complete(SIZE * scale, scale.into()).unwrap();
         assert_eq!(viewer.engine.data_layers().map(|layer| &layer.name).collect::<Vec<_>>(), ["coarse"]);
-        ink(&viewer.picture()).0
+        coverage(&viewer.picture()).0
     });
-    assert!((inks[1] / inks[0] - 4.0).abs() < 0.05, "{inks:?}");
+    assert!((areas[1] / areas[0] - 4.0).abs() < 0.05, "{areas:?}");
 }

@@ -43,7 +43,7 @@ fn corner(gpu: &Gpu, layout: &Json, paint: &Json) -> Image {
     viewer.middle()
 }
 
-fn ink(picture: &Image) -> f64 {
+fn coverage(picture: &Image) -> f64 {
     picture.pixels.iter().map(|pixel| f64::from(pixel[3]) / 255.0).sum()
 }
 
@@ -60,7 +60,11 @@ fn caps_and_joins_cover_their_area_once_even_when_translucent() {
             &json!({"line-opacity": 0.5}),
         );
         let expected = 220.0 * 20.0 - 100.0 + of_caps + of_join;
-        assert!((ink(&picture) * 255.0 / 128.0 - expected).abs() < 40.0, "{cap} {join}: {}", ink(&picture));
+        assert!(
+            (coverage(&picture) * 255.0 / 128.0 - expected).abs() < 40.0,
+            "{cap} {join}: {}",
+            coverage(&picture)
+        );
         assert!(picture.pixels.iter().all(|pixel| pixel[3] <= 128), "{cap} {join}");
         assert_eq!(
             (picture.at(176, 47)[3] > 0, picture.at(174, 50)[3] > 100),
@@ -158,7 +162,7 @@ fn what_lies_in_several_tiles_has_one_label() {
         &json!([{"type": "symbol", "source-layer": "named", "layout": {"text-field": "{number}"}}]),
     );
     viewer.look_at([0.5, 0.5], 1.0);
-    assert!(viewer.engine.labels().placed() == 2 && ink(&viewer.picture()) > 25.0);
+    assert!(viewer.engine.labels().placed() == 2 && coverage(&viewer.picture()) > 25.0);
 }
 
 #[test]

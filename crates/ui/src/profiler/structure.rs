@@ -46,12 +46,13 @@ pub fn chunks(screen: &Screen, engine: &Engine) -> bool {
     let mut all: Vec<(Rect, Overlap)> = Vec::new();
     for layer in &scene.layers {
         match &layer.content {
-            Content::Points(cloud) => {
-                let Some(view) = PointView::new(cull, cloud.render_params).filter(|_| !cloud.set.is_moving())
+            Content::Points(points) => {
+                let Some(view) =
+                    PointView::new(cull, points.render_params).filter(|_| !points.set.is_moving())
                 else {
                     continue;
                 };
-                let chunks = cloud.set.chunks().iter().filter(|chunk| u32::from(chunk.level) <= view.level);
+                let chunks = points.set.chunks().iter().filter(|chunk| u32::from(chunk.level) <= view.level);
                 all.extend(chunks.map(|chunk| (chunk.bounds, view.overlap(chunk.bounds))));
             }
             Content::Shapes(kind, pieces) => {
@@ -110,7 +111,7 @@ pub fn cells(screen: &Screen, engine: &Engine, level: u8) -> bool {
         screen.frame(
             rect,
             Color32::TRANSPARENT,
-            Stroke::new(1.0, screen.ink().gamma_multiply(0.5)),
+            Stroke::new(1.0, screen.foreground().gamma_multiply(0.5)),
             &mapsieve_core::text::grouped(count),
         );
     }
