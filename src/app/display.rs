@@ -62,7 +62,7 @@ impl Display {
         }
         if !self.configured || size != [self.config.width, self.config.height] {
             [self.config.width, self.config.height] = size;
-            self.surface.configure(self.gpu.device(), &self.config);
+            self.gpu.without_submissions(|| self.surface.configure(self.gpu.device(), &self.config));
         }
         let (texture, next) = interpret(self.surface.get_current_texture());
         self.configured = matches!(next, Next::Wait | Next::Retry);

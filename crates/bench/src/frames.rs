@@ -72,7 +72,7 @@ impl FrameLog {
         let is_timed = viewer.engine.label_fade == LabelFade::TimeLimited;
         let seconds = if is_timed { EPOCH.elapsed().as_secs_f64() } else { 0.0 };
         viewer.encode(&mut encoder, Frame { seconds, ..viewer.engine.view(self.size, self.scale).into() })?;
-        viewer.gpu.queue.submit([encoder.finish()]);
+        viewer.gpu.submit(encoder);
         let submitted_ms = milliseconds_since(start);
         viewer.gpu.finish(viewer.gpu.encoder())?;
         let finished_ms = milliseconds_since(start);

@@ -174,7 +174,7 @@ pub fn sample(
         let mut encoder = gpu.encoder();
         warmup.record(&mut encoder);
         record(&mut encoder, timer);
-        gpu.queue.submit([encoder.finish()]);
+        gpu.submit(encoder);
     }
     gpu.finish(gpu.encoder())?;
     let mut encoder = gpu.encoder();

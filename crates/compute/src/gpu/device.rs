@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mapsieve_core::{Error, Result};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use super::budget::Budget;
 use super::caps::{Caps, default_budget};
@@ -44,6 +44,8 @@ pub struct Gpu {
     pub(super) edits: Arc<Mutex<ShaderEdits>>,
     /// The first failure that the device reported, or its loss if that came later.
     failure: Arc<Mutex<Option<Failure>>>,
+    /// Read by each submission, and written by what needs the queue to stay empty.
+    submissions: Arc<RwLock<()>>,
 }
 
 struct Failure {
@@ -73,6 +75,7 @@ impl Gpu {
             pipelines: Arc::default(),
             edits: Arc::default(),
             failure: Arc::default(),
+            submissions: Arc::default(),
         }
     }
 
@@ -192,9 +195,23 @@ impl Gpu {
         self.finish(encoder)
     }
 
+    /// Submits `encoder` without waiting for its work. Worker threads must use this and not the queue itself.
+    pub fn submit(&self, encoder: wgpu::CommandEncoder) {
+        let commands = encoder.finish();
+        let _shared = self.submissions.read();
+        self.queue.submit([commands]);
+    }
+
+    /// Holds back other threads' submissions during `work`, which must not submit anything itself.
+    /// Configuring a surface needs this, since wgpu fails it if work arrives while the queue drains.
+    pub fn without_submissions<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _exclusive = self.submissions.write();
+        work()
+    }
+
     /// Submits `encoder`, and blocks until all work is done.
     pub fn finish(&self, encoder: wgpu::CommandEncoder) -> Result<()> {
-        self.queue.submit([encoder.finish()]);
+        self.submit(encoder);
         self.wait(WAIT_LIMIT)?;
         self.check()
     }
@@ -212,4 +229,26 @@ fn portable_limits(offered: &wgpu::Limits) -> wgpu::Limits {
 
 fn describe(info: &wgpu::AdapterInfo) -> String {
     format!("{} ({:?})", info.name, info.backend)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::channel;
+
+    use super::*;
+
+    #[test]
+    fn a_worker_submits_nothing_while_a_surface_would_be_configured() {
+        // Other tests use the shared devices, which this one would hold up.
+        let gpu = &Gpu::new(&GpuOptions::default()).unwrap();
+        let (sender, finished) = channel();
+        std::thread::scope(|scope| {
+            gpu.without_submissions(|| {
+                scope.spawn(|| sender.send(gpu.run(|_| {})));
+                assert!(finished.recv_timeout(Duration::from_millis(300)).is_err());
+                assert!(gpu.device.poll(wgpu::PollType::wait_indefinitely()).unwrap().is_queue_empty());
+            });
+            finished.recv_timeout(Duration::from_mins(1)).unwrap().unwrap();
+        });
+    }
 }

@@ -93,7 +93,7 @@ impl Quadtree {
         for step in 0..built.steps() {
             let mut encoder = gpu.encoder();
             built.encode_step(&mut encoder, &input, step)?;
-            gpu.queue.submit([encoder.finish()]);
+            gpu.submit(encoder);
         }
         if gpu.verifies {
             built.verify()?;
