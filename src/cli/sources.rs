@@ -8,7 +8,7 @@ use mapsieve_core::Error;
 use mapsieve_document::{Document, Role, SourceEntry};
 use mapsieve_export::project;
 use mapsieve_geo::Crs;
-use mapsieve_io::{Header, Scheme, SourceName, SourceOptions};
+use mapsieve_io::{Header, Scheme, SourceName, SourceOptions, TextEncoding};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
@@ -34,6 +34,9 @@ pub struct SourceArguments {
     /// The geometry column, if a table has several
     #[arg(long, value_name = "[SOURCE=]FIELD")]
     geometry: Vec<PerSource<String>>,
+    /// The encoding of text that is not Unicode, such as windows-1252 or shift_jis
+    #[arg(long, value_name = "[SOURCE=]NAME")]
+    encoding: Vec<PerSource<TextEncoding>>,
 }
 
 impl SourceArguments {
@@ -51,6 +54,7 @@ impl SourceArguments {
             x: PerSource::pick(&self.x, name),
             y: PerSource::pick(&self.y, name),
             geometry: PerSource::pick(&self.geometry, name),
+            encoding: PerSource::pick(&self.encoding, name),
             ..Default::default()
         }
     }
@@ -63,7 +67,9 @@ impl SourceArguments {
             arguments.iter().map(SourceName::from).filter(|name| project::path_of(name).is_none()).collect();
         let all: Vec<_> = names.iter().cloned().chain(others.iter().map(SourceName::from)).collect();
         let columns = [&self.x, &self.y, &self.geometry].into_iter().flatten().map(|option| &option.target);
-        let targets: Vec<_> = self.crs.iter().map(|option| &option.target).chain(columns).flatten().collect();
+        let encodings = self.encoding.iter().map(|option| &option.target);
+        let targets: Vec<_> =
+            self.crs.iter().map(|option| &option.target).chain(columns).chain(encodings).flatten().collect();
         if let Some(stray) = targets.iter().find(|target| !all.iter().any(|name| is_named(name, target))) {
             return Err(Error::usage(format!(
                 "an option is aimed at '{stray}', which is none of the sources"
@@ -117,6 +123,7 @@ impl SourceArguments {
             x: PerSource::at(&self.x, &name),
             y: PerSource::at(&self.y, &name),
             geometry: PerSource::at(&self.geometry, &name),
+            encoding: PerSource::at(&self.encoding, &name),
             ..Default::default()
         };
         Ok(SourceEntry::new(name, options, Role::Data))

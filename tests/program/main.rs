@@ -2,15 +2,19 @@
 #![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod analysis;
+mod antimeridian;
 mod bench;
 mod commands;
 mod debug_options;
+mod expressions;
 mod faults;
 mod files;
+mod http;
 mod presenting;
 mod projects;
 mod queries;
 mod released;
+mod safe_output;
 mod support;
 mod tile_samples;
 mod window;

@@ -13,5 +13,5 @@ mod timeouts;
 
 pub use http::Header;
 pub use name::{SourceName, has_extension, is_tile_file};
-pub use options::{Scheme, SourceOptions};
+pub use options::{Scheme, SourceOptions, TextEncoding};
 pub use timeouts::Timeouts;

@@ -1,5 +1,8 @@
 //! What the user says about how to read a source.
 
+use std::str::FromStr;
+
+use mapsieve_core::Error;
 use mapsieve_geo::{Bounds, Crs, TileId};
 
 use crate::http::Header;
@@ -22,6 +25,21 @@ impl Scheme {
     }
 }
 
+/// How bytes stand for text. It is parsed from a WHATWG label.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TextEncoding(pub &'static encoding_rs::Encoding);
+
+impl FromStr for TextEncoding {
+    type Err = Error;
+
+    fn from_str(label: &str) -> Result<Self, Error> {
+        encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).map(Self).ok_or_else(|| {
+            Error::usage(format!("'{label}' is not a known text encoding"))
+                .with_advice("give one such as windows-1252, shift_jis or gbk")
+        })
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct SourceOptions {
     pub headers: Vec<Header>,
@@ -36,6 +54,8 @@ pub struct SourceOptions {
     pub y: Option<String>,
     /// The column of a table's geometry.
     pub geometry: Option<String>,
+    /// The encoding of text that is not Unicode. It overrides what a file declares.
+    pub encoding: Option<TextEncoding>,
     /// The parts of files that lie outside this box need not be read.
     pub bbox: Option<Bounds>,
     /// The source's id in the style that named it.
@@ -48,11 +68,23 @@ pub struct SourceOptions {
 /// Two CRSs are equal if they were given by the same text.
 impl PartialEq for SourceOptions {
     fn eq(&self, other: &Self) -> bool {
-        let Self { headers, scheme, layers, crs, x, y, geometry, bbox, in_style, attribution, timeouts } =
-            self;
+        let Self {
+            headers,
+            scheme,
+            layers,
+            crs,
+            x,
+            y,
+            geometry,
+            encoding,
+            bbox,
+            in_style,
+            attribution,
+            timeouts,
+        } = self;
         (headers, scheme, layers, bbox) == (&other.headers, &other.scheme, &other.layers, &other.bbox)
             && crs.as_ref().map(Crs::text) == other.crs.as_ref().map(Crs::text)
-            && (x, y, geometry) == (&other.x, &other.y, &other.geometry)
+            && (x, y, geometry, encoding) == (&other.x, &other.y, &other.geometry, &other.encoding)
             && (in_style, attribution, timeouts) == (&other.in_style, &other.attribution, &other.timeouts)
     }
 }

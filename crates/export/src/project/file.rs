@@ -66,6 +66,7 @@ struct StoredSource {
     x: Option<String>,
     y: Option<String>,
     geometry: Option<String>,
+    encoding: Option<String>,
     bbox: Option<[f64; 4]>,
     #[serde(rename = "layer", skip_serializing_if = "BTreeMap::is_empty")]
     layers: BTreeMap<String, LayerSettings>,
@@ -122,6 +123,7 @@ impl StoredSource {
             x,
             y,
             geometry,
+            encoding,
             bbox,
             in_style,
             attribution,
@@ -146,6 +148,7 @@ impl StoredSource {
             x,
             y,
             geometry,
+            encoding: encoding.map(|encoding| encoding.0.name().into()),
             bbox: bbox.map(Bounds::to_array),
             layers: source.layers.clone(),
         })
@@ -171,6 +174,7 @@ impl StoredSource {
             x: self.x,
             y: self.y,
             geometry: self.geometry,
+            encoding: self.encoding.map(|label| label.parse()).transpose()?,
             bbox: bbox.transpose()?,
             in_style: self.in_style,
             attribution: self.attribution,

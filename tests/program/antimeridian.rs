@@ -1,0 +1,1 @@
+//! Shapes and boxes across 180°.

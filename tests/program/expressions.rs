@@ -1,0 +1,1 @@
+//! Filters, as the commands evaluate them.

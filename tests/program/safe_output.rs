@@ -1,0 +1,1 @@
+//! Writing files and messages without losing anything.
