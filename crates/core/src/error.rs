@@ -52,13 +52,21 @@ struct Parts {
     message: Arc<Cause>,
     cause: Option<Arc<Cause>>,
     advice: Option<String>,
+    is_permanent: bool,
 }
 
 impl Error {
     /// `message` is text, or another error that says enough by itself.
     pub fn new(kind: ErrorKind, message: impl Into<Cause>) -> Self {
         let message = Arc::new(message.into());
-        Self(Arc::new(Parts { kind, subjects: Vec::new(), message, cause: None, advice: None }))
+        Self(Arc::new(Parts {
+            kind,
+            subjects: Vec::new(),
+            message,
+            cause: None,
+            advice: None,
+            is_permanent: false,
+        }))
     }
 
     pub fn usage(message: impl Into<Cause>) -> Self {
@@ -108,6 +116,17 @@ impl Error {
     pub fn without_advice(mut self) -> Self {
         Arc::make_mut(&mut self.0).advice = None;
         self
+    }
+
+    /// Marks a failure that waiting will not mend, such as a wrong key.
+    pub fn permanent(mut self) -> Self {
+        Arc::make_mut(&mut self.0).is_permanent = true;
+        self
+    }
+
+    /// Whether the same work may succeed later.
+    pub fn is_transient(&self) -> bool {
+        *self.kind() == ErrorKind::Io && !self.0.is_permanent
     }
 
     /// Names the file, tile or URL that the error concerns.

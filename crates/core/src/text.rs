@@ -29,11 +29,17 @@ pub fn round_distance(metres: f64) -> (f64, String) {
     (round, label)
 }
 
-/// Escapes control characters, so that text from a file cannot steer a terminal.
+/// Whether a terminal takes a character as a command, or lets it reorder or break the line.
+pub fn steers_terminal(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Escapes control and bidirectional characters, so that text from a file cannot steer a terminal.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() {
+        if steers_terminal(character) {
             safe.extend(character.escape_default());
         } else {
             safe.push(character);
@@ -79,5 +85,6 @@ mod tests {
     #[test]
     fn escape_sequences_do_not_reach_the_terminal() {
         assert_eq!(printable("é\u{1b}[2J\n"), "é\\u{1b}[2J\\n");
+        assert_eq!(printable("a\u{202e}b\u{9b}\u{2066}שלום"), "a\\u{202e}b\\u{9b}\\u{2066}שלום");
     }
 }
