@@ -60,7 +60,7 @@ enum Unavailable {
 
 impl Unavailable {
     fn is_transient(&self) -> bool {
-        matches!(self, Self::Failed(error) if *error.kind() == ErrorKind::Io)
+        matches!(self, Self::Failed(error) if error.is_transient())
     }
 }
 
@@ -72,6 +72,7 @@ pub struct TileReport {
 }
 
 pub struct TileCache {
+    source: Arc<dyn TileSource>,
     pub set: TileSet,
     pub options: SourceOptions,
     pub loader: TileLoader,
@@ -103,7 +104,8 @@ impl TileCache {
     pub fn new(source: Arc<dyn TileSource>, options: SourceOptions, waker: &Waker) -> Self {
         Self {
             set: source.describe().clone(),
-            loader: TileLoader::new(source, options.clone(), waker),
+            loader: TileLoader::new(source.clone(), options.clone(), waker),
+            source,
             options,
             cover: Cover::default(),
             pinned_zoom: None,
@@ -133,6 +135,8 @@ impl TileCache {
 
     /// Covers `view`, or nothing, and asks for the tiles that it lacks.
     pub fn set_view(&mut self, view: Option<View>) {
+        // The source must know the display before it fetches its first tile.
+        view.inspect(|view| _ = self.source.pixel_ratio(view.scale));
         let cover = view.map(|view| self.cover_of(view)).unwrap_or_default();
         if cover.placed != self.cover.placed {
             self.revision.advance();
@@ -208,7 +212,8 @@ impl TileCache {
         }
         let reason = match outcome {
             Ok(Some(tile)) => {
-                self.set.raster = self.set.raster.or(tile.image.as_ref().map(|image| image.size.x));
+                let width = tile.image.as_ref().map(|image| image.size.x / self.source.pixel_ratio(1.0));
+                self.set.raster = self.set.raster.or(width);
                 self.arrived.insert(id, tile);
                 return Ok(true);
             }
@@ -321,6 +326,9 @@ impl TileCache {
                 format!("skipped {} (tile {id}: {error})", counted(broken.len() as u64, "broken tile"));
             let nothing_left = self.cover.placed.is_empty() && self.cover.pending.is_empty();
             notices.push(if nothing_left { Notice::incomplete(text) } else { Notice::warning(text) });
+        }
+        if self.cover.pending.is_empty() && failed.is_empty() {
+            notices.extend(self.source.absence().map(Notice::warning));
         }
         if skipped > 0 {
             notices.push(Notice::warning(format!("skipped {}", counted(skipped, "broken feature"))));

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use mapsieve_core::{Error, Result};
-use mapsieve_io::is_tile_file;
+use mapsieve_geo::TileId;
+use mapsieve_io::{has_extension, is_tile_file};
 use percent_encoding::percent_decode_str;
 use walkdir::{DirEntry, WalkDir};
 
@@ -12,6 +13,10 @@ use crate::input::Input;
 
 /// Lists the tables in a folder and below it, sorted by path. A folder of tiles has none.
 pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+    // gdal2tiles writes this beside its tiles, with KML files that only point to them.
+    if folder.join("tilemapresource.xml").is_file() {
+        return Ok(Vec::new());
+    }
     // Spark and similar tools keep their bookkeeping under such names.
     let is_data = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
@@ -20,7 +25,7 @@ pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_data) {
         let entry = entry.map_err(Error::io)?;
-        if entry.depth() == 3 && is_tile_file(entry.path()) && Format::of_path(entry.path()).is_none() {
+        if entry.depth() == 3 && is_tile(entry.path()) {
             return Ok(Vec::new());
         } else if entry.file_type().is_file() && is_table(entry.path()) {
             paths.push(entry.into_path());
@@ -30,8 +35,35 @@ pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// Whether a file is a vector tile, or an image whose path ends in a tile's address.
+fn is_tile(path: &Path) -> bool {
+    let address = || {
+        let stem = path.with_extension("");
+        // Folders of photographs by date have leading zeros.
+        let number = |part: &str| part.parse::<i64>().ok().filter(|number| number.to_string() == part);
+        let mut numbers = stem.iter().rev().map(|part| number(part.to_str()?));
+        let (y, x, z) = (numbers.next()??, numbers.next()??, numbers.next()??);
+        TileId::checked(z, x, y)
+    };
+    is_tile_file(path) && Format::of_path(path).is_none()
+        || has_extension(path, &["png", "jpg", "jpeg", "webp"]) && address().is_some()
+}
+
 /// Lists the tables that match a glob pattern, and those in folders that match it.
+///
+/// The folders at its start that exist are taken by their names. So are all brackets, if nothing matches otherwise.
 pub fn matching(pattern: &str) -> Result<Vec<PathBuf>> {
+    let folder = Path::new(pattern).ancestors().skip(1).find(|folder| folder.is_dir());
+    let (folder, rest) = pattern.split_at(folder.map_or(0, |folder| folder.as_os_str().len()));
+    let folder = glob::Pattern::escape(folder);
+    matching_glob(&format!("{folder}{rest}")).or_else(|error| {
+        let literal =
+            rest.contains('[').then(|| matching_glob(&format!("{folder}{}", rest.replace('[', "[[]"))));
+        literal.and_then(Result::ok).ok_or(error)
+    })
+}
+
+fn matching_glob(pattern: &str) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for path in glob::glob(pattern).map_err(|cause| Error::usage(cause).about("not a valid pattern"))? {
         let path = path.map_err(Error::io)?;

@@ -10,23 +10,36 @@ use tempfile::{NamedTempFile, TempDir};
 
 const TEMPORARY_PREFIX: &str = ".mapsieve";
 
+const MAX_LINKS: usize = 40;
+
 /// The temporary paths that [`remove_unfinished`] removes.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// A temporary file beside its destination. It is removed unless it is published.
 pub struct AtomicFile {
     file: NamedTempFile,
+    /// Where any symbolic links lead, so that they stay links.
     destination: PathBuf,
+    /// The destination is a device or a pipe, which is written to and not replaced.
+    is_stream: bool,
 }
 
 impl AtomicFile {
     pub fn beside(destination: &Path) -> Result<Self> {
-        // Opened by hand, since a temporary file's usual permissions would keep others from reading it.
-        let file = tempfile::Builder::new()
-            .prefix(TEMPORARY_PREFIX)
-            .make_in(folder_of(destination), |path| File::create_new(path))?;
+        let former = fs::metadata(destination).ok();
+        let is_stream = former.as_ref().is_some_and(|former| !former.is_file() && !former.is_dir());
+        let destination = if is_stream { destination.into() } else { follow_links(destination)? };
+        let folder = if is_stream { std::env::temp_dir() } else { folder_of(&destination).into() };
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(TEMPORARY_PREFIX);
+        // A temporary file is private. That suits one which gets its permissions from the file that it replaces,
+        // while a new file is opened by hand to get the usual ones.
+        let file = match former {
+            Some(_) => builder.tempfile_in(folder)?,
+            None => builder.make_in(folder, |path| File::create_new(path))?,
+        };
         register_unfinished(file.path());
-        Ok(Self { file, destination: destination.into() })
+        Ok(Self { file, destination, is_stream })
     }
 
     pub fn file(&self) -> &File {
@@ -39,9 +52,37 @@ impl AtomicFile {
 
     /// Flushes the file to disk and renames it to its destination.
     pub fn publish(self) -> Result<()> {
+        if self.is_stream {
+            let mut stream = File::options().write(true).open(&self.destination)?;
+            return Ok(std::io::copy(&mut File::open(self.path())?, &mut stream).map(drop)?);
+        }
         self.file().sync_all()?;
+        copy_permissions(&self.destination, self.path());
+        crate::inputs::back_up(&self.destination)?;
         self.file.persist(self.destination).map(drop).map_err(|failure| Error::io(failure.error))
     }
+}
+
+/// Where a chain of symbolic links ends, even if nothing is there yet.
+fn follow_links(path: &Path) -> Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        path = path.parent().unwrap_or(Path::new("")).join(target);
+    }
+    Err(Error::io("its symbolic links form a circle"))
+}
+
+/// Failures are ignored, since some file systems have no permissions and few users may give a file away.
+fn copy_permissions(from: &Path, to: &Path) {
+    let Ok(former) = fs::metadata(from) else { return };
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, chown};
+        _ = chown(to, Some(former.uid()), Some(former.gid()))
+            .or_else(|_| chown(to, None, Some(former.gid())));
+    }
+    _ = fs::set_permissions(to, former.permissions());
 }
 
 /// A temporary folder beside its destination. It is removed unless it is published.
@@ -64,7 +105,7 @@ impl AtomicFolder {
                 }
             }
         }
-        let destination = destination.canonicalize().unwrap_or_else(|_| destination.into());
+        let destination = destination.canonicalize().or_else(|_| follow_links(destination))?;
         let folder = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempdir_in(folder_of(&destination))?;
         register_unfinished(folder.path());
         Ok(Self { folder, destination })
@@ -79,6 +120,7 @@ impl AtomicFolder {
         let former =
             tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempdir_in(folder_of(&self.destination))?;
         if self.destination.exists() {
+            copy_permissions(&self.destination, self.path());
             fs::rename(&self.destination, former.path().join("former"))?;
         }
         Ok(fs::rename(self.path(), &self.destination)?)

@@ -1,13 +1,16 @@
-//! Bytes in and out: the names of sources, HTTP with retries, byte ranges and atomic writes. It knows no format.
+//! Bytes in and out: the names of sources, HTTP with retries, the cache on disk, byte ranges and atomic writes. It knows no format.
 
 pub mod atomic_file;
+pub mod disk_cache;
 pub mod http;
+pub mod inputs;
 #[cfg(any(test, feature = "testing"))]
 pub mod loopback;
 mod name;
 mod options;
 pub mod ranges;
 pub mod retry;
+pub mod secrets;
 pub mod text_file;
 mod timeouts;
 

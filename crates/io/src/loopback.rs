@@ -30,7 +30,7 @@ impl Request {
         let (first, last) =
             self.header("range").unwrap().trim_start_matches("bytes=").split_once('-').unwrap();
         let (first, last) =
-            (first.parse::<usize>().unwrap(), last.parse::<usize>().unwrap().min(file.len() - 1));
+            (first.parse::<usize>().unwrap(), last.parse().unwrap_or(usize::MAX).min(file.len() - 1));
         let headers =
             vec![format!("Content-Range: bytes {first}-{last}/{}", file.len()), format!("ETag: {etag}")];
         (206, headers, file[first..=last].to_vec())
@@ -61,7 +61,11 @@ impl Server {
                     let request = Request::read(&stream)?;
                     log.lock().push(request.clone());
                     let (status, mut head, body) = answer(&request);
-                    head.push(format!("Connection: close\r\nContent-Length: {}\r\n\r\n", body.len()));
+                    // An answer that states a greater length than it has stands for a dropped connection.
+                    if !head.iter().any(|line| line.starts_with("Content-Length")) {
+                        head.push(format!("Content-Length: {}", body.len()));
+                    }
+                    head.push("Connection: close\r\n\r\n".into());
                     let head = format!("HTTP/1.1 {status} Status\r\n{}", head.join("\r\n"));
                     stream.write_all(&[head.into_bytes(), body].concat()).ok()
                 });

@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mapsieve_core::text::counted;
+use url::Url;
+
+use crate::secrets::redacted;
 
 /// A source as the user names it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,12 +32,21 @@ pub enum SourceName {
 impl<T: AsRef<OsStr> + ?Sized> From<&T> for SourceName {
     fn from(argument: &T) -> Self {
         let text = argument.as_ref().to_string_lossy();
+        let as_path = || Self::Path(argument.as_ref().into());
+        // A scene's count may have a decimal point, as in `demo:points:2.5M`.
+        let is_file_name = text.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
         match text.split_once(':').map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest)) {
             Some((scheme, "world")) if scheme == "builtin" => Self::World,
-            Some((scheme, _)) if scheme == "demo" => Self::Demo(text.to_ascii_lowercase()),
-            Some((scheme, _)) if scheme == "http" || scheme == "https" => Self::Url(text.into()),
+            Some((scheme, _)) if scheme == "demo" && !is_file_name => Self::Demo(text.to_ascii_lowercase()),
+            Some((scheme, rest)) if (scheme == "http" || scheme == "https") && rest.starts_with("//") => {
+                Self::Url(text.into())
+            }
+            Some((scheme, rest)) if scheme == "file" && rest.starts_with('/') => Url::parse(&text)
+                .ok()
+                .and_then(|url| url.to_file_path().ok())
+                .map_or_else(as_path, Self::Path),
             None if text == "-" => Self::Stdin,
-            _ => Self::Path(argument.as_ref().into()),
+            _ => as_path(),
         }
     }
 }
@@ -45,7 +57,8 @@ impl fmt::Display for SourceName {
         match self {
             Self::World => out.write_str("builtin:world"),
             Self::Demo(name) | Self::Inline { title: name, .. } => out.write_str(name),
-            Self::Url(url) => out.write_str(&crate::http::redacted(url)),
+            Self::Url(url) => out.write_str(&redacted(url)),
+            Self::Path(path) if is_other_url(path) => out.write_str(&redacted(&path.to_string_lossy())),
             Self::Path(path) => path.display().fmt(out),
             Self::Stdin => out.write_str("standard input"),
             Self::Group(paths) => write!(out, "{} and {}", paths[0].display(), other_files(paths)),
@@ -63,9 +76,15 @@ impl SourceName {
             Self::Group(paths) => {
                 format!("{} and {}", Self::Path(paths[0].clone()).title(), other_files(paths))
             }
+            Self::Path(path) if is_other_url(path) => self.to_string(),
             Self::Path(path) => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into(),
         }
     }
+}
+
+/// A URL whose scheme is unknown or mistyped is taken for a path, and may still hold a token.
+fn is_other_url(path: &Path) -> bool {
+    path.to_string_lossy().contains("://")
 }
 
 fn other_files(paths: &[PathBuf]) -> String {

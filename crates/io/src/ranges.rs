@@ -3,15 +3,11 @@
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use mapsieve_core::{Error, ErrorKind, Result};
 use parking_lot::Mutex;
-use ureq::http::{Response, StatusCode};
-
-use crate::http::{self, Client};
-use crate::retry::RequestFailure;
 
 /// A file that can be read at any offset: in memory, on disk or on a server.
 pub trait Ranges: Send + Sync {
@@ -26,7 +22,21 @@ pub trait Ranges: Send + Sync {
     }
 }
 
-impl Ranges for &'static [u8] {
+impl<T: Ranges> Ranges for Arc<T> {
+    fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        T::read(self, offset, length)
+    }
+
+    fn length(&self) -> Option<u64> {
+        T::length(self)
+    }
+
+    fn is_remote(&self) -> bool {
+        T::is_remote(self)
+    }
+}
+
+impl Ranges for &[u8] {
     fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
         let rest = self.get(offset as usize..).unwrap_or_default();
         Ok(rest[..rest.len().min(length as usize)].to_vec())
@@ -84,74 +94,4 @@ pub fn read_at(file: &mut File, end: u64, offset: u64, length: u64) -> Result<Ve
     file.seek(SeekFrom::Start(offset.min(end)))?;
     file.read_exact(&mut bytes)?;
     Ok(bytes)
-}
-
-/// What tells one state of a remote file from another.
-#[derive(Clone, PartialEq)]
-struct RemoteVersion {
-    etag: Option<String>,
-    length: Option<u64>,
-}
-
-/// A file on a server that honours `Range` requests. Its reads fail once it has changed.
-pub struct HttpRanges {
-    url: String,
-    client: Client,
-    /// The version in the first response.
-    version: OnceLock<RemoteVersion>,
-}
-
-impl HttpRanges {
-    pub fn new(url: &str, client: Client) -> Self {
-        Self { url: url.into(), client, version: OnceLock::new() }
-    }
-
-    fn read_response(
-        &self,
-        response: Response<ureq::Body>,
-        offset: u64,
-        length: u64,
-    ) -> Result<Vec<u8>, RequestFailure> {
-        let content_range = http::header(&response, "content-range").unwrap_or_default();
-        let total = content_range.rsplit('/').next().and_then(|total| total.parse().ok());
-        let changed = || Error::new(ErrorKind::Changed, "the file changed on the server while it was open");
-        match response.status() {
-            StatusCode::PARTIAL_CONTENT if content_range.starts_with(&format!("bytes {offset}-")) => {}
-            StatusCode::OK | StatusCode::PARTIAL_CONTENT => {
-                let error = Error::io("the server ignores Range requests, so the download was stopped");
-                return Err(error
-                    .with_advice("use a server that supports them, or download the file")
-                    .into());
-            }
-            StatusCode::RANGE_NOT_SATISFIABLE if self.length().is_some_and(|known| offset < known) => {
-                return Err(changed().into());
-            }
-            StatusCode::RANGE_NOT_SATISFIABLE => return Ok(Vec::new()),
-            status => return Err(http::status_error(status).into()),
-        }
-        let version =
-            RemoteVersion { etag: http::header(&response, "etag").map(String::from), length: total };
-        if *self.version.get_or_init(|| version.clone()) != version {
-            return Err(changed().into());
-        }
-        http::read_body(response, length)
-    }
-}
-
-impl Ranges for HttpRanges {
-    fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
-        if length == 0 {
-            return Ok(Vec::new());
-        }
-        let range = format!("bytes={offset}-{}", offset.saturating_add(length - 1));
-        self.client.fetch(&self.url, Some(&range), |response| self.read_response(response, offset, length))
-    }
-
-    fn length(&self) -> Option<u64> {
-        self.version.get()?.length
-    }
-
-    fn is_remote(&self) -> bool {
-        true
-    }
 }

@@ -24,6 +24,8 @@ pub(crate) enum RequestFailure {
     Permanent(Error),
     /// Asking again may help, after any pause that the server has asked for.
     Transient { error: Error, retry_after: Option<Duration> },
+    /// The answer broke off after it had brought the download further, so the count of tries starts again.
+    Interrupted(Error),
     /// The server did not answer in time, and is not waited for a second time.
     TimedOut(Error),
 }
@@ -61,7 +63,7 @@ impl RetryPolicy {
     }
 
     /// Calls `attempt` until it succeeds, fails for good, or has had all its tries.
-    pub fn run<T>(&self, attempt: impl Fn() -> Result<T, RequestFailure>) -> Result<T> {
+    pub fn run<T>(&self, mut attempt: impl FnMut() -> Result<T, RequestFailure>) -> Result<T> {
         let mut tries = 0;
         loop {
             self.acquire_connection()?;
@@ -79,6 +81,10 @@ impl RetryPolicy {
                     return Err(error);
                 }
                 Err(RequestFailure::Transient { error, retry_after }) => (error, retry_after),
+                Err(RequestFailure::Interrupted(error)) => {
+                    tries = 1;
+                    (error, None)
+                }
             };
             let is_too_long = retry_after.is_some_and(|pause| pause > MAX_WAIT);
             if let Some(pause) = retry_after {

@@ -23,6 +23,7 @@ fn decode(bytes: impl Read, max_mib: u64) -> Result<String> {
 
 /// Reads the text of a file on disk.
 pub fn read(path: &Path, max_mib: u64) -> Result<String> {
+    crate::inputs::record(path);
     decode(std::fs::File::open(path).map_err(|cause| Error::io(cause).about("cannot open it"))?, max_mib)
 }
 
@@ -31,7 +32,8 @@ pub fn fetch(name: &SourceName, headers: &[Header], max_mib: u64) -> Result<Stri
     match name {
         SourceName::Path(path) => read(path, max_mib),
         SourceName::Url(url) => {
-            decode(Client::new(url, headers, Timeouts::default()).download(url)?, max_mib)
+            let client = Client::new(url, headers, Timeouts::default());
+            decode(client.download(url, max_mib << 20)?.body.into_reader()?, max_mib)
         }
         _ => Err(Error::usage("expected a file or a URL")),
     }

@@ -5,7 +5,8 @@ use std::time::Duration;
 /// How long to wait for a server, and how long to pause after a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Timeouts {
-    /// The limit on connecting, and on each wait for more of a download. A tile or a range may take twice this.
+    /// The limit on connecting, and on each wait for more of an answer. The wait for the start of an answer may be
+    /// twice this for a tile or a range, and three times this for a file.
     pub silence: Duration,
     /// The pause before a request's second try. The pause before its third is three times as long.
     pub retry_pause: Duration,
@@ -26,7 +27,7 @@ impl Default for Timeouts {
     }
 }
 
-#[cfg(feature = "testing")]
+#[cfg(any(test, feature = "testing"))]
 impl Timeouts {
     /// Values that keep tests against a loopback server quick.
     pub fn short() -> Self {

@@ -8,6 +8,17 @@ use mapsieve_io::{SourceName, has_extension};
 /// The extensions of the files that accompany a `.shp` file.
 pub const SIDECARS: [&str; 8] = ["dbf", "shx", "prj", "cpg", "sbn", "sbx", "qix", "qmd"];
 
+/// A file, and for a Shapefile the sidecars that it has.
+pub fn with_sidecars(path: &Path) -> Vec<PathBuf> {
+    let endings = SIDECARS.iter().filter(|_| has_extension(path, &["shp"]));
+    let spellings = endings.flat_map(|ending| [ending.to_lowercase(), ending.to_uppercase()]);
+    spellings
+        .map(|ending| path.with_extension(ending))
+        .filter(|path| path.is_file())
+        .chain([path.into()])
+        .collect()
+}
+
 /// Joins the files of each format into one source, in the place of the first of them, and drops the sidecars of
 /// Shapefiles. It reads no file.
 pub fn group(names: Vec<SourceName>) -> Vec<SourceName> {

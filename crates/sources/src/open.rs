@@ -1,34 +1,18 @@
 //! From a source's name to the reader of its format.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Instant;
 
 use mapsieve_core::{Error, Result};
-use mapsieve_formats::demo::Demo;
-use mapsieve_formats::{Dataset, Format, Input, listing, open_many, open_one};
-use mapsieve_io::http::{Client, redacted};
-use mapsieve_io::ranges::{FileRanges, HttpRanges};
-use mapsieve_io::{SourceName, SourceOptions, has_extension, is_tile_file, text_file};
-use mapsieve_tiles::{Folder, MbTiles, PmTiles, SingleTile, Template, TileSource, read_file};
+use mapsieve_formats::{Input, listing, open_many, open_one};
+use mapsieve_io::ranges::{FileRanges, Ranges};
+use mapsieve_io::{SourceName, SourceOptions, has_extension, inputs, is_tile_file};
+use mapsieve_tiles::{Folder, MbTiles, PmTiles, SingleTile, TILE_MAP_FILE, Template, read_file};
 
-use crate::local_files::SIDECARS;
-
-/// An opened source.
-pub enum Source {
-    Tiles(Arc<dyn TileSource>),
-    Demo(Demo),
-    /// A dataset for each layer. There is at least one.
-    Files(Vec<Arc<Dataset>>),
-}
-
-impl Source {
-    fn tiles(tiles: impl TileSource + 'static) -> Self {
-        Self::Tiles(Arc::new(tiles))
-    }
-}
+use crate::documents::{self, unknown_format};
+use crate::local_files::{SIDECARS, with_sidecars};
+use crate::remote::open_url;
+pub use crate::source::Source;
 
 /// Reads as much of a source as tells its format and extent. Errors do not name the source.
 pub fn open(name: &SourceName, options: &SourceOptions) -> Result<Source> {
@@ -41,117 +25,86 @@ pub fn open(name: &SourceName, options: &SourceOptions) -> Result<Source> {
         SourceName::Stdin => {
             open_one(None, &Input::stdin()?, options)?.map(Source::Files).ok_or_else(unknown_format)
         }
-        SourceName::Group(paths) => open_many(None, paths, options).map(Source::Files),
-        SourceName::Inline { title, json } => open_json(json.as_bytes(), Path::new(title), None, options),
+        SourceName::Group(paths) => open_files(None, paths, options),
+        SourceName::Inline { title, json } => open_inline(json.as_bytes(), Path::new(title), options),
     }?;
     tracing::info!(%name, elapsed = ?start.elapsed(), "opened a source");
     Ok(source)
 }
 
-/// Opens GeoJSON or TileJSON. `url` is where it was fetched from, if it was.
-fn open_json(json: &[u8], path: &Path, url: Option<&str>, options: &SourceOptions) -> Result<Source> {
-    match open_one(Some(&path.with_extension("json")), &Input::spool(json)?, options)? {
-        Some(layers) => Ok(Source::Files(layers)),
-        None => Template::from_tilejson(json, url, options).map(Source::tiles),
-    }
+/// Opens GeoJSON or TileJSON that is embedded in a style or a project.
+fn open_inline(json: &[u8], title: &Path, options: &SourceOptions) -> Result<Source> {
+    let tilejson = match documents::short_tilejson(&json) {
+        Some(tilejson) => tilejson,
+        None => match open_one(Some(&title.with_extension("json")), &Input::spool(json)?, options)? {
+            Some(layers) => return Ok(Source::Files(layers)),
+            None => documents::tilejson(&json)?,
+        },
+    };
+    Template::from_tilejson(&tilejson, None, options).map(Source::tiles)
 }
 
-fn open_url(url: &str, options: &SourceOptions) -> Result<Source> {
-    let client = Client::new(url, &options.headers, options.timeouts);
-    let path = &PathBuf::from(redacted(url));
-    if url.to_ascii_lowercase().contains("{z}") {
-        Template::open(url, client, options.scheme).map(Source::tiles)
-    } else if let Some(format) = Format::of_path(path) {
-        let input = match format {
-            Format::Parquet | Format::FlatGeobuf => Input::remote(Arc::new(HttpRanges::new(url, client)))?,
-            Format::GeoPackage | Format::Shapefile => {
-                return Err(
-                    Error::malformed("this format cannot be read over HTTP").with_advice("download it first")
-                );
-            }
-            _ => Input::spool(client.download(url)?)?,
-        };
-        open_one(Some(path), &input, options)?.map(Source::Files).ok_or_else(unknown_format)
-    } else if has_extension(path, &["pmtiles"]) {
-        PmTiles::open(Box::new(HttpRanges::new(url, client))).map(Source::tiles)
-    } else if has_extension(path, &["mbtiles"]) {
-        Err(Error::malformed("MBTiles cannot be read over HTTP").with_advice("download the file first"))
-    } else if is_tile_file(path) {
-        SingleTile::open(path, client.get_existing(url)?, options.scheme).map(Source::tiles)
-    } else {
-        open_json(&client.get_existing(url)?, path, Some(url), options)
-    }
-}
-
-/// Saves a file from a server in `folder`, under the last part of its URL. Returns its path.
-pub fn download(url: &str, options: &SourceOptions, folder: &Path) -> Result<PathBuf> {
-    let path = folder.join(Path::new(&redacted(url)).file_name().unwrap_or("data".as_ref()));
-    let path = if Format::of_path(&path).is_some() { path } else { path.with_extension("json") };
-    let client = Client::new(url, &options.headers, options.timeouts);
-    std::io::copy(&mut client.download(url)?, &mut File::create(&path)?)?;
-    Ok(path)
+fn open_files(title: Option<&str>, paths: &[PathBuf], options: &SourceOptions) -> Result<Source> {
+    paths.iter().flat_map(|path| with_sidecars(path)).for_each(|path| inputs::record(&path));
+    open_many(title, paths, options).map(Source::Files)
 }
 
 fn open_path(path: &Path, options: &SourceOptions) -> Result<Source> {
-    let title =
-        |folder: &Path| Some(std::path::absolute(folder).ok()?.file_name()?.to_string_lossy().into_owned());
-    let open_files = |folder: &Path, paths: &[PathBuf]| {
-        open_many(Some(&title(folder).unwrap_or_else(|| "files".into())), paths, options).map(Source::Files)
+    let open_all_in = |folder: &Path, paths: &[PathBuf]| {
+        let title = std::path::absolute(folder).ok().and_then(|folder| Some(folder.file_name()?.to_owned()));
+        open_files(Some(&title.unwrap_or_else(|| "files".into()).to_string_lossy()), paths, options)
     };
-    let is_pattern = |path: &Path| path.to_string_lossy().contains(['*', '?', '[']);
+    let is_pattern = |path: &Path| path.to_string_lossy().contains(['*', '?', '[']) && !path.exists();
     if let Some(folder) = path.ancestors().find(|ancestor| ancestor.ends_with("{z}")).and_then(Path::parent) {
-        return open_path(folder, options);
+        open_path(folder, options)
+    } else if path.ends_with(TILE_MAP_FILE) && path.is_file() {
+        open_path(mapsieve_io::atomic_file::folder_of(path), options)
     } else if path.is_dir() {
-        let paths = listing::in_folder(path)?;
-        if paths.is_empty() {
-            return Folder::open(path, options.scheme).map(Source::tiles);
+        match &listing::in_folder(path)?[..] {
+            [] => Folder::open(path, options.scheme).map(Source::tiles),
+            paths => open_all_in(path, paths),
         }
-        return open_files(path, &paths);
-    } else if is_pattern(path) && !path.exists() {
+    } else if path.to_string_lossy().contains("://") && !path.exists() {
+        Err(Error::io("this kind of URL cannot be opened").with_advice("use http://, https:// or file:///"))
+    } else if is_pattern(path) {
         let folder = path.ancestors().find(|folder| !is_pattern(folder)).unwrap_or(path);
-        return open_files(folder, &listing::matching(&path.to_string_lossy())?);
+        open_all_in(folder, &listing::matching(&path.to_string_lossy())?)
     } else if has_extension(path, &SIDECARS) && path.with_extension("shp").is_file() {
-        return open_path(&path.with_extension("shp"), options);
-    }
-    let opened = open_one(Some(path), &Input::file(path)?, options).and_then(|layers| match layers {
-        Some(layers) => Ok(Source::Files(layers)),
-        None => open_tile_file(path, options),
-    });
-    opened.map_err(|error| {
-        if is_style(path) {
-            Error::malformed("it is a style").with_advice("pass it with --style")
-        } else {
-            error
+        open_path(&path.with_extension("shp"), options)
+    } else {
+        for path in with_sidecars(path) {
+            inputs::record(&path);
         }
-    })
+        open_file(path, options)
+    }
 }
 
-/// Whether a file is a MapLibre style.
-pub fn is_style(path: &Path) -> bool {
-    let text = has_extension(path, &["json"]).then(|| text_file::read(path, 4).ok()).flatten();
-    let json = text.and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok());
-    json.is_some_and(|json| json["version"] == 8 && json["layers"].is_array())
-}
-
-fn open_tile_file(path: &Path, options: &SourceOptions) -> Result<Source> {
-    let mut magic = Vec::new();
-    File::open(path)?.take(16).read_to_end(&mut magic)?;
+fn open_file(path: &Path, options: &SourceOptions) -> Result<Source> {
+    let input = Input::file(path)?;
+    if !path.is_file() {
+        // A pipe cannot be read a second time.
+        return open_one(Some(path), &input, options)?.map(Source::Files).ok_or_else(unknown_format);
+    }
+    let file = FileRanges::open(path)?;
+    if documents::is_html(&file) {
+        return Err(Error::malformed("it is an HTML page").with_advice("download the data itself"));
+    } else if let Some(json) = documents::short_tilejson(&file) {
+        return Template::from_tilejson(&json, None, options).map(Source::tiles);
+    } else if documents::is_short_style(&file) {
+        return Err(documents::style_error());
+    } else if let Some(layers) = open_one(Some(path), &input, options)? {
+        return Ok(Source::Files(layers));
+    }
+    let magic = file.read(0, 16)?;
     if magic.starts_with(b"PMTiles") || has_extension(path, &["pmtiles"]) && !magic.starts_with(b"SQLite") {
-        PmTiles::open(Box::new(FileRanges::open(path)?)).map(Source::tiles)
+        PmTiles::open(Box::new(file)).map(Source::tiles)
     } else if magic.starts_with(b"SQLite format 3") || has_extension(path, &["mbtiles"]) {
         MbTiles::open(path, options.scheme).map(Source::tiles)
     } else if is_tile_file(path) {
         SingleTile::open(path, read_file(path)?, options.scheme).map(Source::tiles)
     } else if has_extension(path, &["json", "tilejson"]) {
-        Template::from_tilejson(&read_file(path)?, None, options).map(Source::tiles)
+        Template::from_tilejson(&documents::tilejson(&file)?, None, options).map(Source::tiles)
     } else {
         Err(unknown_format())
     }
-}
-
-fn unknown_format() -> Error {
-    Error::malformed("unknown format").with_advice(
-        "mapsieve opens Parquet, Arrow, CSV, GeoJSON, FlatGeobuf, GeoPackage, Shapefile, LAS, LAZ, \
-         PMTiles, MBTiles, z/x/y folders, .mvt and .pbf tiles, TileJSON and tile URLs",
-    )
 }

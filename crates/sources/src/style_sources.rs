@@ -1,11 +1,13 @@
 //! The sources that a style names.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use mapsieve_core::{Error, Result};
-use mapsieve_io::{Header, SourceName, SourceOptions};
+use mapsieve_io::http::Client;
+use mapsieve_io::{Header, SourceName, SourceOptions, Timeouts};
 use mapsieve_style::{Rule, Style};
-use mapsieve_tiles::Metadata;
+use mapsieve_tiles::{Metadata, is_template};
 use serde_json::{Map, Value as Json, json};
 use url::Url;
 
@@ -24,9 +26,14 @@ pub fn sources_of(
     let first_use = |id: &String| style.rules.iter().position(|rule| rule.source == *id);
     let mut used: Vec<_> = style.sources.iter().filter(|(id, _)| first_use(id).is_some()).collect();
     used.sort_by_key(|(id, _)| first_use(id));
+    // A relative address counts from where the style's redirects end. The server is asked only if there is one.
+    let redirected = OnceCell::new();
+    let base_of = |url: &str| {
+        redirected.get_or_init(|| Client::new(url, headers, Timeouts::default()).locate(url)).clone()
+    };
     let resolve = |(id, source): (&String, &Map<String, Json>)| {
-        let (name, address) =
-            name_of(id, source, location).map_err(|error| error.about(format_args!("its source '{id}'")))?;
+        let (name, address) = name_of(id, source, location, base_of)
+            .map_err(|error| error.about(format_args!("its source '{id}'")))?;
         let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
         // A style from a server does not get to choose who sees the user's headers.
         let is_trusted = if let SourceName::Url(location) = location {
@@ -42,7 +49,12 @@ pub fn sources_of(
 }
 
 /// Turns a style's entry for a source into its name. Also returns the address that its data is fetched from.
-fn name_of(id: &str, source: &Map<String, Json>, location: &SourceName) -> Result<(SourceName, String)> {
+fn name_of(
+    id: &str,
+    source: &Map<String, Json>,
+    location: &SourceName,
+    base_of: impl Fn(&str) -> Result<String>,
+) -> Result<(SourceName, String)> {
     let inline = |json: Json| SourceName::Inline { title: id.into(), json: json.to_string().into() };
     let member = |key| source.get(key).unwrap_or(&Json::Null);
     if member("data").is_object() {
@@ -55,13 +67,16 @@ fn name_of(id: &str, source: &Map<String, Json>, location: &SourceName) -> Resul
     let address = archive.map_or(address.into(), strip_tile_template);
     let url = match (location, SourceName::from(&address)) {
         (_, SourceName::Url(url)) => url,
+        (SourceName::Path(_), SourceName::Path(path)) if address.starts_with("file:/") => {
+            return Ok((SourceName::Path(path), address));
+        }
         _ if address.contains("://") => {
             let scheme = address.split(':').next().unwrap_or_default();
             return Err(Error::usage(format!("{scheme}:// cannot be opened"))
                 .with_advice("name the data on the command line"));
         }
         (SourceName::Url(location), _) => {
-            let joined = Url::parse(location)
+            let joined = Url::parse(&base_of(location)?)
                 .and_then(|location| location.join(&address))
                 .map_err(Error::malformed)?;
             joined.as_str().replace("%7B", "{").replace("%7D", "}")
@@ -72,7 +87,7 @@ fn name_of(id: &str, source: &Map<String, Json>, location: &SourceName) -> Resul
         }
         _ => return Err(Error::malformed("its address is no URL")),
     };
-    if !url.contains("{z}") {
+    if !is_template(&url) {
         return Ok((SourceName::Url(url.clone()), url));
     }
     let mut tilejson = source.clone();

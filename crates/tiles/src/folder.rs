@@ -5,15 +5,19 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use mapsieve_core::{Error, Result};
-use mapsieve_geo::TileId;
-use mapsieve_io::Scheme;
+use mapsieve_geo::{Bounds, TileId};
+use mapsieve_io::{Scheme, inputs, text_file};
 
+use super::grid;
 use super::inflate::{self, TileBytes};
 use super::metadata::Metadata;
 use super::set::{TileSet, TileSource};
 
 /// The extensions that tiles in a folder may have.
 const SUFFIXES: [&str; 7] = ["mvt", "pbf", "png", "jpg", "jpeg", "webp", "gz"];
+
+/// The description that gdal2tiles writes beside its tiles.
+pub const TILE_MAP_FILE: &str = "tilemapresource.xml";
 
 pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     inflate::read_capped(File::open(path)?)
@@ -28,6 +32,44 @@ fn tile_named_by(path: &Path) -> Option<TileId> {
     TileId::checked(z, x, y)
 }
 
+/// What the files beside a folder's tiles say of them.
+struct Description {
+    metadata: Metadata,
+    has_tile_map: bool,
+    tile_map_bounds: Option<Bounds>,
+}
+
+impl Description {
+    fn read(root: &Path) -> Result<Self> {
+        let [json_path, xml_path] = ["metadata.json", TILE_MAP_FILE].map(|name| root.join(name));
+        let json = text_file::read(&json_path, 64).ok().and_then(|json| serde_json::from_str(&json).ok());
+        let mut description = Self {
+            metadata: Metadata::checked(&json.unwrap_or_default())?,
+            has_tile_map: xml_path.is_file(),
+            tile_map_bounds: None,
+        };
+        if description.has_tile_map {
+            inputs::record(&xml_path);
+            let checked =
+                read_file(&xml_path).and_then(|xml| grid::check_tile_map(&encoding_rs::UTF_8.decode(&xml).0));
+            description.tile_map_bounds = checked.map_err(|error| error.about(TILE_MAP_FILE))?;
+        }
+        Ok(description)
+    }
+
+    /// A Tile Map Service counts rows from the south. Some tools describe rows from the north in the same way, and
+    /// then the deepest stored tile lies within the stated bounds only if it is read so.
+    fn scheme(&self, deepest: TileId) -> Scheme {
+        let fits = |scheme: Scheme| {
+            let (min, max) = scheme.apply(deepest).to_world();
+            let bounds = self.tile_map_bounds.map(Bounds::to_world);
+            bounds.is_some_and(|(low, high)| min.cmple(high).all() && max.cmpge(low).all())
+        };
+        let is_from_south = self.has_tile_map && (fits(Scheme::Tms) || !fits(Scheme::Xyz));
+        self.metadata.scheme.unwrap_or(if is_from_south { Scheme::Tms } else { Scheme::Xyz })
+    }
+}
+
 pub struct Folder {
     files: BTreeMap<TileId, PathBuf>,
     set: TileSet,
@@ -35,10 +77,8 @@ pub struct Folder {
 
 impl Folder {
     pub fn open(root: &Path, scheme: Option<Scheme>) -> Result<Self> {
-        let json =
-            read_file(&root.join("metadata.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        let metadata = Metadata::from_json(&json.unwrap_or_default());
-        let scheme = scheme.or(metadata.scheme).unwrap_or(Scheme::Xyz);
+        inputs::record_tile_folder(root);
+        let description = Description::read(root)?;
         let mut files = BTreeMap::new();
         for entry in walkdir::WalkDir::new(root).max_depth(3).follow_links(true) {
             let path = entry.map_err(Error::io)?.into_path();
@@ -47,7 +87,7 @@ impl Folder {
             if let Some(id) = path.strip_prefix(root).ok().and_then(tile_named_by)
                 && (mapsieve_io::is_tile_file(&path) || path.extension().is_none_or(known) && path.is_file())
             {
-                files.insert(scheme.apply(id), path);
+                files.insert(id, path);
             }
         }
         let (Some(first), Some(last)) = (files.keys().next(), files.keys().next_back()) else {
@@ -55,8 +95,10 @@ impl Folder {
                 .with_advice("expected files such as 14/8704/5972.mvt or .pbf"));
         };
         let zooms = [first.z, last.z];
+        let scheme = scheme.unwrap_or_else(|| description.scheme(*last));
+        let files = files.into_iter().map(|(id, path)| (scheme.apply(id), path)).collect();
         let mut folder = Self { files, set: TileSet { format: "folder", ..Default::default() } };
-        folder.set = TileSet::survey(&folder, zooms, metadata)?;
+        folder.set = TileSet::survey(&folder, zooms, description.metadata)?;
         Ok(folder)
     }
 }
@@ -87,8 +129,14 @@ pub struct SingleTile {
 impl SingleTile {
     /// Opens a lone tile. It holds no address, so it goes where its path says, or else over the whole world.
     pub fn open(path: &Path, stored: Vec<u8>, scheme: Option<Scheme>) -> Result<Self> {
-        let id = tile_named_by(&std::path::absolute(path)?).unwrap_or(TileId::WORLD);
-        let id = scheme.unwrap_or(Scheme::Xyz).apply(id);
+        inflate::check_size(stored.len() as u64)?;
+        let path = std::path::absolute(path)?;
+        let id = tile_named_by(&path).unwrap_or(TileId::WORLD);
+        let is_in_folder = path.is_file() && path.with_file_name("").ends_with(format!("{}/{}", id.z, id.x));
+        let description =
+            path.ancestors().nth(3).filter(|_| is_in_folder).map(Description::read).transpose()?;
+        let id =
+            scheme.or(description.map(|description| description.scheme(id))).unwrap_or(Scheme::Xyz).apply(id);
         let mut tile =
             Self { id, bytes: inflate::tile(stored)?, set: TileSet { format: "mvt", ..Default::default() } };
         tile.set = TileSet::survey(&tile, [id.z; 2], Metadata::default())?;

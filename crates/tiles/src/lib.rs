@@ -2,8 +2,10 @@
 //! and what a style makes of a tile.
 
 mod folder;
+mod grid;
 mod inflate;
 mod mbtiles;
+mod mbtiles_writer;
 mod metadata;
 mod mvt;
 mod pmtiles;
@@ -18,8 +20,9 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
-pub use folder::{Folder, SingleTile, read_file};
-pub use mbtiles::{MbTiles, write_mbtiles};
+pub use folder::{Folder, SingleTile, TILE_MAP_FILE, read_file};
+pub use mbtiles::MbTiles;
+pub use mbtiles_writer::write_mbtiles;
 pub use metadata::Metadata;
 pub use mvt::{TileFeature, TileLayer, decode, decode_kept};
 pub use mvt_reader::feature::Value;
@@ -29,4 +32,4 @@ pub use set::{TileSet, TileSource};
 pub use stats::TileStats;
 pub use style_data::RuleLayer;
 pub use style_data::{TileStyleData, outlines};
-pub use template::Template;
+pub use template::{Template, is_template};

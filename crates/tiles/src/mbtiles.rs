@@ -1,14 +1,11 @@
 //! MBTiles. Flat, hashed and normalised files all offer a table or view called `tiles`.
 
-use std::io::Write;
 use std::path::Path;
-use std::sync::atomic::Ordering::Relaxed;
 
-use mapsieve_core::{Error, Progress, Result};
+use mapsieve_core::{Error, Result};
 use mapsieve_geo::TileId;
 use mapsieve_io::Scheme;
 use parking_lot::Mutex;
-use rayon::prelude::*;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
@@ -26,7 +23,7 @@ impl MbTiles {
     pub fn open(path: &Path, scheme: Option<Scheme>) -> Result<Self> {
         let database =
             Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(unreadable)?;
-        let metadata = Metadata::from_json(&read_metadata(&database).unwrap_or_default());
+        let metadata = Metadata::checked(&read_metadata(&database).unwrap_or_default())?;
         // One aggregate to a query lets SQLite answer from the index.
         let zoom = |query| {
             let zoom: Option<u8> = database.query_row(query, [], |row| row.get(0)).map_err(unreadable)?;
@@ -69,66 +66,6 @@ impl TileSource for MbTiles {
         // Some writers keep the buffer tiles that lie off the map.
         let on_map = rows.iter().filter_map(|&(x, y)| TileId::checked(zoom.into(), x, y));
         Ok((rows.len() <= limit).then(|| on_map.map(|id| self.scheme.apply(id)).collect()))
-    }
-}
-
-/// Copies those of the `wanted` tiles that a set has into a new file.
-pub fn write_mbtiles(
-    path: &Path,
-    source: &dyn TileSource,
-    wanted: &[TileId],
-    progress: &Progress,
-) -> Result<()> {
-    let (set, database) = (source.describe(), Connection::open(path).map_err(Error::io)?);
-    let tables = "BEGIN; CREATE TABLE metadata (name TEXT, value TEXT);
-        CREATE TABLE tiles (zoom_level INTEGER, tile_column INTEGER, tile_row INTEGER, tile_data BLOB);
-        CREATE UNIQUE INDEX tile_index ON tiles (zoom_level, tile_column, tile_row);";
-    database.execute_batch(tables).map_err(Error::io)?;
-    let mut format = None;
-    for group in wanted.chunks(set.reads_at_once()) {
-        let stored = |&id: &TileId| source.read(id)?.map(StoredTile::new).transpose();
-        for (id, tile) in group.iter().zip(group.par_iter().map(stored).collect::<Vec<_>>()) {
-            if let Some(tile) = tile.map_err(|error| error.about(format_args!("tile {id}")))? {
-                let TileId { z, x, y } = id.flipped();
-                let insert = "INSERT INTO tiles VALUES (?1, ?2, ?3, ?4)";
-                database.execute(insert, (z, x, y, tile.bytes)).map_err(Error::io)?;
-                format = Some(tile.format);
-            }
-            progress.done.fetch_add(1, Relaxed);
-        }
-    }
-    let format = format.ok_or_else(|| {
-        Error::usage("none of its tiles is ever in view").with_advice("remove it from the project")
-    })?;
-    let attribution = set.attribution.as_deref().map(|text| html_escape::encode_text(text).into_owned());
-    let bounds = set.bounds.map(|bounds| bounds.to_array().map(|edge| edge.to_string()).join(","));
-    let metadata = [
-        ("name", Some("packed".into())),
-        ("format", Some(format.into())),
-        ("attribution", attribution),
-        ("bounds", bounds),
-    ];
-    for row in metadata.into_iter().filter(|(_, value)| value.is_some()) {
-        database.execute("INSERT INTO metadata VALUES (?1, ?2)", row).map_err(Error::io)?;
-    }
-    database.execute_batch("COMMIT").map_err(Error::io)
-}
-
-struct StoredTile {
-    bytes: Vec<u8>,
-    /// The format's name in the metadata table.
-    format: &'static str,
-}
-
-impl StoredTile {
-    /// Keeps an image as it is, and compresses a vector tile.
-    fn new(raw: Vec<u8>) -> Result<Self> {
-        if let Some(format) = super::image_format(&raw) {
-            return Ok(Self { format: format.extensions_str()[0], bytes: raw });
-        }
-        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-        encoder.write_all(&raw)?;
-        Ok(Self { bytes: encoder.finish()?, format: "pbf" })
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a tile set says of itself, in TileJSON's terms.
 
 use clap::ValueEnum;
+use mapsieve_core::Result;
 use mapsieve_geo::{Bounds, TileId};
 use mapsieve_io::Scheme;
 use serde_json::Value;
@@ -16,6 +17,11 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// Fails if the tiles are on a grid other than Web Mercator's.
+    pub fn checked(json: &Value) -> Result<Self> {
+        super::grid::check(json).map(|()| Self::from_json(json))
+    }
+
     /// Reads TileJSON's keys. MBTiles and tile folders write numbers and lists as text, so both forms are read.
     pub fn from_json(json: &Value) -> Self {
         let text = |key: &str| match &json[key] {

@@ -88,7 +88,7 @@ impl PmTiles {
         let bounds = Bounds::checked([(); 4].map(|()| f64::from(degrees.get_i32_le()) / 1e7));
         let first = archive.root.first().ok_or_else(no_tiles)?.index;
         let zooms = [tile_at(first)?.z, tile_at(archive.last_index()?)?.z];
-        archive.set = TileSet::survey(&archive, zooms, Metadata { bounds, ..Metadata::from_json(&json) })?;
+        archive.set = TileSet::survey(&archive, zooms, Metadata { bounds, ..Metadata::checked(&json)? })?;
         Ok(archive)
     }
 

@@ -25,7 +25,7 @@ pub struct TileSet {
     pub max_zoom: u8,
     pub bounds: Option<Bounds>,
     pub attribution: Option<String>,
-    /// The width of its images, once one has been seen.
+    /// The width of its images in logical pixels, once one has been seen.
     pub raster: Option<u32>,
     /// Whether each tile costs a request.
     pub remote: bool,
@@ -45,6 +45,17 @@ pub trait TileSource: Send + Sync {
 
     /// The tiles of one zoom, or `None` if they are more than `limit` or cannot be listed.
     fn list(&self, zoom: u8, limit: usize) -> Result<Option<Vec<TileId>>>;
+
+    /// A warning, if a server has been asked for tiles and has had none of them.
+    fn absence(&self) -> Option<String> {
+        None
+    }
+
+    /// Picks the images that suit a display's scale, if the set has several, and returns how many of their pixels
+    /// make a logical one. The first call or fetch settles it.
+    fn pixel_ratio(&self, _scale: f64) -> u32 {
+        1
+    }
 }
 
 impl TileSet {

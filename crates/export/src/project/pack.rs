@@ -12,7 +12,8 @@ use mapsieve_engine::tour::Tour;
 use mapsieve_geo::{Bounds, Camera, TileId, View};
 use mapsieve_io::SourceName;
 use mapsieve_io::atomic_file::AtomicFolder;
-use mapsieve_sources::{SIDECARS, Source};
+use mapsieve_io::secrets::redacted_text;
+use mapsieve_sources::Source;
 use mapsieve_tiles::{TileSet, TileSource, write_mbtiles};
 
 /// The tour is sampled as often as a window draws, so that no tile falls between two.
@@ -37,17 +38,34 @@ pub fn pack(project: &Document, destination: &Path, size: UVec2, progress: &Prog
             pack_source(source, &folder, views, progress).map_err(|error| error.about(&source.name))?;
         // The copy's rows count as MBTiles has them.
         source.options.scheme = None;
+        source.options.attribution = source.options.attribution.as_deref().map(redacted_text);
     }
     if let Some(style) = &mut copy.appearance.style {
         let path = output.path().join("style.json");
         // The project names the sources now, and their old addresses may hold keys.
         let mut json: serde_json::Map<_, _> = serde_json::from_str(&style.text).map_err(Error::malformed)?;
         json.retain(|key, _| !["sources", "glyphs", "sprite"].contains(&key.as_str()));
+        json.values_mut().for_each(redact_urls);
         fs::write(&path, format!("{:#}", serde_json::Value::from(json)))?;
         style.name = SourceName::Path(path);
     }
     super::file::save(&copy, &output.path().join(PROJECT_FILE))?;
     output.publish().map(|()| destination.join(PROJECT_FILE))
+}
+
+/// A style's editor may have left addresses with keys anywhere, most often under `metadata`.
+fn redact_urls(json: &mut serde_json::Value) {
+    match json {
+        serde_json::Value::String(text) => *text = redacted_text(text),
+        serde_json::Value::Array(items) => items.iter_mut().for_each(redact_urls),
+        // Expressions compare their texts with the data.
+        serde_json::Value::Object(members) => {
+            let others =
+                members.iter_mut().filter(|(key, _)| !["filter", "layout", "paint"].contains(&key.as_str()));
+            others.for_each(|(_, member)| redact_urls(member));
+        }
+        _ => {}
+    }
 }
 
 /// The project's camera, and those of its tour.
@@ -126,13 +144,7 @@ fn copy_files(name: &SourceName, root: &Path, folder: &Path) -> Result<impl Fn(&
         Err(_) => home.with_file_name(path.file_name().unwrap_or_default()),
     };
     for file in mapsieve_sources::files_of(name) {
-        let is_shapefile = mapsieve_io::has_extension(&file, &["shp"]);
-        let extensions = SIDECARS
-            .iter()
-            .filter(|_| is_shapefile)
-            .flat_map(|suffix| [suffix.to_lowercase(), suffix.to_uppercase()]);
-        let sidecars: Vec<_> = extensions.map(|suffix| file.with_extension(suffix)).collect();
-        for path in sidecars.iter().chain([&file]).filter(|path| path.is_file()) {
+        for path in mapsieve_sources::with_sidecars(&file).iter().filter(|path| path.is_file()) {
             let copy = copy_of(path);
             copy.parent().map_or(Ok(()), fs::create_dir_all)?;
             // Not `fs::copy`, which would make the copy of a read-only file read-only.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use mapsieve_core::Progress;
 use mapsieve_io::SourceOptions;
-use mapsieve_tiles::testing::{Server, gzip, id, named, pmtiles};
+use mapsieve_tiles::testing::{Server, gzip, id, named, pmtiles, save};
 use parking_lot::Mutex;
 
 use super::{assert_refused, name_at, open, open_with, short_timeouts};
@@ -26,21 +26,146 @@ fn a_remote_archive_is_read_in_ranges() {
 }
 
 #[test]
-fn a_server_that_ignores_ranges_is_named_as_the_cause() {
-    let server = Server::start(|_| (200, vec![], pmtiles(&[(id(0, 0, 0), named("a"))], 1)));
-    assert_refused(open(format!("{}/a.pmtiles", server.url)), "ignores Range");
+fn a_server_that_ignores_ranges_serves_a_small_archive_and_is_named_as_the_cause_for_a_large_one() {
+    let server = Server::start(|request| {
+        let length = request.path.contains("large").then(|| "Content-Length: 9000000000".into());
+        (200, Vec::from_iter(length), pmtiles(&[(id(0, 0, 0), named("a"))], 1))
+    });
+    assert_eq!(name_at(&open(format!("{}/a.pmtiles", server.url)).unwrap(), id(0, 0, 0)).unwrap(), "a");
+    assert_refused(open(format!("{}/large.pmtiles", server.url)), "ignores Range");
 }
 
 #[test]
 fn missing_tiles_are_no_error_and_failures_name_a_remedy() {
     let server = Server::start(|request| (request.path[5..].parse().unwrap(), vec![], vec![]));
     let tiles = open(server.template()).unwrap();
-    assert_eq!([204, 404].map(|status| name_at(&tiles, id(9, 0, status))), [None, None]);
-    assert_refused(
-        tiles.read(id(9, 0, 403)),
-        "403 Forbidden; check the key in the URL, or pass one with --header",
+    assert_eq!(
+        (tiles.absence(), [204, 404].map(|status| name_at(&tiles, id(9, 0, status)))),
+        (None, [None, None])
+    );
+    assert!(
+        tiles.absence().unwrap().starts_with("every tile is missing (2 tiles asked for); check the address")
+    );
+    assert_eq!(name_at(&tiles, id(9, 0, 403)), None);
+    assert!(
+        tiles
+            .absence()
+            .unwrap()
+            .contains("403 Forbidden, so check the key in the URL, or pass one with --header")
     );
     assert_refused(tiles.read(id(9, 0, 500)), "500 Internal Server Error; try again");
+    assert!(tiles.read(id(9, 0, 200)).unwrap().is_some() && tiles.absence().is_none());
+}
+
+#[test]
+fn a_wrong_key_is_tried_once() {
+    let server = Server::start(|_| (401, vec![], vec![]));
+    let of_tile = open(server.template()).unwrap().read(id(0, 0, 0)).err();
+    let of_files = ["a.csv", "a.parquet"].map(|name| open(format!("{}/{name}", server.url)).err());
+    for error in of_files.into_iter().chain([of_tile]).map(Option::unwrap) {
+        assert!(
+            error.to_string().contains("401 Unauthorized; check the key") && !error.is_transient(),
+            "{error}"
+        );
+    }
+    assert_eq!(server.paths().len(), 3);
+}
+
+#[test]
+fn placeholders_are_filled_in_as_maplibre_does() {
+    let server = Server::start(|request| (200, vec![], named(&request.path)));
+    let path_of = |template: &str, tile, scale| {
+        let tiles = open(format!("{}/{template}", server.url)).unwrap();
+        tiles.pixel_ratio(scale);
+        name_at(&tiles, tile).unwrap()
+    };
+    assert_eq!(path_of("{quadkey}{ratio}", id(3, 3, 5), 1.0), "/213");
+    assert_eq!(path_of("{prefix}/{z}/{x}/{y}{ratio}.png", id(5, 27, 2), 1.5), "/b2/5/27/2@2x.png");
+    let wms = path_of("wms?bbox={bbox-epsg-3857}", id(2, 2, 0), 1.0);
+    let edges = wms["/wms?bbox=".len()..].split(',').map(|edge| edge.parse::<f64>().unwrap().round() as i64);
+    assert_eq!(edges.collect::<Vec<_>>(), [0, 10_018_754, 10_018_754, 20_037_508]);
+}
+
+#[test]
+fn compressed_documents_open_and_their_relative_urls_count_from_the_end_of_a_redirect() {
+    let server = Server::start(|request| {
+        let document = match request.path.as_str() {
+            "/set.json" | "/style.json" => {
+                return (302, vec![format!("Location: /v2{}", request.path)], vec![]);
+            }
+            "/v2/set.json" => r#"{"tiles": ["t/{z}/{x}/{y}"], "description": "\"features\""}"#,
+            "/v2/style.json" => {
+                r#"{"version": 8, "sources": {"a": {"type": "vector", "tiles": ["q/{quadkey}"]}},
+                "layers": [{"id": "a", "type": "circle", "source": "a", "source-layer": "a"}]}"#
+            }
+            path => return (200, vec!["Content-Encoding: gzip".into()], gzip(&gzip(&named(path)))),
+        };
+        (200, vec!["Content-Encoding: gzip".into()], gzip(document.as_bytes()))
+    });
+    assert_eq!(
+        name_at(&open(format!("{}/set.json", server.url)).unwrap(), id(1, 1, 0)).unwrap(),
+        "/v2/t/1/1/0"
+    );
+    let location = format!("{}/style.json", server.url).as_str().into();
+    let style =
+        mapsieve_style::Style::parse(&mapsieve_io::text_file::fetch(&location, &[], 1).unwrap()).unwrap();
+    let (name, options) = crate::sources_of(&style, &location, &[]).unwrap().remove(0);
+    let Source::Tiles(tiles) = crate::open(&name, &options).unwrap() else { panic!("not tiles") };
+    assert_eq!(name_at(&tiles, id(1, 1, 0)).unwrap(), "/v2/q/1");
+}
+
+#[test]
+fn a_url_without_a_known_extension_opens_by_what_the_server_says_or_sends() {
+    let server = Server::start(|request| {
+        let table = b"lon,lat\n1,2\n".to_vec();
+        let (header, body) = match &request.path[1..] {
+            "export" => ("Content-Type: Text/CSV; charset=utf-8", table),
+            "get.php?id=7" => ("Content-Disposition: attachment; filename=\"../a; b.csv.gz\"", gzip(&table)),
+            "star" => (
+                "Content-Disposition: attachment; filename=a.bin; filename*=UTF-8''%C3%A9.csv.gz",
+                gzip(&table),
+            ),
+            "latest" => return (302, vec!["Location: /a.csv.gz".into()], vec![]),
+            "a.csv.gz" | "query?format=csv" => ("X: none", gzip(&table)),
+            "api" => ("Content-Type: text/csv", br#"{"type": "Point", "coordinates": [1, 2]}"#.into()),
+            _ => ("Content-Type: application/vnd.ms-excel", table),
+        };
+        (200, vec![header.into()], body)
+    });
+    let folder = tempfile::tempdir().unwrap();
+    for path in ["export", "get.php?id=7", "star", "latest", "query?format=csv", "plain.aspx", "api"] {
+        let url = format!("{}/{path}", server.url);
+        let copy = crate::download(&url, &short_timeouts(), folder.path()).unwrap();
+        assert_eq!(copy.parent(), Some(folder.path()));
+        for name in [url.as_str().into(), copy.as_path().into()] {
+            let Source::Files(layers) = crate::open(&name, &short_timeouts()).unwrap() else {
+                panic!("{path}")
+            };
+            assert_eq!(layers[0].format(), if path == "api" { "geojson" } else { "csv" }, "{path}");
+            assert_eq!(Some(layers[0].name()), path.split(['.', '?']).next());
+        }
+    }
+}
+
+#[test]
+fn what_is_no_data_is_refused_as_what_it_is() {
+    let page = "\n<!DOCTYPE html><title>Sign in</title>";
+    let cases = [
+        ("login", page, "an HTML page"),
+        ("a.csv", page, "an HTML page"),
+        ("a.parquet", page, "an HTML page"),
+        ("a.pmtiles", page, "an HTML page"),
+        ("a.json", r#"{"error": "quota"}"#, "it is JSON that holds no features, records or tiles"),
+        ("b.json", r#"{"error": "#, "it is not valid JSON"),
+        ("c.json", r#"{"version": 8, "layers": []}"#, "it is a style"),
+        ("a.bin", "\0\u{1}\u{2}", "unknown format"),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    for (name, body, phrase) in cases {
+        let server = Server::start(move |_| (200, vec![], body.into()));
+        assert_refused(open(format!("{}/{name}", server.url)), phrase);
+        assert_refused(open(save(folder.path(), name, body.as_bytes())), phrase);
+    }
 }
 
 #[test]
@@ -145,7 +270,8 @@ fn a_stall_before_or_within_an_answer_ends_in_an_error_without_the_token() {
         [("/{z}/{x}/{y}", vec![]), ("/{z}/{x}/{y}", reply(b"", 9)), ("/a.csv", reply(b"lon,lat\n1,2\n", 9))];
     let wait = |(path, reply): (&'static str, Vec<u8>)| {
         std::thread::spawn(move || {
-            let url = format!("{}{path}?token=secret", raw_server(vec![reply], true));
+            // A download that has begun is tried again, and stalls again.
+            let url = format!("{}{path}?token=secret", raw_server(vec![reply; 2], true));
             let outcome = crate::open(&url.as_str().into(), &short_timeouts()).and_then(|source| {
                 match source {
                     // The second tile does not wait again.

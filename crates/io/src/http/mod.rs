@@ -1,0 +1,21 @@
+//! HTTP requests, with the user's headers and proxies, a cache, and messages that keep secrets out.
+
+mod body;
+mod cache;
+mod client;
+mod connections;
+mod failure;
+mod head;
+mod header;
+mod proxy;
+mod remote_file;
+#[cfg(test)]
+mod tests;
+mod transfer;
+mod transport;
+
+pub use body::Body;
+pub use cache::{cache_in, revalidate_cache};
+pub use client::{Client, Download, TileAnswer};
+pub use header::Header;
+pub use remote_file::HttpRanges;
