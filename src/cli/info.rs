@@ -81,10 +81,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn describe(arguments: &Arguments, SourceEntry { name, mut options, .. }: SourceEntry) -> Result<Summary> {
     options.bbox = arguments.bbox.or(options.bbox);
     let scope = Scope { zoom: arguments.zoom, bbox: options.bbox };
-    let summary = mapsieve_sources::open(&name, &options)
-        .and_then(|source| {
-            with_progress(&name.title(), |progress| summarize(&source, &options, scope, progress))
-        })
+    let source = mapsieve_sources::open(&name, &options).map_err(|error| error.about(&name))?;
+    let summary = with_progress(&name.title(), |progress| summarize(&source, &options, scope, progress))
         .map_err(|error| error.about(&name))?;
     if let Some(missing) = options.layers.iter().find(|layer| !summary.layers.contains_key(*layer)) {
         return Err(Error::usage(format!(
@@ -105,6 +103,11 @@ fn describe(arguments: &Arguments, SourceEntry { name, mut options, .. }: Source
             warn(&format!("{name}: skipped {} (tile {id}: {error})", counted(tiles.broken, "broken tile")));
         } else if tiles.tiles == 0 {
             warn(&format!("{name}: found no tile at zoom {}; try another --zoom or --bbox", tiles.zoom));
+            if let mapsieve_sources::Source::Tiles(tiles) = &source
+                && let Some(absence) = tiles.absence()
+            {
+                warn(&format!("{name}: {absence}"));
+            }
         }
     }
     Ok(summary)

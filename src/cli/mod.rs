@@ -1,7 +1,10 @@
 //! The command line.
+// `eprintln!` and `println!` panic if nobody reads their stream.
+#![warn(clippy::print_stderr, clippy::print_stdout)]
 
 mod arguments;
 mod bench;
+mod cache;
 mod info;
 mod logging;
 mod output;
@@ -14,7 +17,9 @@ mod sort;
 mod sources;
 mod tile_info;
 mod tour;
+mod usage_error;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -22,6 +27,7 @@ use mapsieve_core::text::printable;
 use mapsieve_core::{ErrorKind, Result};
 
 use self::arguments::ViewArguments;
+use self::output::{to_stderr, warn};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,6 +58,9 @@ struct CommandLine {
     /// Start full screen at the tour's first stop, without panels
     #[arg(long)]
     present: bool,
+    /// Where downloads are kept, or 'none' [default: the system's cache folder]
+    #[arg(long, global = true, value_name = "FOLDER|none", help_heading = "Reading")]
+    cache: Option<OsString>,
 }
 
 #[derive(clap::Subcommand)]
@@ -72,6 +81,8 @@ enum Command {
     Bench(bench::Arguments),
     /// Pan, zoom, filter, add and remove at random, and check that memory stays flat.
     Soak(soak::Arguments),
+    /// Show what is kept on disk, or remove it.
+    Cache(cache::Arguments),
     /// Print the script that completes commands and options in a shell.
     #[command(after_help = COMPLETION_EXAMPLES)]
     Completions { shell: clap_complete::Shell },
@@ -80,8 +91,19 @@ enum Command {
 /// Runs the `mapsieve` program with the arguments of this process.
 #[must_use]
 pub fn run() -> ExitCode {
-    let line = CommandLine::parse();
+    let line = match CommandLine::try_parse() {
+        Ok(line) => line,
+        Err(error) => return usage_error::report(&error),
+    };
     logging::start();
+    let cache_folder = cache::folder(line.cache);
+    if let Some(folder) = &cache_folder {
+        mapsieve_io::http::cache_in(folder);
+    }
+    // In the window, saving a project over the file that it came from is what the user asked for.
+    if line.command.is_some() {
+        mapsieve_io::inputs::keep_backups(warn);
+    }
     if !matches!(line.command, Some(Command::Info(_) | Command::Soak(_) | Command::Completions { .. })) {
         clean_up_on_interrupt();
     }
@@ -95,6 +117,7 @@ pub fn run() -> ExitCode {
         Some(Command::Sort(arguments)) => sort::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
         Some(Command::Soak(arguments)) => soak::run(&arguments),
+        Some(Command::Cache(arguments)) => cache::run(&arguments, cache_folder.as_deref()),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut CommandLine::command(), "mapsieve", &mut script);
@@ -102,9 +125,11 @@ pub fn run() -> ExitCode {
         }
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    eprintln!("error: {}", printable(&error.to_string()));
+    to_stderr(&format!("error: {error}"));
     if let ErrorKind::Filter { excerpt, at } = error.kind() {
-        eprintln!("  {excerpt}\n  {}^", " ".repeat(*at));
+        let column = printable(&excerpt.chars().take(*at).collect::<String>()).chars().count().max(*at);
+        to_stderr(&format!("  {excerpt}"));
+        to_stderr(&format!("  {}^", " ".repeat(column)));
     }
     ExitCode::from(if let ErrorKind::Usage | ErrorKind::Filter { .. } = error.kind() { 2 } else { 1 })
 }
@@ -127,5 +152,7 @@ fn open_window(view: &ViewArguments, presents: bool) -> Result<()> {
         presents,
     };
     let set_up = view.set_up()?;
-    crate::app::run(launch, &set_up).and(view.debug.write_traces())
+    let outcome = crate::app::run(launch, &set_up);
+    mapsieve_io::inputs::keep_backups(warn);
+    outcome.and(view.debug.write_traces())
 }

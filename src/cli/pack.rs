@@ -30,13 +30,10 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { project, output, size, header }: &Arguments) -> Result<()> {
-    if project::path_of(&SourceName::Path(project.clone())).is_none() {
-        return Err(Error::usage(format!(
-            "{}: pack takes a project, which ends in .toml",
-            project.display()
-        )));
-    }
-    let project = project::open(project, header)?;
+    let name = SourceName::from(project);
+    let path = project::path_of(&name)
+        .ok_or_else(|| Error::usage(format!("{name}: pack takes a project, which ends in .toml")))?;
+    let project = project::open(path, header)?;
     let packed = with_progress("packing", |progress| project::pack(&project, output, *size, progress))?;
     note(&format!("open it with: mapsieve {}", packed.display()));
     Ok(())

@@ -10,7 +10,7 @@ use mapsieve_tiles::{TileFeature, TileLayer, TileSource, TileStats, Value, decod
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
-use super::output::print;
+use super::output::{print, warn};
 
 pub fn parse_tile(text: &str) -> Result<TileId, String> {
     let numbers = text.trim().split('/').map(|part| part.parse().ok()).collect::<Option<Vec<_>>>();
@@ -92,6 +92,7 @@ pub fn list(source: &dyn TileSource, options: &SourceOptions, scope: Scope, as_j
             }
         }
     }
+    source.absence().inspect(|absence| warn(absence));
     Ok(())
 }
 
@@ -120,6 +121,7 @@ fn feature_json(layer: &TileLayer, feature: &TileFeature) -> Json {
 
 pub fn open(source: &dyn TileSource, options: &SourceOptions, id: TileId, as_json: bool) -> Result<()> {
     let found = read_tile(source, options, id).map_err(|error| error.about(format_args!("tile {id}")))?;
+    source.absence().inspect(|absence| warn(absence));
     let (stats, layers) = found.ok_or_else(|| {
         Error::io(format!("it has no tile {id}; 'info --tiles --zoom {}' lists those that it has", id.z))
     })?;

@@ -12,7 +12,10 @@ use crate::support::{Outcome, run, sample};
 fn capped(folder: &Path, limits: &str, arguments: &str) -> Outcome {
     let script = format!("ulimit -d 1500000 {limits}; trap '' XFSZ; timeout 60 \"$0\" {arguments}; exit $?");
     Outcome::of(
-        Command::new("bash").args(["-c", &script, env!("CARGO_BIN_EXE_mapsieve")]).current_dir(folder),
+        Command::new("bash")
+            .args(["-c", &script, env!("CARGO_BIN_EXE_mapsieve")])
+            .env("MAPSIEVE_CACHE", "none")
+            .current_dir(folder),
     )
 }
 

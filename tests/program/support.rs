@@ -5,8 +5,21 @@ use std::process::Command;
 
 use serde_json::Value;
 
+/// The program, without the user's cache and proxies.
 pub fn mapsieve() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_mapsieve"))
+    let mut command = Command::new(env!("CARGO_BIN_EXE_mapsieve"));
+    for name in ["http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
+        command.env_remove(name).env_remove(name.to_uppercase());
+    }
+    command.env("MAPSIEVE_CACHE", "none");
+    command
+}
+
+/// The program in `folder`, with `arguments` split at spaces.
+pub fn mapsieve_in(folder: &Path, arguments: &str) -> Command {
+    let mut command = mapsieve();
+    command.current_dir(folder).args(arguments.split_whitespace());
+    command
 }
 
 pub struct Outcome {
