@@ -94,7 +94,11 @@ fn open(
 ) -> Result<QuerySource> {
     let attempt = || {
         let options = SourceOptions { bbox: bbox.or(options.bbox), ..options.clone() };
-        let mut source = QuerySource::open(mapsieve_sources::open(name, &options)?, &options, layer_flag)?;
+        let opened = mapsieve_sources::open(name, &options)?;
+        let tiles =
+            if let mapsieve_sources::Source::Tiles(tiles) = &opened { Some(tiles.clone()) } else { None };
+        let mut source = QuerySource::open(opened, &options, layer_flag)?;
+        tiles.and_then(|tiles| tiles.absence()).inspect(|text| warn(&format!("{name}: {text}")));
         source.notes().iter().for_each(|text| note(&format!("{name}: {text}")));
         for stray in layers.keys().filter(|name| options.layers.is_empty() && *name != source.layer()) {
             warn(&format!(

@@ -34,7 +34,7 @@ pub struct SourceArguments {
     /// The geometry column, if a table has several
     #[arg(long, value_name = "[SOURCE=]FIELD")]
     geometry: Vec<PerSource<String>>,
-    /// The encoding of text that is not Unicode, such as windows-1252 or shift_jis
+    /// The encoding of text that is not Unicode, such as windows-1252 or gbk
     #[arg(long, value_name = "[SOURCE=]NAME")]
     encoding: Vec<PerSource<TextEncoding>>,
 }

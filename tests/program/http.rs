@@ -153,7 +153,8 @@ fn a_server_that_has_none_of_the_tiles_gets_a_warning() {
         let server = Server::start(move |_| (status, vec![], vec![]));
         let drawn = render(server.template(), "--size 64x64 --center 1,1 --zoom 3 --basemap none");
         let listed = run("info", server.template(), "--zoom 3 --bbox 1,1,2,2").succeeded();
-        for said in [drawn.stderr, listed.stderr] {
+        let counted = run("query", server.template(), "--bbox 1,1,1.0001,1.0001 --count").succeeded();
+        for said in [drawn.stderr, listed.stderr, counted.stderr] {
             assert!(said.contains("every tile is missing") && said.contains(advice), "{said}");
         }
     }

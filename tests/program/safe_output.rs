@@ -39,11 +39,13 @@ fn an_input_that_is_also_an_output_is_kept_as_a_backup() {
         ("zones.geojson", ZONES),
         ("style.json", r#"{"version": 8, "layers": []}"#),
         ("a.toml", "version = 1\n[[source]]\nopen = 'a.csv'"),
+        ("two.toml", "version = 1\n[[source]]\nopen = 'a.csv'\n[[source]]\nopen = 'zones.geojson'"),
     ];
     for (command, input) in [
         ("query a.csv --within zones.geojson -o zones.geojson".to_owned(), "zones.geojson"),
         ("query link.csv --where lon<9 -o parts/../a.csv".into(), "a.csv"),
         ("query a.toml --where lon<9 -o link.csv".into(), "a.csv"),
+        ("query two.toml --layer a -o zones.geojson".into(), "zones.geojson"),
         ("query parts --where lon<9 -o parts/b.csv".into(), "parts/b.csv"),
         ("query - --where lon<9 -o a.csv".into(), "a.csv"),
         (format!("render a.csv {PICTURE} --report a.csv --trace a.csv"), "a.csv"),

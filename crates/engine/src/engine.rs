@@ -172,6 +172,7 @@ impl Engine {
 
     /// Reads every source and the style anew, and leaves the camera where it is.
     pub fn reload(&mut self) {
+        mapsieve_io::http::revalidate_cache();
         self.sources.iter_mut().for_each(|source| source.reload(&self.context));
         self.styling.reload();
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use mapsieve_compute::gpu::Gpu;
-use mapsieve_core::{Error, ErrorKind, Job, Priority, Result, Revision, Shared};
+use mapsieve_core::{Error, Job, Priority, Result, Revision, Shared};
 use mapsieve_document::{Role, SourceEntry};
 use mapsieve_formats::demo::{self, Demo};
 use mapsieve_geo::{Bounds, Rect, TileId};
@@ -144,8 +144,8 @@ impl Source {
 
     /// Asks again, ever more seldom, for what could not be fetched.
     pub(crate) fn retry_if_due(&mut self, context: &LoadContext) {
-        let is_unreachable = matches!(self.entry.name, SourceName::Url(_))
-            && self.failure().is_some_and(|error| *error.kind() == ErrorKind::Io);
+        let is_unreachable =
+            matches!(self.entry.name, SourceName::Url(_)) && self.failure().is_some_and(Error::is_transient);
         if self
             .backoff
             .is_due(is_unreachable && self.opening.is_none(), self.entry.options.timeouts.recovery_pause)

@@ -107,7 +107,12 @@ fn stored_names(name: &SourceName, folder: &Path) -> Result<Vec<String>> {
 
 fn resolve_name(folder: &Path, word: &str) -> SourceName {
     match SourceName::from(word) {
-        SourceName::Path(_) => SourceName::Path(folder.join(word)),
+        SourceName::Path(path) => {
+            let path = folder.join(path);
+            // It counts as an input even if the command reads only another of the project's sources.
+            mapsieve_io::inputs::record(&path);
+            SourceName::Path(path)
+        }
         name => name,
     }
 }
