@@ -1,9 +1,11 @@
-//! The files inside the program: the built-in map, its fonts, its styles and its tour.
+//! The files inside the program: the built-in map, its fonts, its styles, its tour and the coordinate systems.
 
 /// Natural Earth and the cities of GeoNames, as PMTiles. `scripts/build_basemap.py` builds it.
 pub static BASEMAP: &[u8] = include_bytes!("basemap.pmtiles");
 /// The cities round which synthetic scenes gather.
 pub static CITIES: &[u8] = include_bytes!("cities.bin");
+/// Coordinate systems and datum shifts, as compressed JSON. `scripts/build_crs_database.py` builds it.
+pub static CRS: &[u8] = include_bytes!("crs.json.zst");
 /// The project that `builtin:tour` names.
 pub static TOUR: &str = include_str!("tour.toml");
 

@@ -116,7 +116,7 @@ fn describe(arguments: &Arguments, SourceEntry { name, mut options, .. }: Source
 fn to_json(summary: &Summary) -> serde_json::Value {
     let layers = summary.layers.iter().map(|(name, layer)| {
         let fields: Vec<_> = layer.fields.iter().map(|(name, kind)| json!({"name": name, "type": kind.name()})).collect();
-        let mut json = json!({"name": name, "features": layer.features, "skipped": layer.skipped, "bounds": layer.bounds.map(Bounds::to_array), "fields": fields});
+        let mut json = json!({"name": name, "features": layer.features, "skipped": layer.skipped, "bounds": layer.bounds().map(Bounds::to_array), "fields": fields});
         if let Some(crs) = &layer.crs {
             json["crs"] = crs.as_str().into();
         }
@@ -152,7 +152,7 @@ fn to_text(summary: &Summary) -> String {
             String::new()
         };
         lines.extend([String::new(), format!("{name}: {}{skipped}", counted(layer.features, "feature"))]);
-        lines.extend(layer.bounds.map(|bounds| {
+        lines.extend(layer.bounds().map(|bounds| {
             format!("  bounds  {}", bounds.to_array().map(|edge| format!("{edge:.6}")).join(","))
         }));
         lines.extend(layer.crs.as_ref().map(|crs| format!("  crs     {crs}")));

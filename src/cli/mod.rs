@@ -5,6 +5,7 @@
 mod arguments;
 mod bench;
 mod cache;
+mod crs;
 mod info;
 mod logging;
 mod output;
@@ -81,6 +82,8 @@ enum Command {
     Bench(bench::Arguments),
     /// Pan, zoom, filter, add and remove at random, and check that memory stays flat.
     Soak(soak::Arguments),
+    /// Search for a coordinate system by its name or region.
+    Crs(crs::Arguments),
     /// Show what is kept on disk, or remove it.
     Cache(cache::Arguments),
     /// Print the script that completes commands and options in a shell.
@@ -117,6 +120,7 @@ pub fn run() -> ExitCode {
         Some(Command::Sort(arguments)) => sort::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
         Some(Command::Soak(arguments)) => soak::run(&arguments),
+        Some(Command::Crs(arguments)) => crs::run(&arguments),
         Some(Command::Cache(arguments)) => cache::run(&arguments, cache_folder.as_deref()),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

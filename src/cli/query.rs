@@ -64,8 +64,9 @@ pub struct Arguments {
     output: Option<PathBuf>,
     #[command(flatten)]
     source: SourceArguments,
+    // A query uses no GPU, but scripts may still pass these.
     #[command(flatten)]
-    gpu: GpuArguments,
+    _gpu: GpuArguments,
 }
 
 type Emit<'a> = dyn FnMut(&Rows, Option<Vec<f64>>) -> Result<()> + Send + 'a;
@@ -132,9 +133,7 @@ fn ask(arguments: &Arguments, entry: &SourceEntry, source: &QuerySource, emit: &
     let nearest =
         arguments.nearest.map(|center| QueryKind::Nearest { center, count: arguments.k.unwrap_or(1) });
     let kind = nearest.or(arguments.bbox.map(QueryKind::Within)).unwrap_or(QueryKind::Everything);
-    let report = with_progress(&entry.name.title(), |progress| {
-        answer(source, kind, &arguments.gpu.options(), progress, emit)
-    })?;
+    let report = with_progress(&entry.name.title(), |progress| answer(source, kind, progress, emit))?;
     report.warnings().iter().for_each(|text| warn(&format!("{}: {text}", entry.name)));
     Ok(())
 }

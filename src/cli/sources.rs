@@ -8,7 +8,7 @@ use mapsieve_core::Error;
 use mapsieve_document::{Document, Role, SourceEntry};
 use mapsieve_export::project;
 use mapsieve_geo::Crs;
-use mapsieve_io::{Header, Scheme, SourceName, SourceOptions, TextEncoding};
+use mapsieve_io::{Edges, Header, Scheme, SourceName, SourceOptions, TextEncoding};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
@@ -22,7 +22,7 @@ pub struct SourceArguments {
     /// Where tile rows count from, if the source says it wrongly
     #[arg(long, ignore_case = true)]
     scheme: Option<Scheme>,
-    /// The CRS of files: an EPSG code, WKT, PROJJSON or a PROJ string. SOURCE= aims it at one of them
+    /// The CRS of files: a code, a name, WKT, PROJJSON or a PROJ string. SOURCE= aims it at one of them
     #[arg(long, value_name = "[SOURCE=]CODE")]
     crs: Vec<PerSource<Crs>>,
     /// The column of longitudes or eastings, by name or by number from 1
@@ -37,6 +37,9 @@ pub struct SourceArguments {
     /// The encoding of text that is not Unicode, such as windows-1252 or gbk
     #[arg(long, value_name = "[SOURCE=]NAME")]
     encoding: Vec<PerSource<TextEncoding>>,
+    /// Which way round the world the long edges of lines and polygons run [default: auto]
+    #[arg(long, ignore_case = true)]
+    edges: Option<Edges>,
 }
 
 impl SourceArguments {
@@ -55,6 +58,7 @@ impl SourceArguments {
             y: PerSource::pick(&self.y, name),
             geometry: PerSource::pick(&self.geometry, name),
             encoding: PerSource::pick(&self.encoding, name),
+            edges: self.edges,
             ..Default::default()
         }
     }
@@ -124,6 +128,7 @@ impl SourceArguments {
             y: PerSource::at(&self.y, &name),
             geometry: PerSource::at(&self.geometry, &name),
             encoding: PerSource::at(&self.encoding, &name),
+            edges: self.edges,
             ..Default::default()
         };
         Ok(SourceEntry::new(name, options, Role::Data))

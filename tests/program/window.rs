@@ -135,6 +135,24 @@ fn the_view_and_undo_outlast_a_lost_device_and_being_minimised() {
 }
 
 #[test]
+fn resizing_during_a_load_that_sorts_on_the_device_ends_in_every_point() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut random, mut text) = (fastrand::Rng::with_seed(1), String::from("lon,lat\n"));
+    text.extend(
+        (0..300_000).map(|_| format!("{:.4},{:.4}\n", 5.0 + random.f64() * 10.0, 45.0 + random.f64() * 5.0)),
+    );
+    std::fs::write(folder.path().join("a.csv"), text).unwrap();
+    let arguments = "--verify --basemap none --size 900x480 --center 10,48 --zoom 3";
+    let mut desktop = Desktop::start(&format!("{} {arguments}", folder.path().join("a.csv").display()));
+    desktop.xdotool("search --sync --name mapsieve windowfocus");
+    for step in 0..60 {
+        desktop.xdotool(&format!("search --name mapsieve windowsize {} 500 sleep 0.05", 900 + step % 9 * 30));
+    }
+    assert!(desktop.program.0.try_wait().unwrap().is_none(), "the program has ended");
+    assert_eq!(desktop.settles_after("sleep 0", None).survivors, 300_000);
+}
+
+#[test]
 fn without_a_display_it_points_to_render() {
     Outcome::of(mapsieve().env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY"))
         .failed(1, &["no display", "mapsieve render"]);

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use glam::DVec2;
 use mapsieve_core::{Progress, Result};
 use mapsieve_formats::{Shape, ShapeType};
+use mapsieve_geo::edges::unwrap_path;
 use mapsieve_geo::{Camera, Position, Rect, View, copies_meeting};
 use mapsieve_labels::{LabelBuilder, Labels};
 use mapsieve_mesh::Clip;
@@ -143,7 +144,7 @@ fn paths_of(shape: Shape<'_>) -> Vec<Vec<DVec2>> {
         ShapeType::Point => {
             vec![vec![glam::UVec2::from(mapsieve_mesh::place(shape.vertices()[0])).as_dvec2()]]
         }
-        ShapeType::LineString => vec![shape.vertices().iter().map(|at| at.to_world()).collect()],
+        ShapeType::LineString => vec![unwrap_path(shape.vertices()).iter().map(|at| at.to_world()).collect()],
         _ => shape.parts().flat_map(paths_of).collect(),
     }
 }

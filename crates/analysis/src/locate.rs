@@ -50,12 +50,6 @@ fn degrees(rect: Rect) -> Bounds {
     bounds
 }
 
-/// A box that is sure to hold a shape. Stored bounds do not if it crosses 180° or circles a pole.
-fn safe_bounds(bounds: Rect) -> Rect {
-    let may_wrap = bounds.max[0] - bounds.min[0] > 1 << 31 || bounds.min[0] == 0 || bounds.max[0] == u32::MAX;
-    if may_wrap { Rect::WORLD } else { bounds }
-}
-
 /// Halves a run of points until the region covers each part wholly or not at all.
 fn bisect(region: &Region, points: &[Position], first: usize, words: &mut [u32], undecided: &mut Vec<usize>) {
     let bounds = Rect::around(points);
@@ -96,7 +90,7 @@ impl FeatureIndex {
                 for (offset, &IndexedShape { bounds, .. }) in
                     self.shapes[first - self.first_shape()..].iter().take(CHUNK).enumerate()
                 {
-                    match region.cover(degrees(safe_bounds(bounds))) {
+                    match region.cover(degrees(bounds)) {
                         Cover::Outside => {}
                         Cover::Inside => set_bits(words, offset, 1),
                         Cover::Partly => undecided.push(first + offset),
@@ -166,7 +160,7 @@ impl FeatureIndex {
         let first = self.first_shape();
         let is_near = |&item: &usize| {
             let bounds = self.shapes[item - first].bounds;
-            gap(safe_bounds(bounds)).max_element() <= radius && filters.keeps(item)
+            gap(bounds).max_element() <= radius && filters.keeps(item)
         };
         let candidates = (first..self.items()).into_par_iter().with_min_len(CHUNK).filter(is_near).collect();
         let square = Region::new([&Outline::rectangle(center - radius, center + radius)]);

@@ -12,6 +12,6 @@ pub fn outline_of(shape: Shape<'_>) -> Outline {
     })
 }
 
-pub(super) fn rings_of(polygon: Shape<'_>) -> Vec<Vec<[f64; 2]>> {
+fn rings_of(polygon: Shape<'_>) -> Vec<Vec<[f64; 2]>> {
     polygon.parts().map(|ring| ring.vertices().iter().map(|at| [at.lon, at.lat]).collect()).collect()
 }

@@ -1,11 +1,12 @@
-//! Polygons that features are tested against, exactly. Edges are straight in degrees and take the short
-//! way across 180°, as on the map. A polygon's boundary belongs to it.
+//! Polygons that features are tested against, exactly. Edges are straight in degrees, and cross 180° as on the map.
+//! A polygon's boundary belongs to it.
 
 use std::sync::OnceLock;
 
 use mapsieve_document::Outline;
 use mapsieve_formats::{Shape, ShapeType};
-use mapsieve_geo::{Bounds, LonLat, shift_to_nearest_longitude};
+use mapsieve_geo::edges::{PlanarPolygon, unwrap_path};
+use mapsieve_geo::{Bounds, LonLat, longitude_shifts};
 use rstar::primitives::{GeomWithData, Line, Rectangle};
 use rstar::{AABB, Envelope, RTree};
 
@@ -13,8 +14,8 @@ use super::overlap::crosses;
 
 type Point = [f64; 2];
 
-/// Data and polygons may each lie in the next copy of the world.
-const SHIFTS: [f64; 3] = [0.0, -360.0, 360.0];
+/// A feature with up to this many vertices is not worth an index of its edges.
+const FEW_VERTICES: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cover {
@@ -23,52 +24,62 @@ pub enum Cover {
     Inside,
 }
 
-struct Polygon {
-    /// The number of the area that it belongs to.
-    area: u32,
-    rings: Vec<Vec<Point>>,
+/// A line or a polygon on the plane.
+struct Figure {
+    /// The line, or the closed rings.
+    paths: Vec<Vec<Point>>,
+    /// A vertex of the line, or one of each ring.
+    starts: Vec<Point>,
+    bounds: Bounds,
     edges: OnceLock<RTree<Line<Point>>>,
 }
 
 pub struct Region {
-    polygons: Vec<Polygon>,
+    /// Each polygon, after the number of the area that it belongs to.
+    polygons: Vec<(u32, Figure)>,
     boxes: RTree<GeomWithData<Rectangle<Point>, usize>>,
 }
 
 impl Region {
     /// Each outline is an area, numbered from 0.
     pub fn new<'a>(outlines: impl IntoIterator<Item = &'a Outline>) -> Self {
+        let is_sane = |ring: &&Vec<Point>| ring.as_flattened().iter().all(|degrees| degrees.abs() <= 1e4);
         let mut polygons = Vec::new();
         for (area, outline) in (0..).zip(outlines) {
-            let rings =
-                outline.0.iter().map(|rings| unwrapped_rings(rings)).filter(|rings| !rings.is_empty());
-            polygons.extend(rings.map(|rings| Polygon { area, rings, edges: OnceLock::new() }));
+            for rings in &outline.0 {
+                let rings: Vec<Vec<_>> = rings
+                    .iter()
+                    .filter(is_sane)
+                    .map(|ring| ring.iter().copied().map(place).collect())
+                    .collect();
+                polygons
+                    .extend(Figure::polygon(rings.iter().map(Vec::as_slice)).map(|figure| (area, figure)));
+            }
         }
-        let boxes = polygons.iter().enumerate().map(|(index, polygon)| {
-            GeomWithData::new(Rectangle::from_aabb(AABB::from_points(polygon.rings.iter().flatten())), index)
+        let boxes = polygons.iter().enumerate().map(|(index, (_, polygon))| {
+            GeomWithData::new(Rectangle::from_aabb(envelope(polygon.bounds)), index)
         });
         Self { boxes: RTree::bulk_load(boxes.collect()), polygons }
     }
 
-    /// The polygons whose bounds meet a box, each with the shift that brings the box to it.
-    fn near(&self, [west, south]: Point, [east, north]: Point) -> impl Iterator<Item = (&Polygon, f64)> {
-        let shifted =
-            move |shift: f64| (AABB::from_corners([west + shift, south], [east + shift, north]), shift);
-        let envelope = self.boxes.root().envelope();
-        let met = SHIFTS.into_iter().map(shifted).filter(move |(bounds, _)| envelope.intersects(bounds));
-        met.flat_map(move |(bounds, shift)| {
-            let found = self.boxes.locate_in_envelope_intersecting(bounds);
-            found.map(move |found| (&self.polygons[found.data], shift))
+    /// The polygons whose bounds meet a box, each with its area and the shift that brings the box to it.
+    fn near(&self, bounds: Bounds) -> impl Iterator<Item = (u32, &Figure, f64)> {
+        let all = self.boxes.root().envelope();
+        let shifts = longitude_shifts(bounds.west..=bounds.east, all.lower()[0]..=all.upper()[0]);
+        shifts.flat_map(move |shift| {
+            let found = self.boxes.locate_in_envelope_intersecting(envelope(bounds.shifted(shift)));
+            found.map(|found| &self.polygons[found.data]).map(move |(area, polygon)| (*area, polygon, shift))
         })
     }
 
     /// How much of a box lies in the region. It may say [`Cover::Partly`] of one that two polygons cover together.
     pub(super) fn cover(&self, bounds: Bounds) -> Cover {
-        let cover = |(polygon, shift): (&Polygon, f64)| {
-            let shifted = Bounds { west: bounds.west + shift, east: bounds.east + shift, ..bounds };
-            let place = |[lon, lat]: Point| LonLat { lon, lat };
-            let mut edges = polygon.edges_in([shifted.west, shifted.south], [shifted.east, shifted.north]);
-            if edges.any(|edge| crosses(shifted, place(edge.from), place(edge.to))) {
+        let cover = |(_, polygon, shift): (u32, &Figure, f64)| {
+            let shifted = bounds.shifted(shift);
+            if polygon
+                .edges_in(envelope(shifted))
+                .any(|edge| crosses(shifted, place(edge.from), place(edge.to)))
+            {
                 Cover::Partly
             } else if polygon.holds([shifted.west, shifted.south]) {
                 Cover::Inside
@@ -76,8 +87,7 @@ impl Region {
                 Cover::Outside
             }
         };
-        let near = self.near([bounds.west, bounds.south], [bounds.east, bounds.north]);
-        near.map(cover).max().unwrap_or(Cover::Outside)
+        self.near(bounds).map(cover).max().unwrap_or(Cover::Outside)
     }
 
     pub fn meets(&self, shape: Shape<'_>) -> bool {
@@ -97,49 +107,99 @@ impl Region {
 
     /// Passes the areas that the shape meets to `is_enough` until that returns true, and returns whether it did.
     fn visit(&self, shape: Shape<'_>, is_enough: &mut dyn FnMut(u32) -> bool) -> bool {
-        let paths = match shape.kind() {
+        let figure = match shape.kind() {
             ShapeType::Point => {
                 let LonLat { lon, lat } = shape.vertices()[0];
-                let mut near = self.near([lon, lat], [lon, lat]);
+                let mut near = self.near(Bounds { west: lon, south: lat, east: lon, north: lat });
                 return near
-                    .any(|(polygon, shift)| polygon.holds([lon + shift, lat]) && is_enough(polygon.area));
+                    .any(|(area, polygon, shift)| polygon.holds([lon + shift, lat]) && is_enough(area));
             }
-            ShapeType::LineString => vec![unwrapped(shape.vertices().iter().map(|at| [at.lon, at.lat]))],
-            ShapeType::Polygon => unwrapped_rings(&crate::outline::rings_of(shape)),
+            ShapeType::LineString => Figure::line(shape.vertices()),
+            ShapeType::Polygon => Figure::polygon(shape.parts().map(Shape::vertices)),
             _ => return shape.parts().any(|part| self.visit(part, is_enough)),
         };
-        let bounds = AABB::from_points(paths.iter().flatten());
-        self.near(bounds.lower(), bounds.upper()).any(|(polygon, shift)| {
-            let moved = |[lon, lat]: Point| [lon + shift, lat];
-            let pairs = || paths.iter().flat_map(|path| path.windows(2));
-            let edges = || pairs().map(|ends| Line::new(moved(ends[0]), moved(ends[1])));
-            let meets = paths.iter().any(|path| polygon.holds(moved(path[0])))
-                || edges().any(|edge| polygon.is_cut_by(&edge))
-                || (shape.kind() == ShapeType::Polygon
-                    && polygon.rings.iter().any(|ring| encloses(edges(), ring[0])));
-            meets && is_enough(polygon.area)
+        let Some(figure) = figure else { return false };
+        let is_small = shape.vertices().len() <= FEW_VERTICES;
+        self.near(figure.bounds).any(|(area, polygon, shift)| {
+            let moved = |[lon, lat]: Point, shift: f64| [lon + shift, lat];
+            let cuts = |edge: Line<Point>| {
+                polygon.is_cut_by(&Line::new(moved(edge.from, shift), moved(edge.to, shift)))
+            };
+            // The margin covers what the shift rounds.
+            let Bounds { west, south, east, north } = polygon.bounds.shifted(-shift);
+            let reach = envelope(Bounds { west: west - 1e-9, south, east: east + 1e-9, north });
+            let holds =
+                |at: Point| if is_small { encloses(figure.all_edges(), at) } else { figure.holds(at) };
+            let mut starts = figure.starts.iter().filter(|start| reach.contains_point(start));
+            let meets = starts.any(|&start| polygon.holds(moved(start, shift)))
+                || if is_small {
+                    figure.all_edges().any(cuts)
+                } else {
+                    figure.edges_in(reach).copied().any(cuts)
+                }
+                || shape.kind() == ShapeType::Polygon
+                    && polygon
+                        .starts
+                        .iter()
+                        .map(|&start| moved(start, -shift))
+                        .filter(|start| envelope(figure.bounds).contains_point(start))
+                        .any(holds);
+            meets && is_enough(area)
         })
     }
 }
 
-impl Polygon {
-    fn edges_in(&self, from: Point, to: Point) -> impl Iterator<Item = &Line<Point>> {
-        let edges = self.edges.get_or_init(|| {
-            let pairs = self.rings.iter().flat_map(|ring| ring.windows(2));
-            RTree::bulk_load(pairs.map(|ends| Line::new(ends[0], ends[1])).collect())
-        });
-        edges.locate_in_envelope_intersecting(AABB::from_corners(from, to))
+fn place([lon, lat]: Point) -> LonLat {
+    LonLat { lon, lat }
+}
+
+fn envelope(Bounds { west, south, east, north }: Bounds) -> AABB<Point> {
+    AABB::from_corners([west, south], [east, north])
+}
+
+fn points(path: &[LonLat]) -> Vec<Point> {
+    path.iter().map(|at| [at.lon, at.lat]).collect()
+}
+
+impl Figure {
+    fn line(path: &[LonLat]) -> Option<Self> {
+        let path = unwrap_path(path);
+        let bounds = Bounds::around(path.iter().copied())?;
+        Some(Self { paths: vec![points(&path)], starts: points(&path[..1]), bounds, edges: OnceLock::new() })
+    }
+
+    fn polygon<'a>(rings: impl Iterator<Item = &'a [LonLat]>) -> Option<Self> {
+        let polygon = PlanarPolygon::new(rings)?;
+        let starts =
+            polygon.rings.iter().map(|ring| if polygon.is_polar { ring[0].wrapped() } else { ring[0] });
+        let paths = polygon.fill().iter().map(|ring| points(ring)).collect();
+        Some(Self {
+            paths,
+            starts: starts.map(|at| [at.lon, at.lat]).collect(),
+            bounds: polygon.bounds,
+            edges: OnceLock::new(),
+        })
+    }
+
+    fn all_edges(&self) -> impl Iterator<Item = Line<Point>> {
+        self.paths.iter().flat_map(|path| path.windows(2)).map(|ends| Line::new(ends[0], ends[1]))
+    }
+
+    fn edges_in(&self, envelope: AABB<Point>) -> impl Iterator<Item = &Line<Point>> {
+        self.edges
+            .get_or_init(|| RTree::bulk_load(self.all_edges().collect()))
+            .locate_in_envelope_intersecting(envelope)
     }
 
     fn holds(&self, at: Point) -> bool {
-        encloses(self.edges_in(at, [f64::MAX, at[1]]).copied(), at)
+        encloses(self.edges_in(AABB::from_corners(at, [f64::MAX, at[1]])).copied(), at)
     }
 
     fn is_cut_by(&self, segment: &Line<Point>) -> bool {
         let straddles =
             |line: &Line<Point>, other: &Line<Point>| side(line, other.from) * side(line, other.to) <= 0;
         // Their bounds meet, which settles edges that lie on one line.
-        self.edges_in(segment.from, segment.to)
+        self.edges_in(AABB::from_corners(segment.from, segment.to))
             .any(|edge| straddles(edge, segment) && straddles(segment, edge))
     }
 }
@@ -163,37 +223,4 @@ fn encloses(edges: impl Iterator<Item = Line<Point>>, at: Point) -> bool {
         is_inside ^= (edge.from[1] > at[1]) != rises && (side > 0) == rises;
     }
     is_inside
-}
-
-/// Removes a path's jumps of over 180°, but for an edge that runs from exactly -180° to 180°.
-fn unwrapped(path: impl Iterator<Item = Point>) -> Vec<Point> {
-    let (mut last, mut shift) = (None, 0.0);
-    let unwrap = |[lon, lat]: Point| {
-        let previous = last.replace(lon).unwrap_or(lon);
-        let jump = lon - previous;
-        if jump.abs() > 180.0 && (lon.abs(), jump.abs()) != (180.0, 360.0) {
-            shift += shift_to_nearest_longitude(lon, previous);
-        }
-        [lon + shift, lat]
-    };
-    path.map(unwrap).collect()
-}
-
-/// Unwraps and closes rings, through the pole if they run round it. Holes go to the outer ring's copy of the world.
-fn unwrapped_rings(rings: &[Vec<Point>]) -> Vec<Vec<Point>> {
-    let mut closed: Vec<Vec<Point>> = Vec::new();
-    let mut middle = None;
-    let is_sane = |ring: &&Vec<Point>| ring.as_flattened().iter().all(|degrees| degrees.abs() < 1e6);
-    for ring in rings.iter().filter(|ring| !ring.is_empty()).filter(is_sane) {
-        let mut ring = unwrapped(ring.iter().chain(ring.first()).copied());
-        let (first, last) = (ring[0], ring[ring.len() - 1]);
-        if (last[0] - first[0]).abs() > 180.0 {
-            let pole = 90_f64.copysign(ring.iter().map(|at| at[1]).sum());
-            ring.extend([[last[0], pole], [first[0], pole], first]);
-        }
-        let center = AABB::from_points(&ring).center()[0];
-        let shift = shift_to_nearest_longitude(center, *middle.get_or_insert(center));
-        closed.push(ring.into_iter().map(|[lon, lat]| [lon + shift, lat]).collect());
-    }
-    closed
 }

@@ -174,7 +174,7 @@ impl RowSource {
             && self.rows <= KEPT_ROWS
         {
             let mut runs = Vec::new();
-            let report = dataset.scan_in_order(Columns::All, &Progress::default(), &mut |rows| {
+            let report = dataset.scan_in_order(Columns::All, &Progress::default(), &Ok, &mut |rows| {
                 runs.push(rows);
                 Ok(())
             })?;

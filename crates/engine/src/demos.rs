@@ -31,13 +31,18 @@ pub(crate) fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
         Pattern::Buildings => {
             let towns = Towns::new(demo.count);
             let run = |town: usize| {
-                let (run, _) =
-                    Run::new(towns.rows_of(town).start.into(), Drawable::of(&towns.buildings(town)), None);
+                let (run, _) = Run::new(
+                    towns.rows_of(town).start.into(),
+                    Drawable::of(&towns.buildings(town)),
+                    None,
+                    crate::features::ORIGIN,
+                );
                 run
             };
             let runs: Vec<_> = (0..towns.len()).into_par_iter().map(run).collect();
             // The first view is of the largest town, since the whole world would show only specks.
-            let first_view = towns.buildings(0).extent().map_or(Rect::EMPTY, Rect::of);
+            let first_view =
+                towns.buildings(0).extent().map_or(Rect::EMPTY, |extent| Rect::of(extent.narrowest()));
             let mut features =
                 Features::indexed(gpu, &runs, false, RowSource::of_demo(DemoTable::Towns(towns)))?;
             drop(runs);

@@ -7,7 +7,7 @@ use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Revision, Waker};
 use mapsieve_document::{CameraSetting, Decorations, Document, Framing, Role, SourceId};
-use mapsieve_geo::{Bounds, Camera, TileId, View};
+use mapsieve_geo::{Bounds, Camera, Extent, TileId, View};
 use mapsieve_labels::LabelPlacer;
 use mapsieve_render::passes::Placement;
 use mapsieve_render::store::ShapeStore;
@@ -233,6 +233,11 @@ impl Engine {
 
     /// The box round all data that is shown.
     pub fn data_bounds(&self) -> Option<Bounds> {
-        self.data().filter(|source| source.is_visible()).filter_map(Source::bounds).reduce(Bounds::union)
+        self.data()
+            .filter(|source| source.is_visible())
+            .filter_map(Source::bounds)
+            .map(Extent::of)
+            .reduce(Extent::union)
+            .map(Extent::narrowest)
     }
 }

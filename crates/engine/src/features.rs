@@ -16,7 +16,7 @@ use crate::first_view::FirstView;
 use crate::paged_points::PagedPoints;
 
 /// Where 0,0 lies.
-const ORIGIN: Position = [1 << 31; 2];
+pub const ORIGIN: Position = [1 << 31; 2];
 
 /// Logical pixels from which the paint of a shape outside the picture can still show.
 const PAINT_MARGIN: f64 = 10.0;
@@ -26,6 +26,8 @@ const PAINT_MARGIN: f64 = 10.0;
 pub struct Run {
     first_row: u32,
     points: Arc<PointRun>,
+    /// The position of the file's 0,0, and the rows that lie there.
+    origin: Position,
     at_origin: Vec<u32>,
     dots: Vec<Arc<PointRun>>,
     blocks: Vec<Arc<Block>>,
@@ -34,14 +36,19 @@ pub struct Run {
 
 impl Run {
     /// If rows were left out before `drawable` was made, `kept` lists the others.
-    pub fn new(first_row: u64, drawable: Drawable, kept: Option<&[u32]>) -> (Self, FirstView) {
+    pub fn new(
+        first_row: u64,
+        drawable: Drawable,
+        kept: Option<&[u32]>,
+        origin: Position,
+    ) -> (Self, FirstView) {
         let Drawable { mut points, mut point_rows, shapes, mut shape_rows, dots, blocks } = drawable;
         if let Some(kept) = kept {
             point_rows.iter_mut().chain(&mut shape_rows).for_each(|row| *row = kept[*row as usize]);
         }
         let mut places = points.iter();
-        let at_origin = point_rows.extract_if(.., |_| places.next() == Some(&ORIGIN)).collect();
-        points.retain(|&at| at != ORIGIN);
+        let at_origin = point_rows.extract_if(.., |_| places.next() == Some(&origin)).collect();
+        points.retain(|&at| at != origin);
         let view = FirstView::of(&points, &shapes);
         let dots = dots.into_iter().map(|(level, members)| {
             let middles = members.iter().map(|&shape| shapes[shape as usize].middle()).collect();
@@ -49,6 +56,7 @@ impl Run {
         });
         let run = Self {
             first_row: first_row as u32,
+            origin,
             at_origin,
             points: Arc::new(PointRun::plain(points, 0).with_ids(point_rows)),
             dots: dots.collect(),
@@ -83,6 +91,7 @@ pub struct Features {
     pub index: Option<Shared<FeatureIndex>>,
     /// The number of points at 0,0. They are the last of `points`, so that they can be left out.
     pub at_origin: u64,
+    origin: Position,
     shapes: u32,
     /// A preview holds what has been read so far, in no spatial order.
     is_preview: bool,
@@ -103,6 +112,7 @@ impl Features {
             blocks: BlockSet::default(),
             index: None,
             at_origin: 0,
+            origin: ORIGIN,
             shapes: 0,
             is_preview: false,
             block_paging: Paging::InProgress,
@@ -130,8 +140,8 @@ impl Features {
         let points = if are_ordered { joined(&points) } else { in_morton_order(gpu, &points)? };
         let origin_rows: Vec<_> =
             runs.iter().flat_map(|run| run.at_origin.iter().map(|row| run.first_row + row)).collect();
-        let at_origin = origin_rows.len();
-        let points = vec![index(points, 0), index((vec![ORIGIN; at_origin], origin_rows), 0)];
+        let (at_origin, origin) = (origin_rows.len(), runs.first().map_or(ORIGIN, |run| run.origin));
+        let points = vec![index(points, 0), index((vec![origin; at_origin], origin_rows), 0)];
         let mut features = Self::of_points(gpu, PointSet::new(gpu, points.clone())?)?;
 
         let (mut dots, mut blocks) = (BTreeMap::<u8, Vec<_>>::new(), BTreeMap::<Levels, Vec<_>>::new());
@@ -154,7 +164,8 @@ impl Features {
         for block in blocks.values().flat_map(|blocks| Block::regroup(blocks)) {
             features.blocks.push(Arc::new(block), 0);
         }
-        (features.at_origin, features.shapes) = (at_origin as u64, shapes.len() as u32);
+        (features.origin, features.at_origin, features.shapes) =
+            (origin, at_origin as u64, shapes.len() as u32);
         features.index = Some(Shared::new(FeatureIndex::new(row_source, [points, dots], shapes)));
         // What a device has sorted while it was being lost cannot be trusted.
         gpu.check().map(|()| features)
@@ -179,7 +190,7 @@ impl Features {
 
     /// The box that the first view shows, given that of the features away from 0,0.
     pub(crate) fn first_view(&self, elsewhere: Rect) -> Rect {
-        if elsewhere == Rect::EMPTY && self.at_origin > 0 { Rect::around(&[ORIGIN]) } else { elsewhere }
+        if elsewhere == Rect::EMPTY && self.at_origin > 0 { Rect::around(&[self.origin]) } else { elsewhere }
     }
 
     /// The number of features that are shown.
@@ -196,7 +207,7 @@ impl Features {
     pub fn densest_place(&self) -> Option<Position> {
         let chunks = self.points.set.chunks().iter().chain(self.dots.set.chunks());
         let densest = chunks.min_by_key(|chunk| {
-            (chunk.bounds == Rect::around(&[ORIGIN]), !chunk.count, chunk.bounds.longer_side())
+            (chunk.bounds == Rect::around(&[self.origin]), !chunk.count, chunk.bounds.longer_side())
         });
         densest.map(|chunk| chunk.bounds.middle())
     }

@@ -7,7 +7,7 @@ use mapsieve_analysis::RowSource;
 use mapsieve_core::{Error, Job, Priority, Progress, Result, Waker, catch_panic};
 use mapsieve_formats::shapes::Drawable;
 use mapsieve_formats::{Columns, Dataset, Rows, ScanReport};
-use mapsieve_geo::{Bounds, Rect};
+use mapsieve_geo::{Bounds, Position, Rect};
 use mapsieve_render::store::PointSet;
 use parking_lot::Mutex;
 
@@ -55,6 +55,7 @@ struct LayerLoader<'a> {
     context: &'a LoadContext,
     /// Only features that touch this box are kept.
     bbox: Option<Bounds>,
+    origin: Position,
     free_host_bytes: u64,
     is_software: bool,
     send: &'a (dyn Fn(LoadEvent) -> Result<()> + Sync),
@@ -76,6 +77,7 @@ pub fn start(
             let loader = LayerLoader {
                 context: &context,
                 bbox,
+                origin: mapsieve_mesh::place(dataset.origin()),
                 free_host_bytes: gpu.free_host_bytes(),
                 is_software: gpu.is_software(),
                 send,
@@ -116,7 +118,8 @@ impl LayerLoader<'_> {
         if let Some(kept) = &kept {
             rows = rows.take(kept)?;
         }
-        let (run, view) = Run::new(rows.first_row, Drawable::of(&rows.geometries), kept.as_deref());
+        let (run, view) =
+            Run::new(rows.first_row, Drawable::of(&rows.geometries), kept.as_deref(), self.origin);
         let gathered = &mut *gathered.lock();
         gathered.rows = gathered.rows.max(end);
         let (before, features, bytes) =

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, TryRecvError};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Error, ErrorKind, Job, Result, Revision, scheduler};
 use mapsieve_formats::{Dataset, ScanReport};
-use mapsieve_geo::{Bounds, Rect};
+use mapsieve_geo::{Bounds, Extent, Rect};
 use mapsieve_render::store::ShapeStore;
 
 use crate::features::Features;
@@ -117,7 +117,7 @@ impl FileSet {
 
     pub(crate) fn bounds(&self) -> Option<Bounds> {
         let views = self.layers.iter().map(|layer| layer.features.first_view(layer.first_view));
-        views.fold(Rect::EMPTY, Rect::union).to_bounds()
+        views.filter_map(Rect::to_bounds).map(Extent::of).reduce(Extent::union).map(Extent::narrowest)
     }
 
     pub(crate) fn notices(&self) -> Vec<Notice> {

@@ -1,6 +1,6 @@
 //! The box that shows a file's features without its extreme outliers.
 
-use mapsieve_geo::{Position, Rect};
+use mapsieve_geo::{Position, Rect, WORLD, prefers_crossing};
 
 /// Boxes sampled from each run of rows.
 const SAMPLES_PER_RUN: usize = 256;
@@ -11,31 +11,70 @@ const FENCE: u64 = 10;
 /// More than one in this many are no outliers, but a second place.
 const OUTLIER_SHARE: usize = 50;
 
+/// Features on the usual map, and on one that is turned so that 180° lies in its middle.
+#[derive(Default)]
 pub struct FirstView {
+    plain: Spread,
+    turned: Spread,
+}
+
+impl FirstView {
+    pub fn of(points: &[Position], shapes: &[Rect]) -> Self {
+        Self { plain: Spread::of(points, shapes, 0), turned: Spread::of(points, shapes, HALF_TURN) }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.plain.add(other.plain);
+        self.turned.add(other.turned);
+    }
+
+    /// The box, which may cross 180°.
+    pub fn rect(&self) -> Rect {
+        let (plain, crossing) = (self.plain.rect(), self.turned.rect());
+        let degrees = |rect: Rect| f64::from(rect.width()) * 360.0 / WORLD;
+        if prefers_crossing(degrees(plain), degrees(crossing)) { turned(crossing, HALF_TURN) } else { plain }
+    }
+}
+
+const HALF_TURN: u32 = 1 << 31;
+
+fn turned(Rect { min, max }: Rect, turn: u32) -> Rect {
+    Rect { min: [min[0].wrapping_add(turn), min[1]], max: [max[0].wrapping_add(turn), max[1]] }
+}
+
+struct Spread {
     all: Rect,
     sample: Vec<Rect>,
 }
 
-impl Default for FirstView {
+impl Default for Spread {
     fn default() -> Self {
         Self { all: Rect::EMPTY, sample: Vec::new() }
     }
 }
 
-impl FirstView {
-    pub fn of(points: &[Position], shapes: &[Rect]) -> Self {
+impl Spread {
+    fn of(points: &[Position], shapes: &[Rect], turn: u32) -> Self {
+        let point = |&at: &Position| turned(Rect { min: at, max: at }, turn);
+        let shape = |&rect: &Rect| {
+            let rect = if rect.width() == u32::MAX { rect } else { turned(rect, turn) };
+            rect.parts().fold(Rect::EMPTY, Rect::union)
+        };
         let step = |len: usize| len.div_ceil(SAMPLES_PER_RUN).max(1);
-        let points_sample = points.iter().step_by(step(points.len())).map(|&at| Rect { min: at, max: at });
-        let sample = points_sample.chain(shapes.iter().copied().step_by(step(shapes.len()))).collect();
-        Self { all: shapes.iter().copied().fold(Rect::around(points), Rect::union), sample }
+        let points_sample = points.iter().step_by(step(points.len())).map(point);
+        let sample = points_sample.chain(shapes.iter().step_by(step(shapes.len())).map(shape)).collect();
+        Self {
+            all: points.iter().map(point).chain(shapes.iter().map(shape)).fold(Rect::EMPTY, Rect::union),
+            sample,
+        }
     }
 
-    pub fn add(&mut self, other: Self) {
+    fn add(&mut self, other: Self) {
         self.all = self.all.union(other.all);
         self.sample.extend(other.sample);
     }
 
-    pub fn rect(&self) -> Rect {
+    fn rect(&self) -> Rect {
         if self.sample.is_empty() {
             return self.all;
         }

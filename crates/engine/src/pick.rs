@@ -76,8 +76,7 @@ impl PickQuery {
         for hit in self.run(progress)?.into_iter().filter(|hit| !hit.found.rows.is_empty()) {
             let found = hit.index.row_source.fetch(&hit.found.rows, progress)?.geometries;
             let shapes = (0..found.len()).filter_map(|row| found.shape(row));
-            polygons
-                .extend(shapes.map(|shape| (shape.bounds().east - shape.bounds().west, outline_of(shape))));
+            polygons.extend(shapes.map(|shape| (shape.bounds().width(), outline_of(shape))));
         }
         polygons.retain(|(_, outline)| !outline.0.is_empty());
         Ok(polygons

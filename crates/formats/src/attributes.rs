@@ -1,5 +1,6 @@
 //! Attribute columns: their values as text or JSON, and their names.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::builder::StringBuilder;
@@ -14,12 +15,45 @@ const EXTENSION_NAME: &str = "ARROW:extension:name";
 
 /// Makes the field of a text column whose values are JSON.
 pub(crate) fn json_field(name: &str) -> Field {
-    let metadata = std::collections::HashMap::from([(EXTENSION_NAME.to_string(), "arrow.json".to_string())]);
+    let metadata = HashMap::from([
+        (EXTENSION_NAME.to_string(), "arrow.json".to_string()),
+        ("ARROW:extension:metadata".into(), String::new()),
+    ]);
     Field::new(name, DataType::Utf8, true).with_metadata(metadata)
 }
 
 pub(crate) fn holds_json(field: &Field) -> bool {
     field.extension_type_name() == Some("arrow.json")
+}
+
+pub(crate) fn holds_uuids(field: &Field) -> bool {
+    field.extension_type_name() == Some("arrow.uuid")
+}
+
+/// Writes a column of UUIDs in their usual form, for formats that lack the type. Other columns stay as they are.
+pub(crate) fn with_uuids_as_text(field: &Field, column: &ArrayRef) -> ArrayRef {
+    let Some(uuids) = column.as_fixed_size_binary_opt().filter(|_| holds_uuids(field)) else {
+        return column.clone();
+    };
+    let text = |bytes: &[u8]| {
+        let digits = format!("{:032x}", u128::from_be_bytes(bytes.try_into().ok()?));
+        Some([&digits[..8], &digits[8..12], &digits[12..16], &digits[16..20], &digits[20..]].join("-"))
+    };
+    Arc::new(uuids.iter().map(|bytes| text(bytes?)).collect::<StringArray>())
+}
+
+/// The approximate number of bytes that a column's own rows take once they are written out in full.
+pub(crate) fn value_bytes(column: &dyn Array) -> usize {
+    let lengths = |views: &[u128]| views.iter().map(|&view| view as u32 as usize).sum();
+    match column.data_type() {
+        DataType::Utf8View => lengths(column.as_string_view().views()),
+        DataType::BinaryView => lengths(column.as_binary_view().views()),
+        DataType::Dictionary(..) => {
+            let values = column.as_any_dictionary().values();
+            column.len() * (value_bytes(values) / values.len().max(1))
+        }
+        _ => column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size()),
+    }
 }
 
 /// The type of a column's values, however they are stored.
@@ -36,7 +70,9 @@ pub fn as_text(column: &ArrayRef) -> Result<StringArray> {
     if let Some(text) = column.as_string_opt() {
         return Ok(text.clone());
     }
-    if value_type(column.data_type()).is_nested() {
+    if *column.data_type() == DataType::Date64 {
+        return displayed(&arrow_cast::cast(column, &DataType::Date32).map_err(Error::malformed)?);
+    } else if value_type(column.data_type()).is_nested() {
         return as_json(column);
     }
     displayed(column)
@@ -97,11 +133,19 @@ pub fn unique_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
 
 /// Numbers each name that an earlier one has taken.
 pub(crate) fn unique_names(wanted: impl Iterator<Item = impl AsRef<str>>) -> Vec<String> {
-    let mut names: Vec<String> = Vec::new();
-    for name in wanted {
-        names.push(unique_name(name.as_ref(), |name| names.iter().any(|taken| taken == name)));
-    }
-    names
+    // For each name that is taken, the last number that was tried after it.
+    let mut taken = HashMap::<String, usize>::new();
+    let number = |wanted: &str, taken: &mut HashMap<String, usize>| {
+        let mut name = wanted.to_string();
+        while taken.contains_key(&name) {
+            let number = taken.entry(wanted.into()).or_default();
+            *number += 1;
+            name = format!("{wanted}_{number}");
+        }
+        taken.insert(name.clone(), 1);
+        name
+    };
+    wanted.map(|wanted| number(wanted.as_ref(), &mut taken)).collect()
 }
 
 /// A name for a new column that no column of `schema` has, in any case.

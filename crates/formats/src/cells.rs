@@ -1,4 +1,4 @@
-//! Builds typed columns from single values, for formats that store rows, and parses values from text.
+//! Builds typed columns from single values, for formats that store rows.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -10,6 +10,8 @@ use arrow_array::builder::{
 };
 use arrow_schema::{DataType, Fields};
 use mapsieve_core::{Error, Result};
+
+use crate::numbers::decimal;
 
 pub enum Cell<'a> {
     Null,
@@ -123,64 +125,8 @@ impl<'a> ColumnsBuilder<'a> {
     }
 }
 
-/// Does what `String::from_utf8_lossy` does, but is faster on valid text.
-pub fn lossy_text(bytes: &[u8]) -> Cow<'_, str> {
-    std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
-}
-
 pub fn boolean(text: &str) -> Option<bool> {
     let text = text.trim();
     let is_true = text.eq_ignore_ascii_case("true");
     (is_true || text.eq_ignore_ascii_case("false")).then_some(is_true)
-}
-
-/// Parses a finite number with a decimal point or a decimal comma.
-pub fn decimal(text: &str) -> Option<f64> {
-    let respelled = || text.trim().replacen(',', ".", 1).replace('−', "-").parse().ok();
-    text.parse().ok().or_else(respelled).filter(|number: &f64| number.is_finite())
-}
-
-/// Rewrites the unambiguous `2024/12/31` and `31.12.2024` as `2024-12-31`, and keeps any time after them.
-pub fn iso_time(text: &str) -> Cow<'_, str> {
-    let text = text.trim();
-    let (date, time) = text.split_at(text.find(' ').unwrap_or(text.len()));
-    let parts = |mark: char| {
-        let mut parts = date.split(mark).map(|part| part.parse::<u16>().ok());
-        Some([parts.next()??, parts.next()??, parts.next()??]).filter(|_| parts.next().is_none())
-    };
-    match parts('/').or_else(|| parts('.').map(|[day, month, year]| [year, month, day])) {
-        Some([year @ 1000..=9999, month, day]) => format!("{year}-{month:02}-{day:02}{time}").into(),
-        _ => text.into(),
-    }
-}
-
-/// Parses a decimal number, or degrees, minutes and seconds with a hemisphere: `51°30'26"N`, `0.1275 W`.
-pub fn coordinate(text: &str) -> Option<f64> {
-    decimal(text).or_else(|| {
-        const HEMISPHERES: [char; 4] = ['N', 'E', 'S', 'W'];
-        let text = text.trim();
-        let numbers = text.strip_suffix(HEMISPHERES).or(text.strip_prefix(HEMISPHERES));
-        let numbers = numbers.or(text.contains(['°', 'º']).then_some(text))?;
-        let mut parts =
-            numbers.split(['°', 'º', '\'', '′', '’', '"', '″', ' ']).filter(|part| !part.is_empty());
-        let degrees = decimal(parts.next()?)?;
-        let mut sum = degrees.abs();
-        for (part, divisor) in parts.by_ref().take(2).zip([60.0, 3600.0]) {
-            sum += decimal(part).filter(|part| (0.0..60.0).contains(part))? / divisor;
-        }
-        let is_negative = degrees.is_sign_negative() || text.contains(['S', 'W']);
-        parts.next().is_none().then_some(if is_negative { -sum } else { sum })
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn coordinates_are_read_as_people_write_them() {
-        let spellings = ["-0.5", " -0,5 ", "−5e-1", "0.5° W", "S0.5", "0°30'0\"S", "-0° 30′"];
-        assert_eq!(spellings.map(coordinate), [Some(-0.5); 7]);
-        assert_eq!(["", "NaN", "inf", "1.234,5", "N", "1°75'"].map(coordinate), [None; 6]);
-    }
 }

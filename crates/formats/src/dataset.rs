@@ -1,14 +1,15 @@
 //! One layer, from one file or many.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::OnceLock;
 
 use arrow_schema::SchemaRef;
 use mapsieve_core::{Error, ErrorKind, Result};
-use mapsieve_geo::{Bounds, Crs};
-use mapsieve_io::SourceOptions;
+use mapsieve_geo::{Bounds, Crs, LonLat};
+use mapsieve_io::{Edges, SourceOptions};
 use parking_lot::Mutex;
 
+use crate::infer::Guess;
 use crate::locate::{ColumnChoice, Location};
 use crate::member::Member;
 use crate::merge::MergedSchema;
@@ -26,6 +27,7 @@ pub struct Dataset {
     /// How each member's coordinates become degrees.
     pub(super) transforms: Vec<Result<CrsTransform>>,
     pub(super) bbox: Option<Bounds>,
+    pub(super) edges: Edges,
     /// The files that could not be opened.
     pub(super) skipped_files: Vec<SkippedFile>,
     choice: ColumnChoice,
@@ -48,13 +50,19 @@ impl Dataset {
         let mut choice = first.choice.clone();
         let mut notes = Vec::new();
         let unstated = OnceLock::new();
+        // Many files state the same system, and it keeps a cache of its own.
+        let mut stated = HashMap::new();
         let transform_of = |member: &Member| {
             let crs = match (&options.crs, &member.metadata.crs) {
                 (Some(crs), _) => crs.clone(),
-                (None, StatedCrs::Stated(text)) => text.parse().map_err(|cause| {
-                    let error = Error::new(ErrorKind::NeedsCrs, "its CRS is not usable");
-                    error.caused_by(cause).with_advice("name one with --crs")
-                })?,
+                (None, StatedCrs::Stated(text)) => {
+                    stated.entry(text.clone()).or_insert_with(|| text.parse::<Crs>()).clone().map_err(
+                        |cause| {
+                            let error = Error::new(ErrorKind::NeedsCrs, "its CRS is not usable");
+                            error.caused_by(cause).with_advice("name one with --crs")
+                        },
+                    )?
+                }
                 (None, _) => return unstated.get_or_init(|| infer_transform(&members, options)).clone(),
             };
             Ok(CrsTransform { crs, is_swapped: false })
@@ -84,11 +92,27 @@ impl Dataset {
                 notes.push(note);
             }
         }
-        let is_as_written = options.crs.is_none() && options.x.is_none() && options.geometry.is_none();
+        let is_as_written = options.crs.is_none()
+            && options.x.is_none()
+            && options.geometry.is_none()
+            && options.edges.is_none();
         let is_sorted = members.len() == 1 && first.is_sorted && is_as_written;
         let (bbox, merged, piece_rows) = (options.bbox, OnceLock::new(), Mutex::default());
         tracing::debug!(layer = name, files = members.len(), format = members[0].format.name(), "opened");
-        Self { name, members, transforms, bbox, skipped_files, choice, notes, is_sorted, merged, piece_rows }
+        let edges = options.edges.unwrap_or_default();
+        Self {
+            name,
+            members,
+            transforms,
+            bbox,
+            edges,
+            skipped_files,
+            choice,
+            notes,
+            is_sorted,
+            merged,
+            piece_rows,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -99,7 +123,7 @@ impl Dataset {
         self.members[0].format.name()
     }
 
-    /// The number of rows, whatever the box, if the format states it.
+    /// The number of rows, whatever the box and including any that are marked as deleted, if the format states it.
     pub fn rows(&self) -> Option<u64> {
         self.members.iter().try_fold(0u64, |sum, member| sum.checked_add(member.metadata.rows?))
     }
@@ -111,6 +135,15 @@ impl Dataset {
     /// Sentences that tell the user what was guessed or approximated.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// What the readers have noticed so far.
+    pub(super) fn remarks(&self) -> Vec<String> {
+        let all: BTreeSet<_> = self.members.iter().flat_map(|member| member.metadata.remarks.all()).collect();
+        let fields = self.merged.get().into_iter().flat_map(|merged| merged.schema.fields());
+        all.into_iter()
+            .chain(fields.filter_map(|field| Guess::stored_in(field)?.remark(field.name())))
+            .collect()
     }
 
     pub fn columns(&self) -> &ColumnChoice {
@@ -127,6 +160,11 @@ impl Dataset {
         let transform =
             self.transforms.iter().find(|transform| transform.is_ok()).unwrap_or(&self.transforms[0]);
         transform.as_ref().map(|transform| &transform.crs).map_err(Clone::clone)
+    }
+
+    /// Where its rows at 0,0 lie, which in a projected CRS is not at 0° and 0°.
+    pub fn origin(&self) -> LonLat {
+        self.crs().ok().and_then(|crs| crs.to_degrees(0.0, 0.0)).unwrap_or(LonLat { lon: 0.0, lat: 0.0 })
     }
 
     /// The schema of the attributes. For CSV and GeoJSON the first call reads the files through.

@@ -5,6 +5,9 @@ use std::path::Path;
 use mapsieve_core::{Error, Result};
 use mapsieve_io::SourceOptions;
 
+use crate::archive::Archive;
+pub(super) use crate::extension::extension;
+use crate::foreign;
 use crate::input::Input;
 use crate::read;
 use crate::table::{OpenedTable, catch_reader_panic};
@@ -14,26 +17,45 @@ pub enum Format {
     Parquet,
     Arrow,
     Csv,
+    Spreadsheet,
     GeoJson,
+    EsriJson,
+    TopoJson,
+    JsonRecords,
+    Kml,
+    Gpx,
     FlatGeobuf,
     GeoPackage,
     Shapefile,
-    Zip,
     Las,
+    /// An archive of any of the others.
+    Zip,
 }
 
 impl Format {
-    pub fn name(self) -> &'static str {
+    /// The name that `info` reports, and the name for messages.
+    fn names(self) -> (&'static str, &'static str) {
         match self {
-            Self::Parquet => "parquet",
-            Self::Arrow => "arrow",
-            Self::Csv => "csv",
-            Self::GeoJson => "geojson",
-            Self::FlatGeobuf => "flatgeobuf",
-            Self::GeoPackage => "geopackage",
-            Self::Shapefile | Self::Zip => "shapefile",
-            Self::Las => "las",
+            Self::Parquet => ("parquet", "Parquet"),
+            Self::Arrow => ("arrow", "Arrow"),
+            Self::Csv => ("csv", "CSV"),
+            Self::Spreadsheet => ("spreadsheet", "a spreadsheet"),
+            Self::GeoJson => ("geojson", "GeoJSON"),
+            Self::EsriJson => ("esrijson", "Esri JSON"),
+            Self::TopoJson => ("topojson", "TopoJSON"),
+            Self::JsonRecords => ("json", "JSON"),
+            Self::Kml => ("kml", "KML"),
+            Self::Gpx => ("gpx", "GPX"),
+            Self::FlatGeobuf => ("flatgeobuf", "FlatGeobuf"),
+            Self::GeoPackage => ("geopackage", "GeoPackage"),
+            Self::Shapefile => ("shapefile", "Shapefile"),
+            Self::Las => ("las", "LAS"),
+            Self::Zip => ("zip", "zip"),
         }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.names().0
     }
 
     /// The format that a file's extension stands for. `.json` and `.txt` stand for none.
@@ -41,15 +63,34 @@ impl Format {
         Some(match extension(path).as_str() {
             "parquet" | "geoparquet" | "parq" | "pq" => Self::Parquet,
             "arrow" | "arrows" | "feather" | "ipc" => Self::Arrow,
-            "csv" | "tsv" | "tab" | "psv" => Self::Csv,
+            "csv" | "tsv" | "tab" | "psv" | "xyz" => Self::Csv,
+            "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => Self::Spreadsheet,
             "geojson" | "geojsonl" | "geojsons" | "geojsonseq" | "ndjson" | "jsonl" | "ndgeojson" => {
                 Self::GeoJson
             }
+            "topojson" => Self::TopoJson,
+            "kml" => Self::Kml,
+            "gpx" => Self::Gpx,
             "fgb" => Self::FlatGeobuf,
             "gpkg" => Self::GeoPackage,
             "shp" => Self::Shapefile,
-            "zip" | "shz" => Self::Zip,
+            "zip" | "shz" | "kmz" => Self::Zip,
             "las" | "laz" => Self::Las,
+            _ => return None,
+        })
+    }
+
+    /// The binary format that a file's first bytes stand for.
+    pub(super) fn of_start(start: &[u8]) -> Option<Self> {
+        Some(match start {
+            [b'P', b'A', b'R', b'1', ..] => Self::Parquet,
+            [b'A', b'R', b'R', b'O', b'W', b'1', ..] | [0xff, 0xff, 0xff, 0xff, ..] => Self::Arrow,
+            [b'f', b'g', b'b', _, b'f', b'g', b'b', ..] => Self::FlatGeobuf,
+            [0, 0, 0x27, 0x0a, ..] => Self::Shapefile,
+            [b'P', b'K', 3, 4, ..] => Self::Zip,
+            [0xd0, 0xcf, 0x11, 0xe0, ..] => Self::Spreadsheet,
+            _ if start.starts_with(b"LASF") && start.contains(&0) => Self::Las,
+            _ if start.starts_with(b"SQLite format 3") => Self::GeoPackage,
             _ => return None,
         })
     }
@@ -61,50 +102,78 @@ impl Format {
         if input.length() == 0 && (by_name.is_some() || path.is_none()) {
             return Err(Error::malformed("it is empty"));
         }
-        let found = match input.read(0, input.length().min(72))?.as_slice() {
-            [b'P', b'A', b'R', b'1', ..] => Self::Parquet,
-            [b'A', b'R', b'R', b'O', b'W', b'1', ..] | [0xff, 0xff, 0xff, 0xff, ..] => Self::Arrow,
-            [b'f', b'g', b'b', _, b'f', b'g', b'b', ..] => Self::FlatGeobuf,
-            [0, 0, 0x27, 0x0a, ..] => Self::Shapefile,
-            [b'P', b'K', 3, 4, ..] => Self::Zip,
-            start if start.starts_with(b"LASF") && start.contains(&0) => Self::Las,
-            start if start.starts_with(b"SQLite format 3") => {
-                if by_name.is_none() && !input.path().is_some_and(read::geopackage::has_features) {
-                    return Ok(None);
-                }
-                Self::GeoPackage
+        let start = input.read(0, input.length().min(if input.is_remote() { 72 } else { 4096 }))?;
+        if let Some(refusal) = foreign::refusal(path, &start) {
+            return Err(refusal);
+        }
+        let found = match Self::of_start(&start) {
+            Some(Self::Zip) if Archive::open(input)?.is_workbook() => Self::Spreadsheet,
+            Some(Self::GeoPackage)
+                if by_name.is_none() && !read::geopackage::has_features(&input.on_disk()?) =>
+            {
+                return Ok(None);
             }
-            _ => return Self::detect_text(by_name, path, input),
+            Some(binary) => binary,
+            None => return Self::detect_text(by_name, path, input),
         };
         match by_name {
-            Some(by_name) if by_name != found => Err(by_name.wrong_extension(found.title())),
+            Some(by_name) if by_name != found => Err(by_name.wrong_extension(found.names().1)),
             _ => Ok(Some(found)),
         }
     }
 
     fn detect_text(by_name: Option<Self>, path: Option<&Path>, input: &Input) -> Result<Option<Self>> {
         let ending = path.map(extension);
-        match by_name {
-            Some(Self::Csv | Self::GeoJson) => {}
-            Some(binary) => return Err(binary.wrong_extension("something else")),
-            None if matches!(ending.as_deref(), None | Some("" | "json" | "txt")) => {}
-            None => return Ok(None),
+        match (by_name, ending.as_deref()) {
+            // Many programs give a table of text the extension of Excel.
+            (Some(Self::Csv | Self::GeoJson | Self::TopoJson | Self::Kml | Self::Gpx), _)
+            | (_, None | Some("" | "json" | "txt" | "xml" | "xls")) => {}
+            (Some(binary), _) => return Err(binary.wrong_extension("something else")),
+            (None, _) => return Ok(None),
         }
-        let mut start = Vec::new();
-        input.text()?.read_more(&mut start, 1 << 16)?;
+        let mut start = input.head(1 << 16)?;
         start.make_ascii_lowercase();
         let has = |word: &str| memchr::memmem::find(&start, word.as_bytes()).is_some();
-        let is_json = matches!(start.trim_ascii_start(), [b'{' | b'[' | 0x1e, ..]);
-        let is_geojson = is_json && (has("\"feature") || has("\"coordinates\""));
-        Ok(match (by_name, ending.as_deref()) {
-            (Some(Self::Csv), _) if is_geojson => return Err(Self::Csv.wrong_extension("GeoJSON")),
-            (Some(text), _) => Some(text),
-            (None, Some("json")) => is_geojson.then_some(Self::GeoJson),
-            _ if is_json => Some(Self::GeoJson),
+        let (found, is_table) = match start.trim_ascii_start() {
+            [b'{' | b'[' | 0x1e, ..] => (Self::of_json(input, has), false),
+            [b'<', ..] if has("<kml") || has("<placemark") => (Some(Self::Kml), false),
+            [b'<', ..] if has("<gpx") => (Some(Self::Gpx), false),
+            [b'<', ..] if by_name.is_some() && (has("<html") || has("<!doctype html")) => {
+                return Err(by_name.unwrap_or(Self::Csv).wrong_extension("a web page"));
+            }
+            [b'<', ..] => (None, false),
+            _ => (None, true),
+        };
+        Ok(match (by_name, found, ending.as_deref()) {
+            (Some(Self::Csv), Some(found), _) if found != Self::JsonRecords => {
+                return Err(Self::Csv.wrong_extension(found.names().1));
+            }
+            (Some(Self::Csv), ..) => by_name,
+            (_, Some(_), _) => found,
+            (_, _, None | Some("txt" | "xls")) if is_table => Some(Self::Csv),
             // A file without an extension is taken for a table only if it is really a pipe.
-            (None, Some("")) if input.path().is_some() => None,
-            _ => Some(Self::Csv),
+            (None, _, Some("")) if is_table && input.path().is_none() => Some(Self::Csv),
+            _ => by_name,
         })
+    }
+
+    /// Tells the kinds of JSON apart. `has` looks for a word in lower case near the start.
+    fn of_json(input: &Input, has: impl Fn(&str) -> bool) -> Option<Self> {
+        let may_have_features = has("\"feature") || has("\"coordinates\"") || has("\"attributes\"");
+        if has("\"arcs\"") && !has("\"featurecollection\"") || has("\"topology\"") && has("\"objects\"") {
+            return Some(Self::TopoJson);
+        } else if may_have_features && let Some(dialect) = read::geojson::dialect(input) {
+            return Some(if dialect == read::geojson::Dialect::Esri {
+                Self::EsriJson
+            } else {
+                Self::GeoJson
+            });
+        }
+        let is_for_tiles = has("\"tilejson\"")
+            || has("\"vector_layers\"")
+            || has("\"tiles\"")
+            || has("\"sources\"") && has("\"layers\"");
+        read::json_records::has_records(input, !is_for_tiles).then_some(Self::JsonRecords)
     }
 
     pub(super) fn open(self, input: Input, options: &SourceOptions) -> Result<Vec<OpenedTable>> {
@@ -112,48 +181,24 @@ impl Format {
             Ok(vec![match self {
                 Self::Parquet => read::parquet::open(input, options)?,
                 Self::Arrow => read::arrow::open(input, options)?,
-                Self::Csv => read::csv::open(input, options)?,
-                Self::GeoJson => read::geojson::open(input)?,
+                Self::Csv => read::csv::open(input, None, options)?,
+                Self::GeoJson | Self::EsriJson => read::geojson::open(input)?,
+                Self::JsonRecords => read::json_records::open(&input, options)?,
+                Self::Kml => read::kml::open(&input)?,
                 Self::FlatGeobuf => read::flatgeobuf::open(input)?,
                 Self::Shapefile => read::shapefile::open(input)?,
                 Self::Las => read::las::open(input)?,
+                Self::Spreadsheet => return read::spreadsheet::open(&input, options),
+                Self::TopoJson => return read::topojson::open(&input),
+                Self::Gpx => return read::gpx::open(&input, options),
                 Self::GeoPackage => return read::geopackage::open(&input),
-                Self::Zip => return read::shapefile::open_zip(&input),
+                Self::Zip => return Err(Error::malformed("its zip archives lie too deep within each other")),
             }])
         })
     }
 
-    fn title(self) -> &'static str {
-        match self {
-            Self::Parquet => "Parquet",
-            Self::Arrow => "Arrow",
-            Self::Csv => "CSV",
-            Self::GeoJson => "GeoJSON",
-            Self::FlatGeobuf => "FlatGeobuf",
-            Self::GeoPackage => "GeoPackage",
-            Self::Shapefile => "Shapefile",
-            Self::Zip => "zip",
-            Self::Las => "LAS",
-        }
-    }
-
     fn wrong_extension(self, content: &str) -> Error {
-        Error::malformed(format!("it is named as {} but holds {content}", self.title()))
+        Error::malformed(format!("it is named as {} but holds {content}", self.names().1))
             .with_advice("check its extension")
     }
-}
-
-/// A path's extension in lower case, ignoring a final `.gz`.
-pub(super) fn extension(path: &Path) -> String {
-    without_gz(path).extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
-}
-
-/// A file's name without its extensions: `a` for `folder/a.csv.gz`.
-pub(super) fn stem(path: &Path) -> String {
-    without_gz(path).file_stem().unwrap_or(path.as_os_str()).to_string_lossy().into()
-}
-
-fn without_gz(path: &Path) -> &Path {
-    let is_gzipped = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"));
-    path.file_stem().filter(|_| is_gzipped).map_or(path, Path::new)
 }

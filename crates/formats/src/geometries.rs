@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use mapsieve_core::text::grouped;
 use mapsieve_core::{Error, Result};
-use mapsieve_geo::{Bounds, LonLat};
+use mapsieve_geo::edges::{MAX_EDGE_DEGREES, PlanarPolygon, unwrap_path};
+use mapsieve_geo::{Bounds, Extent, LonLat};
 
 const NOWHERE: LonLat = LonLat { lon: f64::NAN, lat: f64::NAN };
 
@@ -77,6 +78,19 @@ pub struct Vertex {
     pub m: Option<f64>,
 }
 
+impl Vertex {
+    /// The vertex that lies a share of the way to another.
+    pub fn lerp(self, to: Self, share: f64) -> Self {
+        let mix = |from: f64, to: f64| from + (to - from) * share;
+        let [z, m] = [self.z.zip(to.z), self.m.zip(to.m)].map(|ends| ends.map(|(from, to)| mix(from, to)));
+        Self { x: mix(self.x, to.x), y: mix(self.y, to.y), z, m }
+    }
+
+    pub fn place(self) -> LonLat {
+        LonLat { lon: self.x, lat: self.y }
+    }
+}
+
 /// A geometry or a part of one. The nodes of its parts follow it.
 #[derive(Clone, Copy, Debug)]
 struct Node {
@@ -141,23 +155,46 @@ impl Geometries {
         self.shape(row).filter(|shape| shape.kind() == ShapeType::Point).map(|shape| shape.vertices()[0])
     }
 
-    /// The least and greatest coordinates of a row, never wrapped at 180°.
     pub fn bounds(&self, row: usize) -> Option<Bounds> {
         self.shape(row).map(Shape::bounds)
     }
 
     /// The bounds of all rows together.
-    pub fn extent(&self) -> Option<Bounds> {
+    pub fn extent(&self) -> Option<Extent> {
         match self.as_points() {
-            Some(points) => bounds_of(points.iter().filter(|at| !at.lon.is_nan())),
-            None => bounds_of((0..self.len()).filter_map(|row| self.shape(row)).flat_map(Shape::vertices)),
+            Some(points) => {
+                let points = || points.iter().copied().filter(|at| !at.lon.is_nan());
+                let halves = [true, false]
+                    .map(|is_west| Bounds::around(points().filter(|at| (at.lon < 0.0) == is_west)));
+                halves.into_iter().flatten().map(Extent::of).reduce(Extent::union)
+            }
+            None => {
+                (0..self.len()).filter_map(|row| self.shape(row)).map(Shape::extent).reduce(Extent::union)
+            }
         }
     }
 
     /// The rows whose bounds touch a box.
     pub fn touching(&self, bbox: Bounds) -> Vec<u32> {
-        let touches = |&row: &u32| self.bounds(row as usize).is_some_and(|bounds| overlap(bounds, bbox));
+        if let Some(points) = self.as_points() {
+            return (0..).zip(points).filter(|&(_, &at)| bbox.contains(at)).map(|(row, _)| row).collect();
+        }
+        let touches = |&row: &u32| self.bounds(row as usize).is_some_and(|bounds| bbox.overlaps(bounds));
         (0..self.len() as u32).filter(touches).collect()
+    }
+
+    /// Replaces each row's geometry by what `rebuild` adds for it.
+    pub(super) fn rebuild(&mut self, mut rebuild: impl FnMut(&mut GeometryBuilder, Shape<'_>)) {
+        let mut builder = GeometryBuilder::default();
+        for shape in (0..self.len()).map(|row| self.shape(row)) {
+            builder.row(|builder| shape.into_iter().for_each(|shape| rebuild(builder, shape)));
+        }
+        *self = Self { first_fault: self.first_fault.take(), ..builder.finish() };
+    }
+
+    /// The approximate number of bytes that it holds.
+    pub(super) fn bytes(&self) -> usize {
+        size_of_val(&*self.vertices) + size_of_val(&*self.nodes) + size_of_val(&*self.roots)
     }
 
     pub(super) fn gather<'a>(shapes: impl Iterator<Item = Option<Shape<'a>>>) -> Self {
@@ -213,27 +250,6 @@ impl Geometries {
     }
 }
 
-fn bounds_of<'a>(mut vertices: impl Iterator<Item = &'a LonLat>) -> Option<Bounds> {
-    let first = *vertices.next()?;
-    Some(bounds_from(first, vertices))
-}
-
-fn bounds_from<'a>(LonLat { lon, lat }: LonLat, others: impl Iterator<Item = &'a LonLat>) -> Bounds {
-    others.fold(Bounds { west: lon, south: lat, east: lon, north: lat }, |bounds, at| Bounds {
-        west: bounds.west.min(at.lon),
-        south: bounds.south.min(at.lat),
-        east: bounds.east.max(at.lon),
-        north: bounds.north.max(at.lat),
-    })
-}
-
-/// Whether two boxes meet, in any copy of the world.
-pub(super) fn overlap(a: Bounds, b: Bounds) -> bool {
-    let east = |bounds: Bounds| bounds.east + if bounds.west > bounds.east { 360.0 } else { 0.0 };
-    let meets = |shift: &f64| a.west + shift <= east(b) && b.west <= east(a) + shift;
-    a.south <= b.north && b.south <= a.north && [0.0, 360.0, -360.0].iter().any(meets)
-}
-
 /// A geometry, or a part or ring of one. It has at least one vertex.
 #[derive(Clone, Copy)]
 pub struct Shape<'a> {
@@ -275,8 +291,35 @@ impl<'a> Shape<'a> {
         })
     }
 
+    /// The vertices of a point or a path, with their Z and M.
+    pub(super) fn full_vertices(self) -> impl Iterator<Item = Vertex> {
+        let zm = self.zm();
+        self.vertices().iter().enumerate().map(move |(index, at)| {
+            let Zm { z, m } = zm.map(|values| Some(values?[index]));
+            Vertex { x: at.lon, y: at.lat, z, m }
+        })
+    }
+
+    /// The box around it, which crosses 180° if the shape does or if its parts lie on both sides.
     pub fn bounds(self) -> Bounds {
-        bounds_from(self.vertices()[0], self.vertices()[1..].iter())
+        self.extent().narrowest()
+    }
+
+    pub fn extent(self) -> Extent {
+        let first = self.vertices()[0];
+        let start = Bounds { west: first.lon, south: first.lat, east: first.lon, north: first.lat };
+        let plain = self.vertices().iter().copied().fold(start, Bounds::including);
+        if plain.width() <= MAX_EDGE_DEGREES {
+            return Extent::of(plain);
+        }
+        let unwrapped = match self.kind() {
+            ShapeType::LineString => Bounds::around(unwrap_path(self.vertices()).iter().copied()),
+            ShapeType::Polygon => {
+                PlanarPolygon::new(self.parts().map(Shape::vertices)).map(|polygon| polygon.bounds)
+            }
+            _ => return self.parts().map(Shape::extent).reduce(Extent::union).unwrap_or(Extent::of(plain)),
+        };
+        unwrapped.filter(|&bounds| bounds != plain).map_or(Extent::of(plain), Extent::of_crossing)
     }
 
     fn range(self) -> Range<usize> {
@@ -382,15 +425,12 @@ impl GeometryBuilder {
         self.built
     }
 
-    fn copy(&mut self, shape: Shape<'_>) {
+    pub fn copy(&mut self, shape: Shape<'_>) {
         self.shape(shape.kind(), |builder| {
             if shape.node.descendants > 0 {
-                return shape.parts().for_each(|part| builder.copy(part));
-            }
-            let zm = shape.zm();
-            for (index, at) in shape.vertices().iter().enumerate() {
-                let Zm { z, m } = zm.map(|values| Some(values?[index]));
-                builder.vertex(Vertex { x: at.lon, y: at.lat, z, m });
+                shape.parts().for_each(|part| builder.copy(part));
+            } else {
+                shape.full_vertices().for_each(|vertex| builder.vertex(vertex));
             }
         });
     }

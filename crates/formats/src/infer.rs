@@ -6,15 +6,21 @@ use arrow_cast::parse::{Parser, string_to_timestamp_nanos};
 use arrow_schema::{DataType, Field, TimeUnit};
 use mapsieve_core::Result;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::attributes::json_field;
-use crate::cells::{boolean, decimal};
+use crate::cells::boolean;
+use crate::dates::DateOrder;
+use crate::numbers::Mark;
 use crate::table::{Piece, ReadRequest, Table};
 
 /// The words that stand for a missing value among numbers. Among words they are words: NA is Namibia.
 const MISSING: [&str; 9] = ["NA", "N/A", "#N/A", "NULL", "NaN", "None", "\\N", "-", ""];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+/// The key under which a field's metadata holds its [`Guess`].
+const GUESS_KEY: &str = "mapsieve:guess";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum InferredType {
     #[default]
     Nothing,
@@ -31,11 +37,10 @@ pub enum InferredType {
 }
 
 impl InferredType {
-    /// Infers the type of one value. A number with another mark than `decimal_mark` may be grouped in thousands,
-    /// so it stays text.
-    pub fn of(text: &str, decimal_mark: char) -> Self {
+    /// Infers the type of one value.
+    pub fn of(text: &str) -> Self {
         let trimmed = text.trim();
-        match Self::of_number(trimmed, decimal_mark) {
+        match Self::of_number(trimmed) {
             Some(guess) => guess,
             None if MISSING.iter().any(|missing| trimmed.eq_ignore_ascii_case(missing)) => Self::Nothing,
             None if boolean(trimmed).is_some() => Self::Boolean,
@@ -43,18 +48,20 @@ impl InferredType {
         }
     }
 
-    pub fn of_number(text: &str, decimal_mark: char) -> Option<Self> {
-        let digits = text.strip_prefix(['-', '−']).unwrap_or(text).as_bytes();
+    /// Infers the type of a number that is written as Rust writes it.
+    pub fn of_number(text: &str) -> Option<Self> {
+        let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
         // Postcodes and telephone numbers start with zeros and plus signs.
         if let [b'0', b'0'..=b'9', ..] | [] | [b'+' | b'A'.., ..] = digits {
             return None;
         }
-        if digits.iter().all(u8::is_ascii_digit) && !text.starts_with('−') {
+        if digits.iter().all(u8::is_ascii_digit) {
             let is_exact = text.parse::<i64>().ok()?.unsigned_abs() <= 1 << 53;
             return Some(if is_exact { Self::Integer } else { Self::LongInteger });
         }
-        let other_mark = if decimal_mark == '.' { ',' } else { '.' };
-        (!text.contains(other_mark) && decimal(text).is_some()).then_some(Self::Float)
+        // No program writes a number as 1E5, but codes look like that.
+        let is_code = digits.iter().all(|byte| byte.is_ascii_digit() || *byte == b'E');
+        (!is_code && text.parse().is_ok_and(f64::is_finite)).then_some(Self::Float)
     }
 
     /// Infers the type of a value that is known to be a string. Only ISO 8601 is a time: 01/02/2024 could be
@@ -85,19 +92,140 @@ impl InferredType {
         }
     }
 
-    pub fn field(self, name: &str) -> Field {
-        let kind = match self {
-            Self::Boolean => DataType::Boolean,
-            Self::Integer | Self::LongInteger => DataType::Int64,
-            Self::Float => DataType::Float64,
-            Self::Date => DataType::Date32,
-            Self::LocalTime => DataType::Timestamp(TimeUnit::Microsecond, None),
-            Self::ZonedTime => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
-            Self::Json => return json_field(name),
-            Self::Nothing | Self::Text => DataType::Utf8,
-        };
-        Field::new(name, kind, true)
+    fn is_time(self) -> bool {
+        matches!(self, Self::Date | Self::LocalTime | Self::ZonedTime)
     }
+}
+
+/// The type of a column that is stored as text, and how its values are spelled. Its field carries it, so that the
+/// files of one layer can settle it together.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Guess {
+    pub kind: InferredType,
+    pub order: DateOrder,
+    /// Whether a time has an offset from UTC.
+    pub has_offset: bool,
+    pub mark: Mark,
+    /// The length of the fractions, if all have the same.
+    pub decimals: Option<u8>,
+    /// Whether it is text only because `1,234` can be read in two ways.
+    pub is_ambiguous_number: bool,
+}
+
+impl From<InferredType> for Guess {
+    fn from(kind: InferredType) -> Self {
+        Self { kind, ..Default::default() }
+    }
+}
+
+impl Guess {
+    /// Infers the type of a value that is known to be a string.
+    pub fn of_string(text: &str) -> Self {
+        let kind = InferredType::of_string(text);
+        let offset = || {
+            text[10..]
+                .rsplit_once(['+', '-'])
+                .is_some_and(|(_, offset)| offset.contains(|digit| ('1'..='9').contains(&digit)))
+        };
+        Self { has_offset: kind == InferredType::ZonedTime && offset(), ..kind.into() }
+    }
+
+    pub fn widened(self, other: Self) -> Self {
+        let decimals = match (self.kind, other.kind) {
+            (InferredType::Nothing, _) => other.decimals,
+            (_, InferredType::Nothing) => self.decimals,
+            _ => self.decimals.filter(|_| self.decimals == other.decimals),
+        };
+        Self {
+            kind: self.kind.widened(other.kind),
+            order: self.order.with(other.order),
+            has_offset: self.has_offset || other.has_offset,
+            mark: self.mark,
+            decimals,
+            is_ambiguous_number: self.is_ambiguous_number || other.is_ambiguous_number,
+        }
+    }
+
+    pub fn field(self, name: &str) -> Field {
+        let kind = match self.kind {
+            _ if self.order.is_ambiguous() => DataType::Utf8,
+            InferredType::Boolean => DataType::Boolean,
+            InferredType::Integer | InferredType::LongInteger => DataType::Int64,
+            InferredType::Float => DataType::Float64,
+            InferredType::Date => DataType::Date32,
+            InferredType::LocalTime => DataType::Timestamp(TimeUnit::Microsecond, None),
+            InferredType::ZonedTime => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
+            InferredType::Nothing | InferredType::Json | InferredType::Text => DataType::Utf8,
+        };
+        let field =
+            if self.kind == InferredType::Json { json_field(name) } else { Field::new(name, kind, true) };
+        let mut metadata = field.metadata().clone();
+        metadata.insert(GUESS_KEY, serde_json::json!(self).to_string());
+        field.with_metadata(metadata)
+    }
+
+    pub fn stored_in(field: &Field) -> Option<Self> {
+        serde_json::from_str(field.metadata().get(GUESS_KEY)?).ok()
+    }
+
+    /// Copies a field without its guess.
+    pub fn removed_from(field: &Field) -> Field {
+        let mut metadata = field.metadata().clone();
+        metadata.remove(GUESS_KEY);
+        field.clone().with_metadata(metadata)
+    }
+
+    /// What the user should know about a column that has this guess.
+    pub fn remark(self, name: &str) -> Option<String> {
+        Some(if self.kind.is_time() && self.order.is_ambiguous() {
+            format!(
+                "'{name}' stays text, since its dates may have the day or the month first; write dates as 2024-12-31"
+            )
+        } else if self.is_ambiguous_number {
+            format!(
+                "'{name}' stays text, since a comma in its numbers may start a fraction or group thousands"
+            )
+        } else if self.kind == InferredType::ZonedTime && self.has_offset {
+            format!("'{name}' has offsets from UTC, and its times are shown, filtered and exported in UTC")
+        } else {
+            return None;
+        })
+    }
+}
+
+/// Reads some of a table's columns through as text, and joins what `of` makes of their values. A column is left
+/// alone once it `is_settled`. One that holds no values gives `None`.
+pub fn fold_columns<T: Copy + Send>(
+    table: &dyn Table,
+    names: &[&str],
+    of: impl Fn(&str) -> T + Sync,
+    join: impl Fn(T, T) -> T + Sync,
+    is_settled: impl Fn(T) -> bool + Sync,
+) -> Result<Vec<Option<T>>> {
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    let fields = names.iter().map(|&name| Field::new(name, DataType::Utf8, true)).collect();
+    let nothing = || vec![None; names.len()];
+    let read = |piece: Result<Piece<'_>>| {
+        let mut all = nothing();
+        (piece?.decode)(&mut |_, columns| {
+            for (so_far, column) in all.iter_mut().zip(&columns) {
+                for found in column.as_string::<i32>().iter().flatten().map(&of) {
+                    let joined = so_far.map_or(found, |so_far| join(so_far, found));
+                    *so_far = Some(joined);
+                    if is_settled(joined) {
+                        break;
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        Ok(all)
+    };
+    let join_one = |(a, b): (Option<T>, Option<T>)| a.into_iter().chain(b).reduce(&join);
+    let join_all = |a: Vec<_>, b: Vec<_>| Ok(a.into_iter().zip(b).map(join_one).collect());
+    table.pieces(ReadRequest { fields, window: None })?.par_bridge().map(read).try_reduce(nothing, join_all)
 }
 
 /// Gives a type to each of a table's `fields` that is `DataType::Null`, by reading all of it as text.
@@ -105,38 +233,15 @@ impl InferredType {
 pub fn infer_field_types(
     table: &dyn Table,
     mut fields: Vec<Field>,
-    type_of: impl Fn(&str) -> InferredType + Sync,
+    guess: fn(&str) -> Guess,
 ) -> Result<Vec<Field>> {
-    let mut untyped: Vec<_> = fields.iter_mut().filter(|field| field.data_type().is_null()).collect();
-    if untyped.is_empty() {
-        return Ok(fields);
-    }
-    let request = ReadRequest {
-        fields: untyped.iter().map(|field| InferredType::Text.field(field.name())).collect(),
-        window: None,
-    };
-    // A column has no guess until it has a value.
-    let nothing = || vec![None::<InferredType>; untyped.len()];
-    let read = |piece: Result<Piece<'_>>| {
-        let mut guesses = nothing();
-        (piece?.decode)(&mut |_, columns| {
-            for (guess, column) in guesses.iter_mut().zip(&columns) {
-                for text in column.as_string::<i32>().iter().flatten() {
-                    *guess = Some(guess.unwrap_or_default().widened(type_of(text)));
-                    if *guess == Some(InferredType::Text) {
-                        break;
-                    }
-                }
-            }
-            Ok(())
-        })?;
-        Ok(guesses)
-    };
-    let widen = |(a, b): (Option<_>, Option<_>)| a.into_iter().chain(b).reduce(InferredType::widened);
-    let join = |a: Vec<_>, b: Vec<_>| Result::<_>::Ok(a.into_iter().zip(b).map(widen).collect());
-    let guesses = table.pieces(request)?.par_bridge().map(read).try_reduce(nothing, join)?;
-    for (field, guess) in untyped.iter_mut().zip(guesses).filter_map(|(field, guess)| Some((field, guess?))) {
-        **field = guess.field(field.name());
+    let is_untyped = |field: &Field| field.data_type().is_null();
+    let names: Vec<_> =
+        fields.iter().filter(|field| is_untyped(field)).map(|field| field.name().as_str()).collect();
+    let guesses =
+        fold_columns(table, &names, guess, Guess::widened, |guess| guess.kind == InferredType::Text)?;
+    for (field, guess) in fields.iter_mut().filter(|field| is_untyped(field)).zip(guesses) {
+        *field = guess.map_or_else(|| field.clone(), |guess| guess.field(field.name()));
     }
     Ok(fields)
 }
@@ -148,7 +253,7 @@ mod tests {
     #[test]
     fn a_type_is_guessed_only_where_it_loses_nothing() {
         let guess = |texts: &[&str]| {
-            texts.iter().fold(InferredType::Nothing, |all, text| all.widened(InferredType::of(text, '.')))
+            texts.iter().fold(InferredType::Nothing, |all, text| all.widened(InferredType::of(text)))
         };
         assert_eq!(guess(&["1", "NA", "-2"]), InferredType::Integer);
         assert_eq!(guess(&["1", "1e-5"]), InferredType::Float);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use encoding_rs::Encoding;
 use mapsieve_core::{Error, Result};
 use mapsieve_io::ranges::{FileRanges, Ranges, Version};
 use parking_lot::Mutex;
@@ -16,7 +17,20 @@ const MAX_SPOOL_BYTES: u64 = 256 << 30;
 /// The most bytes in one HTTP request, which must end within the client's time limit even on a slow line.
 const MAX_REQUEST_BYTES: u64 = 4 << 20;
 
-const GZIP: &[u8] = b"\x1f\x8b";
+/// The most bytes of a text that has to be parsed as a whole.
+const MAX_WHOLE_BYTES: usize = 1 << 30;
+
+/// A path that stays valid while this is held. It may be that of a temporary copy.
+#[derive(Clone)]
+pub struct DiskPath(Arc<dyn AsRef<Path> + Send + Sync>);
+
+impl std::ops::Deref for DiskPath {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        (*self.0).as_ref()
+    }
+}
 
 #[derive(Clone)]
 enum Store {
@@ -32,6 +46,8 @@ enum Store {
 pub struct Input {
     store: Store,
     length: u64,
+    /// The encoding of its text, if that is known and has no byte order mark.
+    encoding: Option<&'static Encoding>,
 }
 
 impl Input {
@@ -42,7 +58,11 @@ impl Input {
             return Self::spool(file);
         }
         let version = FileRanges::version(path)?;
-        Ok(Self { store: Store::Path { path: path.into(), version }, length: file.metadata()?.len() })
+        Ok(Self {
+            store: Store::Path { path: path.into(), version },
+            length: file.metadata()?.len(),
+            encoding: None,
+        })
     }
 
     /// Opens standard input. It is read once, however often it is opened.
@@ -53,13 +73,25 @@ impl Input {
 
     /// Copies a stream to a file without a name, which goes when the process does.
     pub fn spool(stream: impl Read) -> Result<Self> {
-        let mut file =
-            tempfile::tempfile().map_err(|cause| Error::io(cause).about("the temporary folder"))?;
-        let length = io::copy(&mut stream.take(MAX_SPOOL_BYTES + 1), &mut file)?;
-        if length > MAX_SPOOL_BYTES {
+        let mut file = Self::temporary_file()?;
+        if io::copy(&mut stream.take(MAX_SPOOL_BYTES + 1), &mut file)? > MAX_SPOOL_BYTES {
             return Err(Error::io("it is longer than the 256 GiB that are copied to the temporary folder"));
         }
-        Ok(Self { store: Store::Open(Arc::new(Spool { file: Mutex::new(file), length })), length })
+        Self::of_temporary(file)
+    }
+
+    pub(super) fn temporary_file() -> Result<File> {
+        tempfile::tempfile().map_err(|cause| Error::io(cause).about("the temporary folder"))
+    }
+
+    /// Reads what has been written to a [`Self::temporary_file`].
+    pub(super) fn of_temporary(file: File) -> Result<Self> {
+        let length = file.metadata()?.len();
+        Ok(Self {
+            store: Store::Open(Arc::new(Spool { file: Mutex::new(file), length })),
+            length,
+            encoding: None,
+        })
     }
 
     pub fn remote(ranges: Arc<dyn Ranges>) -> Result<Self> {
@@ -67,7 +99,31 @@ impl Input {
         let length = ranges
             .length()
             .ok_or_else(|| Error::io("it is empty, or the server does not tell its length"))?;
-        Ok(Self { store: Store::Open(ranges), length })
+        Ok(Self { store: Store::Open(ranges), length, encoding: None })
+    }
+
+    pub(super) fn with_encoding(self, encoding: Option<&'static Encoding>) -> Self {
+        Self { encoding, ..self }
+    }
+
+    pub(super) fn encoding(&self) -> Option<&'static Encoding> {
+        self.encoding
+    }
+
+    /// The same input, with one byte changed.
+    pub(super) fn with_byte(self, offset: u64, byte: u8) -> Result<Self> {
+        Ok(Self { store: Store::Open(Arc::new(Patched { ranges: self.ranges()?, offset, byte })), ..self })
+    }
+
+    /// Its path, or that of a temporary copy, for a library that takes nothing else.
+    pub(super) fn on_disk(&self) -> Result<DiskPath> {
+        if let Some(path) = self.path() {
+            return Ok(DiskPath(Arc::new(path.to_owned())));
+        }
+        let mut copy =
+            tempfile::NamedTempFile::new().map_err(|cause| Error::io(cause).about("the temporary folder"))?;
+        io::copy(&mut self.reader()?, &mut copy)?;
+        Ok(DiskPath(Arc::new(copy.into_temp_path())))
     }
 
     pub(super) fn length(&self) -> u64 {
@@ -105,17 +161,48 @@ impl Input {
         Ok(BufReader::with_capacity(1 << 16, RangeReader::new(self.ranges()?, 0)))
     }
 
-    /// Streams the input as UTF-8. It may be gzipped, and may have a byte order mark.
-    pub(super) fn text(&self) -> Result<TextReader> {
+    /// Streams its bytes, inflating them if they are compressed with gzip or Zstandard.
+    pub(super) fn inflated(&self) -> Result<TextReader> {
         let reader = self.reader()?;
         let progress = reader.get_ref().progress();
-        let bytes: Box<dyn Read + Send> = if self.ranges()?.read(0, 2)? == GZIP {
-            Box::new(flate2::bufread::MultiGzDecoder::new(reader))
-        } else {
-            Box::new(reader)
+        let bytes: Box<dyn Read + Send> = match self.ranges()?.read(0, 4)?[..] {
+            [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),
+            [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+                Box::new(zstd::Decoder::with_buffer(reader)?)
+            }
+            _ => Box::new(reader),
         };
+        Ok(TextReader { bytes, progress, allowance: usize::MAX })
+    }
+
+    /// Streams it as UTF-8. It may be compressed, and may have a byte order mark.
+    pub(super) fn text(&self) -> Result<TextReader> {
+        let inflated = self.inflated()?;
         let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-        Ok(TextReader { bytes: Box::new(decoder.utf8_passthru(true).strip_bom(true).build(bytes)), progress })
+        let encoding = self.encoding.filter(|&encoding| encoding != encoding_rs::UTF_8);
+        decoder
+            .encoding(encoding)
+            .bom_override(encoding.is_some())
+            .utf8_passthru(encoding.is_none())
+            .strip_bom(true);
+        Ok(TextReader { bytes: Box::new(decoder.build(inflated.bytes)), ..inflated })
+    }
+
+    /// The first bytes of its text.
+    pub(super) fn head(&self, length: usize) -> Result<Vec<u8>> {
+        let mut start = Vec::new();
+        self.text()?.read_more(&mut start, length)?;
+        Ok(start)
+    }
+
+    pub(super) fn whole_text(&self) -> Result<Vec<u8>> {
+        let (mut text, mut bytes) = (self.text()?, Vec::new());
+        while text.read_more(&mut bytes, 1 << 22)? {
+            if bytes.len() > MAX_WHOLE_BYTES {
+                return Err(Error::malformed("it is longer than 1 GiB, which is the limit for this format"));
+            }
+        }
+        Ok(bytes)
     }
 }
 
@@ -126,9 +213,27 @@ pub fn cut_short() -> Error {
 pub struct TextReader {
     bytes: Box<dyn Read + Send>,
     pub progress: Box<dyn Fn() -> f64 + Send>,
+    /// The bytes that may be read before reading fails.
+    allowance: usize,
+}
+
+impl Read for TextReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.bytes.read(buffer)?;
+        self.allowance = self
+            .allowance
+            .checked_sub(length)
+            .ok_or_else(|| io::Error::other("a value in it is too long"))?;
+        Ok(length)
+    }
 }
 
 impl TextReader {
+    /// Makes [`Read`] fail after this many more bytes, for a parser that has no limit of its own.
+    pub fn limit_next(&mut self, bytes: usize) {
+        self.allowance = bytes;
+    }
+
     /// Appends up to `length` bytes, and says whether there were any.
     pub fn read_more(&mut self, buffer: &mut Vec<u8>, length: usize) -> Result<bool> {
         buffer.reserve(length);
@@ -152,6 +257,26 @@ impl Ranges for Spool {
 
     fn length(&self) -> Option<u64> {
         Some(self.length)
+    }
+}
+
+struct Patched {
+    ranges: Arc<dyn Ranges>,
+    offset: u64,
+    byte: u8,
+}
+
+impl Ranges for Patched {
+    fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let mut bytes = self.ranges.read(offset, length)?;
+        if let Some(byte) = self.offset.checked_sub(offset).and_then(|at| bytes.get_mut(at as usize)) {
+            *byte = self.byte;
+        }
+        Ok(bytes)
+    }
+
+    fn length(&self) -> Option<u64> {
+        self.ranges.length()
     }
 }
 

@@ -3,11 +3,16 @@
 //! Each reader in `read` cuts its file into pieces. A [`Dataset`] joins the tables of one layer, and its
 //! scan decodes their pieces on every core into runs of [`Rows`], for `shapes` to draw or `write` to export.
 
+mod archive;
 pub mod attributes;
 mod cells;
+mod curves;
 mod dataset;
+mod dates;
 pub mod demo;
+mod extension;
 mod field_type;
+mod foreign;
 mod format;
 mod from_geo;
 mod geometries;
@@ -15,11 +20,14 @@ mod infer;
 mod input;
 pub mod listing;
 mod locate;
+mod long_edges;
 mod member;
 mod merge;
+mod numbers;
 mod open;
 mod read;
 mod report;
+mod rings;
 mod rows;
 mod scan;
 pub mod shapes;
@@ -27,10 +35,12 @@ mod sort;
 mod table;
 mod transform;
 pub mod well_known;
+mod well_known_binary;
 pub mod write;
 
 pub use dataset::Dataset;
 pub use field_type::FieldType;
+pub use foreign::refusal;
 pub use format::Format;
 pub use geometries::{Geometries, Shape, ShapeType};
 pub use input::Input;

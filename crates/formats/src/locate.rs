@@ -1,5 +1,7 @@
 //! Which columns of a table say where a row is.
 
+use std::collections::{HashMap, HashSet};
+
 use mapsieve_core::{Error, ErrorKind, Result};
 use mapsieve_io::SourceOptions;
 
@@ -67,13 +69,15 @@ pub enum ColumnContent {
     /// The column that the file declares as its main geometry.
     PrimaryGeometry,
     Geometry,
+    /// GeoJSON, or two coordinates in one value. Tables often repeat their coordinate columns in this way.
+    Positions,
     Numbers,
     Other,
 }
 
 /// Picks the columns that the options name, or else the likeliest. `contents` has an entry for each name.
 pub fn choose(names: &[&str], contents: &[ColumnContent], options: &SourceOptions) -> Result<ColumnChoice> {
-    use ColumnContent::{Geometry, Numbers, PrimaryGeometry};
+    use ColumnContent::{Geometry, Numbers, Positions, PrimaryGeometry};
     let holding = |wanted| {
         (0..names.len()).filter(move |&index| contents[index] == wanted).map(|index| names[index].to_string())
     };
@@ -83,7 +87,7 @@ pub fn choose(names: &[&str], contents: &[ColumnContent], options: &SourceOption
     pairs.sort_by_key(|pair| pair.iter().filter(|&&index| contents[index] != Numbers).count());
     let geometries = holding(PrimaryGeometry).chain(holding(Geometry)).map(Location::Geometry);
     let pairs = pairs.into_iter().map(|[x, y]| Location::Pair { x: names[x].into(), y: names[y].into() });
-    let offered: Vec<_> = geometries.chain(pairs).collect();
+    let offered: Vec<_> = geometries.chain(pairs).chain(holding(Positions).map(Location::Geometry)).collect();
     let needs_columns =
         |message: String| Error::new(ErrorKind::NeedsColumns { numeric: numeric.clone() }, message);
     let column = |wanted: &str| {
@@ -123,6 +127,7 @@ pub fn is_geometry_name(name: &str) -> bool {
 /// Finds the `[x, y]` columns whose names differ only in the word for their axis, the likeliest first.
 pub fn pairs(names: &[&str]) -> Vec<[usize; 2]> {
     let names: Vec<_> = names.iter().map(|name| normalised(name)).collect();
+    let indices: HashMap<_, _> = names.iter().enumerate().rev().map(|(index, name)| (name, index)).collect();
     let mut ranked = Vec::new();
     for (rank, (x_word, y_word)) in AXES.into_iter().enumerate() {
         for (x, name) in names.iter().enumerate() {
@@ -132,34 +137,50 @@ pub fn pairs(names: &[&str]) -> Vec<[usize; 2]> {
                 let stands_alone = (before.is_empty() || before.ends_with('_'))
                     && (after.is_empty() || after.starts_with('_') || after.starts_with("coord"));
                 let partner = format!("{before}{y_word}{after}");
-                let y =
-                    names.iter().position(|name| *name == partner).filter(|_| stands_alone || x_word != "x");
+                let y = indices.get(&partner).copied().filter(|_| stands_alone || x_word != "x");
                 let is_projected = AXES[..rank].iter().any(|(word, _)| *word == "laenge");
                 ranked.extend(y.map(|y| ((is_projected, name != x_word, rank, x), [x, y])));
             }
         }
     }
     ranked.sort_unstable();
-    let mut pairs = Vec::new();
-    for (_, pair) in ranked {
-        if !pairs.contains(&pair) {
-            pairs.push(pair);
-        }
+    let mut seen = HashSet::new();
+    let mut pairs: Vec<_> =
+        ranked.into_iter().map(|(_, pair)| pair).filter(|&pair| seen.insert(pair)).collect();
+    // Names such as `x_lon` and `y_lat` share nothing, but each is the only one with the word for its axis.
+    let only = |words: &[&str]| {
+        let mut found =
+            (0..names.len()).filter(|&index| names[index].split('_').any(|word| words.contains(&word)));
+        found.next().filter(|_| found.next().is_none())
+    };
+    if let (Some(x), Some(y)) = (only(&["lon", "lng", "long", "longitude"]), only(&["lat", "latitude"]))
+        && x != y
+        && seen.insert([x, y])
+    {
+        pairs.push([x, y]);
     }
     pairs
 }
 
 /// Turns `Pickup Lat (°N)` and `pickupLat` into `pickup_lat`.
 fn normalised(name: &str) -> String {
+    words(name.split(['(', '[']).next().unwrap_or(name)).join("_")
+}
+
+/// The words of a name, in lower case.
+pub fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut previous = ' ';
-    for letter in name.split(['(', '[']).next().unwrap_or(name).chars() {
+    for letter in name.chars() {
         spaced.extend((previous.is_lowercase() && letter.is_uppercase()).then_some(' '));
         spaced.extend(letter.to_lowercase());
         previous = letter;
     }
-    let words = spaced.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_")
+    spaced
+        .split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(String::from)
+        .collect()
 }
 
 fn listed(names: &[&str]) -> String {
@@ -179,6 +200,7 @@ mod tests {
             pairs(&["X", "Y", "pickupLat", "dropoff_lat", "pickupLng", "dropoff_lng"]),
             [[4, 2], [5, 3], [0, 1]]
         );
+        assert_eq!(pairs(&["id", "x_lon", "y_lat"]), [[1, 2]]);
         assert!(pairs(&["max", "may", "lat"]).is_empty());
     }
 }

@@ -8,11 +8,11 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use mapsieve_core::{Error, Result};
 use rayon::prelude::*;
 
-use crate::attributes::{as_text, holds_json, value_type};
-use crate::infer::InferredType;
+use crate::attributes::{as_text, value_type};
+use crate::infer::{Guess, InferredType};
 use crate::listing::PartitionKey;
 use crate::member::Member;
-use crate::table::catch_reader_panic;
+use crate::table::{Piece, ReadRequest, catch_reader_panic};
 
 /// Where a member finds a column of the dataset.
 #[derive(Clone)]
@@ -51,7 +51,7 @@ impl MergedSchema {
             let mut sources: Vec<_> = fields.iter().cloned().map(ColumnSource::Field).collect();
             for PartitionKey { name, value } in &member.partition {
                 if !fields.iter().any(|field| field.name().eq_ignore_ascii_case(name)) {
-                    let typed = value.as_ref().map(|value| InferredType::of(value, '.').field(name));
+                    let typed = value.as_ref().map(|value| Guess::from(InferredType::of(value)).field(name));
                     fields.push(typed.unwrap_or_else(|| Field::new(name, DataType::Null, true)));
                     sources.push(ColumnSource::Partition(Arc::new(StringArray::from(vec![value.clone()]))));
                 }
@@ -59,13 +59,26 @@ impl MergedSchema {
             Ok(merger.add(&fields).into_iter().zip(sources).collect::<Vec<_>>())
         };
         let present: Vec<Result<_>> = members.iter().zip(fields).map(add).collect();
+        for (member, present) in members.iter().zip(&present) {
+            for (column, source) in present.iter().flatten() {
+                let merged = &mut merger.fields[*column];
+                if let ColumnSource::Field(field) = source
+                    && *merged.data_type() == DataType::Float64
+                    && !fits_floats(member, field)
+                {
+                    *merged = Field::new(merged.name(), DataType::Utf8, true);
+                }
+            }
+        }
         let schema = Arc::new(merger.finish());
         let by_column = |present: Vec<(usize, ColumnSource)>| {
             let mut sources = vec![ColumnSource::Absent; schema.fields().len()];
             for (column, source) in present {
-                if !matches!(&source, ColumnSource::Field(field) if field.data_type().is_null()) {
-                    sources[column] = source;
-                }
+                sources[column] = match source {
+                    ColumnSource::Field(field) if field.data_type().is_null() => ColumnSource::Absent,
+                    ColumnSource::Field(field) => ColumnSource::Field(requested(field, schema.field(column))),
+                    source => source,
+                };
             }
             sources
         };
@@ -73,7 +86,34 @@ impl MergedSchema {
     }
 }
 
-/// Gathers the fields of one file after another.
+/// The field to ask a file for. Text is parsed straight to the merged type, or not at all, so that it loses nothing.
+fn requested(own: Field, merged: &Field) -> Field {
+    match (Guess::stored_in(&own), Guess::stored_in(merged)) {
+        (Some(Guess { mark, .. }), Some(guess)) => Guess { mark, ..guess }.field(own.name()),
+        (Some(_), None) if *merged.data_type() == DataType::Utf8 => {
+            Field::new(own.name(), DataType::Utf8, true)
+        }
+        _ => own,
+    }
+}
+
+/// Whether a 64-bit float can hold every value of a file's column. Where the type does not tell, the values do.
+fn fits_floats(member: &Member, field: &Field) -> bool {
+    let kind = field.data_type();
+    if !(matches!(kind, DataType::Int64 | DataType::UInt64) || kind.is_decimal()) {
+        return true;
+    }
+    let check = |piece: Result<Piece<'_>>| {
+        (piece?.decode)(&mut |_, columns| {
+            let back = convert(&convert(&columns[0], &DataType::Float64)?, kind)?;
+            if back.as_ref() == columns[0].as_ref() { Ok(()) } else { Err(Error::cancelled()) }
+        })
+    };
+    let request = ReadRequest { fields: vec![field.clone()].into(), window: None };
+    catch_reader_panic(|| member.table.pieces(request)?.par_bridge().try_for_each(check)).is_ok()
+}
+
+/// Gathers the fields of one file after another. after another.
 #[derive(Default)]
 struct SchemaMerger {
     fields: Vec<Field>,
@@ -115,10 +155,14 @@ impl SchemaMerger {
 
 fn widened(known: &Field, found: &Field) -> Field {
     use DataType::{Date32, Date64, Decimal128, Float64, Int64, Null, Timestamp, UInt64, Utf8};
-    if known.data_type() == found.data_type() && holds_json(known) == holds_json(found)
-        || found.data_type().is_null()
-    {
+    if found.data_type().is_null() {
         return known.clone();
+    } else if let Some((a, b)) = Guess::stored_in(known).zip(Guess::stored_in(found)) {
+        return a.widened(b).field(known.name());
+    } else if known.data_type() == found.data_type()
+        && known.extension_type_name() == found.extension_type_name()
+    {
+        return Guess::removed_from(known);
     }
     let kind = match (value_type(known.data_type()), value_type(found.data_type())) {
         (Null, _) => return found.clone().with_name(known.name()).with_nullable(true),
@@ -146,7 +190,7 @@ fn widened(known: &Field, found: &Field) -> Field {
 pub fn convert(column: &ArrayRef, kind: &DataType) -> Result<ArrayRef> {
     if column.data_type() == kind {
         Ok(column.clone())
-    } else if *kind == DataType::Utf8 {
+    } else if *kind == DataType::Utf8 && !value_type(column.data_type()).is_string() {
         Ok(Arc::new(as_text(column)?))
     } else {
         let strict = arrow_cast::CastOptions { safe: false, ..Default::default() };

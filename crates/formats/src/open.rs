@@ -8,14 +8,19 @@ use mapsieve_core::{Error, Result};
 use mapsieve_io::SourceOptions;
 use rayon::prelude::*;
 
+use crate::archive::Archive;
 use crate::attributes::unique_names;
 use crate::dataset::Dataset;
-use crate::format::{Format, stem};
+use crate::extension::{extension, is_compressed, stem};
+use crate::format::Format;
 use crate::input::Input;
-use crate::listing;
 use crate::member::Member;
 use crate::report::SkippedFile;
-use crate::table::{OpenedTable, check_column_count};
+use crate::table::{OpenedTable, catch_reader_panic, check_column_count};
+use crate::{foreign, listing, read};
+
+/// How deep zip archives may lie within each other, as a KMZ file does in a download.
+const MAX_ARCHIVES: u32 = 2;
 
 struct Layer {
     name: String,
@@ -28,7 +33,7 @@ pub fn open_one(
     input: &Input,
     options: &SourceOptions,
 ) -> Result<Option<Vec<Arc<Dataset>>>> {
-    let Some(members) = members(path, input, options)? else { return Ok(None) };
+    let Some(members) = members(path, input, options, 0)? else { return Ok(None) };
     let layers = members.into_iter().map(|member| {
         let name = member.metadata.name.clone().unwrap_or_else(|| path.map_or("stdin".into(), stem));
         Layer { name, members: vec![member] }
@@ -44,7 +49,8 @@ pub fn open_many(
     options: &SourceOptions,
 ) -> Result<Vec<Arc<Dataset>>> {
     let open = |path: &PathBuf| {
-        members(Some(path), &Input::file(path)?, options)?.ok_or_else(|| Error::malformed("unknown format"))
+        members(Some(path), &Input::file(path)?, options, 0)?
+            .ok_or_else(|| Error::malformed("unknown format"))
     };
     let (mut layers, mut skipped) = (Vec::<Vec<Member>>::new(), Vec::new());
     for (path, opened) in paths.iter().zip(paths.par_iter().map(open).collect::<Vec<_>>()) {
@@ -52,12 +58,12 @@ pub fn open_many(
             skipped.push(SkippedFile { name: path.display().to_string(), error });
             Vec::new()
         });
-        let is_alone = members.len() == 1;
+        // The one layer of a GPX file says by its name what it holds.
+        let is_alone = members.len() == 1 && members[0].format != Format::Gpx;
         for mut member in members {
             member.partition = listing::partition(path);
             // Shapefiles and GeoPackages in one folder are mostly different themes, not parts of one.
-            let is_part = name.is_some()
-                && !matches!(member.format, Format::Shapefile | Format::Zip | Format::GeoPackage);
+            let is_part = name.is_some() && !matches!(member.format, Format::Shapefile | Format::GeoPackage);
             let fits = |layer: &&mut Vec<Member>| {
                 layer[0].format == member.format
                     && (is_alone || layer[0].metadata.name == member.metadata.name)
@@ -82,20 +88,95 @@ pub fn open_many(
     datasets(layers.into_iter().map(named).collect(), skipped, options)
 }
 
-fn members(path: Option<&Path>, input: &Input, options: &SourceOptions) -> Result<Option<Vec<Member>>> {
-    let Some(format) = Format::detect(path, input)? else { return Ok(None) };
+/// Opens the tables of a file that lies within `depth` archives.
+fn members(
+    path: Option<&Path>,
+    input: &Input,
+    options: &SourceOptions,
+    depth: u32,
+) -> Result<Option<Vec<Member>>> {
+    let mut input = input.clone();
+    // Text is inflated as it is read, but the other formats need random access.
+    if path.is_none_or(is_compressed) && Format::of_start(&input.read(0, input.length().min(72))?).is_none() {
+        let mut start = Vec::new();
+        input.inflated()?.read_more(&mut start, 72)?;
+        if Format::of_start(&start).is_some() {
+            input = Input::spool(input.inflated()?)?;
+        }
+    }
+    let input = input.with_encoding(options.encoding.map(|encoding| encoding.0));
     let file = path.map_or("standard input".into(), |path| path.display().to_string());
-    let member = |OpenedTable { table, metadata }| Member {
-        file: file.clone(),
-        bytes: input.length(),
-        format,
-        table,
-        metadata,
-        partition: Vec::new(),
+    match Format::detect(path, &input)? {
+        None => Ok(None),
+        Some(Format::Zip) if depth < MAX_ARCHIVES => {
+            let mut members = archived_members(&mut Archive::open(&input)?, options, depth + 1)?;
+            members.iter_mut().for_each(|member| member.file.clone_from(&file));
+            // The document in a KMZ file has no name of its own.
+            if let [only] = &mut members[..] {
+                only.metadata.name.take_if(|name| name == "doc");
+            }
+            Ok(Some(members))
+        }
+        Some(format) => {
+            let tables = format.open(input.clone(), options)?;
+            tables
+                .into_iter()
+                .map(|table| member(&file, &input, format, table))
+                .collect::<Result<_>>()
+                .map(Some)
+        }
+    }
+}
+
+fn member(
+    file: &str,
+    input: &Input,
+    format: Format,
+    OpenedTable { table, metadata }: OpenedTable,
+) -> Result<Member> {
+    check_column_count(metadata.column_names.len())?;
+    Ok(Member { file: file.into(), bytes: input.length(), format, table, metadata, partition: Vec::new() })
+}
+
+/// Opens the tables in an archive. A file that fails is an error if no other opens, and is otherwise named in a note.
+fn archived_members(archive: &mut Archive, options: &SourceOptions, depth: u32) -> Result<Vec<Member>> {
+    let is_hidden =
+        |name: &String| name.split('/').any(|part| part.starts_with("__MACOSX") || part.starts_with("._"));
+    let names: Vec<_> =
+        archive.names.iter().filter(|name| !name.ends_with('/') && !is_hidden(name)).cloned().collect();
+    let (named, unnamed): (Vec<_>, Vec<_>) =
+        names.iter().partition(|name| Format::of_path(name.as_ref()).is_some());
+    let (mut found, mut errors) = (Vec::new(), Vec::new());
+    // Beside files of a known format, text is most likely their documentation.
+    let may_be_table = |name: &&String| ["json", "txt"].contains(&extension(name.as_ref()).as_str());
+    for name in if named.is_empty() { unnamed.into_iter().filter(may_be_table).collect() } else { named } {
+        let path = Path::new(name);
+        let opened = catch_reader_panic(|| {
+            let Some(input) = archive.extract(name)? else { return Ok(None) };
+            if Format::of_path(path) != Some(Format::Shapefile) {
+                return members(Some(path), &input, options, depth);
+            }
+            let mut sibling =
+                |extension: &str| archive.extract(&path.with_extension(extension).to_string_lossy());
+            let table = read::shapefile::assemble(input.clone(), &mut sibling)?;
+            Ok(Some(vec![member(name, &input, Format::Shapefile, table)?]))
+        });
+        for mut member in
+            opened.map_err(|error| errors.push(error.about(name))).into_iter().flatten().flatten()
+        {
+            member.metadata.name.get_or_insert_with(|| stem(path));
+            found.push(member);
+        }
+    }
+    let Some(first) = found.first_mut() else {
+        let refusal = names.iter().find_map(|name| foreign::refusal(Some(name.as_ref()), &[]));
+        let nothing = || Error::malformed("the zip archive holds no file of a format that mapsieve reads");
+        return Err(refusal.or(errors.into_iter().next()).unwrap_or_else(nothing));
     };
-    let tables = format.open(input.clone(), options)?;
-    tables.iter().try_for_each(|table| check_column_count(table.metadata.column_names.len()))?;
-    Ok(Some(tables.into_iter().map(member).collect()))
+    errors
+        .into_iter()
+        .for_each(|error| first.metadata.remarks.add(format!("skipped {}", error.without_advice())));
+    Ok(found)
 }
 
 fn are_alike(a: &Member, b: &Member) -> bool {

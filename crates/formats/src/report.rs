@@ -4,7 +4,7 @@ use mapsieve_core::Error;
 use mapsieve_core::text::{counted, grouped};
 use mapsieve_geo::LonLat;
 
-use crate::rows::Rows;
+use crate::geometries::Geometries;
 
 /// A file that was left out, wholly or from some row on.
 #[derive(Clone, Debug)]
@@ -21,9 +21,13 @@ pub struct ScanReport {
     pub skipped: u64,
     /// The first row without usable geometry, counted from 0, and the reason.
     pub first_skipped: Option<(u64, Error)>,
-    /// The number of points at exactly 0,0, which mostly stands for "unknown".
+    /// The number of points at exactly 0,0 in the file's coordinates, which mostly stands for "unknown".
     pub at_origin: u64,
+    /// The number of rows that have an edge which was taken to cross 180°.
+    pub crossing: u64,
     pub skipped_files: Vec<SkippedFile>,
+    /// What the readers noticed on their way.
+    pub remarks: Vec<String>,
 }
 
 impl ScanReport {
@@ -42,26 +46,36 @@ impl ScanReport {
             warnings.push(format!("skipped {count} without usable geometry, first row {row}: {reason}"));
         }
         warnings.extend((self.at_origin > 0).then(|| format!("{} at 0,0", counted(self.at_origin, "row"))));
+        if self.crossing > 0 {
+            warnings.push(format!(
+                "edges that span over 270° were taken to cross 180°, in {}; --edges straight keeps them as written",
+                counted(self.crossing, "row")
+            ));
+        }
+        warnings.extend(self.remarks.iter().cloned());
         warnings
     }
 
-    pub(super) fn count(&mut self, rows: &Rows) {
-        let geometries = &rows.geometries;
+    pub(super) fn count_at_origin(&mut self, geometries: &Geometries) {
         let is_origin = |at: &LonLat| at.lon == 0.0 && at.lat == 0.0;
-        let (skipped, at_origin) = if let Some(points) = geometries.as_points() {
-            let at_origin = points.iter().filter(|at| is_origin(at)).count();
-            (points.iter().filter(|at| at.lon.is_nan()).count(), at_origin)
-        } else {
-            let skipped = (0..rows.len()).filter(|&row| geometries.shape(row).is_none()).count();
-            (skipped, (0..rows.len()).filter_map(|row| geometries.point(row)).filter(is_origin).count())
+        self.at_origin += match geometries.as_points() {
+            Some(points) => points.iter().filter(|at| is_origin(at)).count(),
+            None => (0..geometries.len()).filter_map(|row| geometries.point(row)).filter(is_origin).count(),
+        } as u64;
+    }
+
+    pub(super) fn count(&mut self, first_row: u64, geometries: &Geometries) {
+        let mut unusable = (0..geometries.len()).filter(|&row| geometries.shape(row).is_none());
+        let skipped = match geometries.as_points() {
+            Some(points) => points.iter().filter(|at| at.lon.is_nan()).count(),
+            None => unusable.clone().count(),
         };
-        let first = (0..rows.len()).take_while(|_| skipped > 0).find(|&row| geometries.shape(row).is_none());
+        let first = if skipped > 0 { unusable.next() } else { None };
         self.add(Self {
-            rows: rows.len() as u64,
+            rows: geometries.len() as u64,
             skipped: skipped as u64,
-            first_skipped: first.map(|row| (rows.first_row + row as u64, geometries.fault(row))),
-            at_origin: at_origin as u64,
-            skipped_files: Vec::new(),
+            first_skipped: first.map(|row| (first_row + row as u64, geometries.fault(row))),
+            ..Default::default()
         });
     }
 
@@ -69,6 +83,7 @@ impl ScanReport {
         self.rows += other.rows;
         self.skipped += other.skipped;
         self.at_origin += other.at_origin;
+        self.crossing += other.crossing;
         self.first_skipped =
             self.first_skipped.take().into_iter().chain(other.first_skipped).min_by_key(|&(row, _)| row);
     }

@@ -6,6 +6,7 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
 use arrow_schema::{Schema, SchemaRef};
 use mapsieve_core::{Error, Result};
 
+use crate::attributes::value_bytes;
 use crate::geometries::Geometries;
 
 /// A run of rows, in WGS84. Those without usable geometry keep their place.
@@ -41,6 +42,12 @@ impl Rows {
 
     pub fn len(&self) -> usize {
         self.geometries.len()
+    }
+
+    /// The approximate number of bytes that it holds.
+    pub fn bytes(&self) -> usize {
+        self.geometries.bytes()
+            + self.attributes.columns().iter().map(|column| value_bytes(column)).sum::<usize>()
     }
 
     /// Copies the rows at `indices`, in that order.

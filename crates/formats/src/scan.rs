@@ -8,6 +8,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::dataset::Dataset;
 use crate::geometries::Geometries;
+use crate::long_edges;
 use crate::merge::{ColumnSource, MergedSchema, convert};
 use crate::report::{ScanReport, SkippedFile};
 use crate::rows::Rows;
@@ -25,6 +26,7 @@ pub enum Columns<'a> {
     Only(&'a [usize]),
 }
 
+type Pick<'a> = &'a (dyn Fn(Rows) -> Result<Rows> + Sync);
 type Sink<'a> = &'a (dyn Fn(Rows) -> Result<()> + Sync);
 
 impl Dataset {
@@ -50,15 +52,18 @@ impl Dataset {
         Scan { wanted_rows: wanted, ..Scan::new(self, columns, progress, sink, in_order)? }.run()
     }
 
-    /// Hands every row to `sink`, one run at a time and in the source's order.
+    /// Hands every run to `pick`, on many threads at once, and what that returns to `sink`, one run at a time and
+    /// in the source's order.
     pub fn scan_in_order(
         &self,
         columns: Columns<'_>,
         progress: &Progress,
+        pick: Pick<'_>,
         sink: &mut (dyn FnMut(Rows) -> Result<()> + Send),
     ) -> Result<ScanReport> {
+        self.crs()?;
         let sink = Mutex::new(sink);
-        self.scan_rows(columns, None, true, progress, &|rows| sink.lock()(rows))
+        Scan { pick, ..Scan::new(self, columns, progress, &|rows| sink.lock()(rows), true)? }.run()
     }
 
     /// Counts the rows of a dataset that has no CRS.
@@ -126,6 +131,7 @@ struct Scan<'a> {
     /// The columns that are decoded.
     columns: MergedSchema,
     progress: &'a Progress,
+    pick: Pick<'a>,
     sink: Sink<'a>,
     wanted_rows: Option<&'a [u32]>,
     cursor: Mutex<Cursor<'a>>,
@@ -164,6 +170,7 @@ impl<'a> Scan<'a> {
             dataset,
             columns,
             progress,
+            pick: &Ok,
             sink,
             wanted_rows: None,
             cursor: Mutex::default(),
@@ -200,6 +207,7 @@ impl<'a> Scan<'a> {
             }
             report.skipped_files.push(SkippedFile { name: member.file.clone(), error });
         }
+        report.remarks = self.dataset.remarks();
         self.progress.done.store(self.progress.total.load(Ordering::Relaxed), Ordering::Relaxed);
         tracing::debug!(layer = self.dataset.name(), report.rows, report.skipped, "scanned");
         Ok(report)
@@ -265,7 +273,11 @@ impl<'a> Scan<'a> {
         });
         let window = match &self.dataset.transforms[member] {
             Ok(transform) if transform.is_swapped => None,
-            Ok(transform) => self.dataset.bbox.map(|bbox| Window { bbox, crs: transform.crs.clone() }),
+            Ok(transform) => self.dataset.bbox.map(|bbox| Window {
+                bbox,
+                crs: transform.crs.clone(),
+                edges: self.dataset.edges,
+            }),
             Err(error) if self.dataset.crs().is_ok() => return Err(error.clone()),
             Err(_) => None,
         };
@@ -292,9 +304,11 @@ impl<'a> Scan<'a> {
                     self.numbering.advance(number, length)
                 });
                 next_row = Some(first_row + length);
-                let rows = self.assemble(member, first_row, geometries, columns)?;
-                report.count(&rows);
-                held.extend((length > 0).then_some(rows));
+                let rows = self.assemble(member, first_row, geometries, columns, report)?;
+                match catch_panic(|| (self.pick)(rows)) {
+                    Ok(rows) => held.extend((rows.len() > 0).then_some(rows)),
+                    Err(error) => _ = self.failure.lock().get_or_insert(error),
+                }
                 if self.delivery.is_none() || held.len() == MAX_HELD_RUNS {
                     self.deliver(number, &mut held);
                 }
@@ -330,10 +344,14 @@ impl<'a> Scan<'a> {
         first_row: u64,
         mut geometries: Geometries,
         decoded: Vec<ArrayRef>,
+        report: &mut ScanReport,
     ) -> Result<Rows> {
+        report.count_at_origin(&geometries);
         if let Ok(transform) = &self.dataset.transforms[member] {
             transform.apply(&mut geometries);
         }
+        report.crossing += long_edges::settle(&mut geometries, self.dataset.edges);
+        report.count(first_row, &geometries);
         let (length, mut decoded) = (geometries.len(), decoded.into_iter());
         let mut columns = Vec::new();
         for (source, field) in self.columns.sources[member].iter().flatten().zip(self.columns.schema.fields())

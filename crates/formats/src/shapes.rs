@@ -94,8 +94,9 @@ impl Drawable {
 
 /// The Morton key of the middle of a shape's bounds.
 pub(crate) fn morton_key(shape: Shape<'_>) -> u64 {
-    let Bounds { west, south, east, north } = shape.bounds();
-    morton::encode(place(LonLat { lon: west.midpoint(east), lat: south.midpoint(north) }))
+    let bounds = shape.bounds();
+    let lon = bounds.west.midpoint(bounds.unwrapped_east());
+    morton::encode(place(LonLat { lon, lat: bounds.south.midpoint(bounds.north) }))
 }
 
 fn add_lifetimes(shape: Shape<'_>, all: &mut Vec<u8>) {
@@ -125,7 +126,7 @@ fn plan_lods(shape: Shape<'_>, bounds: Bounds, lifetimes: &[u8], mut add_lod: im
             (start, drawn) = (level, needed);
         }
     }
-    let filled = square_degrees(shape) / ((bounds.east - bounds.west) * (bounds.north - bounds.south));
+    let filled = square_degrees(shape) / (bounds.width() * (bounds.north - bounds.south));
     // Only outlines hide the gaps that simplifying opens between neighbours.
     let is_solid = start == 0 && filled * size.min_element() / size.max_element() >= 0.25;
     let ending = match (end > MAX_LEVEL, is_solid) {

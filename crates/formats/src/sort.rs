@@ -7,7 +7,7 @@ use mapsieve_core::{Error, Progress, Result};
 use rayon::prelude::*;
 
 use crate::shapes::morton_key;
-use crate::table::RUN_ROWS;
+use crate::table::{RUN_BYTES, RUN_ROWS};
 use crate::write::Writer;
 use crate::{Columns, Dataset, Rows, ScanReport};
 
@@ -48,11 +48,13 @@ pub fn sort(dataset: &Dataset, path: &Path, progress: &Progress) -> Result<ScanR
         let picks: Vec<_> = keys.iter().map(|key| (key.run as usize, key.row as usize)).collect();
         Rows::interleave(&runs, &picks)
     };
-    for keys in keys.chunks(RUN_ROWS * rayon::current_num_threads()) {
+    let widest = runs.iter().map(|rows| rows.bytes() / rows.len().max(1)).max().unwrap_or(0);
+    let step = (RUN_BYTES / widest.max(1)).clamp(1, RUN_ROWS / 4);
+    for keys in keys.chunks(4 * step * rayon::current_num_threads()) {
         if progress.cancelled.load(Ordering::Relaxed) {
             return Err(Error::cancelled());
         }
-        for rows in keys.par_chunks(RUN_ROWS / 4).map(gather).collect::<Result<Vec<_>>>()? {
+        for rows in keys.par_chunks(step).map(gather).collect::<Result<Vec<_>>>()? {
             writer.write(&rows)?;
         }
         progress.done.fetch_add(keys.len() as u64, Ordering::Relaxed);

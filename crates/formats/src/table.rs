@@ -1,15 +1,25 @@
 //! What the reader of every format provides.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use arrow_array::ArrayRef;
 use arrow_schema::{Field, Fields};
 use mapsieve_core::{Error, ErrorKind, Result, catch_panic};
+use mapsieve_geo::edges::MAX_EDGE_DEGREES;
 use mapsieve_geo::{Bounds, Crs};
+use mapsieve_io::Edges;
+use parking_lot::Mutex;
 
-use crate::geometries::{Geometries, overlap};
+use crate::geometries::Geometries;
 use crate::locate::ColumnChoice;
 
 /// The most rows that are decoded at once.
 pub const RUN_ROWS: usize = 1 << 16;
+
+/// The approximate number of bytes that are decoded at once, however large the rows are.
+pub const RUN_BYTES: usize = 8 << 20;
 
 /// The approximate size of a piece of a stream.
 pub const PIECE_BYTES: usize = 1 << 20;
@@ -18,6 +28,9 @@ pub const PIECE_BYTES: usize = 1 << 20;
 pub const MAX_ROW_BYTES: usize = 256 << 20;
 
 pub const MAX_COLUMNS: usize = 10_000;
+
+pub const NOT_UTF8: &str = "its text is not UTF-8, so some letters show as \u{fffd}; \
+    name its encoding with --encoding, such as --encoding windows-1252";
 
 pub fn check_column_count(count: usize) -> Result<()> {
     if count > MAX_COLUMNS {
@@ -63,6 +76,29 @@ pub struct TableMetadata {
     pub choice: ColumnChoice,
     pub notes: Vec<String>,
     pub is_sorted: bool,
+    pub remarks: Remarks,
+}
+
+/// The warnings that a reader comes upon after it was opened. Clones share them.
+#[derive(Clone, Default)]
+pub struct Remarks(Arc<Mutex<BTreeSet<String>>>);
+
+impl Remarks {
+    pub fn add(&self, remark: impl Into<String>) {
+        self.0.lock().insert(remark.into());
+    }
+
+    /// Reads bytes as UTF-8, with a remark if they are not.
+    pub fn text_of<'a>(&self, bytes: &'a [u8]) -> Cow<'a, str> {
+        std::str::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {
+            self.add(NOT_UTF8);
+            String::from_utf8_lossy(bytes)
+        })
+    }
+
+    pub fn all(&self) -> BTreeSet<String> {
+        self.0.lock().clone()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -87,13 +123,32 @@ pub struct Window {
     pub bbox: Bounds,
     /// The CRS of the file's coordinates. `bbox` is in degrees.
     pub crs: Crs,
+    pub edges: Edges,
 }
 
 impl ReadRequest {
-    /// Whether rows within a box in the file's own coordinates may be wanted.
-    pub fn wants(&self, edges: [f64; 4]) -> bool {
+    /// Whether points within a box in the file's own coordinates may be wanted.
+    pub fn wants_points(&self, sides: [f64; 4]) -> bool {
         let meets =
-            |Window { bbox, crs }: &Window| crs.enclose(edges).is_none_or(|area| overlap(area, *bbox));
+            |Window { bbox, crs, .. }: &Window| crs.enclose(sides).is_none_or(|area| area.overlaps(*bbox));
+        self.window.as_ref().is_none_or(meets)
+    }
+
+    /// Whether rows of any geometry, whose vertices lie within a box in the file's own coordinates, may be wanted.
+    pub fn wants(&self, sides: [f64; 4]) -> bool {
+        let meets = |Window { bbox, crs, edges }: &Window| {
+            let Some(area) = crs.enclose(sides) else { return true };
+            let longest = match edges {
+                Edges::Auto => MAX_EDGE_DEGREES,
+                Edges::Short => 180.0,
+                Edges::Straight => f64::INFINITY,
+            };
+            // A wide box may hold an edge that leaves it across 180°, or a ring round a pole.
+            let south = if area.south < 0.0 { -90.0 } else { area.south };
+            let north = if area.north > 0.0 { 90.0 } else { area.north };
+            if area.width() > longest { Bounds { south, north, ..Bounds::WORLD } } else { area }
+                .overlaps(*bbox)
+        };
         self.window.as_ref().is_none_or(meets)
     }
 }

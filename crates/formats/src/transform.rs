@@ -2,7 +2,7 @@
 
 use mapsieve_core::{Error, ErrorKind, Result};
 use mapsieve_geo::{Bounds, Crs, LonLat};
-use mapsieve_io::SourceOptions;
+use mapsieve_io::{Edges, SourceOptions};
 
 use crate::geometries::Geometries;
 use crate::member::Member;
@@ -64,7 +64,7 @@ fn sample(member: &Member, bbox: Option<Bounds>) -> Vec<LonLat> {
         if sample.is_empty() { Ok(()) } else { Err(Error::cancelled()) }
     };
     // What statistics place outside the box is in degrees, and need not be read.
-    let window = bbox.map(|bbox| Window { bbox, crs: Crs::wgs84() });
+    let window = bbox.map(|bbox| Window { bbox, crs: Crs::wgs84(), edges: Edges::Auto });
     let request = ReadRequest { window, ..Default::default() };
     _ = catch_reader_panic(|| {
         member.table.pieces(request)?.take(4).try_for_each(|piece| (piece?.decode)(&mut take))

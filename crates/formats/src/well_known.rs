@@ -1,4 +1,4 @@
-//! Reads and writes well-known binary (WKB) and well-known text (WKT).
+//! Reads well-known text (WKT), and writes it and well-known binary (WKB).
 
 use std::fmt::Write;
 use std::str::FromStr;
@@ -7,17 +7,10 @@ use mapsieve_core::{Error, Result};
 
 use crate::from_geo::add_geometry;
 use crate::geometries::{GeometryBuilder, Shape, ShapeType, Zm};
+use crate::{curves, well_known_binary};
 
 /// How deep geometry may nest in text, since the parser recurses.
 const MAX_DEPTH: i32 = 64;
-
-pub(crate) fn read_binary(builder: &mut GeometryBuilder, bytes: &[u8]) -> Result<()> {
-    if !bytes.is_empty() {
-        let invalid = |cause| Error::malformed("its geometry is not valid WKB").caused_by(cause);
-        add_geometry(builder, &wkb::reader::read_wkb(bytes).map_err(invalid)?);
-    }
-    Ok(())
-}
 
 /// Reads WKT, and what databases print: WKT after `SRID=n;`, and WKB in hexadecimal.
 pub(crate) fn read_text(builder: &mut GeometryBuilder, text: &str) -> Result<()> {
@@ -26,7 +19,7 @@ pub(crate) fn read_text(builder: &mut GeometryBuilder, text: &str) -> Result<()>
         return Ok(());
     }
     if let Some(bytes) = from_hexadecimal(text) {
-        return read_binary(builder, &bytes);
+        return well_known_binary::read(builder, &bytes);
     }
     let mut depth = 0;
     for at in memchr::memchr2_iter(b'(', b')', text.as_bytes()) {
@@ -36,7 +29,13 @@ pub(crate) fn read_text(builder: &mut GeometryBuilder, text: &str) -> Result<()>
         }
     }
     let invalid = |cause| Error::malformed("its geometry is not valid WKT").caused_by(cause);
-    add_geometry(builder, &wkt::Wkt::<f64>::from_str(text).map_err(invalid)?);
+    match wkt::Wkt::<f64>::from_str(text) {
+        Ok(simple) => add_geometry(builder, &simple),
+        // The crate knows only the simple features.
+        Err(cause) => {
+            curves::parse_text(text).filter(|_| is_text(text)).ok_or_else(|| invalid(cause))?.add(builder)?
+        }
+    }
     Ok(())
 }
 
@@ -48,14 +47,20 @@ pub(crate) fn is_text(text: &str) -> bool {
         let rest = rest.trim_start_matches([' ', 'Z', 'M', 'z', 'm']);
         start.eq_ignore_ascii_case(name) && (rest.starts_with('(') || rest.eq_ignore_ascii_case("empty"))
     };
-    ShapeType::ALL.iter().any(|kind| follows(kind.name()))
-        || from_hexadecimal(text)
-            .is_some_and(|bytes| bytes.len() > 20 && wkb::reader::read_wkb(&bytes).is_ok())
+    let is_binary = |bytes: Vec<u8>| {
+        bytes.len() > 20 && well_known_binary::read(&mut GeometryBuilder::default(), &bytes).is_ok()
+    };
+    ShapeType::ALL.map(ShapeType::name).into_iter().chain(curves::NAMES.map(|(name, _)| name)).any(follows)
+        || from_hexadecimal(text).is_some_and(is_binary)
 }
 
-/// The code in a leading `SRID=code;`.
-pub(crate) fn srid(text: &str) -> Option<&str> {
-    text.trim().strip_prefix("SRID=")?.split_once(';').map(|(code, _)| code)
+/// The CRS that PostGIS names in front of WKT, or within hexadecimal WKB.
+pub(crate) fn text_srid(text: &str) -> Option<u32> {
+    let text = text.trim();
+    match text.strip_prefix("SRID=") {
+        Some(rest) => rest.split_once(';')?.0.parse().ok().filter(|&srid| srid != 0),
+        None => well_known_binary::srid(&from_hexadecimal(text.trim_start_matches("\\x").get(..18)?)?),
+    }
 }
 
 fn without_srid(text: &str) -> &str {
@@ -65,7 +70,7 @@ fn without_srid(text: &str) -> &str {
 
 fn from_hexadecimal(text: &str) -> Option<Vec<u8>> {
     let digit = |digit: u8| char::from(digit).to_digit(16).map(|value| value as u8);
-    let (pairs, []) = text.as_bytes().as_chunks() else { return None };
+    let (pairs, []) = text.trim_start_matches("\\x").as_bytes().as_chunks() else { return None };
     pairs.iter().map(|&[high, low]| Some(digit(high)? << 4 | digit(low)?)).collect()
 }
 

@@ -8,6 +8,8 @@
 mod bounds;
 mod camera;
 mod crs;
+pub mod edges;
+mod extent;
 mod flight;
 mod mercator;
 pub mod morton;
@@ -17,9 +19,12 @@ mod wrap;
 
 pub use bounds::Bounds;
 pub use camera::{Camera, MAX_LEVEL, MAX_ZOOM, View};
-pub use crs::Crs;
+pub use crs::{Crs, RegisteredCrs};
+pub use extent::{Extent, prefers_crossing};
 pub use flight::Flight;
 pub use mercator::{EARTH_RADIUS, LonLat, Position, WORLD, position};
 pub use rect::Rect;
 pub use tile::TileId;
-pub use wrap::{copies_meeting, shift_to_first_copy, shift_to_nearest_copy, shift_to_nearest_longitude};
+pub use wrap::{
+    copies_meeting, longitude_shifts, shift_to_first_copy, shift_to_nearest_copy, shift_to_nearest_longitude,
+};

@@ -4,7 +4,8 @@ use glam::{DVec2, UVec2};
 
 use super::{Bounds, Position, WORLD, position, shift_to_first_copy};
 
-/// A box of positions, both corners included. It never wraps.
+/// A box of positions, both corners included. Only one from [`Self::of`] can cross 180°, and then its
+/// `min` lies east of its `max`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rect {
     /// The north-west corner.
@@ -26,13 +27,35 @@ impl Rect {
         positions.iter().fold(Self::EMPTY, |rect, &at| rect.union(Self { min: at, max: at }))
     }
 
-    /// The box of positions for `bounds`, which must not cross 180° but may lie beyond it.
+    /// The box of positions for `bounds`, which may cross 180° or run on past it.
     pub fn of(bounds: Bounds) -> Self {
         let (min, max) = bounds.to_world();
-        let shift = DVec2::X * shift_to_first_copy(min.x.midpoint(max.x));
-        Self { min: position(min + shift), max: position(max + shift) }
+        // Half a unit is lost in rounding, so it does not count as crossing.
+        let shift = DVec2::X * shift_to_first_copy((min.x + 0.5).min(min.x.midpoint(max.x)));
+        let (min, max) = (min + shift, max + shift);
+        if max.x <= WORLD + 0.5 {
+            Self { min: position(min), max: position(max) }
+        } else if max.x - min.x < WORLD - 2.0 {
+            Self { min: position(min), max: position(max.with_x(max.x - WORLD)) }
+        } else {
+            Self { min: position(min.with_x(0.0)), max: position(max.with_x(WORLD)) }
+        }
     }
 
+    pub fn crosses_antimeridian(self) -> bool {
+        self.min[0] > self.max[0] && self != Self::EMPTY
+    }
+
+    /// The box itself, or its two parts if it crosses 180°.
+    pub fn parts(self) -> impl Iterator<Item = Self> {
+        let (western, eastern) =
+            (Self { min: [0, self.min[1]], ..self }, Self { max: [u32::MAX, self.max[1]], ..self });
+        if self.crosses_antimeridian() { [Some(western), Some(eastern)] } else { [Some(self), None] }
+            .into_iter()
+            .flatten()
+    }
+
+    /// The box around two that do not cross 180°.
     pub fn union(self, other: Self) -> Self {
         Self {
             min: [self.min[0].min(other.min[0]), self.min[1].min(other.min[1])],
@@ -40,16 +63,22 @@ impl Rect {
         }
     }
 
+    pub fn width(self) -> u32 {
+        self.max[0].wrapping_sub(self.min[0])
+    }
+
     pub fn longer_side(self) -> u32 {
-        (self.max[0] - self.min[0]).max(self.max[1] - self.min[1])
+        self.width().max(self.max[1] - self.min[1])
     }
 
     pub fn middle(self) -> Position {
-        [0, 1].map(|axis| self.min[axis].midpoint(self.max[axis]))
+        [self.min[0].wrapping_add(self.width() / 2), self.min[1].midpoint(self.max[1])]
     }
 
+    /// The least and greatest world corner; the latter lies in the next copy if the box crosses 180°.
     pub fn to_world(self) -> (DVec2, DVec2) {
-        (UVec2::from(self.min).as_dvec2(), UVec2::from(self.max).as_dvec2())
+        let lap = if self.crosses_antimeridian() { WORLD } else { 0.0 };
+        (UVec2::from(self.min).as_dvec2(), UVec2::from(self.max).as_dvec2() + DVec2::X * lap)
     }
 
     pub fn to_bounds(self) -> Option<Bounds> {

@@ -29,6 +29,14 @@ pub fn copies_meeting(span: RangeInclusive<f64>, window: RangeInclusive<f64>) ->
         ..=((window.end() - span.start()) / WORLD).floor() as i32
 }
 
+/// The multiples of 360° by which the longitudes `span` must be moved to touch `window`, or to miss it by a
+/// rounding error.
+pub fn longitude_shifts(span: RangeInclusive<f64>, window: RangeInclusive<f64>) -> impl Iterator<Item = f64> {
+    let first = ((window.start() - span.end()) / 360.0 - 1e-12).ceil() as i32;
+    let last = ((window.end() - span.start()) / 360.0 + 1e-12).floor() as i32;
+    (first..=last).map(|worlds| 360.0 * f64::from(worlds))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -16,5 +16,5 @@ mod timeouts;
 
 pub use http::Header;
 pub use name::{SourceName, has_extension, is_tile_file};
-pub use options::{Scheme, SourceOptions, TextEncoding};
+pub use options::{Edges, Scheme, SourceOptions, TextEncoding};
 pub use timeouts::Timeouts;

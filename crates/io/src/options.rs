@@ -25,6 +25,21 @@ impl Scheme {
     }
 }
 
+/// Which way round the world a long edge runs.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Edges {
+    /// Across 180° if it spans more than 270° of longitude.
+    #[default]
+    Auto,
+    /// Always as it is written.
+    Straight,
+    /// Always the shorter way.
+    Short,
+}
+
 /// How bytes stand for text. It is parsed from a WHATWG label.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TextEncoding(pub &'static encoding_rs::Encoding);
@@ -56,6 +71,7 @@ pub struct SourceOptions {
     pub geometry: Option<String>,
     /// The encoding of text that is not Unicode. It overrides what a file declares.
     pub encoding: Option<TextEncoding>,
+    pub edges: Option<Edges>,
     /// The parts of files that lie outside this box need not be read.
     pub bbox: Option<Bounds>,
     /// The source's id in the style that named it.
@@ -77,6 +93,7 @@ impl PartialEq for SourceOptions {
             y,
             geometry,
             encoding,
+            edges,
             bbox,
             in_style,
             attribution,
@@ -84,7 +101,8 @@ impl PartialEq for SourceOptions {
         } = self;
         (headers, scheme, layers, bbox) == (&other.headers, &other.scheme, &other.layers, &other.bbox)
             && crs.as_ref().map(Crs::text) == other.crs.as_ref().map(Crs::text)
-            && (x, y, geometry, encoding) == (&other.x, &other.y, &other.geometry, &other.encoding)
+            && (x, y, geometry) == (&other.x, &other.y, &other.geometry)
+            && (encoding, edges) == (&other.encoding, &other.edges)
             && (in_style, attribution, timeouts) == (&other.in_style, &other.attribution, &other.timeouts)
     }
 }

@@ -1,18 +1,14 @@
 //! Geometry in degrees to the parts of a batch: across 180°, round the poles, and clamped to the map.
 
 use glam::DVec2;
+use mapsieve_geo::edges::{PlanarPolygon, SEAM_TOLERANCE, unwrap_path};
 use mapsieve_geo::{LonLat, Position, WORLD, position};
 
 use crate::shapes::ShapeBatch;
 use crate::tessellate::{Clip, Tessellator};
 
-/// How near to 180° a file's cut may lie, in degrees. Some stop just short of it.
-const SEAM_TOLERANCE: f64 = 2e-5;
-
-/// A ring that unwraps to more worlds than this is taken as it is written.
-const MAX_RING_WORLDS: f64 = 3.0;
-
-/// A line that circles the Earth again and again is copied in pieces of this many segments.
+/// A line that spans more worlds than this circles the Earth again and again, and is copied in pieces.
+const MAX_PATH_WORLDS: f64 = 3.0;
 const PIECE_SEGMENTS: usize = 64;
 
 /// A point's position. Longitudes beyond ±180° wrap; +180° itself stays in the east.
@@ -34,20 +30,17 @@ impl<'a> WorldTessellator<'a> {
     }
 
     pub fn line(&mut self, row: u32, path: &[LonLat]) {
-        self.path(row, &project(path.iter(), true));
+        self.path(row, &project(&unwrap_path(path)));
     }
 
     /// Adds a polygon's fill, and its outline without the edges of any cut. The first ring is the outer one.
     pub fn polygon<'r>(&mut self, row: u32, rings: impl Iterator<Item = &'r [LonLat]>) {
-        let mut rings: Vec<_> = rings.map(project_ring).collect();
-        let Some((west, east)) = rings.first().map(|outer| x_range(outer)) else { return };
-        if winding(&rings[0]) == 0.0 {
-            for hole in &mut rings[1..] {
-                let worlds = ((west.midpoint(east) - hole[0].x) / WORLD).round();
-                if !(west..=east).contains(&hole[0].x) {
-                    *hole = shifted(hole, worlds);
-                }
-            }
+        let Some(polygon) = PlanarPolygon::new(rings) else { return };
+        let rings: Vec<_> = polygon.rings.iter().map(|ring| project(ring)).collect();
+        if polygon.is_polar {
+            self.0.polygon(row, &polygon.fill().iter().map(|ring| project(ring)).collect::<Vec<_>>());
+        } else {
+            let (west, east) = x_range(&rings[0]);
             for worlds in world_shifts(west, east) {
                 if worlds == 0.0 {
                     self.0.polygon(row, &rings);
@@ -55,8 +48,6 @@ impl<'a> WorldTessellator<'a> {
                     self.0.polygon(row, &rings.iter().map(|ring| shifted(ring, worlds)).collect::<Vec<_>>());
                 }
             }
-        } else {
-            self.0.polygon(row, &rings.iter().flat_map(|ring| repeat_round_pole(ring)).collect::<Vec<_>>());
         }
         // A polygon wholly beyond the map's northern or southern end shows only as a line along that end.
         if rings[0].iter().all(|at| at.y < 1.0) || rings[0].iter().all(|at| at.y > WORLD - 1.0) {
@@ -75,7 +66,7 @@ impl<'a> WorldTessellator<'a> {
 
     fn path(&mut self, row: u32, path: &[DVec2]) {
         let (west, east) = x_range(path);
-        if east - west > MAX_RING_WORLDS * WORLD && path.len() > PIECE_SEGMENTS + 1 {
+        if east - west > MAX_PATH_WORLDS * WORLD && path.len() > PIECE_SEGMENTS + 1 {
             for start in (0..path.len() - 1).step_by(PIECE_SEGMENTS) {
                 self.path(row, &path[start..path.len().min(start + PIECE_SEGMENTS + 1)]);
             }
@@ -87,63 +78,8 @@ impl<'a> WorldTessellator<'a> {
     }
 }
 
-/// Whether an edge runs from one side of the map to the other on purpose.
-fn spans_the_map(a: LonLat, b: LonLat) -> bool {
-    ((a.lon - b.lon).abs() - 360.0).abs() <= 2.0 * SEAM_TOLERANCE
-        || a.lat.abs() >= 90.0 && b.lat.abs() >= 90.0
-}
-
-/// Projects a path to world coordinates. An edge takes the short way across 180° if `unwraps`.
-fn project<'p>(path: impl Iterator<Item = &'p LonLat>, unwraps: bool) -> Vec<DVec2> {
-    let (mut previous, mut turns) = (None::<LonLat>, 0.0);
-    let project = |&at: &LonLat| {
-        if let Some(from) = previous.replace(at)
-            && unwraps
-            && (at.lon - from.lon).abs() > 180.0
-            && !spans_the_map(from, at)
-        {
-            turns -= ((at.lon - from.lon) / 360.0).round();
-        }
-        let world = at.to_world();
-        DVec2::new(world.x + turns * WORLD, world.y.clamp(0.0, WORLD))
-    };
-    path.map(project).collect()
-}
-
-/// Projects and closes a ring. One that goes round a pole ends a world away from its start.
-fn project_ring(path: &[LonLat]) -> Vec<DVec2> {
-    let closed = || path.iter().chain(path.first().filter(|&first| Some(first) != path.last()));
-    let ring = project(closed(), true);
-    let (west, east) = x_range(&ring);
-    // A ring with an edge across the whole map was drawn on the plane, and its other long edges were too.
-    let is_planar = || closed().zip(closed().skip(1)).any(|(&a, &b)| spans_the_map(a, b));
-    let is_plausible = east - west <= MAX_RING_WORLDS * WORLD
-        && (winding(&ring) == 0.0 || winding(&ring).abs() < 2.0 && !is_planar());
-    if is_plausible { ring } else { project(closed(), false) }
-}
-
-/// How often a ring goes round the pole, eastwards.
-fn winding(ring: &[DVec2]) -> f64 {
-    ((ring[ring.len() - 1].x - ring[0].x) / WORLD).round()
-}
-
-/// Repeats a ring of a polygon round a pole in enough worlds to cover the map. One that itself goes round becomes
-/// one long ring, closed through the nearer pole far outside the map.
-fn repeat_round_pole(ring: &[DVec2]) -> Vec<Vec<DVec2>> {
-    let (first_shift, turn) = (-(ring[0].x / WORLD).floor(), winding(ring));
-    let copies = (-2..=2)
-        .map(|copy| shifted(ring, first_shift + f64::from(copy) * if turn < 0.0 { -1.0 } else { 1.0 }));
-    if turn == 0.0 {
-        return copies.collect();
-    }
-    let mean =
-        ring.windows(2).map(|edge| (edge[1].x - edge[0].x) * edge[0].y.midpoint(edge[1].y)).sum::<f64>()
-            / (turn * WORLD);
-    let pole = if mean < WORLD / 2.0 { 0.0 } else { WORLD };
-    let mut long: Vec<_> = copies.flatten().collect();
-    long.dedup();
-    long.extend([long[long.len() - 1], long[0]].map(|end| end.with_y(pole)));
-    vec![long]
+fn project(path: &[LonLat]) -> Vec<DVec2> {
+    path.iter().map(|at| at.to_world()).map(|world| world.with_y(world.y.clamp(0.0, WORLD))).collect()
 }
 
 /// Whether an edge runs along 180°, or along the map's northern or southern end.
@@ -229,6 +165,13 @@ mod tests {
     }
 
     #[test]
+    fn an_edge_of_up_to_270_degrees_runs_as_it_is_written() {
+        let side = height(0.0, 10.0);
+        let eurasia = [[-25.0, 0.0], [170.0, 0.0], [170.0, 10.0], [-25.0, 10.0]];
+        assert_polygon(&[&eurasia], 195.0 * side, 390.0 + 2.0 * side);
+    }
+
+    #[test]
     fn an_edge_from_side_to_side_stays_and_cuts_are_not_outlined() {
         let band = [[-180.0, 0.0], [180.0, 0.0], [180.0, 10.0], [-100.0, 10.0], [-180.0, 10.0]];
         assert_polygon(&[&band], 360.0 * height(0.0, 10.0), 720.0);
@@ -238,10 +181,10 @@ mod tests {
 
     #[test]
     fn a_ring_round_a_pole_closes_through_it() {
-        let round = |lat| [[30.0, lat], [150.0, lat], [-90.0, lat]];
+        let round = |lat| [[30.0, lat], [150.0, lat], [-130.0, lat]];
         assert_polygon(&[&round(70.0)], 360.0 * height(70.0, 90.0), 360.0);
         assert_polygon(
-            &[&round(-70.0), &[[0.0, -80.0], [-120.0, -80.0], [120.0, -80.0]]],
+            &[&round(-70.0), &[[0.0, -80.0], [-140.0, -80.0], [140.0, -80.0]]],
             360.0 * height(-80.0, -70.0),
             720.0,
         );

@@ -8,6 +8,7 @@ use mapsieve_analysis::RowFilter;
 use mapsieve_core::{Error, Progress, Result};
 use mapsieve_formats::demo::DemoTable;
 use mapsieve_formats::{Columns, Dataset, Rows, ScanReport};
+use mapsieve_geo::LonLat;
 use mapsieve_io::SourceOptions;
 use mapsieve_sources::Source;
 use rayon::prelude::*;
@@ -59,6 +60,15 @@ impl QuerySource {
         }
     }
 
+    /// Where its rows at 0,0 lie.
+    pub fn origin(&self) -> LonLat {
+        if let Origin::File(dataset) = &self.origin {
+            dataset.origin()
+        } else {
+            LonLat { lon: 0.0, lat: 0.0 }
+        }
+    }
+
     pub fn notes(&self) -> &[String] {
         if let Origin::File(dataset) = &self.origin { dataset.notes() } else { &[] }
     }
@@ -69,21 +79,34 @@ impl QuerySource {
         progress: &Progress,
         sink: &mut (dyn FnMut(Rows) -> Result<()> + Send),
     ) -> Result<ScanReport> {
+        self.scan_with(progress, &Ok, sink)
+    }
+
+    /// Scans like [`Self::scan`], but first lets `pick` choose among the rows of each run, on many threads at once.
+    pub(crate) fn scan_with(
+        &self,
+        progress: &Progress,
+        pick: &(dyn Fn(Rows) -> Result<Rows> + Sync),
+        sink: &mut (dyn FnMut(Rows) -> Result<()> + Send),
+    ) -> Result<ScanReport> {
         let with_filtered =
             |wanted: Vec<usize>| wanted.into_iter().chain(self.filter.columns()).collect::<BTreeSet<_>>();
         let columns = self.columns.clone().map(with_filtered).map(Vec::from_iter);
-        let sink = &mut |rows| sink(self.filter.apply(rows)?);
+        let pick = &|rows| self.filter.apply(pick(rows)?);
         match &self.origin {
-            Origin::File(dataset) => {
-                dataset.scan_in_order(columns.as_deref().map_or(Columns::All, Columns::Only), progress, sink)
-            }
-            Origin::Tiles(tiles) => tiles.scan(sink),
+            Origin::File(dataset) => dataset.scan_in_order(
+                columns.as_deref().map_or(Columns::All, Columns::Only),
+                progress,
+                pick,
+                sink,
+            ),
+            Origin::Tiles(tiles) => tiles.scan(&mut |rows| sink(pick(rows)?)),
             Origin::Demo { table, .. } => {
                 let columns = columns.unwrap_or_else(|| (0..DemoTable::schema().fields().len()).collect());
                 let schema = Arc::new(DemoTable::schema().project(&columns).map_err(Error::malformed)?);
                 let read = |&run: &usize| {
                     let (geometries, values) = table.read(run, &columns, true);
-                    Rows::new(table.rows_of(run).start.into(), geometries, schema.clone(), values)
+                    pick(Rows::new(table.rows_of(run).start.into(), geometries, schema.clone(), values)?)
                 };
                 for runs in (0..table.runs()).collect::<Vec<_>>().chunks(4 * rayon::current_num_threads()) {
                     let decoded = runs.par_iter().map(read).collect::<Result<Vec<_>>>()?;

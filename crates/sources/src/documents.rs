@@ -93,7 +93,7 @@ pub fn style_error() -> Error {
 pub fn unknown_format() -> Error {
     Error::malformed("unknown format").with_advice(
         "mapsieve opens Parquet, Arrow, CSV, Excel, ODS, GeoJSON, TopoJSON, Esri JSON, JSON records, KML, KMZ, GPX, \
-         FlatGeobuf, GeoPackage, Shapefile, LAS and LAZ, also in a .zip, text also as .gz or .zst, and \
+         FlatGeobuf, GeoPackage, Shapefile, LAS and LAZ, also as .zip, .gz or .zst, and \
          PMTiles, MBTiles, z/x/y folders, .mvt and .pbf tiles, TileJSON and tile URLs",
     )
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use mapsieve_core::{Error, Result};
-use mapsieve_formats::{Input, listing, open_many, open_one};
+use mapsieve_formats::{Input, listing, open_many, open_one, refusal};
 use mapsieve_io::ranges::{FileRanges, Ranges};
 use mapsieve_io::{SourceName, SourceOptions, has_extension, inputs, is_tile_file};
 use mapsieve_tiles::{Folder, MbTiles, PmTiles, SingleTile, TILE_MAP_FILE, Template, read_file};
@@ -61,7 +61,9 @@ fn open_path(path: &Path, options: &SourceOptions) -> Result<Source> {
         open_path(mapsieve_io::atomic_file::folder_of(path), options)
     } else if path.is_dir() {
         match &listing::in_folder(path)?[..] {
-            [] => Folder::open(path, options.scheme).map(Source::tiles),
+            [] => Folder::open(path, options.scheme)
+                .map(Source::tiles)
+                .map_err(|error| foreign_in(path).unwrap_or(error)),
             paths => open_all_in(path, paths),
         }
     } else if path.to_string_lossy().contains("://") && !path.exists() {
@@ -77,6 +79,12 @@ fn open_path(path: &Path, options: &SourceOptions) -> Result<Source> {
         }
         open_file(path, options)
     }
+}
+
+/// The error for a folder that is, or that holds, data of a format which is not read.
+fn foreign_in(folder: &Path) -> Option<Error> {
+    let mut files = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    refusal(Some(folder), &[]).or_else(|| files.find_map(|file| refusal(Some(&file.path()), &[])))
 }
 
 fn open_file(path: &Path, options: &SourceOptions) -> Result<Source> {

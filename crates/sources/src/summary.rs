@@ -7,7 +7,7 @@ use glam::DVec2;
 use mapsieve_core::{Error, ErrorKind, Progress, Result};
 use mapsieve_formats::demo::DemoTable;
 use mapsieve_formats::{Columns, Dataset, FieldType};
-use mapsieve_geo::{Bounds, TileId};
+use mapsieve_geo::{Bounds, Extent, TileId};
 use mapsieve_io::SourceOptions;
 use mapsieve_tiles as tiles;
 use mapsieve_tiles::TileSource;
@@ -27,7 +27,7 @@ pub struct LayerSummary {
     pub features: u64,
     /// How many of `features` have no usable geometry.
     pub skipped: u64,
-    pub bounds: Option<Bounds>,
+    extent: Option<Extent>,
     pub fields: BTreeMap<String, FieldType>,
     /// The CRS that a file was read in.
     pub crs: Option<String>,
@@ -38,8 +38,12 @@ pub struct LayerSummary {
 }
 
 impl LayerSummary {
-    fn extend_bounds(&mut self, bounds: Option<Bounds>) {
-        self.bounds = self.bounds.into_iter().chain(bounds).reduce(Bounds::union);
+    pub fn bounds(&self) -> Option<Bounds> {
+        self.extent.map(Extent::as_written)
+    }
+
+    fn extend_bounds(&mut self, extent: Option<Extent>) {
+        self.extent = self.extent.into_iter().chain(extent).reduce(Extent::union);
     }
 }
 
@@ -100,7 +104,7 @@ pub fn summarize(
         Source::Demo(demo) => {
             let layer = LayerSummary {
                 features: demo.count.into(),
-                bounds: demo.extent().to_bounds(),
+                extent: demo.extent().to_bounds().map(Extent::of),
                 fields: DemoTable::schema()
                     .fields()
                     .iter()
@@ -207,7 +211,7 @@ fn add_tile_layer(summary: &mut LayerSummary, id: TileId, layer: &tiles::TileLay
         let (min, max): (DVec2, DVec2) = corners.unwrap_or((point, point));
         Some((min.min(point), max.max(point)))
     });
-    summary.extend_bounds(corners.map(|(min, max)| Bounds::from_world(min, max)));
+    summary.extend_bounds(corners.map(|(min, max)| Extent::of(Bounds::from_world(min, max))));
     let tags = layer.features.iter().flat_map(|feature| &feature.tags);
     for &[key, value] in tags.collect::<BTreeSet<_>>() {
         let value = &layer.values[value as usize];

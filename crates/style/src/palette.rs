@@ -85,7 +85,7 @@ pub struct LayerStyle {
     pub custom_color: Option<Color>,
     /// The default colour in each theme.
     colors: [Color; 2],
-    /// Whether its colours stand for values, which makes its fills stronger.
+    /// Whether its colours stand for values, which makes its fills opaque, as the legend's swatches are.
     pub is_tinted: bool,
     pub opacity: f32,
     /// Whether a file's polygons are filled. Otherwise they are outlines.
@@ -151,7 +151,7 @@ impl LayerStyle {
     }
 
     fn fill_opacity(&self) -> f32 {
-        self.fill_opacity.max(if self.is_tinted { 0.8 } else { 0.0 })
+        if self.is_tinted { 1.0 } else { self.fill_opacity }
     }
 
     /// The factor for the opacity of shapes that are up to `pixels` wide. It makes them come to look like the
@@ -160,7 +160,7 @@ impl LayerStyle {
         let size = ((pixels - OUTLINE_PIXELS[0]) / (OUTLINE_PIXELS[1] - OUTLINE_PIXELS[0])).clamp(0.0, 1.0);
         let from = |small: f32| small + (1.0 - small) * size;
         match (ending, kind) {
-            (LevelEnding::Solid, Kind::Fill) => from(0.85 / self.fill_opacity()),
+            (LevelEnding::Solid, Kind::Fill) if !self.is_tinted => from(0.85 / self.fill_opacity()),
             (LevelEnding::Solid, Kind::Line) if self.filled => from(0.0),
             (LevelEnding::Solid | LevelEnding::Stroke, Kind::Line) => from(0.5),
             _ => 1.0,

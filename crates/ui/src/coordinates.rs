@@ -1,15 +1,18 @@
 //! How a file's coordinates were read, and the means to read them otherwise.
 
-use egui::{ComboBox, TextEdit, Ui};
+use egui::{Button, ComboBox, TextEdit, Ui};
 use mapsieve_core::text::counted;
 use mapsieve_core::{Error, ErrorKind};
 use mapsieve_engine::Source;
 use mapsieve_formats::{ColumnChoice, Location};
-use mapsieve_geo::Crs;
+use mapsieve_geo::{Crs, RegisteredCrs};
 use mapsieve_io::SourceOptions;
 
 use super::edits::Edits;
 use super::widgets::is_entered;
+
+/// How many of the systems that match the typed words are offered.
+const SHOWN_SYSTEMS: usize = 6;
 
 /// Shows the choices for a file. Returns new options if the user wants it read in another way.
 pub fn show(ui: &mut Ui, source: &Source) -> Option<SourceOptions> {
@@ -87,14 +90,29 @@ fn ask_for_crs(ui: &mut Ui, current: Option<&str>) -> Option<Crs> {
     let id = ui.scope_id().with("crs");
     let (mut typed, mut complaint): (String, String) = ui.data(|data| data.get_temp(id)).unwrap_or_default();
     let label = ui.label(current.map_or("Which CRS is it in?".into(), |name| format!("CRS: {name}")));
-    let field =
-        ui.add(TextEdit::singleline(&mut typed).hint_text("such as EPSG:27700")).labelled_by(label.id);
+    let field = ui.add(TextEdit::singleline(&mut typed).hint_text("a code or a name")).labelled_by(label.id);
     let mut entered = None;
     if is_entered(ui, &field) {
         match typed.parse() {
             Ok(crs) => (entered, complaint) = (Some(crs), String::new()),
             Err(cause) => complaint = cause,
         }
+    }
+    // A search takes some milliseconds, so it runs only when the text changes.
+    let matches_id = id.with("matches");
+    if field.changed() {
+        let found: Vec<_> = RegisteredCrs::search(&typed).into_iter().take(SHOWN_SYSTEMS).collect();
+        ui.data_mut(|data| data.insert_temp(matches_id, found));
+    }
+    let found: Vec<&RegisteredCrs> = ui.data(|data| data.get_temp(matches_id)).unwrap_or_default();
+    for RegisteredCrs { id, name, region, .. } in found {
+        if ui.add(Button::new(format!("{name} ({id})")).small().wrap()).on_hover_text(region).clicked() {
+            (entered, complaint) =
+                id.parse().map_or_else(|cause| (None, cause), |crs| (Some(crs), String::new()));
+        }
+    }
+    if entered.is_some() {
+        ui.data_mut(|data| data.remove::<Vec<&RegisteredCrs>>(matches_id));
     }
     if !complaint.is_empty() {
         ui.colored_label(ui.visuals().warn_fg_color, &complaint);

@@ -165,6 +165,12 @@ impl Gpu {
         self.device.adapter_info().device_type == wgpu::DeviceType::Cpu
     }
 
+    /// Whether long sorts belong on the device. A software adapter is slower at them than the host, but a run that
+    /// verifies takes the path of real GPUs, so that it checks that one.
+    pub fn prefers_device_sort(&self) -> bool {
+        !self.is_software() || self.verifies
+    }
+
     pub fn encoder(&self) -> wgpu::CommandEncoder {
         self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default())
     }

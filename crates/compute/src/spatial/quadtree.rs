@@ -70,7 +70,12 @@ impl Quadtree {
     /// Builds a tree once, and waits for it. On the GPU each step is a submission, so that none is long
     /// enough for a driver's watchdog.
     pub fn build(gpu: &Gpu, positions: &[Position], bits: KeyBits, level: u32) -> Result<Self> {
-        Self::build_on(gpu, positions, (bits, level), positions.len() < CPU_WINS_BELOW || gpu.is_software())
+        Self::build_on(
+            gpu,
+            positions,
+            (bits, level),
+            positions.len() < CPU_WINS_BELOW || !gpu.prefers_device_sort(),
+        )
     }
 
     pub fn build_on(

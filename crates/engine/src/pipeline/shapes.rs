@@ -71,7 +71,7 @@ impl ChartInputs {
     pub fn count(self, index: &FeatureIndex) -> Vec<Chart> {
         let is_in_view = |&item: &usize| {
             let bounds = index.shapes[item - index.first_shape()].bounds;
-            self.view.is_some_and(|view| view.overlap(bounds) != Overlap::Outside)
+            self.view.is_some_and(|view| bounds.parts().any(|part| view.overlap(part) != Overlap::Outside))
         };
         let items =
             || (index.first_shape()..index.items()).into_par_iter().with_min_len(1 << 16).filter(is_in_view);

@@ -11,7 +11,7 @@ use mapsieve_document::{
 use mapsieve_engine::open_style;
 use mapsieve_geo::{Bounds, LonLat, MAX_ZOOM};
 use mapsieve_io::atomic_file::{folder_of, write_atomically};
-use mapsieve_io::{Header, Scheme, SourceName, SourceOptions, has_extension, text_file};
+use mapsieve_io::{Edges, Header, Scheme, SourceName, SourceOptions, has_extension, text_file};
 use mapsieve_style::{Color, PointMode, Shade, Theme};
 use serde::{Deserialize, Serialize};
 
@@ -67,6 +67,7 @@ struct StoredSource {
     y: Option<String>,
     geometry: Option<String>,
     encoding: Option<String>,
+    edges: Option<Edges>,
     bbox: Option<[f64; 4]>,
     #[serde(rename = "layer", skip_serializing_if = "BTreeMap::is_empty")]
     layers: BTreeMap<String, LayerSettings>,
@@ -129,6 +130,7 @@ impl StoredSource {
             y,
             geometry,
             encoding,
+            edges,
             bbox,
             in_style,
             attribution,
@@ -154,6 +156,7 @@ impl StoredSource {
             y,
             geometry,
             encoding: encoding.map(|encoding| encoding.0.name().into()),
+            edges,
             bbox: bbox.map(Bounds::to_array),
             layers: source.layers.clone(),
         })
@@ -180,6 +183,7 @@ impl StoredSource {
             y: self.y,
             geometry: self.geometry,
             encoding: self.encoding.map(|label| label.parse()).transpose()?,
+            edges: self.edges,
             bbox: bbox.transpose()?,
             in_style: self.in_style,
             attribution: self.attribution,

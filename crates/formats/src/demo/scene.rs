@@ -96,7 +96,9 @@ impl Demo {
     pub fn extent(self) -> Rect {
         if self.pattern == Pattern::Buildings {
             let towns = Towns::new(self.count);
-            let extents = (0..towns.len()).into_par_iter().filter_map(|town| towns.buildings(town).extent());
+            let extents = (0..towns.len())
+                .into_par_iter()
+                .filter_map(|town| Some(towns.buildings(town).extent()?.as_written()));
             return extents.map(Rect::of).reduce(|| Rect::EMPTY, Rect::union);
         }
         let generator = PointGenerator::load();

@@ -1,5 +1,7 @@
 //! What Parquet and Arrow share: finding the geometry among typed columns.
 
+use std::collections::HashMap;
+
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, Fields, Schema};
 use mapsieve_core::{Error, Result};
@@ -7,9 +9,10 @@ use mapsieve_io::SourceOptions;
 use serde_json::Value;
 
 use super::geoarrow::{self, Encoding};
-use crate::attributes::{holds_json, json_field, unique_name, value_type};
+use super::geometry_text::PairOrder;
+use crate::attributes::{holds_json, holds_uuids, json_field, unique_names, value_bytes, value_type};
 use crate::locate::{self, ColumnContent, Location};
-use crate::table::{Emit, RUN_ROWS, StatedCrs, TableMetadata};
+use crate::table::{Emit, RUN_BYTES, RUN_ROWS, StatedCrs, TableMetadata};
 
 /// What a file says about one of its geometry columns.
 pub struct GeometryMetadata {
@@ -65,13 +68,12 @@ pub struct Layout {
     pub covering: Option<[Vec<String>; 4]>,
     /// The box around all rows, in the file's own coordinates.
     pub extent: Option<[f64; 4]>,
-    attributes: Vec<Attribute>,
-}
-
-struct Attribute {
-    /// The index among the file's columns.
-    column: usize,
-    field: Field,
+    /// Whether its geometry is known to be points, which have no edges.
+    pub has_only_points: bool,
+    order: PairOrder,
+    attributes: Vec<Field>,
+    /// The index of each attribute among the file's columns, by its name.
+    columns: HashMap<String, usize>,
 }
 
 impl Layout {
@@ -128,25 +130,26 @@ impl Layout {
             }
             _ => None,
         };
-        let mut attributes: Vec<Attribute> = Vec::new();
-        for (index, field) in fields {
-            let is_covering =
-                covering.as_ref().is_some_and(|[path, ..]| path.len() > 1 && path[0] == *field.name());
-            if !is_covering
+        let is_attribute = |&(index, field): &(usize, &Field)| {
+            !covering.as_ref().is_some_and(|[path, ..]| path.len() > 1 && path[0] == *field.name())
                 && !matches!(geometry_columns, GeometryColumns::Column { index: geometry, .. } if geometry == index)
-            {
-                let name = unique_name(field.name(), |name| {
-                    attributes.iter().any(|other| other.field.name() == name)
-                });
-                attributes.push(Attribute { column: index, field: plain_field(&name, field) });
-            }
-        }
+        };
+        let (indices, fields): (Vec<_>, Vec<_>) = fields.filter(is_attribute).unzip();
+        let unique = unique_names(fields.iter().map(|field| field.name()));
+        let attributes = unique.iter().zip(fields).map(|(name, field)| plain_field(name, field)).collect();
+        let order = PairOrder::of(options.geometry.as_deref().unwrap_or_default(), "", options);
         metadata.column_names = names.into_iter().map(String::from).collect();
-        Ok((Self { geometry_columns, covering, extent, attributes }, metadata))
+        let columns = unique.into_iter().zip(indices).collect();
+        let has_only_points = matches!(geometry_columns, GeometryColumns::Pair(_))
+            || column_json["geometry_types"] == serde_json::json!(["Point"]);
+        Ok((
+            Self { geometry_columns, covering, extent, has_only_points, order, attributes, columns },
+            metadata,
+        ))
     }
 
     pub fn fields(&self) -> Vec<Field> {
-        self.attributes.iter().map(|attribute| attribute.field.clone()).collect()
+        self.attributes.clone()
     }
 
     /// The file's columns that the geometry and `wanted` take, ascending.
@@ -164,32 +167,51 @@ impl Layout {
     /// Decodes and emits a batch that has the columns of [`Self::projection`] for `wanted`.
     pub fn emit(&self, batch: &RecordBatch, wanted: &Fields, emit: Emit<'_>) -> Result<()> {
         let projection = self.projection(wanted);
-        for start in (0..batch.num_rows()).step_by(RUN_ROWS) {
-            let length = RUN_ROWS.min(batch.num_rows() - start);
+        let (mut start, mut length) = (0, RUN_ROWS);
+        while start < batch.num_rows() {
+            length = length.min(batch.num_rows() - start);
+            let bytes = |length| {
+                batch.columns().iter().map(|column| value_bytes(&column.slice(start, length))).sum::<usize>()
+            };
+            // Values that a file stores once, and refers to, can be far larger than the batch.
+            let is_shared = |column: &ArrayRef| {
+                matches!(
+                    column.data_type(),
+                    DataType::Utf8View
+                        | DataType::BinaryView
+                        | DataType::Dictionary(..)
+                        | DataType::LargeUtf8
+                )
+            };
+            while length > 1 && batch.columns().iter().any(is_shared) && bytes(length) > 4 * RUN_BYTES {
+                length /= 2;
+            }
             let column = |index: usize| -> ArrayRef {
                 batch.column(projection.partition_point(|&other| other < index)).slice(start, length)
             };
             let geometries = match self.geometry_columns {
                 GeometryColumns::Pair([x, y]) => geoarrow::from_pair(&column(x), &column(y))?,
-                GeometryColumns::Column { index, encoding } => encoding.decode(&column(index))?,
+                GeometryColumns::Column { index, encoding } => encoding.decode(&column(index), self.order)?,
             };
             emit(geometries, self.columns_of(wanted).map(column).collect())?;
+            start += length;
         }
         Ok(())
     }
 
     fn columns_of(&self, wanted: &Fields) -> impl Iterator<Item = usize> {
-        let find = |wanted: &str| self.attributes.iter().find(|attribute| attribute.field.name() == wanted);
-        wanted.iter().filter_map(move |field| Some(find(field.name())?.column))
+        wanted.iter().filter_map(|field| self.columns.get(field.name()).copied())
     }
 }
 
-/// Copies a field without its metadata, which would outlive its meaning in an export, and without a dictionary,
+/// Copies a field without any metadata but its type's, since that would outlive its meaning in an export, and without a dictionary,
 /// which could overflow.
 fn plain_field(name: &str, field: &Field) -> Field {
     match value_type(field.data_type()) {
         _ if holds_json(field) => json_field(name),
+        _ if holds_uuids(field) => field.clone().with_name(name).with_nullable(true),
         kind if kind.is_string() => Field::new(name, DataType::Utf8, true),
+        DataType::BinaryView => Field::new(name, DataType::Binary, true),
         kind => Field::new(name, kind.clone(), true),
     }
 }

@@ -1,96 +1,149 @@
-//! CSV and its relatives, with coordinate or WKT columns.
+//! CSV and its relatives, with coordinates or geometry in its columns.
+
+use std::collections::HashMap;
 
 use arrow_schema::{DataType, Field, Fields};
 use mapsieve_core::text::counted;
 use mapsieve_core::{Error, ErrorKind, Result};
+use mapsieve_geo::Crs;
 use mapsieve_io::SourceOptions;
 
 use super::csv_blocks::Blocks;
-use super::csv_dialect::{self, Dialect};
-use crate::cells::{self, Cell, ColumnsBuilder};
+use super::csv_dialect::Dialect;
+use super::csv_syntax;
+use super::csv_types::Evidence;
+use super::geometry_text::{self, PairOrder};
+use crate::cells::{Cell, ColumnsBuilder};
 use crate::geometries::{GeometryBuilder, Vertex};
-use crate::infer::{InferredType, infer_field_types};
+use crate::infer::{Guess, fold_columns};
 use crate::input::Input;
 use crate::locate::{self, ColumnChoice, Location};
+use crate::numbers::{self, Mark};
 use crate::table::{
-    Emit, OpenedTable, Piece, Pieces, ReadRequest, StatedCrs, Table, TableMetadata, pieces_from,
+    Emit, OpenedTable, Piece, Pieces, ReadRequest, Remarks, StatedCrs, Table, TableMetadata, pieces_from,
 };
-use crate::well_known;
+use crate::{dates, well_known};
 
 const SAMPLE_BYTES: usize = 1 << 18;
 
 struct Csv {
     input: Input,
     delimiter: u8,
-    decimal_mark: char,
-    offset: usize,
+    /// The decimal mark that the first rows prove.
+    mark: Option<Mark>,
+    /// The number of records before the first row of data, not counting empty ones.
+    leading_records: usize,
     names: Vec<String>,
-    /// The index of the WKT column, or the indices of x and y.
-    geometry_columns: Vec<usize>,
+    geometry: GeometryColumns,
+    remarks: Remarks,
 }
 
-pub fn open(input: Input, options: &SourceOptions) -> Result<OpenedTable> {
-    let mut start = Vec::new();
-    input.text()?.read_more(&mut start, SAMPLE_BYTES)?;
+enum GeometryColumns {
+    /// `mark` is given if the coordinates are lengths, whose digits may be grouped.
+    Pair { x: usize, y: usize, mark: Option<Mark> },
+    /// `srid` is the CRS that the rows state, unless the user has named one.
+    Text { column: usize, order: PairOrder, srid: Option<u32> },
+}
+
+/// Opens a table. Its delimiter is detected unless it is given.
+pub fn open(input: Input, delimiter: Option<u8>, options: &SourceOptions) -> Result<OpenedTable> {
+    let start = input.head(SAMPLE_BYTES)?;
     if start.iter().take(1024).any(|&byte| byte == 0) {
-        return Err(Error::malformed("it holds binary data, not CSV text"));
+        let error = Error::malformed("it holds binary data, not CSV text");
+        return Err(error.with_advice("if it is UTF-16, pass --encoding utf-16le"));
     }
-    let dialect = Dialect::of(&start, options)?;
+    open_as(input, Dialect::of(&start, delimiter, options)?, options)
+}
+
+/// Opens comma-separated rows that have no header, but whose columns have these names.
+pub fn open_named(input: Input, names: Vec<String>, options: &SourceOptions) -> Result<OpenedTable> {
+    let dialect = Dialect::named(&input.head(SAMPLE_BYTES)?, names);
+    open_as(input, dialect, options)
+}
+
+fn open_as(input: Input, dialect: Dialect, options: &SourceOptions) -> Result<OpenedTable> {
     let mut metadata = TableMetadata {
         choice: choose(&dialect, options)?,
         column_names: dialect.names.clone(),
         lacks_header: !dialect.has_header,
-        notes: notes(&dialect, &start),
         ..Default::default()
     };
-    let index = |name| dialect.names.iter().position(|known| known == name);
-    let geometry_columns: Vec<_> = match &metadata.choice.chosen {
-        Some(Location::Pair { x, y }) => [x, y].into_iter().filter_map(index).collect(),
-        Some(Location::Geometry(name)) => index(name).into_iter().collect(),
-        None => Vec::new(),
+    if dialect.title_rows > 0 {
+        metadata
+            .notes
+            .push(format!("passed over {} above the table", counted(dialect.title_rows as u64, "row")));
+    }
+    let index = |name| dialect.names.iter().position(|known| known == name).unwrap_or_default();
+    let geometry = match &metadata.choice.chosen {
+        Some(Location::Pair { x, y }) => {
+            let (x, y) = (index(x), index(y));
+            let is_projected = options.crs.as_ref().is_some_and(Crs::is_projected);
+            GeometryColumns::Pair {
+                x,
+                y,
+                mark: is_projected.then(|| mark_of_lengths(&dialect, [x, y])).transpose()?,
+            }
+        }
+        Some(Location::Geometry(name)) => {
+            let column = index(name);
+            let srid =
+                dialect.values(column).find_map(well_known::text_srid).filter(|_| options.crs.is_none());
+            metadata.crs = srid.map_or(StatedCrs::Unknown, |code| StatedCrs::Stated(code.to_string()));
+            let order = PairOrder::of(name, dialect.values(column).next().unwrap_or_default(), options);
+            if dialect.values(column).next().is_some_and(geometry_text::is_pair) {
+                metadata.notes.push(format!("'{name}' was read as {order}"));
+            }
+            GeometryColumns::Text { column, order, srid }
+        }
+        None => return Err(Error::malformed("it has no geometry")),
     };
-    let srid = geometry_columns.iter().find_map(|&column| well_known::srid(dialect.values(column).next()?));
-    metadata.crs = srid.map_or(StatedCrs::Unknown, |code| StatedCrs::Stated(code.into()));
-    let Dialect { delimiter, decimal_mark, offset, names, .. } = dialect;
-    let table = Box::new(Csv { input, delimiter, decimal_mark, offset, names, geometry_columns });
+    let Dialect { delimiter, mark, leading_records, names, .. } = dialect;
+    let remarks = metadata.remarks.clone();
+    let table = Box::new(Csv { input, delimiter, mark, leading_records, names, geometry, remarks });
     Ok(OpenedTable { table, metadata })
 }
 
-/// Tells the user what may surprise them about the way the file is read. `start` is the file's first bytes.
-fn notes(dialect: &Dialect, start: &[u8]) -> Vec<String> {
-    let mut notes = Vec::new();
-    if dialect.title_rows > 0 {
-        notes.push(format!("passed over {} above the table", counted(dialect.title_rows as u64, "row")));
-    }
-    for (column, name) in dialect.names.iter().enumerate() {
-        let is_ambiguous = |text: &&str| {
-            matches!(text.split([' ', '/']).map(str::len).collect::<Vec<_>>()[..], [1 | 2, 1 | 2, 4, ..])
-                && text.matches('/').count() == 2
-        };
-        if let Some(date) = dialect.values(column).next().filter(is_ambiguous) {
-            notes.push(format!("'{name}' stays text, since '{date:.20}' may have the day or the month first; write dates as 2024-12-31"));
+/// Finds the decimal mark of eastings and northings, where `530,034` may be 530 km or 530 m.
+fn mark_of_lengths(dialect: &Dialect, [x, y]: [usize; 2]) -> Result<Mark> {
+    let values = || dialect.values(x).chain(dialect.values(y));
+    let groups =
+        |mark: Mark| values().all(|text| numbers::decimal(text).is_none() || mark.parse(text).is_some());
+    let only = Some(Mark::Comma)
+        .filter(|_| !groups(Mark::Point))
+        .or(Some(Mark::Point).filter(|_| !groups(Mark::Comma)));
+    let doubtful = values().find(|text| Mark::Point.parse(text) != Mark::Comma.parse(text));
+    match (Mark::elected(values()).or(only).or(dialect.mark), doubtful) {
+        (Some(mark), _) => Ok(mark),
+        // Semicolons go with decimal commas often enough that either reading may be meant.
+        (None, Some(text)) if dialect.delimiter == b';' => {
+            let error = Error::malformed(format!(
+                "its coordinate '{text:.40}' may have a fraction, or grouped digits"
+            ));
+            Err(error.with_advice("save the coordinates without separators between thousands"))
         }
+        (None, _) => Ok(Mark::Point),
     }
-    if std::str::from_utf8(start).is_err_and(|fault| fault.error_len().is_some()) {
-        notes.push("its text is not UTF-8, so some letters show as \u{fffd}; save it as CSV UTF-8".into());
-    }
-    notes
 }
 
 fn choose(dialect: &Dialect, options: &SourceOptions) -> Result<ColumnChoice> {
     let names: Vec<_> = dialect.names.iter().map(String::as_str).collect();
     let contents: Vec<_> = (0..names.len()).map(|column| dialect.content(column)).collect();
     let has_fractions = |&index: &usize| {
-        let mut values = dialect.values(index).filter_map(cells::coordinate);
+        // A time of day is no angle.
+        let mut values =
+            dialect.values(index).filter(|text| !text.contains(':')).filter_map(numbers::coordinate);
         contents[index] == locate::ColumnContent::Numbers && values.any(|value| value.fract() != 0.0)
     };
-    let fractional: Vec<_> =
-        (0..names.len()).filter(has_fractions).map(|index| dialect.names[index].clone()).collect();
+    let mut fractional: Vec<_> = (0..names.len()).filter(has_fractions).collect();
+    // A list of points has x, y and z, in that order.
+    if dialect.delimiter == csv_syntax::SPACES && contents[..] == [locate::ColumnContent::Numbers; 3] {
+        fractional = vec![0, 1];
+    }
     let choice = locate::choose(&names, &contents, options);
     match (choice.as_ref().map_err(Error::kind), &fractional[..]) {
         // Without names to go by, the only two columns with fractions are the coordinates.
-        (Err(ErrorKind::NeedsColumns { numeric }), [x, y]) if !dialect.has_header && options.x.is_none() => {
-            let pair = Location::Pair { x: x.clone(), y: y.clone() };
+        (Err(ErrorKind::NeedsColumns { numeric }), &[x, y]) if !dialect.has_header && options.x.is_none() => {
+            let pair = Location::Pair { x: names[x].into(), y: names[y].into() };
             let (chosen, numeric) = (Some(pair.clone()), numeric.clone());
             Ok(ColumnChoice { chosen, is_guess: true, offered: vec![pair], numeric })
         }
@@ -100,44 +153,69 @@ fn choose(dialect: &Dialect, options: &SourceOptions) -> Result<ColumnChoice> {
 
 impl Table for Csv {
     fn fields(&self) -> Result<Vec<Field>> {
-        let attributes = self.names.iter().enumerate().filter(|&(index, _)| self.geometry_columns != [index]);
-        let fields = attributes.map(|(_, name)| Field::new(name, DataType::Null, true)).collect();
-        infer_field_types(self, fields, |text| match InferredType::of(text, self.decimal_mark) {
-            InferredType::Text => InferredType::of_string(&cells::iso_time(text)),
-            guess => guess,
-        })
+        let is_attribute =
+            |index| !matches!(self.geometry, GeometryColumns::Text { column, .. } if column == index);
+        let attributes: Vec<_> =
+            self.names.iter().enumerate().filter(|&(index, _)| is_attribute(index)).collect();
+        let names: Vec<_> = attributes.iter().map(|(_, name)| name.as_str()).collect();
+        let found = fold_columns(self, &names, Evidence::of, Evidence::with, Evidence::is_text)?;
+        let field = |((index, name), evidence): ((usize, &String), Option<Evidence>)| {
+            let mark = match self.geometry {
+                // Degrees have no thousands.
+                GeometryColumns::Pair { x, y, mark } if [x, y].contains(&index) => {
+                    mark.or(evidence.map(Evidence::lone_mark))
+                }
+                _ => self.mark,
+            };
+            evidence
+                .map_or_else(|| Field::new(name, DataType::Null, true), |evidence| evidence.field(name, mark))
+        };
+        Ok(attributes.into_iter().zip(found).map(field).collect())
     }
 
     fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
-        let mut blocks = Blocks::new(self.input.text()?, self.delimiter, self.offset)?;
+        let (mut blocks, mut skipped) =
+            (Blocks::new(self.input.text()?, self.delimiter), self.leading_records);
         Ok(pieces_from(move || {
-            let (block, fields) = (blocks.next()?, request.fields.clone());
+            let (block, fields, skipped) =
+                (blocks.next()?, request.fields.clone(), std::mem::take(&mut skipped));
             let progress = (blocks.text.progress)();
-            Ok(block.map(|block| Piece::new(None, progress, move |emit| self.decode(&block, &fields, emit))))
+            Ok(block.map(|block| {
+                Piece::new(None, progress, move |emit| self.decode(&block, skipped, &fields, emit))
+            }))
         }))
     }
 }
 
 impl Csv {
-    fn decode(&self, block: &[u8], fields: &Fields, emit: Emit<'_>) -> Result<()> {
-        let index = |wanted| self.names.iter().position(|name| name == wanted);
-        let wanted: Vec<_> = fields.iter().filter_map(|field| index(field.name())).collect();
+    /// Decodes the records of a block, but for the first `skipped`.
+    fn decode(&self, block: &[u8], mut skipped: usize, fields: &Fields, emit: Emit<'_>) -> Result<()> {
+        let indices: HashMap<_, _> = self.names.iter().zip(0..).collect();
+        let find =
+            |field: &Field| Some((*indices.get(field.name())?, Guess::stored_in(field).unwrap_or_default()));
+        let wanted: Vec<_> = fields.iter().filter_map(|field| find(field)).collect();
         let (mut geometries, mut columns) = (GeometryBuilder::default(), ColumnsBuilder::new(fields));
-        let block = cells::lossy_text(block);
+        let block = csv_syntax::regular(block, self.delimiter);
+        let block = self.remarks.text_of(&block);
         let (mut reader, mut record) =
-            (csv_dialect::reader(block.as_bytes(), self.delimiter), csv::StringRecord::new());
+            (csv_syntax::reader(block.as_bytes(), self.delimiter), csv::StringRecord::new());
         let mut rows = 0;
         while reader.read_record(&mut record).map_err(Error::malformed)? {
             if record.as_slice().trim_start().is_empty() {
                 continue;
+            } else if skipped > 0 {
+                skipped -= 1;
+                continue;
             }
             geometries.try_row(|builder| self.add_geometry(&record, builder));
-            for (column, &index) in wanted.iter().enumerate() {
-                if let Some(text) = record.get(index).filter(|text| !text.is_empty()) {
-                    let is_time = fields[column].data_type().is_temporal();
-                    let text = if is_time { cells::iso_time(text) } else { text.into() };
-                    columns.set(rows, column, Cell::Text(text));
-                }
+            for (column, &(index, guess)) in wanted.iter().enumerate() {
+                let Some(text) = record.get(index).filter(|text| !text.is_empty()) else { continue };
+                let text = match fields[column].data_type() {
+                    kind if kind.is_temporal() => dates::iso(text, guess.order).map(|(iso, _)| iso),
+                    kind if kind.is_numeric() => guess.mark.plain(text),
+                    _ => Some(text.into()),
+                };
+                columns.set(rows, column, text.map_or(Cell::Null, Cell::Text));
             }
             rows += 1;
         }
@@ -152,17 +230,27 @@ impl Csv {
             return Err(error.with_advice("a delimiter may lack quotes"));
         }
         let cell = |index: usize| record.get(index).unwrap_or_default();
-        let number = |index: usize| {
-            let name = &self.names[index];
-            cells::coordinate(cell(index)).ok_or_else(|| match cell(index).trim() {
-                "" => Error::malformed(format!("its '{name}' is empty")),
-                text => Error::malformed(format!("its '{name}' is '{text:.40}', which is no number")),
-            })
-        };
-        if let [x, y] = self.geometry_columns[..] {
-            builder.point(Vertex { x: number(x)?, y: number(y)?, z: None, m: None });
-            return Ok(());
+        match self.geometry {
+            GeometryColumns::Pair { x, y, mark } => {
+                let number = |index: usize| {
+                    let (name, text) = (&self.names[index], cell(index));
+                    let number = mark.and_then(|mark| mark.parse(text)).or_else(|| numbers::coordinate(text));
+                    number.ok_or_else(|| match text.trim() {
+                        "" => Error::malformed(format!("its '{name}' is empty")),
+                        text => Error::malformed(format!("its '{name}' is '{text:.40}', which is no number")),
+                    })
+                };
+                builder.point(Vertex { x: number(x)?, y: number(y)?, z: None, m: None });
+                Ok(())
+            }
+            GeometryColumns::Text { column, order, srid } => {
+                match srid.zip(srid.and_then(|_| well_known::text_srid(cell(column)))) {
+                    Some((usual, own)) if usual != own => {
+                        Err(Error::malformed(format!("its SRID is {own}, where the first rows have {usual}")))
+                    }
+                    _ => geometry_text::read(builder, cell(column), order),
+                }
+            }
         }
-        well_known::read_text(builder, cell(self.geometry_columns[0]))
     }
 }

@@ -2,8 +2,12 @@
 
 use mapsieve_core::{Error, Result};
 
+use super::csv_syntax::{SPACES, Stretch, stretches};
 use crate::input::TextReader;
-use crate::table::{MAX_ROW_BYTES, PIECE_BYTES};
+use crate::table::{MAX_COLUMNS, MAX_ROW_BYTES, PIECE_BYTES};
+
+/// A spreadsheet may pad its rows with empty fields, up to its own number of columns.
+const MAX_FIELDS: usize = 2 * MAX_COLUMNS;
 
 pub struct Blocks {
     pub text: TextReader,
@@ -12,30 +16,34 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    /// Starts at the first record, which lies `offset` bytes into the text.
-    pub fn new(mut text: TextReader, delimiter: u8, offset: usize) -> Result<Self> {
-        text.read_more(&mut Vec::new(), offset)?;
-        Ok(Self { text, delimiter, rest: Vec::new() })
+    pub fn new(text: TextReader, delimiter: u8) -> Self {
+        Self { text, delimiter, rest: Vec::new() }
     }
 
     /// Reads the next block of whole records.
     pub fn next(&mut self) -> Result<Option<Vec<u8>>> {
         let mut block = std::mem::take(&mut self.rest);
         loop {
-            let wanted = PIECE_BYTES.max(block.len());
+            let wanted = PIECE_BYTES.max(block.len()).min(MAX_ROW_BYTES + 1 - block.len().min(MAX_ROW_BYTES));
             let has_more = self.text.read_more(&mut block, wanted)?;
-            let BlockEnd { end, is_in_quotes } = last_break(&block, self.delimiter);
+            let BlockEnd { end, is_in_quotes } = last_break(&block, self.delimiter, !has_more);
             if !has_more && !is_in_quotes {
                 return Ok((!block.is_empty()).then_some(block));
             } else if end > 0 {
                 self.rest = block.split_off(end);
                 return Ok(Some(block));
-            } else if !has_more || block.len() > MAX_ROW_BYTES {
-                let start = String::from_utf8_lossy(&block[..block.len().min(60)]);
-                let fault =
-                    if has_more { "is longer than 256 MiB" } else { "has a quote that is never closed" };
-                return Err(Error::malformed(format!("the row that starts with '{start}' {fault}")));
             }
+            let fault = if !has_more {
+                "has a quote that is never closed".into()
+            } else if block.len() > MAX_ROW_BYTES {
+                "is longer than 256 MiB".into()
+            } else if self.delimiter != SPACES && count_delimiters(&block, self.delimiter) > MAX_FIELDS {
+                format!("has more than {MAX_COLUMNS} columns")
+            } else {
+                continue;
+            };
+            let start = String::from_utf8_lossy(&block[..block.len().min(60)]);
+            return Err(Error::malformed(format!("the row that starts with '{start}' {fault}")));
         }
     }
 }
@@ -48,27 +56,27 @@ struct BlockEnd {
     is_in_quotes: bool,
 }
 
-fn last_break(text: &[u8], delimiter: u8) -> BlockEnd {
-    // `outside` is where the current unquoted text starts, or `None` within quotes.
-    let (mut end, mut outside) = (0, Some(0));
-    let mut note = |start: usize, stop: usize| {
-        end = memchr::memrchr2(b'\n', b'\r', &text[start..stop]).map_or(end, |at| start + at + 1);
-    };
-    for quote in memchr::memchr_iter(b'"', text) {
-        match outside {
-            None => outside = Some(quote + 1),
-            // A quote opens a field only at its start, or is the second of a doubled pair. Elsewhere it is inches.
-            Some(start) if quote == start || [delimiter, b'\n', b'\r'].contains(&text[quote - 1]) => {
-                note(start, quote);
-                outside = None;
+fn last_break(text: &[u8], delimiter: u8, is_whole: bool) -> BlockEnd {
+    let (mut end, mut is_in_quotes) = (0, false);
+    for stretch in stretches(text, delimiter, is_whole) {
+        match stretch {
+            Stretch::Bare(range) => {
+                end = memchr::memrchr2(b'\n', b'\r', &text[range.clone()])
+                    .map_or(end, |at| range.start + at + 1);
             }
-            Some(_) => {}
+            Stretch::Open(_) => is_in_quotes = true,
+            Stretch::Quoted(_) | Stretch::Stray(_) => {}
         }
     }
-    if let Some(start) = outside {
-        note(start, text.len());
-    }
-    BlockEnd { end, is_in_quotes: outside.is_none() }
+    BlockEnd { end, is_in_quotes }
+}
+
+fn count_delimiters(text: &[u8], delimiter: u8) -> usize {
+    let count = |stretch| match stretch {
+        Stretch::Bare(range) => memchr::memchr_iter(delimiter, &text[range]).count(),
+        _ => 0,
+    };
+    stretches(text, delimiter, false).map(count).sum()
 }
 
 #[cfg(test)]
@@ -77,7 +85,10 @@ mod tests {
 
     #[test]
     fn line_breaks_within_quotes_end_no_record() {
-        assert_eq!(last_break(b"a,b\n\"c\n\"\"d\n", b','), BlockEnd { end: 4, is_in_quotes: true });
-        assert_eq!(last_break(b"5\" pipe,b\n\"c\n\",d", b','), BlockEnd { end: 10, is_in_quotes: false });
+        assert_eq!(last_break(b"a,b\n\"c\n\"\"d\n", b',', false), BlockEnd { end: 4, is_in_quotes: true });
+        assert_eq!(
+            last_break(b"5\" pipe,b\n\"c\n\",d", b',', false),
+            BlockEnd { end: 10, is_in_quotes: false }
+        );
     }
 }

@@ -1,15 +1,17 @@
 //! Detects a CSV file's delimiter, header and decimal mark from its start.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mapsieve_core::{Error, Result};
 use mapsieve_io::SourceOptions;
 
+use super::csv_syntax::{self, SPACES};
+use super::geometry_text;
 use crate::attributes::unique_names;
 use crate::locate::{self, ColumnContent};
+use crate::numbers::{self, Mark};
 use crate::table::{MAX_COLUMNS, check_column_count};
-use crate::{cells, well_known};
+use crate::well_known;
 
 /// The delimiters, in the order in which they win a tie. The comma is last, since it also occurs in numbers.
 const DELIMITERS: [u8; 4] = *b"\t;|,";
@@ -18,38 +20,41 @@ const SAMPLE_ROWS: usize = 200;
 const MAX_TITLE_ROWS: usize = 50;
 
 struct Record {
-    /// The bytes that the record takes in the text.
-    span: Range<usize>,
     cells: Vec<String>,
+    is_quoted_first: bool,
 }
 
 pub struct Dialect {
     pub delimiter: u8,
-    pub decimal_mark: char,
-    /// Where the first row of data starts in the text.
-    pub offset: usize,
+    /// The decimal mark, if the first rows prove one.
+    pub mark: Option<Mark>,
     pub has_header: bool,
     pub title_rows: usize,
+    /// The number of records before the first row of data, not counting empty ones.
+    pub leading_records: usize,
     pub names: Vec<String>,
     /// The first rows of data.
     sample: Vec<Record>,
 }
 
-pub fn reader(text: &[u8], delimiter: u8) -> csv::Reader<&[u8]> {
-    csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text)
-}
-
 impl Dialect {
-    pub fn of(start: &[u8], options: &SourceOptions) -> Result<Self> {
-        let score = |delimiter| {
-            let records = records(start, delimiter);
-            let width = usual_width(&records);
-            let regular_rows = records.iter().filter(|record| record.cells.len() == width).count();
-            (width > 1).then(|| (find_header(&records, options).is_some(), regular_rows))
-        };
-        let scored =
-            DELIMITERS.into_iter().rev().filter_map(|delimiter| Some((score(delimiter)?, delimiter)));
-        let delimiter = scored.max_by_key(|&(score, _)| score).map_or(b',', |(_, delimiter)| delimiter);
+    /// The dialect of rows that this program has written without a header.
+    pub fn named(start: &[u8], names: Vec<String>) -> Self {
+        let (names, sample) = (unique_names(names.into_iter()), records(start, b','));
+        Self {
+            delimiter: b',',
+            mark: None,
+            has_header: true,
+            title_rows: 0,
+            leading_records: 0,
+            names,
+            sample,
+        }
+    }
+
+    /// A delimiter is given for rows that this program has written, whose numbers have decimal points.
+    pub fn of(start: &[u8], given: Option<u8>, options: &SourceOptions) -> Result<Self> {
+        let delimiter = given.unwrap_or_else(|| detect_delimiter(start, options));
         let mut sample = records(start, delimiter);
         let filled = |record: &Record| record.cells.iter().filter(|cell| !cell.is_empty()).count();
         let usual = commonest(sample.iter().map(filled));
@@ -57,9 +62,24 @@ impl Dialect {
         let first = header.or_else(|| sample.iter().position(|record| 2 * filled(record) > usual));
         let title_rows = first.ok_or_else(|| Error::malformed("the file is empty"))?;
         sample.drain(..title_rows);
-        let is_value = |cell: &String| cells::decimal(cell).is_some() || well_known::is_text(cell);
+        let is_value = |cell: &String| {
+            numbers::decimal(cell).is_some() || well_known::is_text(cell) || geometry_text::is_pair(cell)
+        };
         let has_header = header.is_some() || !sample[0].cells.iter().any(is_value);
-        let offset = if has_header { sample[0].span.end } else { sample[0].span.start };
+        // R starts each row with its name, and leaves that column out of the header.
+        if let [header, rows @ ..] = &mut sample[..]
+            && has_header
+            && given.is_none()
+            && !rows.is_empty()
+            && let whole = &rows[..(rows.len() - 1).max(1)]
+            && whole.iter().all(|row| row.cells.len() == header.cells.len() + 1)
+            && whole.iter().any(|row| row.cells.last().is_some_and(|cell| !cell.is_empty()))
+            && whole.iter().map(|row| &row.cells[0]).collect::<BTreeSet<_>>().len() == whole.len()
+            && whole.iter().all(|row| row.is_quoted_first || row.cells[0].parse::<u64>().is_ok())
+            && header.is_quoted_first == whole[0].is_quoted_first
+        {
+            header.cells.insert(0, "row_name".into());
+        }
         let used = |record: &Record| {
             record.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
         };
@@ -75,8 +95,10 @@ impl Dialect {
             let title = titles.get(index).filter(|title| !title.is_empty());
             title.cloned().unwrap_or_else(|| format!("column_{}", index + 1))
         }));
-        let decimal_mark = decimal_mark(&sample);
-        Ok(Self { delimiter, decimal_mark, offset, has_header, title_rows, names, sample })
+        let mark = Mark::elected(sample.iter().flat_map(|record| &record.cells).map(String::as_str));
+        let (mark, leading_records) =
+            (mark.filter(|_| given.is_none()), title_rows + usize::from(has_header));
+        Ok(Self { delimiter, mark, leading_records, has_header, title_rows, names, sample })
     }
 
     /// The filled cells of a column's first rows.
@@ -92,7 +114,7 @@ impl Dialect {
         let filled = self.values(column).count();
         let mostly =
             |test: fn(&str) -> bool| 2 * self.values(column).filter(|cell| test(cell)).count() > filled;
-        if mostly(|cell| cells::coordinate(cell).is_some()) && !mostly(well_known::is_text) {
+        if mostly(|cell| numbers::coordinate(cell).is_some()) && !mostly(well_known::is_text) {
             ColumnContent::Numbers
         } else if locate::is_geometry_name(&self.names[column])
             && self.values(column).any(well_known::is_text)
@@ -102,23 +124,51 @@ impl Dialect {
                 && locate::pairs(&self.names.iter().map(String::as_str).collect::<Vec<_>>()).is_empty()
         {
             ColumnContent::Geometry
+        } else if mostly(geometry_text::is_geojson) || mostly(geometry_text::is_pair) {
+            ColumnContent::Positions
         } else {
             ColumnContent::Other
         }
     }
 }
 
+fn detect_delimiter(start: &[u8], options: &SourceOptions) -> u8 {
+    let score = |delimiter| {
+        let records = records(start, delimiter);
+        let width = usual_width(&records);
+        let regular_rows = records.iter().filter(|record| record.cells.len() == width).count();
+        (width > 1).then(|| (find_header(&records, options).is_some(), regular_rows))
+    };
+    let scored = DELIMITERS.into_iter().rev().filter_map(|delimiter| Some((score(delimiter)?, delimiter)));
+    let best = scored.max_by_key(|&(score, _)| score);
+    let delimiter = best.map_or(b',', |(_, delimiter)| delimiter);
+    if best.is_some_and(|((has_header, _), _)| has_header) {
+        return delimiter;
+    }
+    // Spaces part the columns only if that makes more numbers, since values have spaces too.
+    let numbers = |delimiter| {
+        let records = records(start, delimiter);
+        let is_number = |cell: &&String| !cell.contains(' ') && numbers::decimal(cell).is_some();
+        let has_geometry = |record: &Record| record.cells.iter().any(|cell| well_known::is_text(cell));
+        let count = records.iter().flat_map(|record| &record.cells).filter(is_number).count();
+        if records.iter().any(has_geometry) { usize::MAX } else { count }
+    };
+    if score(SPACES).is_some() && numbers(SPACES) > numbers(delimiter) { SPACES } else { delimiter }
+}
+
 fn records(text: &[u8], delimiter: u8) -> Vec<Record> {
-    let (mut reader, mut record, mut records) = (reader(text, delimiter), csv::ByteRecord::new(), Vec::new());
+    let text = csv_syntax::regular(text, delimiter);
+    let (mut reader, mut record, mut records) =
+        (csv_syntax::reader(&text, delimiter), csv::ByteRecord::new(), Vec::new());
     let mut start = 0;
     while records.len() < SAMPLE_ROWS && reader.read_byte_record(&mut record).unwrap_or(false) {
         let cells: Vec<String> =
             record.iter().map(|cell| String::from_utf8_lossy(cell).trim().into()).collect();
-        let end = reader.position().byte() as usize;
         if cells.iter().any(|cell| !cell.is_empty()) {
-            records.push(Record { span: start..end, cells });
+            records
+                .push(Record { cells, is_quoted_first: text[start..].trim_ascii_start().starts_with(b"\"") });
         }
-        start = end;
+        start = reader.position().byte() as usize;
     }
     records
 }
@@ -135,7 +185,7 @@ fn find_header(records: &[Record], options: &SourceOptions) -> Option<usize> {
             || names.len() >= width && names.iter().any(|name| locate::is_geometry_name(name));
         // In a row of data, "North" and "East" are just values.
         let numbers =
-            names.iter().filter(|name| name.parse::<i32>().is_err() && cells::decimal(name).is_some());
+            names.iter().filter(|name| name.parse::<i32>().is_err() && numbers::decimal(name).is_some());
         has_location && numbers.count() < 2
     })
 }
@@ -149,16 +199,4 @@ fn commonest(values: impl Iterator<Item = usize>) -> usize {
     let mut counts = BTreeMap::new();
     values.for_each(|value| *counts.entry(value).or_insert(0) += 1);
     counts.into_iter().max_by_key(|&(_, count)| count).map_or(0, |(value, _)| value)
-}
-
-/// Detects the decimal mark. Three digits after a mark prove nothing, since it may group thousands.
-fn decimal_mark(sample: &[Record]) -> char {
-    let votes = |mark: char| {
-        let proves = |cell: &&String| {
-            cell.split_once(mark).is_some_and(|(_, fraction)| fraction.len() != 3)
-                && cells::decimal(cell).is_some()
-        };
-        sample.iter().flat_map(|record| &record.cells).filter(proves).count()
-    };
-    if votes(',') > votes('.') { ',' } else { '.' }
 }

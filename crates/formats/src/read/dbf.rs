@@ -8,12 +8,16 @@ use std::ops::Range;
 
 use arrow_schema::{DataType, Field};
 use mapsieve_core::{Error, Result};
-use shapefile::dbase::encoding::{DynEncoding, EncodingRs};
-use shapefile::dbase::{CodePageMark, Encoding, FieldType, ReaderBuilder, UnicodeLossy};
+use shapefile::dbase::{FieldType, ReaderBuilder, UnicodeLossy};
 
-use crate::attributes::unique_name;
+use super::dbf_encoding::CodePage;
+use crate::attributes::unique_names;
 use crate::cells::Cell;
 use crate::input::{Input, cut_short};
+use crate::table::Remarks;
+
+/// Where the header names the language driver, which stands for a code page.
+const DRIVER_OFFSET: u64 = 29;
 
 pub struct Column {
     pub name: String,
@@ -24,9 +28,9 @@ pub struct Column {
 
 pub struct Dbf {
     input: Input,
-    /// The text of the `.cpg` file.
-    code_page: String,
-    mark: CodePageMark,
+    /// The code page that the user or the files name.
+    code_page: Option<CodePage>,
+    pub remarks: Remarks,
     pub rows: u64,
     pub record_bytes: usize,
     first_record: u64,
@@ -36,16 +40,16 @@ pub struct Dbf {
 }
 
 impl Dbf {
-    pub fn open(input: &Input, code_page: String) -> Result<Self> {
-        let read = |encoding: DynEncoding| {
-            let reader = ReaderBuilder::new().with_encoding(encoding).build(input.reader()?);
-            reader.map_err(|cause| Error::malformed("its .dbf file is damaged").caused_by(cause))
-        };
-        let header = *read(UnicodeLossy.into())?.header();
+    /// `cpg` is the text of the `.cpg` file.
+    pub fn open(input: &Input, cpg: &str) -> Result<Self> {
+        let reader = ReaderBuilder::new().with_encoding(UnicodeLossy).build(input.reader()?);
+        let reader = reader.map_err(|cause| Error::malformed("its .dbf file is damaged").caused_by(cause))?;
+        let header = *reader.header();
+        let declared = CodePage::named(cpg).or(CodePage::of_driver(input.read(DRIVER_OFFSET, 1)?[0]));
         let mut dbf = Self {
             input: input.clone(),
-            code_page,
-            mark: header.code_page_mark,
+            code_page: input.encoding().map(CodePage::Web).or(declared),
+            remarks: Remarks::default(),
             rows: header.num_records.into(),
             record_bytes: header.size_of_record.into(),
             first_record: header.offset_to_first_record.into(),
@@ -54,14 +58,16 @@ impl Dbf {
         };
         // A record starts with its deletion flag.
         let mut end = 1;
-        for (index, field) in read(dbf.encoding())?.fields().iter().enumerate() {
-            let name = unique_name(field.name(), |name| dbf.columns.iter().any(|column| column.name == name));
+        let descriptors = input.read(32, 32 * reader.fields().len() as u64)?;
+        let names =
+            unique_names(descriptors.chunks(32).map(|descriptor| dbf.text(trimmed(&descriptor[..11]))));
+        for ((field, name), descriptor) in reader.fields().iter().zip(names).zip(descriptors.chunks(32)) {
             let bytes = end..end + usize::from(field.length());
             end = bytes.end;
             match field.field_type() {
                 FieldType::Memo | FieldType::DateTime | FieldType::Currency => dbf.left_out.push(name),
                 kind => {
-                    let has_fraction = input.read(32 * (index as u64 + 1) + 17, 1)? != [0];
+                    let has_fraction = descriptor[17] != 0;
                     dbf.columns.push(Column { name, kind, bytes, has_fraction });
                 }
             }
@@ -76,17 +82,26 @@ impl Dbf {
         self.input.read(self.offset(rows.start), self.offset(rows.end) - self.offset(rows.start))
     }
 
-    /// The text encoding that the `.cpg` file names, or else the header, or else Windows-1252.
-    pub fn encoding(&self) -> DynEncoding {
-        let labelled =
-            || Some(EncodingRs::from(encoding_rs::Encoding::for_label(self.code_page.as_bytes())?).into());
-        let stated = DynEncoding::from_name(&self.code_page).or_else(labelled);
-        let marked = || {
-            self.mark
-                .to_encoding()
-                .filter(|_| !matches!(self.mark, CodePageMark::Undefined | CodePageMark::Invalid))
-        };
-        stated.or_else(marked).unwrap_or_else(|| EncodingRs::from(encoding_rs::WINDOWS_1252).into())
+    /// Decodes text, with a remark if it may be garbled. Without a declared code page it is Windows-1252.
+    fn text<'a>(&self, bytes: &'a [u8]) -> Cow<'a, str> {
+        let (text, has_faults) =
+            self.code_page.unwrap_or(CodePage::Web(encoding_rs::WINDOWS_1252)).decode(bytes);
+        if has_faults {
+            self.remarks.add("its text does not fit its code page, so some letters show as \u{fffd}; name another with --encoding");
+        } else if self.code_page.is_none() && !bytes.is_ascii() {
+            self.remarks.add("it declares no code page, so its text was read as Windows-1252; if letters look wrong, pass --encoding utf-8 or another");
+        }
+        text
+    }
+
+    /// Remarks on a record's text, whether or not its columns are wanted.
+    pub fn check_text(&self, record: &[u8]) {
+        if !record.is_ascii() {
+            self.columns
+                .iter()
+                .filter(|column| column.kind == FieldType::Character)
+                .for_each(|column| _ = column.cell(record, self));
+        }
     }
 
     fn offset(&self, row: u64) -> u64 {
@@ -108,9 +123,9 @@ impl Column {
         Field::new(&self.name, kind, true)
     }
 
-    pub fn cell<'a>(&self, record: &'a [u8], encoding: &DynEncoding) -> Cell<'a> {
+    pub fn cell<'a>(&self, record: &'a [u8], dbf: &Dbf) -> Cell<'a> {
         let stored = &record[self.bytes.clone()];
-        let bytes = stored.split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii();
+        let bytes = trimmed(stored);
         match (self.kind, bytes) {
             (FieldType::Integer, _) => {
                 stored.try_into().map_or(Cell::Null, |bytes| Cell::Integer(i32::from_le_bytes(bytes).into()))
@@ -128,7 +143,11 @@ impl Column {
                 let dashed = [&digits[..4], &digits[4..6], &digits[6..]].join(&b'-');
                 Cell::Text(Cow::Owned(String::from_utf8_lossy(&dashed).into()))
             }
-            _ => Cell::Text(encoding.decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes))),
+            _ => Cell::Text(dbf.text(bytes)),
         }
     }
+}
+
+fn trimmed(padded: &[u8]) -> &[u8] {
+    padded.split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii()
 }

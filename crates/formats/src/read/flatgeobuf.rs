@@ -14,8 +14,9 @@ use mapsieve_core::{Error, Result};
 use crate::ShapeType;
 use crate::attributes::{json_field, unique_names};
 use crate::cells::{Cell, ColumnsBuilder};
+use crate::curves::{self, Curved};
 use crate::geometries::{GeometryBuilder, Vertex, Zm};
-use crate::infer::{InferredType, infer_field_types};
+use crate::infer::{Guess, infer_field_types};
 use crate::input::{Input, cut_short};
 use crate::table::{
     Emit, MAX_ROW_BYTES, OpenedTable, PIECE_BYTES, Piece, Pieces, ReadRequest, StatedCrs, Table,
@@ -58,7 +59,7 @@ pub fn open(input: Input) -> Result<OpenedTable> {
     let length = 4 + length_at(&input.read(8, 4)?, 0).ok_or_else(cut_short)?;
     let bytes = input.read(8, length as u64)?;
     let header = size_prefixed_root_as_header(&bytes)
-        .map_err(|_| Error::malformed("its FlatGeobuf header is damaged"))?;
+        .map_err(|cause| Error::malformed("its FlatGeobuf header is damaged").caused_by(cause.to_string()))?;
     let (rows, fan_out) = (header.features_count(), u64::from(header.index_node_size()));
     if rows > input.length() / 4 {
         return Err(cut_short());
@@ -169,7 +170,7 @@ impl Table for FlatGeobuf {
             Field::new(name, kind, true)
         };
         let fields = self.column_names.iter().zip(&self.column_types).map(field).collect();
-        infer_field_types(self, fields, InferredType::of_string)
+        infer_field_types(self, fields, Guess::of_string)
     }
 
     fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
@@ -273,6 +274,46 @@ impl FlatGeobuf {
         Some((index, cell))
     }
 
+    /// Returns a function that gives the vertex at an index.
+    fn vertex_at<'a>(&self, geometry: Geometry<'a>) -> impl Fn(usize) -> Vertex + Copy + use<'a> {
+        let xy = geometry.xy().unwrap_or_default();
+        let zm = Zm { z: geometry.z().filter(|_| self.has.z), m: geometry.m().filter(|_| self.has.m) };
+        let zm = zm.map(|values| values.filter(|values| values.len() == xy.len() / 2));
+        move |at| {
+            let Zm { z, m } = zm.map(|values| Some(values?.get(at)));
+            Vertex { x: xy.get(2 * at), y: xy.get(2 * at + 1), z, m }
+        }
+    }
+
+    fn curved(&self, geometry: Geometry<'_>, code: u32) -> Curved {
+        let (count, vertex) = (geometry.xy().unwrap_or_default().len() / 2, self.vertex_at(geometry));
+        let mut curved = Curved { code, ..Default::default() };
+        if let curves::LINE | curves::ARCS = code {
+            curved.vertices.extend((0..count).map(vertex));
+            return curved;
+        }
+        let mut start = 0;
+        for end in
+            geometry.ends().unwrap_or_default().iter().map(|end| count.min(end as usize)).chain([count])
+        {
+            let ring = Curved::line((start..end).map(vertex).collect());
+            // A TIN lists the rings of its triangles.
+            let is_ring = curves::usual_part(code) == curves::LINE;
+            let part = if is_ring {
+                ring
+            } else {
+                Curved { code: curves::POLYGON, parts: vec![ring], ..Default::default() }
+            };
+            curved.parts.extend((start < end).then_some(part));
+            start = start.max(end);
+        }
+        for part in geometry.parts().unwrap_or_default() {
+            let stated = Some(u32::from(part.type_().0)).filter(|&code| code != 0);
+            curved.parts.push(self.curved(part, stated.unwrap_or(curves::usual_part(code))));
+        }
+        curved
+    }
+
     /// Adds a geometry. `known` is the type that the header or the enclosing geometry prescribes.
     fn add(&self, builder: &mut GeometryBuilder, geometry: Geometry<'_>, known: GeometryType) -> Result<()> {
         let stored = if known == GeometryType::Unknown { geometry.type_() } else { known };
@@ -280,15 +321,9 @@ impl FlatGeobuf {
         let kind = match ShapeType::ALL.into_iter().find(|&kind| kind as u8 == stored.0) {
             Some(kind) => kind,
             None if stored == GeometryType::Unknown && xy.is_empty() => return Ok(()),
-            None => return Err(Error::malformed(format!("its geometry type {stored:?} is not supported"))),
+            None => return self.curved(geometry, stored.0.into()).add(builder),
         };
-        let count = xy.len() / 2;
-        let zm = Zm { z: geometry.z().filter(|_| self.has.z), m: geometry.m().filter(|_| self.has.m) };
-        let zm = zm.map(|values| values.filter(|values| values.len() == count));
-        let vertex = |at: usize| {
-            let Zm { z, m } = zm.map(|values| Some(values?.get(at)));
-            Vertex { x: xy.get(2 * at), y: xy.get(2 * at + 1), z, m }
-        };
+        let (count, vertex) = (xy.len() / 2, self.vertex_at(geometry));
         let points =
             |builder: &mut GeometryBuilder, run: Range<usize>| run.for_each(|at| builder.point(vertex(at)));
         match kind {

@@ -8,9 +8,10 @@ use arrow_schema::DataType;
 use mapsieve_core::{Error, Result};
 use mapsieve_geo::LonLat;
 
+use super::geometry_text::{self, PairOrder};
 use crate::attributes::{as_text, value_type};
 use crate::geometries::{GeometryBuilder, Vertex};
-use crate::{Geometries, ShapeType, cells, well_known};
+use crate::{Geometries, ShapeType, numbers, well_known_binary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
@@ -20,8 +21,9 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    /// Parses the name of an encoding in GeoParquet, or in GeoArrow without its prefix.
+    /// Parses the name of an encoding in GeoParquet, or in GeoArrow.
     pub fn named(name: &str) -> Result<Self> {
+        let name = name.strip_prefix("geoarrow.").or(name.strip_prefix("ogc.")).unwrap_or(name);
         let native = ShapeType::ALL[..6].iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
         match native {
             Some(&kind) => Ok(Self::Native(kind)),
@@ -33,7 +35,7 @@ impl Encoding {
         }
     }
 
-    pub fn decode(self, column: &ArrayRef) -> Result<Geometries> {
+    pub fn decode(self, column: &ArrayRef, order: PairOrder) -> Result<Geometries> {
         let mut builder = GeometryBuilder::default();
         match self {
             Self::Native(kind) => {
@@ -48,7 +50,7 @@ impl Encoding {
             }
             Self::WellKnown if value_type(column.data_type()).is_string() => {
                 for text in &as_text(column)? {
-                    builder.try_row(|builder| well_known::read_text(builder, text.unwrap_or_default()));
+                    builder.try_row(|builder| geometry_text::read(builder, text.unwrap_or_default(), order));
                 }
             }
             Self::WellKnown if value_type(column.data_type()).is_binary() => {
@@ -58,7 +60,7 @@ impl Encoding {
                     return Ok(Geometries::from_points(points));
                 }
                 for bytes in values {
-                    builder.try_row(|builder| well_known::read_binary(builder, bytes.unwrap_or_default()));
+                    builder.try_row(|builder| well_known_binary::read(builder, bytes.unwrap_or_default()));
                 }
             }
             Self::WellKnown => return Err(mismatch(column)),
@@ -85,13 +87,13 @@ pub fn from_pair(x: &ArrayRef, y: &ArrayRef) -> Result<Geometries> {
 
 fn numbers(column: &ArrayRef) -> Result<Float64Array> {
     if value_type(column.data_type()).is_string() {
-        return Ok(as_text(column)?.iter().map(|text| cells::coordinate(text?)).collect());
+        return Ok(as_text(column)?.iter().map(|text| numbers::coordinate(text?)).collect());
     }
     Ok(cast(column, &DataType::Float64)?.as_primitive::<Float64Type>().clone())
 }
 
 fn cast(column: &ArrayRef, kind: &DataType) -> Result<ArrayRef> {
-    arrow_cast::cast(column, kind).map_err(|_| mismatch(column))
+    arrow_cast::cast(column, kind).map_err(|cause| mismatch(column).caused_by(cause))
 }
 
 fn mismatch(column: &ArrayRef) -> Error {

@@ -1,4 +1,4 @@
-//! One GeoJSON feature, parsed no further than it is needed.
+//! One feature of GeoJSON or Esri JSON, parsed no further than it is needed.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -11,7 +11,8 @@ use serde_json::value::RawValue;
 use crate::ShapeType;
 use crate::cells::Cell;
 use crate::geometries::{GeometryBuilder, Vertex};
-use crate::infer::InferredType;
+use crate::infer::{Guess, InferredType};
+use crate::rings;
 
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
@@ -29,6 +30,49 @@ pub struct Object<'a> {
     #[serde(alias = "Coordinates", alias = "COORDINATES")]
     coordinates: Option<&'a RawValue>,
     geometries: Option<Vec<Object<'a>>>,
+    // The rest is Esri's.
+    attributes: Option<&'a RawValue>,
+    x: Option<&'a RawValue>,
+    y: Option<&'a RawValue>,
+    z: Option<&'a RawValue>,
+    points: Option<&'a RawValue>,
+    #[serde(alias = "curvePaths")]
+    paths: Option<&'a RawValue>,
+    #[serde(alias = "curveRings")]
+    rings: Option<&'a RawValue>,
+    #[serde(rename = "spatialReference")]
+    spatial_reference: Option<&'a RawValue>,
+}
+
+/// Visits the name and the JSON text of each member of an object. Returns whether it was a valid object.
+pub fn each_member<'a>(json: &'a str, visit: impl FnMut(Cow<'a, str>, &'a str)) -> bool {
+    struct Members<F>(F);
+
+    impl<'a, F: FnMut(Cow<'a, str>, &'a str)> Visitor<'a> for Members<F> {
+        type Value = ();
+
+        fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+            out.write_str("an object")
+        }
+
+        fn visit_map<M: MapAccess<'a>>(mut self, mut members: M) -> Result<(), M::Error> {
+            while let Some((Text(key), value)) = members.next_entry::<_, &RawValue>()? {
+                self.0(key, value.get());
+            }
+            Ok(())
+        }
+    }
+
+    serde_json::Deserializer::from_str(json).deserialize_map(Members(visit)).is_ok()
+}
+
+/// What a JSON string says, or the JSON text of any other value but null.
+pub fn text_of(json: &str) -> Option<Cow<'_, str>> {
+    match json.as_bytes().first() {
+        Some(b'n') | None => None,
+        Some(b'"') => Some(serde_json::from_str(json).map_or(json.into(), |Text(text)| text)),
+        _ => Some(json.into()),
+    }
 }
 
 impl<'a> Object<'a> {
@@ -42,35 +86,35 @@ impl<'a> Object<'a> {
     }
 
     pub fn is_geojson(&self) -> bool {
-        self.kind().eq_ignore_ascii_case("Feature") || self.geometry.is_some() || self.shape_type().is_some()
+        self.kind().eq_ignore_ascii_case("Feature")
+            || self.geometry.is_some() && self.properties.is_some()
+            || self.shape_type().is_some() && (self.coordinates.is_some() || self.geometries.is_some())
+    }
+
+    pub fn is_esri(&self) -> bool {
+        self.kind.is_none()
+            && (self.attributes.is_some() && self.id.is_none()
+                || self.geometry.as_ref().is_some_and(|geometry| geometry.has_esri_shape()))
+    }
+
+    fn has_esri_shape(&self) -> bool {
+        self.kind.is_none() && self.x.or(self.points).or(self.paths).or(self.rings).is_some()
+    }
+
+    /// The CRS that an Esri feature states for its own geometry.
+    pub fn spatial_reference(&self) -> Option<serde_json::Value> {
+        serde_json::from_str(self.geometry.as_ref()?.spatial_reference?.get()).ok()
     }
 
     /// Visits the properties, and then the id unless a property has that name.
     pub fn each_attribute(&self, mut visit: impl FnMut(Cow<'a, str>, Attribute<'a>)) {
-        struct Members<F>(F);
-
-        impl<'a, F: FnMut(Cow<'a, str>, Attribute<'a>)> Visitor<'a> for Members<F> {
-            type Value = ();
-
-            fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-                out.write_str("an object")
-            }
-
-            fn visit_map<M: MapAccess<'a>>(mut self, mut members: M) -> Result<(), M::Error> {
-                while let Some((Text(key), value)) = members.next_entry::<_, &RawValue>()? {
-                    self.0(key, Attribute(value.get()));
-                }
-                Ok(())
-            }
-        }
-
         let mut has_id = false;
-        if let Some(properties) = self.properties {
+        if let Some(properties) = self.properties.or(self.attributes) {
             // The text is valid JSON already; what is no object, such as `[]`, has no members.
-            _ = properties.deserialize_map(Members(|key: Cow<'a, str>, value| {
+            each_member(properties.get(), |key, value| {
                 has_id |= key == "id";
-                visit(key, value);
-            }));
+                visit(key, Attribute(value));
+            });
         }
         if let Some(id) = self.id.filter(|_| !has_id) {
             visit("id".into(), Attribute(id.get()));
@@ -95,6 +139,39 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// Adds the geometry of an Esri feature. `is_measured` says that a third coordinate is M and not Z.
+    pub fn add_esri_geometry(&self, builder: &mut GeometryBuilder, is_measured: bool) -> Result<()> {
+        let Some(geometry) = &self.geometry else { return Ok(()) };
+        let path = |rest: &mut Coordinates<'_>| {
+            let mut path = Vec::new();
+            rest.list(|rest| rest.position().map(|at| path.extend(at)))?;
+            path.iter_mut().filter(|_| is_measured).for_each(|vertex| vertex.m = vertex.z.take());
+            Some(path)
+        };
+        let paths = |json: &RawValue| {
+            let mut paths = Vec::new();
+            Coordinates(json.get()).list(|rest| path(rest).map(|path| paths.push(path))).map(|()| paths)
+        };
+        let number = |json: Option<&RawValue>| text_of(json?.get())?.parse::<f64>().ok();
+        let added = match (geometry.points, geometry.paths, geometry.rings) {
+            (Some(points), ..) => path(&mut Coordinates(points.get())).map(|points| {
+                builder.shape(ShapeType::MultiPoint, |builder| {
+                    points.into_iter().for_each(|at| builder.point(at))
+                });
+            }),
+            (_, Some(json), _) => paths(json).map(|paths| rings::add_paths(builder, &paths)),
+            (.., Some(json)) => paths(json).map(|paths| rings::add_rings(builder, &paths)),
+            _ if geometry.x.is_none() => Some(()),
+            _ => number(geometry.x)
+                .zip(number(geometry.y))
+                .map(|(x, y)| builder.point(Vertex { x, y, z: number(geometry.z), m: None })),
+        };
+        added.ok_or_else(|| {
+            Error::malformed("its coordinates are not valid, or have curves")
+                .with_advice("ask the service without returnTrueCurves")
+        })
+    }
+
     fn shape_type(&self) -> Option<ShapeType> {
         ShapeType::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(self.kind()))
     }
@@ -105,22 +182,19 @@ impl<'a> Object<'a> {
 pub struct Attribute<'a>(&'a str);
 
 impl<'a> Attribute<'a> {
-    pub fn guess(self) -> InferredType {
+    pub fn guess(self) -> Guess {
         match self.0.as_bytes().first() {
-            Some(b'n') | None => InferredType::Nothing,
-            Some(b't' | b'f') => InferredType::Boolean,
-            Some(b'{' | b'[') => InferredType::Json,
-            Some(b'"') => InferredType::of_string(self.0.trim_matches('"')),
-            Some(_) => InferredType::of_number(self.0, '.').unwrap_or(InferredType::Text),
+            Some(b'n') | None => InferredType::Nothing.into(),
+            Some(b't' | b'f') => InferredType::Boolean.into(),
+            Some(b'{' | b'[') => InferredType::Json.into(),
+            Some(b'"') => Guess::of_string(self.0.trim_matches('"')),
+            Some(_) if self.0.contains('E') => InferredType::Float.into(),
+            Some(_) => InferredType::of_number(self.0).unwrap_or(InferredType::Text).into(),
         }
     }
 
     pub fn cell(self) -> Cell<'a> {
-        match self.0.as_bytes().first() {
-            Some(b'n') => Cell::Null,
-            Some(b'"') => Cell::Text(serde_json::from_str(self.0).map_or(self.0.into(), |Text(text)| text)),
-            _ => Cell::Text(self.0.into()),
-        }
+        text_of(self.0).map_or(Cell::Null, Cell::Text)
     }
 }
 
@@ -131,12 +205,17 @@ impl Coordinates<'_> {
     fn add(&mut self, builder: &mut GeometryBuilder, kind: ShapeType) -> Option<()> {
         builder.shape(kind, |builder| match kind.part() {
             Some(part) => self.list(|rest| rest.add(builder, part)),
-            None if kind == ShapeType::Point => self.position(builder),
-            None => self.list(|rest| rest.position(builder)),
+            None if kind == ShapeType::Point => self.add_position(builder),
+            None => self.list(|rest| rest.add_position(builder)),
         })
     }
 
-    fn position(&mut self, builder: &mut GeometryBuilder) -> Option<()> {
+    fn add_position(&mut self, builder: &mut GeometryBuilder) -> Option<()> {
+        self.position().map(|at| at.for_each(|vertex| builder.vertex(vertex)))
+    }
+
+    /// Returns `None` if the position is not valid, and no vertices if it is empty.
+    fn position(&mut self) -> Option<std::option::IntoIter<Vertex>> {
         let (mut numbers, mut count) = ([None; 4], 0);
         self.list(|rest| {
             let (number, after) =
@@ -148,11 +227,8 @@ impl Coordinates<'_> {
             (rest.0, count) = (after, count + 1);
             Some(())
         })?;
-        if count > 0 {
-            let [x, y, z, m] = numbers;
-            builder.vertex(Vertex { x: x?, y: y?, z, m });
-        }
-        Some(())
+        let [x, y, z, m] = numbers;
+        Some(if count > 0 { Some(Vertex { x: x?, y: y?, z, m }) } else { None }.into_iter())
     }
 
     fn list(&mut self, mut item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {

@@ -12,6 +12,10 @@ use crate::table::{MAX_ROW_BYTES, PIECE_BYTES};
 
 const MAX_DEPTH: u32 = 100;
 
+/// The members of a collection that say how to read its features, in GeoJSON and in Esri JSON.
+pub const KEPT_MEMBERS: [&str; 6] =
+    ["crs", "spatialReference", "fields", "hasZ", "hasM", "exceededTransferLimit"];
+
 /// A part of the stream, and the byte ranges of the features in it.
 pub struct Block {
     pub text: Vec<u8>,
@@ -27,8 +31,8 @@ enum Within {
 
 pub struct Splitter {
     pub text: TextReader,
-    /// The last `crs` member that was passed.
-    pub crs: Option<serde_json::Value>,
+    /// The last value that was passed of each of [`KEPT_MEMBERS`].
+    pub members: serde_json::Value,
     buffer: Vec<u8>,
     at: usize,
     /// The number of bytes in the stream before `buffer`.
@@ -38,7 +42,14 @@ pub struct Splitter {
 
 impl Splitter {
     pub fn new(text: TextReader) -> Self {
-        Self { text, crs: None, buffer: Vec::new(), at: 0, buffer_offset: 0, within: Within::Nothing }
+        Self {
+            text,
+            members: serde_json::json!({}),
+            buffer: Vec::new(),
+            at: 0,
+            buffer_offset: 0,
+            within: Within::Nothing,
+        }
     }
 
     pub fn next_block(&mut self) -> Result<Option<Block>> {
@@ -101,8 +112,10 @@ impl Splitter {
                 return Ok(true);
             }
             let value = self.skip_value()?;
-            if self.buffer[key] == *b"\"crs\"" {
-                self.crs = serde_json::from_slice(&self.buffer[value]).ok();
+            if let Some(name) =
+                KEPT_MEMBERS.iter().find(|name| name.as_bytes() == &self.buffer[key.start + 1..key.end - 1])
+            {
+                self.members[name] = serde_json::from_slice(&self.buffer[value]).unwrap_or_default();
             }
         }
     }
@@ -138,14 +151,15 @@ impl Splitter {
         if self.buffer.len() > MAX_ROW_BYTES {
             return Err(Error::malformed("it has a feature that is longer than 256 MiB"));
         }
-        let wanted = (PIECE_BYTES / 4).max(self.buffer.len() - self.at);
+        let wanted =
+            (PIECE_BYTES / 4).max(self.buffer.len() - self.at).min(MAX_ROW_BYTES + 1 - self.buffer.len());
         self.text.read_more(&mut self.buffer, wanted)
     }
 
     fn unexpected(&self, expected: &str) -> Error {
         let found = String::from_utf8_lossy(&self.buffer[self.at..self.buffer.len().min(self.at + 20)]);
         let at = self.buffer_offset + self.at;
-        Error::malformed(format!("not valid GeoJSON: expected {expected} at byte {at}, but found '{found}'"))
+        Error::malformed(format!("not valid JSON: expected {expected} at byte {at}, but found '{found}'"))
     }
 }
 

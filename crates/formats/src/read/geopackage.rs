@@ -1,6 +1,6 @@
 //! GeoPackage: a layer for each table of features.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use arrow_schema::{DataType, Field, Fields};
 use mapsieve_core::{Error, Result};
@@ -9,12 +9,12 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
 use crate::cells::{Cell, ColumnsBuilder};
 use crate::geometries::GeometryBuilder;
-use crate::infer::{InferredType, infer_field_types};
-use crate::input::Input;
+use crate::infer::{Guess, infer_field_types};
+use crate::input::{DiskPath, Input};
 use crate::table::{
     Emit, OpenedTable, PIECE_BYTES, Piece, Pieces, ReadRequest, StatedCrs, Table, TableMetadata, pieces_from,
 };
-use crate::well_known;
+use crate::well_known_binary;
 
 const PIECE_ROWS: u64 = 1 << 14;
 
@@ -27,7 +27,7 @@ const LAYERS: &str = "\
     JOIN sqlite_master m ON m.name = g.table_name COLLATE NOCASE AND m.type IN ('table', 'view') ORDER BY 1";
 
 struct GeoPackage {
-    path: PathBuf,
+    path: DiskPath,
     quoted_table: String,
     quoted_geometry: String,
     columns: Vec<Column>,
@@ -53,16 +53,15 @@ pub fn has_features(path: &Path) -> bool {
 }
 
 pub fn open(input: &Input) -> Result<Vec<OpenedTable>> {
-    let path = input.path().ok_or_else(|| {
-        Error::malformed("a GeoPackage is read only from a file").with_advice("save it first")
-    })?;
-    let database = connect(path, true)?;
+    let path = input.on_disk()?;
+    let database = connect(&path, true)?;
     let describe = |row: &rusqlite::Row<'_>| {
         let (name, geometry): (String, String) = (row.get(0)?, row.get(1)?);
-        let is_epsg =
-            row.get::<_, Option<String>>(2)?.is_some_and(|authority| authority.eq_ignore_ascii_case("EPSG"));
-        let code = row.get::<_, Option<i64>>(3)?.map(|code| code.to_string());
-        let code = code.filter(|code| is_epsg && code.parse::<mapsieve_geo::Crs>().is_ok());
+        let id = row.get::<_, Option<String>>(2)?.zip(row.get::<_, Option<i64>>(3)?);
+        let id =
+            id.filter(|(authority, _)| ["EPSG", "ESRI"].contains(&authority.to_ascii_uppercase().as_str()));
+        let code = id.map(|(authority, code)| format!("{authority}:{code}"));
+        let code = code.filter(|code| code.parse::<mapsieve_geo::Crs>().is_ok());
         // GDAL spells "undefined" as a local system.
         let is_georeferenced =
             |wkt: &String| wkt.contains('[') && !wkt.starts_with("LOCAL_CS") && !wkt.starts_with("ENGCRS");
@@ -83,7 +82,7 @@ pub fn open(input: &Input) -> Result<Vec<OpenedTable>> {
             ..Default::default()
         };
         let table = GeoPackage {
-            path: path.into(),
+            path: path.clone(),
             quoted_table,
             quoted_geometry: quoted(&geometry),
             columns,
@@ -170,7 +169,7 @@ impl Table for GeoPackage {
         let query = format!("SELECT count(*){probes} FROM {} WHERE 0{mismatches}", self.quoted_table);
         let fields =
             connect(&self.path, self.is_view)?.query_row(&query, [], describe).map_err(unreadable)?;
-        infer_field_types(self, fields, InferredType::of_string)
+        infer_field_types(self, fields, Guess::of_string)
     }
 
     fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
@@ -220,7 +219,7 @@ impl GeoPackage {
                     columns.set(rows, column, cell);
                 }
                 let blob = record.get_ref(fields.len()).map_err(unreadable)?.as_bytes().unwrap_or_default();
-                geometries.try_row(|builder| well_known::read_binary(builder, without_header(blob)?));
+                geometries.try_row(|builder| well_known_binary::read(builder, without_header(blob)?));
                 (rows, bytes) = (rows + 1, bytes + 16 + blob.len());
             }
             if rows == 0 {

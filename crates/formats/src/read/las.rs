@@ -11,18 +11,22 @@ use laz::laszip::ChunkTable;
 use mapsieve_core::{Error, Priority, Result, scheduler};
 use mapsieve_geo::LonLat;
 
+use super::las_crs;
 use crate::Geometries;
 use crate::input::{Input, cut_short};
 use crate::table::{
-    Emit, OpenedTable, Piece, Pieces, ReadRequest, StatedCrs, Table, TableMetadata, catch_reader_panic,
-    pieces_from,
+    Emit, OpenedTable, Piece, Pieces, ReadRequest, Remarks, StatedCrs, Table, TableMetadata,
+    catch_reader_panic, pieces_from,
 };
 
 /// The number of points that LAZ compresses as one chunk by default.
 const PIECE_ROWS: u64 = 50_000;
 
-/// The value of a GeoTIFF key whose CRS has no code.
-const USER_DEFINED: u16 = 32_767;
+/// The offset of the minor version in the header.
+const VERSION_OFFSET: u64 = 25;
+
+/// The offset of the byte in a point that has the "withheld" flag.
+const FLAGS_OFFSET: usize = 15;
 
 /// The offset of the header field that says at which byte the points start.
 const POINTS_OFFSET: u64 = 96;
@@ -33,29 +37,25 @@ const MAX_SPARE_ROWS: u64 = 5_000_000;
 struct Las {
     input: Input,
     header: Header,
+    remarks: Remarks,
 }
 
 pub fn open(input: Input) -> Result<OpenedTable> {
+    // Version 1.5 only appends fields to the header of 1.4, which is the last that the crate knows.
+    let input =
+        if input.read(VERSION_OFFSET, 1)? == [5] { input.with_byte(VERSION_OFFSET, 4)? } else { input };
     let header = Header::new(input.reader()?).map_err(damaged)?;
     check_chunks(&input, &header)?;
-    let geotiff_code = || {
-        let keys = header.get_geotiff_crs().ok()??;
-        // With a projection of its own, the geodetic key names only what that is based on.
-        let is_projected = keys.get_gt_model_type_geo_key_value() == Some(1);
-        let code = keys
-            .get_projected_crs_geo_key_value()
-            .or(keys.get_geodetic_crs_geo_key_value().filter(|_| !is_projected));
-        code.filter(|&code| code != 0 && code != USER_DEFINED).map(|code| code.to_string())
-    };
+    let from_keys = || las_crs::from_keys(&header.get_geotiff_crs().ok()??);
     let wkt = header.get_wkt_crs_bytes().map(|wkt| String::from_utf8_lossy(wkt).into_owned());
-    let crs = wkt.filter(|wkt| wkt.contains('[')).or_else(geotiff_code);
+    let crs = wkt.filter(|wkt| wkt.contains('[')).or_else(from_keys);
     let metadata = TableMetadata {
         rows: Some(header.number_of_points()),
         crs: crs.map_or(StatedCrs::Unknown, StatedCrs::Stated),
         column_names: vec!["height".into()],
         ..Default::default()
     };
-    Ok(OpenedTable { table: Box::new(Las { input, header }), metadata })
+    Ok(OpenedTable { table: Box::new(Las { input, header, remarks: metadata.remarks.clone() }), metadata })
 }
 
 /// Checks a LAZ file's table of chunks, since the decoder allocates whatever that claims.
@@ -116,7 +116,7 @@ impl Table for Las {
 
     fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
         let (total, las::Bounds { min, max }) = (self.header.number_of_points(), self.header.bounds());
-        if !request.wants([min.x, min.y, max.x, max.y]) {
+        if !request.wants_points([min.x, min.y, max.x, max.y]) {
             return Ok(Piece::unread(total, 1.0).alone());
         }
         let reads = read_ahead(self.input.clone(), total);
@@ -132,10 +132,21 @@ impl Table for Las {
                 return Err(cut_short());
             }
             (first, done) = (rows.end, done + rows.len() as u64);
-            let (points, fields) = (points.clone(), request.fields.clone());
-            Ok(Some(Piece::new(Some(rows.len() as u64), done as f64 / total as f64, move |emit| {
-                let stride = points.record_len();
-                let bytes = points.raw_bytes()[rows.start * stride..rows.end * stride].to_vec();
+            let (points, fields, stride) = (points.clone(), request.fields.clone(), points.record_len());
+            // The format says that a withheld point counts as deleted.
+            let flag = if self.header.point_format().is_extended { 1 << 2 } else { 1 << 7 };
+            let records = rows.start * stride..rows.end * stride;
+            let is_kept = move |record: &&[u8]| record[FLAGS_OFFSET] & flag == 0;
+            let kept = points.raw_bytes()[records.clone()].chunks(stride).filter(is_kept).count();
+            if kept < rows.len() {
+                self.remarks.add("the points that it marks as withheld were left out");
+            }
+            Ok(Some(Piece::new(Some(kept as u64), done as f64 / total as f64, move |emit| {
+                let mut bytes = Vec::with_capacity(kept * stride);
+                points.raw_bytes()[records]
+                    .chunks(stride)
+                    .filter(is_kept)
+                    .for_each(|record| bytes.extend_from_slice(record));
                 let piece = PointDataBuilder::new().for_header(&self.header).build_from_bytes(bytes);
                 decode(&piece.map_err(damaged)?, &fields, emit)
             })))

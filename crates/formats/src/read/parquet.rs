@@ -15,21 +15,19 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::basic::LogicalType;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::RowGroupMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::statistics::Statistics;
 
 use super::columnar::{GeometryColumns, GeometryMetadata, Layout, default_crs, parse_geo};
 use super::geoarrow::Encoding;
+use super::parquet_types;
 use crate::input::{Input, RangeReader};
-use crate::table::{Emit, OpenedTable, Piece, Pieces, RUN_ROWS, ReadRequest, StatedCrs, Table};
+use crate::table::{Emit, OpenedTable, Piece, Pieces, RUN_BYTES, RUN_ROWS, ReadRequest, StatedCrs, Table};
 use crate::write::{ORDER_KEY, morton_order};
 
 /// Row groups with more rows than this are shared among threads.
 const PIECE_ROWS: u64 = 1 << 21;
-
-/// The approximate number of bytes that are decoded at once, however large the rows are.
-const RUN_BYTES: u64 = 8 << 20;
 
 /// Columns that lie no further apart are fetched in one request.
 const MAX_GAP_BYTES: u64 = 16 << 10;
@@ -79,7 +77,8 @@ fn read_footer(input: &Input) -> Result<ArrowReaderMetadata> {
     };
     let start = tail.saturating_sub(u32::from_le_bytes(*length).into());
     let file = PrefetchedFile::fetch(input, std::iter::once(start..input.length()))?;
-    ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)
+    let footer = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)?;
+    Ok(parquet_types::retyped(footer))
 }
 
 fn damaged(cause: impl Into<mapsieve_core::Cause>) -> Error {
@@ -94,13 +93,16 @@ impl Table for Parquet {
     fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
         let footer = self.footer.clone().map_or_else(|| read_footer(&self.input), Ok)?;
         let total = footer.metadata().file_metadata().num_rows().max(1) as f64;
-        let is_file_wanted = self.layout.extent.is_none_or(|extent| request.wants(extent));
+        let wants = |extent| {
+            if self.layout.has_only_points { request.wants_points(extent) } else { request.wants(extent) }
+        };
+        let is_file_wanted = self.layout.extent.is_none_or(wants);
         let (mut pieces, mut before) = (Vec::new(), 0.0);
         for (index, group) in footer.metadata().row_groups().iter().enumerate() {
             let rows = u32::try_from(group.num_rows())
                 .map_err(|_| damaged("a row group has no valid length"))?
                 .into();
-            let is_wanted = |_| self.extent(&footer, group).is_none_or(|extent| request.wants(extent));
+            let is_wanted = |_| self.extent(&footer, group).is_none_or(wants);
             if is_file_wanted && request.window.as_ref().is_none_or(is_wanted) {
                 let step = if self.input.is_remote() { u64::MAX } else { PIECE_ROWS };
                 for start in (0..rows).step_by(step as usize) {
@@ -131,8 +133,13 @@ impl Parquet {
         let mask = ProjectionMask::roots(footer.parquet_schema(), self.layout.projection(fields));
         let group = footer.metadata().row_group(index);
         let columns = group.columns().iter().enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf));
-        let bytes: i64 = columns.clone().map(|(_, column)| column.uncompressed_size()).sum();
-        let run = (RUN_BYTES * group.num_rows() as u64 / bytes.max(1) as u64).clamp(16, RUN_ROWS as u64);
+        // Encodings shrink a column, so its size in the file says too little.
+        let decoded = |column: &ColumnChunkMetaData| {
+            let unencoded = column.unencoded_byte_array_data_bytes().unwrap_or(0);
+            column.uncompressed_size().max(unencoded).max(column.num_values().saturating_mul(8)) as u64
+        };
+        let bytes = columns.clone().map(|(_, column)| decoded(column)).fold(1, u64::saturating_add);
+        let run = (RUN_BYTES as u64 * group.num_rows() as u64 / bytes).clamp(16, RUN_ROWS as u64);
         let spans =
             columns.map(|(_, column)| column.byte_range()).map(|(start, length)| start..start + length);
         let file = PrefetchedFile::fetch(&self.input, spans.filter(|_| self.input.is_remote()))?;
@@ -246,7 +253,7 @@ impl ChunkReader for PrefetchedFile {
         match self.ranges.read(start, length as u64) {
             Ok(bytes) if bytes.len() == length => Ok(bytes.into()),
             Ok(_) => Err(ParquetError::EOF("a page runs past the end of the file".into())),
-            Err(error) => Err(ParquetError::General(error.to_string())),
+            Err(error) => Err(ParquetError::External(Box::new(error))),
         }
     }
 }

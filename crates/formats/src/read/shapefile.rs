@@ -1,4 +1,4 @@
-//! Shapefiles, loose or zipped.
+//! Shapefiles.
 
 use std::io::{Cursor, Read};
 use std::ops::Range;
@@ -19,9 +19,6 @@ use crate::table::{
 };
 
 const HEADER_BYTES: u64 = 100;
-
-/// How many times its size a zip archive may unpack to. Deflate reaches about 1,000, and only on pure padding.
-const MAX_ZIP_RATIO: u64 = 1100;
 
 struct Shapefile {
     shapes: Input,
@@ -48,44 +45,11 @@ pub fn open(shapes: Input) -> Result<OpenedTable> {
     })
 }
 
-pub fn open_zip(input: &Input) -> Result<Vec<OpenedTable>> {
-    let damaged = |cause| Error::malformed("the zip archive is cut short or cannot be read").caused_by(cause);
-    let mut archive = zip::ZipArchive::new(input.reader()?).map_err(damaged)?;
-    let mut names = Vec::new();
-    for index in 0..archive.len() {
-        let entry = archive.by_index_raw(index).map_err(damaged)?;
-        names.push(String::from_utf8_lossy(entry.name_raw()).into_owned());
-    }
-    let mut allowance = MAX_ZIP_RATIO.saturating_mul(input.length());
-    let mut layers = Vec::new();
-    let is_shp =
-        |name: &&String| name.to_ascii_lowercase().ends_with(".shp") && !name.starts_with("__MACOSX");
-    for name in names.iter().filter(is_shp) {
-        let stem = &name[..name.len() - 4];
-        let mut extract = |extension: &str| {
-            let wanted = format!("{stem}.{extension}");
-            let Some(index) = names.iter().position(|name| name.eq_ignore_ascii_case(&wanted)) else {
-                return Ok(None);
-            };
-            let member = Input::spool(archive.by_index(index).map_err(damaged)?.take(allowance + 1))?;
-            let too_large =
-                || Error::malformed(format!("it unpacks to more than {MAX_ZIP_RATIO} times its size"));
-            allowance = allowance.checked_sub(member.length()).ok_or_else(too_large)?;
-            Ok(Some(member))
-        };
-        let shapes = extract("shp")?.ok_or_else(cut_short)?;
-        let mut layer = assemble(shapes, &mut extract).map_err(|error| error.about(name))?;
-        layer.metadata.name = stem.rsplit(['/', '\\']).next().map(String::from);
-        layers.push(layer);
-    }
-    if layers.is_empty() {
-        Err(Error::malformed("the zip archive holds no Shapefile").with_advice("unpack it"))
-    } else {
-        Ok(layers)
-    }
-}
-
-fn assemble(shapes: Input, sibling: &mut dyn FnMut(&str) -> Result<Option<Input>>) -> Result<OpenedTable> {
+/// Opens a Shapefile whose other files `sibling` gives by their extensions.
+pub fn assemble(
+    shapes: Input,
+    sibling: &mut dyn FnMut(&str) -> Result<Option<Input>>,
+) -> Result<OpenedTable> {
     let header = shapefile::header::Header::read_from(&mut &shapes.read(0, HEADER_BYTES)?[..]);
     let header =
         header.map_err(|cause| Error::malformed("its Shapefile header is damaged").caused_by(cause))?;
@@ -95,12 +59,14 @@ fn assemble(shapes: Input, sibling: &mut dyn FnMut(&str) -> Result<Option<Input>
     let mut text = |extension| -> Result<String> {
         let mut bytes = Vec::new();
         if let Some(input) = sibling(extension)? {
-            input.text()?.read_more(&mut bytes, 1 << 16)?;
+            bytes = input.head(1 << 16)?;
         }
         Ok(String::from_utf8_lossy(&bytes).trim().into())
     };
     let (crs, code_page) = (text("prj")?, text("cpg")?);
-    let attributes = sibling("dbf")?.map(|input| Dbf::open(&input, code_page)).transpose()?;
+    let attributes = sibling("dbf")?
+        .map(|input| Dbf::open(&input.with_encoding(shapes.encoding()), &code_page))
+        .transpose()?;
     let index = sibling("shx")?;
     let note = match &attributes {
         None => Some("it has no .dbf file beside it, and so no attributes".into()),
@@ -113,6 +79,7 @@ fn assemble(shapes: Input, sibling: &mut dyn FnMut(&str) -> Result<Option<Input>
         crs: if crs.is_empty() { StatedCrs::Unknown } else { StatedCrs::Stated(crs) },
         column_names: columns.map(|column| column.name.clone()).collect(),
         notes: note.into_iter().collect(),
+        remarks: attributes.as_ref().map(|dbf| dbf.remarks.clone()).unwrap_or_default(),
         ..Default::default()
     };
     let extent = [header.bbox.min.x, header.bbox.min.y, header.bbox.max.x, header.bbox.max.y];
@@ -123,7 +90,7 @@ impl Table for Shapefile {
     fn fields(&self) -> Result<Vec<Field>> {
         let fields =
             self.attributes.iter().flat_map(|dbf| &dbf.columns).map(super::dbf::Column::field).collect();
-        infer_field_types(self, fields, |text| InferredType::of(text, '.'))
+        infer_field_types(self, fields, |text| InferredType::of(text).into())
     }
 
     fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
@@ -147,7 +114,8 @@ impl Table for Shapefile {
             let (rows, fields) = (first as u64..(first + taken.len()) as u64, request.fields.clone());
             first += taken.len();
             (!taken.is_empty()).then(|| {
-                Ok(Piece::new(Some(taken.len() as u64), first as f64 / total as f64, move |emit| {
+                // Rows that are marked as deleted are left out, so the number of rows is not known yet.
+                Ok(Piece::new(None, first as f64 / total as f64, move |emit| {
                     self.decode(&taken, rows, &fields, emit)
                 }))
             })
@@ -184,16 +152,18 @@ impl Shapefile {
             let find = |field: &std::sync::Arc<Field>| {
                 dbf.columns.iter().find(|column| column.name == *field.name())
             };
-            let (wanted, encoding): (Vec<_>, _) = (fields.iter().filter_map(find).collect(), dbf.encoding());
-            for (row, record) in dbf.records(rows)?.chunks(dbf.record_bytes).enumerate() {
-                is_deleted[row] = record[0] == b'*';
+            let (wanted, bytes): (Vec<_>, _) = (fields.iter().filter_map(find).collect(), dbf.records(rows)?);
+            is_deleted = bytes.chunks(dbf.record_bytes).map(|record| record[0] == b'*').collect();
+            for (row, record) in bytes.chunks(dbf.record_bytes).filter(|record| record[0] != b'*').enumerate()
+            {
+                dbf.check_text(record);
                 for (index, column) in wanted.iter().enumerate() {
-                    columns.set(row, index, column.cell(record, &encoding));
+                    columns.set(row, index, column.cell(record, dbf));
                 }
             }
         }
         let (mut reader, mut at, mut content) = (self.shapes.reader()?, 0, Vec::new());
-        for (record, is_deleted) in records.iter().zip(is_deleted) {
+        for (record, _) in records.iter().zip(is_deleted).filter(|&(_, is_deleted)| !is_deleted) {
             let (start, length) = (2 * i64::from(record.start) + 8, 2 * i64::from(record.content_words));
             if (start + length) as u64 > self.shapes.length() {
                 return Err(cut_short());
@@ -202,12 +172,12 @@ impl Shapefile {
             content.resize(length as usize, 0);
             reader.read_exact(&mut content)?;
             at = start + length;
-            let shape = match Shape::read_from(&mut Cursor::new(&content), length as i32) {
-                _ if is_deleted => Err(Error::malformed("it is marked as deleted")),
-                shape => shape.map_err(|cause| Error::malformed("its shape is damaged").caused_by(cause)),
-            };
+            let shape = Shape::read_from(&mut Cursor::new(&content), length as i32)
+                .map_err(|cause| Error::malformed("its shape is damaged").caused_by(cause));
             geometries.try_row(|builder| shape.map(|shape| add_shape(builder, &shape)));
         }
-        emit(geometries.finish(), columns.finish(records.len())?)
+        let geometries = geometries.finish();
+        let columns = columns.finish(geometries.len())?;
+        emit(geometries, columns)
     }
 }

@@ -3,12 +3,15 @@
 use std::borrow::Cow;
 use std::fs::File;
 
-use arrow_array::Array;
-use arrow_schema::Schema;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{Array, ArrayRef, StringArray};
+use arrow_schema::{Field, Schema};
 use mapsieve_core::{Error, Result};
 
 use super::encoder::Encoder;
-use crate::attributes::{added_name, as_text, value_type};
+use crate::attributes::{added_name, as_text, value_type, with_uuids_as_text};
+use crate::infer::Guess;
 use crate::{Rows, well_known};
 
 pub struct CsvEncoder(csv::Writer<File>);
@@ -27,9 +30,9 @@ impl CsvEncoder {
 
 impl Encoder for CsvEncoder {
     fn write(&mut self, rows: &Rows) -> Result<()> {
-        let columns = rows.attributes.columns().iter();
+        let columns = rows.attributes.schema_ref().fields().iter().zip(rows.attributes.columns());
         let columns = columns
-            .map(|column| Ok((as_text(column)?, value_type(column.data_type()).is_numeric())))
+            .map(|(field, column)| Ok((spelled(field, column)?, value_type(column.data_type()).is_numeric())))
             .collect::<Result<Vec<_>>>()?;
         let mut geometry = String::new();
         for row in 0..rows.len() {
@@ -49,6 +52,17 @@ impl Encoder for CsvEncoder {
 
     fn finish(mut self: Box<Self>) -> Result<()> {
         Ok(self.0.flush()?)
+    }
+}
+
+/// Formats a column. Numbers that were read with a fixed number of decimals, such as `1.10`, keep them.
+fn spelled(field: &Field, column: &ArrayRef) -> Result<StringArray> {
+    let decimals = Guess::stored_in(field).and_then(|guess| guess.decimals).map(usize::from);
+    match column.as_primitive_opt::<Float64Type>().zip(decimals) {
+        Some((numbers, decimals)) => {
+            Ok(numbers.iter().map(|number| number.map(|number| format!("{number:.decimals$}"))).collect())
+        }
+        None => as_text(&with_uuids_as_text(field, column)),
     }
 }
 

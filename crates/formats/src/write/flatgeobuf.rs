@@ -17,7 +17,7 @@ use flatgeobuf::{
 use mapsieve_core::{Error, Result};
 
 use super::encoder::Encoder;
-use crate::attributes::{as_text, holds_json, value_type};
+use crate::attributes::{as_text, holds_json, holds_uuids, value_type, with_uuids_as_text};
 use crate::geometries::Zm;
 use crate::{Rows, Shape, ShapeType};
 
@@ -137,7 +137,7 @@ fn column_type(field: &Field) -> ColumnType {
         DataType::Float16 | DataType::Float32 => ColumnType::Float,
         DataType::Float64 => ColumnType::Double,
         DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => ColumnType::DateTime,
-        _ if kind.is_binary() => ColumnType::Binary,
+        _ if kind.is_binary() && !holds_uuids(field) => ColumnType::Binary,
         _ if kind.is_nested() || holds_json(field) => ColumnType::Json,
         _ => ColumnType::String,
     }
@@ -150,7 +150,7 @@ fn stored(field: &Field, column: &ArrayRef) -> Result<ArrayRef> {
         ColumnType::Float => cast(column, &DataType::Float32),
         ColumnType::Binary => cast(column, &DataType::Binary),
         ColumnType::DateTime | ColumnType::Json | ColumnType::String => {
-            cast(&as_text(column)?, &DataType::Binary)
+            cast(&as_text(&with_uuids_as_text(field, column))?, &DataType::Binary)
         }
         _ => cast(column, value_type(field.data_type())),
     }

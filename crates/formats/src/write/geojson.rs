@@ -9,7 +9,8 @@ use mapsieve_core::Result;
 use serde_json::json;
 
 use super::encoder::Encoder;
-use crate::attributes::{as_json, as_text, holds_json};
+use super::rfc7946;
+use crate::attributes::{as_json, as_text, holds_json, with_uuids_as_text};
 use crate::geometries::Zm;
 use crate::{Rows, Shape, ShapeType, well_known};
 
@@ -33,7 +34,7 @@ impl Encoder for GeoJsonEncoder {
         let columns =
             columns.map(|(field, column)| json_values(field, column)).collect::<Result<Vec<_>>>()?;
         let keys: Vec<_> = self.schema.fields().iter().map(|field| json!(field.name()).to_string()).collect();
-        let out = &mut self.out;
+        let (out, geometries) = (&mut self.out, rfc7946::conforming(&rows.geometries));
         for row in 0..rows.len() {
             let separator = std::mem::replace(&mut self.separator, ",\n");
             write!(out, r#"{separator}{{"type":"Feature","properties":"#)?;
@@ -41,7 +42,7 @@ impl Encoder for GeoJsonEncoder {
                 write!(out, "{key}:{}", if column.is_null(row) { "null" } else { column.value(row) })
             })?;
             out.write_all(br#","geometry":"#)?;
-            match rows.geometries.shape(row) {
+            match geometries.shape(row) {
                 Some(shape) => write_geometry(out, shape)?,
                 None => out.write_all(b"null")?,
             }
@@ -58,7 +59,7 @@ impl Encoder for GeoJsonEncoder {
 
 fn json_values(field: &Field, column: &ArrayRef) -> Result<StringArray> {
     if !holds_json(field) {
-        return as_json(column);
+        return as_json(&with_uuids_as_text(field, column));
     }
     // A file may call anything JSON, and what is not must not break out of its value.
     let checked = |text: &str| match serde_json::from_str::<serde::de::IgnoredAny>(text) {

@@ -5,6 +5,8 @@ mod encoder;
 mod flatgeobuf;
 mod geojson;
 mod parquet;
+mod parquet_groups;
+mod rfc7946;
 
 use std::path::{Path, PathBuf};
 

@@ -6,28 +6,22 @@ use std::sync::Arc;
 
 use arrow_array::builder::BinaryBuilder;
 use arrow_array::{ArrayRef, Float64Array, StructArray};
-use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, Fields, Schema};
 use mapsieve_core::{Error, Result};
-use mapsieve_geo::{Bounds, Rect};
-use parquet::arrow::ArrowWriter;
+use mapsieve_geo::{Bounds, Extent, Rect};
 use parquet::basic::{Compression, ZstdLevel};
-use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnPath;
 use serde_json::{Value, json};
 
 use super::encoder::Encoder;
+use super::parquet_groups::GroupWriter;
 use crate::attributes::added_name;
 use crate::geometries::Zm;
-use crate::rows::batch;
 use crate::{Rows, well_known};
 
 /// The metadata key under which a sorted file describes its order.
 pub const ORDER_KEY: &str = "mapsieve:order";
-
-/// Row groups are small enough that a box skips most of a sorted file, and that every core gets its share.
-const GROUP_ROWS: usize = 1 << 17;
-const GROUP_BYTES: usize = 128 << 20;
 
 const EDGES: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
 
@@ -44,11 +38,11 @@ struct GeometryType {
 }
 
 pub struct ParquetEncoder {
-    writer: ArrowWriter<File>,
-    schema: SchemaRef,
+    writer: GroupWriter,
+    is_sorted: bool,
     geometry_name: String,
     covering_name: String,
-    bounds: Option<Bounds>,
+    extent: Option<Extent>,
     types: BTreeSet<GeometryType>,
 }
 
@@ -58,27 +52,22 @@ impl ParquetEncoder {
         let mut fields = attributes.fields().to_vec();
         fields.push(Field::new(&geometry_name, DataType::Binary, true).into());
         fields.push(Field::new_struct(&covering_name, edge_fields(), true).into());
-        let schema = Arc::new(Schema::new(fields));
         let mut properties = WriterProperties::builder()
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
-            .set_max_row_group_row_count(Some(GROUP_ROWS))
-            .set_max_row_group_bytes(Some(GROUP_BYTES))
             .set_column_dictionary_enabled(geometry_name.as_str().into(), false);
         for edge in EDGES {
             let path = ColumnPath::new(vec![covering_name.clone(), edge.into()]);
             properties = properties.set_column_dictionary_enabled(path, false);
         }
-        // Arrow's own copy of the schema would hide from PyArrow the metadata that is added at the end.
-        let options = parquet::arrow::arrow_writer::ArrowWriterOptions::new()
-            .with_properties(properties.build())
-            .with_skip_arrow_metadata(true);
-        let mut writer =
-            ArrowWriter::try_new_with_options(file, schema.clone(), options).map_err(Error::io)?;
-        if is_sorted {
-            writer.append_key_value_metadata(KeyValue::new(ORDER_KEY.into(), morton_order().to_string()));
-        }
-        Ok(Self { writer, schema, geometry_name, covering_name, bounds: None, types: BTreeSet::new() })
+        let writer = GroupWriter::new(file, &fields, properties.build())?;
+        Ok(Self { writer, is_sorted, geometry_name, covering_name, extent: None, types: BTreeSet::new() })
     }
+}
+
+/// The box to store. A reader may take an edge across 180° either way round, so then it spans all longitudes.
+fn stored_box(extent: Extent) -> [f64; 4] {
+    let bounds = extent.as_written();
+    if extent.has_crossing() { Bounds { west: -180.0, east: 180.0, ..bounds } } else { bounds }.to_array()
 }
 
 fn edge_fields() -> Fields {
@@ -89,15 +78,15 @@ impl Encoder for ParquetEncoder {
     fn write(&mut self, rows: &Rows) -> Result<()> {
         let (mut geometry, mut bytes, mut boxes) = (BinaryBuilder::new(), Vec::new(), Vec::new());
         for shape in (0..rows.len()).map(|row| rows.geometries.shape(row)) {
-            let bounds = shape.map(|shape| {
+            let extent = shape.map(|shape| {
                 bytes.clear();
                 well_known::write_binary(&mut bytes, shape);
                 self.types.insert(GeometryType { name: shape.kind().name(), has: shape.has_zm() });
-                shape.bounds()
+                shape.extent()
             });
             geometry.append_option(shape.map(|_| &bytes));
-            self.bounds = self.bounds.into_iter().chain(bounds).reduce(Bounds::union);
-            boxes.push(bounds.map(Bounds::to_array));
+            self.extent = self.extent.into_iter().chain(extent).reduce(Extent::union);
+            boxes.push(extent.map(stored_box));
         }
         let edge = |edge: usize| -> ArrayRef {
             Arc::new(Float64Array::from_iter_values(
@@ -108,10 +97,10 @@ impl Encoder for ParquetEncoder {
         let covering = StructArray::try_new(edge_fields(), (0..4).map(edge).collect(), Some(present));
         let mut columns = rows.attributes.columns().to_vec();
         columns.extend([Arc::new(geometry.finish()) as ArrayRef, Arc::new(covering.map_err(Error::io)?)]);
-        self.writer.write(&batch(self.schema.clone(), columns, rows.len())?).map_err(Error::io)
+        self.writer.write(&columns, rows.len())
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
+    fn finish(self: Box<Self>) -> Result<()> {
         let (geometry, covering) = (&self.geometry_name, &self.covering_name);
         // GeoParquet 1.1 has no names for measured types; an empty list says that any type may occur.
         let is_measured = self.types.iter().any(|kind| kind.has.m);
@@ -120,11 +109,11 @@ impl Encoder for ParquetEncoder {
             types.map(|kind| format!("{}{}", kind.name, if kind.has.z { " Z" } else { "" })).collect();
         let paths: Value = EDGES.into_iter().map(|edge| (edge, json!([covering, edge]))).collect();
         let mut column = json!({"encoding": "WKB", "geometry_types": types, "covering": {"bbox": paths}});
-        if let Some(bounds) = self.bounds {
-            column["bbox"] = json!(bounds.to_array());
+        if let Some(extent) = self.extent {
+            column["bbox"] = json!(stored_box(extent));
         }
         let geo = json!({"version": "1.1.0", "primary_column": geometry, "columns": {geometry: column}});
-        self.writer.append_key_value_metadata(KeyValue::new("geo".into(), geo.to_string()));
-        self.writer.close().map(drop).map_err(Error::io)
+        let order = self.is_sorted.then(|| (ORDER_KEY.into(), morton_order().to_string()));
+        self.writer.finish(order.into_iter().chain([("geo".into(), geo.to_string())]).collect())
     }
 }

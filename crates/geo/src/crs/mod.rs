@@ -1,17 +1,33 @@
 //! Coordinate reference systems, and their transforms to WGS84.
 
+mod database;
 mod definition;
+mod from_wkt;
+mod grids;
+mod methods;
+mod proj_string;
+mod projection;
 mod projjson;
+mod shift;
+#[cfg(test)]
+mod tests;
+mod wkt;
 
 use std::str::FromStr;
 use std::sync::Arc;
 
-use proj4rs::Proj;
-
+pub use self::database::System as RegisteredCrs;
 use self::definition::Definition;
+use self::projection::Projection;
+use self::shift::DatumShift;
+use self::wkt::Node;
 use super::{Bounds, LonLat};
 
-/// A system whose x runs east and whose y runs north, as files store them whatever its authority says.
+/// No real definition comes near this many bytes.
+const MAX_BYTES: usize = 1 << 20;
+
+/// A system whose x runs east and whose y runs north, as files store them whatever its authority says. Only a
+/// system with westings or southings keeps its own axes.
 #[derive(Clone, Debug)]
 pub struct Crs {
     name: String,
@@ -19,13 +35,35 @@ pub struct Crs {
     text: Arc<str>,
     /// `None` if the system is WGS84 itself.
     transform: Option<Arc<Transform>>,
-    caveat: Option<&'static str>,
+    caveat: Option<String>,
 }
 
 #[derive(Debug)]
 struct Transform {
-    source: Proj,
-    wgs84: Proj,
+    /// `None` if the coordinates are angles.
+    projection: Option<Projection>,
+    /// The metres or degrees in one unit.
+    unit: f64,
+    meridian: f64,
+    shift: Option<DatumShift>,
+}
+
+impl Transform {
+    fn apply(&self, x: f64, y: f64) -> Option<LonLat> {
+        let (x, y) = (x * self.unit, y * self.unit);
+        let mut at = match &self.projection {
+            Some(projection) => projection.inverse(x, y)?,
+            None => LonLat { lon: x, lat: y },
+        };
+        at.lon += self.meridian;
+        Some(self.shift.as_ref().filter(|_| is_on_earth(at)).map_or(at, |shift| shift.apply(at)))
+    }
+}
+
+/// Files do overshoot the poles by a rounding error, and some count longitudes up to 360.
+#[inline]
+fn is_on_earth(LonLat { lon, lat }: LonLat) -> bool {
+    lon.abs() <= 360.0 && lat.abs() <= 90.000_001
 }
 
 impl Crs {
@@ -41,25 +79,24 @@ impl Crs {
         &self.text
     }
 
+    /// Whether its coordinates are lengths and not angles.
+    pub fn is_projected(&self) -> bool {
+        self.transform.as_ref().is_some_and(|transform| transform.projection.is_some())
+    }
+
     /// What limits the accuracy of [`Self::to_degrees`], if anything does.
-    pub fn caveat(&self) -> Option<&'static str> {
-        self.caveat
+    pub fn caveat(&self) -> Option<&str> {
+        self.caveat.as_deref()
     }
 
     /// Transforms a coordinate to WGS84. `None` if it is nowhere on Earth. Longitudes may run to ±360.
     #[inline]
     pub fn to_degrees(&self, x: f64, y: f64) -> Option<LonLat> {
-        let (lon, lat) = match self.transform.as_deref() {
-            None => (x, y),
-            Some(_) if !(x.is_finite() && y.is_finite()) => return None,
-            Some(Transform { source, wgs84 }) => {
-                let (x, y) = if source.is_latlong() { (x.to_radians(), y.to_radians()) } else { (x, y) };
-                let (lon, lat) = proj4rs::adaptors::transform_xy(source, wgs84, x, y).ok()?;
-                (lon.to_degrees(), lat.to_degrees())
-            }
+        let at = match &self.transform {
+            None => LonLat { lon: x, lat: y },
+            Some(transform) => transform.apply(x, y)?,
         };
-        // Files do overshoot the poles by a rounding error.
-        (lon.abs() <= 360.0 && lat.abs() <= 90.000_001).then_some(LonLat { lon, lat })
+        is_on_earth(at).then_some(at)
     }
 
     /// A box in degrees that encloses a box in this system, if one can be found.
@@ -69,14 +106,12 @@ impl Crs {
             return Bounds::checked([west, south, east, north]);
         }
         let along = |from: f64, to: f64, step: u32| from + (to - from) * f64::from(step) / f64::from(STEPS);
-        let mut all: Option<Bounds> = None;
+        let mut places = Vec::new();
         for (column, row) in (0..=STEPS).flat_map(|column| (0..=STEPS).map(move |row| (column, row))) {
-            let LonLat { lon, lat } = self.to_degrees(along(west, east, column), along(south, north, row))?;
-            let point = Bounds { west: lon, south: lat, east: lon, north: lat };
-            all = Some(all.map_or(point, |all| all.union(point)));
+            places.push(self.to_degrees(along(west, east, column), along(south, north, row))?);
         }
         // A box that spans half the longitudes may hold a pole. Edges bulge between the samples.
-        let all = all.filter(|all| west <= east && all.east - all.west < 170.0)?;
+        let all = Bounds::around(places.into_iter()).filter(|all| west <= east && all.width() < 170.0)?;
         let margin = 0.05 * (all.east - all.west).max(all.north - all.south) + 1e-6;
         Some(Bounds {
             west: all.west - margin,
@@ -87,58 +122,41 @@ impl Crs {
     }
 }
 
-/// Reads an EPSG code in any of its spellings, WKT, PROJJSON or a PROJ string.
+/// Reads a code in any of its spellings, a registered name, WKT, PROJJSON or a PROJ string.
 impl FromStr for Crs {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mut definition = Definition::read(text.trim_matches(['\0', '\u{feff}', ' ', '\t', '\r', '\n']))?;
-        let caveat = definition.remove_grids();
-        let system =
-            |text| Proj::from_proj_string(text).map_err(|cause| format!("{}: {cause}", definition.name));
-        let transform = if definition.is_wgs84() {
-            None
-        } else {
-            let source = system(&definition.proj)?;
-            if source.is_geocent() || !source.has_inverse() {
-                return Err(format!("{} is not a map projection that can be inverted", definition.name));
-            }
-            Some(Arc::new(Transform { source, wgs84: system("+proj=longlat +datum=WGS84")? }))
-        };
-        Ok(Self { name: definition.name, text: text.into(), transform, caveat })
+        let definition = read_definition(text.trim_matches(['\0', '\u{feff}', ' ', '\t', '\r', '\n']))?;
+        let (shift, caveat) = DatumShift::of(&definition)?;
+        let Definition { name, projection, unit, axes, meridian, .. } = definition;
+        let projection = projection.map(|text| Projection::new(&text, axes)).transpose();
+        let projection = projection.map_err(|cause| format!("{name}: {cause}"))?;
+        let is_wgs84 = projection.is_none() && shift.is_none() && (unit, meridian) == (1.0, 0.0);
+        let transform = (!is_wgs84).then(|| Arc::new(Transform { projection, unit, meridian, shift }));
+        Ok(Self { name, text: text.into(), transform, caveat })
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[track_caller]
-    fn assert_lands(crs: &str, [x, y]: [f64; 2], [lon, lat]: [f64; 2]) {
-        let at = crs.parse::<Crs>().unwrap().to_degrees(x, y).unwrap();
-        assert!((at.lon - lon).abs() < 5e-5 && (at.lat - lat).abs() < 5e-5, "{crs}: {at:?}");
-    }
-
-    #[test]
-    fn every_spelling_of_a_code_names_the_same_system() {
-        for crs in ["3857", "epsg:3857", "srid:3857", "urn:ogc:def:crs:EPSG::3857", "ESRI:102100"] {
-            assert_lands(crs, [1_113_194.908, 5_621_521.486], [10.0, 45.0]);
+fn read_definition(text: &str) -> Result<Definition, String> {
+    if text.len() > MAX_BYTES {
+        Err("its definition is longer than 1 MiB".into())
+    } else if text.starts_with('{') {
+        let json: serde_json::Value =
+            serde_json::from_str(text).map_err(|cause| format!("not PROJJSON: {cause}"))?;
+        // Some writers give nothing but the code.
+        if let (None, Some(id)) = (json.get("base_crs").or(json.get("coordinate_system")), json.get("id"))
+            && let Ok(known) =
+                Definition::from_code(&format!("{}:{}", id["authority"], id["code"]).replace('"', ""))
+        {
+            return Ok(known);
         }
-        assert_lands("urn:ogc:def:crs:OGC:1.3:CRS84", [10.0, 45.0], [10.0, 45.0]);
-        assert!("EPSG:99999".parse::<Crs>().unwrap_err().contains("99999"));
-    }
-
-    #[test]
-    fn a_datum_without_its_grid_is_shifted_by_parameters_with_a_caveat() {
-        let esri = r#"PROJCS["British_National_Grid",GEOGCS["GCS_OSGB_1936",DATUM["D_OSGB_1936",
-            SPHEROID["Airy_1830",6377563.396,299.3249646]],PRIMEM["Greenwich",0.0],UNIT["Degree",0.0174532925199433]],
-            PROJECTION["Transverse_Mercator"],PARAMETER["False_Easting",400000.0],PARAMETER["False_Northing",-100000.0],
-            PARAMETER["Central_Meridian",-2.0],PARAMETER["Scale_Factor",0.9996012717],
-            PARAMETER["Latitude_Of_Origin",49.0],UNIT["Meter",1.0]]"#;
-        for crs in ["EPSG:27700", esri] {
-            assert_lands(crs, [530_000.0, 180_000.0], [-0.128_354, 51.503_991]);
-            assert!(crs.parse::<Crs>().unwrap().caveat().is_some());
-        }
-        assert!("EPSG:32618".parse::<Crs>().unwrap().caveat().is_none());
+        Definition::from_wkt(&Node::parse(&projjson::to_wkt(&json)?)?)
+    } else if text.contains('[') {
+        Definition::from_wkt(&Node::parse(text)?)
+    } else if text.starts_with('+') || text.starts_with("proj=") {
+        Definition::from_proj_string(text)
+    } else {
+        Definition::from_code(text)
     }
 }

@@ -4,25 +4,49 @@ use serde_json::Value;
 
 const DEGREE: &str = r#"ANGLEUNIT["degree",0.0174532925199433]"#;
 
-pub fn projected(system: &Value) -> String {
-    let (conversion, method) = (&system["conversion"], &system["conversion"]["method"]);
-    let parameters = conversion["parameters"].as_array().into_iter().flatten();
-    let parameters = parameters.map(|parameter| {
-        format!(",PARAMETER[{},{},{}{}]", name(parameter), parameter["value"], unit(parameter), id(parameter))
-    });
+/// The name of a shift whose scale is written as PROJJSON has it.
+pub const IN_PARTS_PER_MILLION: &str = "in parts per million";
+
+pub fn to_wkt(system: &Value) -> Result<String, String> {
+    match system["type"].as_str().unwrap_or_default() {
+        "BoundCRS" => {
+            let shift = &system["transformation"];
+            let (source, method) = (to_wkt(&system["source_crs"])?, name(&shift["method"]));
+            Ok(format!(
+                r#"BOUNDCRS[SOURCECRS[{source}],ABRIDGEDTRANSFORMATION["{IN_PARTS_PER_MILLION}",METHOD[{method}]{}]]"#,
+                parameters(shift)
+            ))
+        }
+        "CompoundCRS" => to_wkt(&system["components"][0]),
+        "GeographicCRS" => Ok(geographic("GEOGCRS", system)),
+        "ProjectedCRS" => Ok(projected(system)),
+        other => Err(format!("a CRS of type '{other:.40}' cannot be put on a map")),
+    }
+}
+
+fn parameters(owner: &Value) -> String {
+    let parameter = |parameter: &Value| {
+        format!(",PARAMETER[{},{},{}]", name(parameter), parameter["value"], unit(parameter))
+    };
+    owner["parameters"].as_array().into_iter().flatten().map(parameter).collect()
+}
+
+fn projected(system: &Value) -> String {
+    let (conversion, axes) = (&system["conversion"], &system["coordinate_system"]["axis"]);
     format!(
-        "PROJCRS[{},{},CONVERSION[{},METHOD[{}{}]{}],{}]",
+        r#"PROJCRS[{},{},CONVERSION["",METHOD[{}]{}],AXIS["",{}],AXIS["",{}],{}{}]"#,
         name(system),
         geographic("BASEGEOGCRS", &system["base_crs"]),
-        name(conversion),
-        name(method),
-        id(method),
-        parameters.collect::<String>(),
-        unit(&system["coordinate_system"]["axis"][0])
+        name(&conversion["method"]),
+        parameters(conversion),
+        axes[0]["direction"],
+        axes[1]["direction"],
+        unit(&axes[0]),
+        id(system)
     )
 }
 
-pub fn geographic(keyword: &str, system: &Value) -> String {
+fn geographic(keyword: &str, system: &Value) -> String {
     let datum = system.get("datum").unwrap_or(&system["datum_ensemble"]);
     let ellipsoid = &datum["ellipsoid"];
     let length = |key: &str| {
@@ -39,10 +63,13 @@ pub fn geographic(keyword: &str, system: &Value) -> String {
         None => format!("{},{DEGREE}", meridian.as_f64().unwrap_or(0.0)),
     };
     format!(
-        r#"{keyword}[{},DATUM[{},ELLIPSOID[{},{major},{inverse_flattening}]],PRIMEM["",{meridian}],{DEGREE}{}]"#,
+        r#"{keyword}[{},DATUM[{},ELLIPSOID[{},{major},{inverse_flattening}]],PRIMEM["",{meridian}],{}{}]"#,
         name(system),
         name(datum),
         name(ellipsoid),
+        Some(&system["coordinate_system"]["axis"][0])
+            .filter(|axis| axis.is_object())
+            .map_or(DEGREE.into(), unit),
         id(system)
     )
 }
@@ -63,10 +90,7 @@ fn name(owner: &Value) -> String {
     format!("\"{}\"", owner["name"].as_str().unwrap_or("unknown").replace('"', "'"))
 }
 
-pub fn code(owner: &Value) -> String {
-    owner["id"]["code"].to_string().replace('"', "")
-}
-
 fn id(owner: &Value) -> String {
-    if owner["id"]["authority"] == "EPSG" { format!(r#",ID["EPSG",{}]"#, code(owner)) } else { String::new() }
+    let id = &owner["id"];
+    if id.is_object() { format!(",ID[{},{}]", id["authority"], id["code"]) } else { String::new() }
 }

@@ -39,7 +39,7 @@ fn read(dataset: &Dataset) -> Scanned {
         runs.push(rows);
         Ok(())
     };
-    let report = dataset.scan_in_order(Columns::All, &Progress::default(), &mut keep).unwrap();
+    let report = dataset.scan_in_order(Columns::All, &Progress::default(), &Ok, &mut keep).unwrap();
     assert!(runs.windows(2).all(|pair| pair[0].first_row + pair[0].len() as u64 <= pair[1].first_row));
     let picks = runs.iter().enumerate().flat_map(|(run, rows)| (0..rows.len()).map(move |row| (run, row)));
     let rows = Rows::interleave(&Vec::from_iter(&runs), &picks.collect::<Vec<_>>()).unwrap();
@@ -193,7 +193,7 @@ fn unusable_rows_keep_their_place_and_are_counted() {
     let Scanned { rows, report } =
         read_text("a.csv", "id,lon,lat\n0,1,2\n1,east,2\n2,,\n3,NaN,1\n4,1,95\n5,0,0\n6,3,4\n");
     assert_eq!(wkt(&rows), ["POINT (1 2)", "", "", "", "", "POINT (0 0)", "POINT (3 4)"]);
-    assert_eq!(rows.geometries.extent(), "0,0,3,4".parse().ok());
+    assert_eq!(rows.geometries.extent().map(mapsieve_geo::Extent::as_written), "0,0,3,4".parse().ok());
     assert_eq!((report.rows, report.skipped, report.at_origin), (7, 4, 1));
     let (row, reason) = report.first_skipped.unwrap();
     assert_eq!((row, reason.to_string()), (1, "its 'lon' is 'east', which is no number".into()));

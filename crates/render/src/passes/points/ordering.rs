@@ -40,7 +40,7 @@ pub fn in_morton_order(gpu: &Gpu, runs: &[Numbered<'_>]) -> Result<(Vec<Position
     let fitting =
         (gpu.free_bytes() / 2 / SORT_BYTES_PER_POINT).min(gpu.caps.binding_bytes / 8).min(MAX_PAGE_POINTS);
     let len: usize = runs.iter().map(|(_, run)| run.positions.len()).sum();
-    let on_gpu = !gpu.is_software() && len.min(fitting as usize) >= CPU_WINS_BELOW;
+    let on_gpu = gpu.prefers_device_sort() && len.min(fitting as usize) >= CPU_WINS_BELOW;
     sort_in_pages(on_gpu.then_some(gpu), runs, if on_gpu { fitting as usize } else { HOST_PAGE_POINTS })
 }
 
