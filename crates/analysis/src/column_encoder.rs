@@ -6,12 +6,10 @@ use std::hash::Hash;
 use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arrow_schema::DataType;
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Progress, Result};
-use mapsieve_filter::{Cells, find_field};
+use mapsieve_filter::{Cells, Zone, find_field};
 use mapsieve_formats::FieldType;
-use mapsieve_formats::attributes::value_type;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -231,9 +229,7 @@ impl Column {
             FieldType::Integer => Unit::Whole,
             FieldType::Float => Unit::Real,
             FieldType::Date | FieldType::Timestamp => {
-                let has_zone =
-                    matches!(value_type(schema.field(index).data_type()), DataType::Timestamp(_, Some(_)));
-                Unit::Time { per_second: 1.0, has_zone }
+                Unit::Time { per_second: 1.0, zone: Zone::of(schema.field(index).data_type())? }
             }
             _ => Unit::Text,
         };

@@ -44,6 +44,8 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Legend {
     pub encoding: Encoding,
+    /// The field's name, with the zone of its times.
+    pub title: String,
     mapping: Mapping,
     pub entries: Vec<Entry>,
 }
@@ -61,7 +63,8 @@ impl Legend {
             (fresh, Some(Mapping::Linear([from, to]))) if from >= to => fresh,
             (_, Some(settled)) => settled,
         };
-        let mut legend = Self { encoding: encoding.clone(), mapping, entries: Vec::new() };
+        let title = column.unit.title(&encoding.field);
+        let mut legend = Self { encoding: encoding.clone(), title, mapping, entries: Vec::new() };
         legend.entries = match &legend.mapping {
             Mapping::Categories(names) => category_entries(names, column),
             _ => legend.class_entries(column),

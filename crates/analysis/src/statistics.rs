@@ -10,6 +10,8 @@ pub struct Axis {
     first: f64,
     pub step: f64,
     pub bins: usize,
+    /// Bins of times are even on the clocks of this unit's zone, so that days start at its midnight.
+    unit: Unit,
 }
 
 impl Axis {
@@ -30,22 +32,25 @@ impl Axis {
             _ => round_step(least),
         };
         let step = if step.is_normal() { step } else { 1.0 };
-        let axis = Self { first: (from / step + 1e-6).floor(), step, bins: 2 * bins };
+        // Short bins would run backwards where the clocks are put back.
+        let is_short = matches!(unit, Unit::Time { per_second, .. } if step <= 3600.0 * per_second);
+        let unit = if is_short { unit.fixed_at(from) } else { unit };
+        let axis = Self { first: (unit.to_clock(from) / step + 1e-6).floor(), step, bins: 2 * bins, unit };
         Self { bins: axis.bin_of(to) + 1, ..axis }
     }
 
     /// Where bin `index` starts.
     pub fn edge(self, index: usize) -> f64 {
-        multiple(self.first + index as f64, self.step)
+        self.unit.to_instant(multiple(self.first + index as f64, self.step))
     }
 
     /// A value's position on the axis, in bins from the start.
     pub fn place_of(self, value: f64) -> f64 {
-        value / self.step - self.first
+        self.unit.to_clock(value) / self.step - self.first
     }
 
     pub fn value_at(self, place: f64) -> f64 {
-        (self.first + place) * self.step
+        self.unit.to_instant((self.first + place) * self.step)
     }
 
     /// The least and the greatest value that a column has in some bins, or their edges if it has none.
@@ -105,5 +110,54 @@ impl Statistics {
         codes.sort_by_key(|&code| !counts[code]);
         codes.truncate(most);
         codes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow_array::{ArrayRef, RecordBatch, TimestampSecondArray};
+    use mapsieve_filter::{Filter, Zone};
+    use mapsieve_formats::attributes::as_text;
+
+    use super::*;
+
+    /// 2024-11-01 00:00 in New York, where clocks were put back two days later.
+    const MIDNIGHT: f64 = 1_730_433_600.0;
+
+    fn new_york() -> Unit {
+        Unit::Time { per_second: 1.0, zone: Zone::parse("America/New_York") }
+    }
+
+    #[test]
+    fn labels_table_cells_and_filters_show_one_time() {
+        let evening = MIDNIGHT + 23.0 * 3600.0;
+        let column: ArrayRef =
+            Arc::new(TimestampSecondArray::from(vec![evening as i64]).with_timezone("America/New_York"));
+        let unit = Unit::Time { per_second: 1.0, zone: Zone::of(column.data_type()).unwrap() };
+        assert_eq!(unit.label(evening, 60.0), "2024-11-01 23:00");
+        assert_eq!(unit.title("t"), "t (America/New_York)");
+        assert_eq!(as_text(&column).unwrap().value(0), "2024-11-01T23:00:00-04:00");
+        let table = RecordBatch::try_from_iter([("t", column)]).unwrap();
+        let filter = Filter::new("t = '2024-11-01 23:00' AND hour(t) = 23", &table.schema()).unwrap();
+        assert!(filter.over(table.columns()).unwrap()(0));
+    }
+
+    #[test]
+    fn bins_of_days_start_at_the_zones_midnight_on_both_sides_of_a_clock_change() {
+        let axis = Axis::new(new_york(), [MIDNIGHT + 60.0, MIDNIGHT + 5.5 * 86_400.0], 6);
+        let edges: Vec<_> = (0..=axis.bins).map(|edge| new_york().label(axis.edge(edge), 60.0)).collect();
+        assert_eq!(edges, (1..=7).map(|day| format!("2024-11-0{day} 00:00")).collect::<Vec<_>>());
+        assert_eq!([axis.bin_of(axis.edge(4) - 60.0), axis.bin_of(axis.edge(4))], [3, 4]);
+        assert!((axis.value_at(4.0) - axis.edge(4)).abs() < 1e-3);
+    }
+
+    #[test]
+    fn an_hour_that_clocks_show_twice_has_two_bins() {
+        let start = MIDNIGHT + 2.0 * 86_400.0;
+        let axis = Axis::new(new_york(), [start, start + 3.5 * 3600.0], 4);
+        let edges: Vec<_> = (0..axis.bins).map(|edge| new_york().label(axis.edge(edge), 60.0)).collect();
+        assert_eq!(edges, ["00", "01", "01", "02"].map(|hour| format!("2024-11-03 {hour}:00")));
     }
 }

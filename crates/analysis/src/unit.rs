@@ -1,16 +1,17 @@
 //! What a column's numbers mean, and how they are written.
 
-use mapsieve_filter::Moment;
+use chrono::{DateTime, NaiveDateTime};
+use mapsieve_filter::{Zone, units_per_second};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
     Text,
     Whole,
     Real,
-    /// Units since 1970. Times with a zone are shown in UTC, and others as stored.
+    /// Units since 1970. Times are shown in their zone, as filters read them, or else as stored.
     Time {
         per_second: f64,
-        has_zone: bool,
+        zone: Option<Zone>,
     },
 }
 
@@ -19,18 +20,55 @@ impl Unit {
     pub fn as_time(self, [from, to]: [f64; 2]) -> Self {
         match (self, from.abs().max(to.abs())) {
             (Self::Whole | Self::Real, size @ 1e8..) => {
-                Self::Time { per_second: Moment::units_per_second(size), has_zone: true }
+                Self::Time { per_second: units_per_second(size), zone: Some(Zone::UTC) }
             }
             _ => self,
         }
     }
 
+    pub fn zone(self) -> Option<Zone> {
+        if let Self::Time { zone, .. } = self { zone } else { None }
+    }
+
+    /// A field's name, followed by the zone in which its times are shown if they have one.
+    pub fn title(self, field: &str) -> String {
+        self.zone().map_or(field.into(), |zone| format!("{field} ({zone})"))
+    }
+
+    /// A time's date and time of day, as it is stored.
+    fn stored(self, value: f64) -> Option<NaiveDateTime> {
+        let Self::Time { per_second, .. } = self else { return None };
+        Some(DateTime::from_timestamp_millis((value / per_second * 1e3).round() as i64)?.naive_utc())
+    }
+
+    /// Moves a value by as much as `change` moves its time in the zone.
+    fn moved(self, value: f64, change: fn(Zone, NaiveDateTime) -> Option<NaiveDateTime>) -> f64 {
+        let Self::Time { per_second, zone: Some(zone) } = self else { return value };
+        let shift = self.stored(value).and_then(|stored| Some(change(zone, stored)? - stored));
+        value + shift.map_or(0.0, |shift| shift.num_seconds() as f64 * per_second)
+    }
+
+    /// What the zone's clocks show at a time, in the same units.
+    pub(crate) fn to_clock(self, value: f64) -> f64 {
+        self.moved(value, Zone::clock)
+    }
+
+    /// The time at which the zone's clocks show `clock`.
+    pub(crate) fn to_instant(self, clock: f64) -> f64 {
+        self.moved(clock, Zone::instant)
+    }
+
+    /// The same unit with clocks that never change from how they are set at `value`.
+    pub(crate) fn fixed_at(self, value: f64) -> Self {
+        let Self::Time { per_second, zone: Some(_) } = self else { return self };
+        let offset = ((self.to_clock(value) - value) / per_second).round();
+        Self::Time { per_second, zone: Some(Zone::Fixed(offset as i32)) }
+    }
+
     /// Writes a value with enough digits to tell apart values that lie `step` from each other.
     pub fn label(self, value: f64, step: f64) -> String {
         if let Self::Time { per_second, .. } = self
-            && let Some(clock) =
-                (Moment { wall: (value / per_second * 1e3).round() as i128 * 1_000_000, offset: None })
-                    .clock()
+            && let Some(clock) = self.stored(self.to_clock(value))
         {
             let pattern = match step / per_second {
                 86_400.0.. => "%Y-%m-%d",

@@ -1,16 +1,16 @@
 //! Any Arrow column as values.
 
 use arrow_array::cast::AsArray;
-use arrow_array::timezone::Tz;
 use arrow_array::{Array, ArrayRef, BooleanArray, Decimal128Array, Float64Array, Int64Array, StringArray};
-use arrow_schema::{DataType, TimeUnit};
-use chrono::{Offset, TimeZone};
+use arrow_schema::DataType;
 use mapsieve_core::{Error, Result};
 use mapsieve_formats::attributes::{as_text, value_type};
 
-use crate::value::{DAY, Moment, SECOND, Value};
+use crate::load::nanoseconds_in;
+use crate::times::DAY;
+use crate::value::Value;
 
-/// A column, cast to one of the few types that filters compute with.
+/// A column, cast to one of the few types that charts, sorting and styles tell apart.
 pub enum Cells {
     Bools(BooleanArray),
     Ints(Int64Array),
@@ -23,16 +23,7 @@ pub enum Cells {
 /// A column of dates or timestamps.
 pub struct TimeCells {
     ticks: Int64Array,
-    nanoseconds_per_tick: i128,
-    zone: Option<Tz>,
-}
-
-impl TimeCells {
-    /// A row's time as it is stored, without its zone.
-    #[inline]
-    fn stored(&self, row: usize) -> Moment {
-        Moment { wall: i128::from(self.ticks.value(row)) * self.nanoseconds_per_tick, offset: None }
-    }
+    nanoseconds_per_tick: i64,
 }
 
 impl Cells {
@@ -42,27 +33,16 @@ impl Cells {
         let kind = value_type(column.data_type());
         let plain = cast(column, kind)?;
         let ints = || Ok::<_, Error>(cast(&plain, &DataType::Int64)?.as_primitive().clone());
-        let times = |nanoseconds_per_tick, zone| {
-            ints().map(|ticks| Self::Times(TimeCells { ticks, nanoseconds_per_tick, zone }))
-        };
+        let times =
+            |nanoseconds_per_tick| ints().map(|ticks| Self::Times(TimeCells { ticks, nanoseconds_per_tick }));
         Ok(match kind {
             DataType::Boolean => Self::Bools(plain.as_boolean().clone()),
             DataType::UInt64 | DataType::Decimal128(_, 0) => {
                 Self::WideInts(cast(&plain, &DataType::Decimal128(38, 0))?.as_primitive().clone())
             }
-            DataType::Date32 => times(DAY, None)?,
-            DataType::Date64 => times(1_000_000, None)?,
-            DataType::Timestamp(unit, zone) => {
-                let tick = match unit {
-                    TimeUnit::Second => SECOND,
-                    TimeUnit::Millisecond => 1_000_000,
-                    TimeUnit::Microsecond => 1000,
-                    TimeUnit::Nanosecond => 1,
-                };
-                // Looking a named zone up for each row is slow.
-                let zone = zone.as_deref().map(|zone| if zone == "UTC" { "+00:00" } else { zone });
-                times(tick, zone.map(str::parse).transpose().map_err(Error::malformed)?)?
-            }
+            DataType::Date32 => times(DAY)?,
+            DataType::Date64 => times(1_000_000)?,
+            DataType::Timestamp(unit, _) => times(nanoseconds_in(*unit))?,
             _ if kind.is_integer() => Self::Ints(ints()?),
             _ if kind.is_numeric() => Self::Floats(cast(&plain, &DataType::Float64)?.as_primitive().clone()),
             _ => Self::Texts(as_text(&plain)?),
@@ -78,28 +58,19 @@ impl Cells {
             Self::Floats(cells) if cells.is_valid(row) => Value::float(cells.value(row)),
             Self::Texts(cells) if cells.is_valid(row) => Value::Text(cells.value(row).into()),
             Self::Times(cells) if cells.ticks.is_valid(row) => {
-                let stored = cells.stored(row);
-                let offset = cells.zone.map(|zone| {
-                    stored
-                        .clock()
-                        .map_or(0, |utc| zone.offset_from_utc_datetime(&utc).fix().local_minus_utc())
-                });
-                Value::Time(Moment { wall: stored.wall + i128::from(offset.unwrap_or(0)) * SECOND, offset })
+                Value::Time(i128::from(cells.ticks.value(row)) * i128::from(cells.nanoseconds_per_tick))
             }
             _ => Value::Null,
         }
     }
 
-    /// A row's [`Value::number`], without the cost of looking up a time's zone.
+    /// A row's [`Value::number`].
     #[inline]
     pub fn number(&self, row: usize) -> Option<f64> {
-        match self {
-            Self::Times(cells) if cells.ticks.is_valid(row) => Value::Time(cells.stored(row)).number(),
-            _ => self.get(row).number(),
-        }
+        self.get(row).number()
     }
 
-    /// A row's [`Value::text`], borrowed from the column.
+    /// A row's text, borrowed from the column.
     #[inline]
     pub fn text(&self, row: usize) -> Option<&str> {
         match self {

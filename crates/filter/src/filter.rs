@@ -3,28 +3,33 @@
 use arrow_array::ArrayRef;
 use arrow_schema::Schema;
 use mapsieve_core::Result;
+use rayon::prelude::*;
 
 use crate::bind::Binder;
-use crate::cells::Cells;
-use crate::coercion::Coercion;
-use crate::node::Node;
+use crate::evaluate::{Column, Rows, truths};
+use crate::node::{Mistake, Node};
 use crate::syntax;
-use crate::value::Value;
+
+/// Rows are evaluated in runs of this many, so that what is computed on the way stays small.
+const RUN: usize = 1 << 14;
 
 /// A predicate that has been checked against a schema.
 pub struct Filter {
     root: Node,
     /// The indices in the schema of the columns that the filter reads.
     pub columns: Vec<usize>,
-    coercions: Vec<Coercion>,
 }
 
 impl Filter {
     pub fn new(text: &str, schema: &Schema) -> Result<Self> {
         syntax::parse(text, |expression| {
-            let mut binder = Binder::new(text, schema);
-            let root = binder.condition(expression)?;
-            Ok(Self { root, columns: binder.columns, coercions: binder.coercions })
+            let mut binder = Binder::new(schema);
+            let root = binder.condition(expression).map_err(|Mistake { at, message, advice }| {
+                advice
+                    .into_iter()
+                    .fold(syntax::error_at(text, at, message), mapsieve_core::Error::with_advice)
+            })?;
+            Ok(Self { root, columns: binder.columns })
         })
     }
 
@@ -34,11 +39,17 @@ impl Filter {
     }
 
     /// Returns a function that says whether a row passes. `columns` are those that [`Self::columns`] names.
-    pub fn over(&self, columns: &[ArrayRef]) -> Result<impl Fn(usize) -> bool + Sync + use<'_>> {
-        let cells = columns.iter().map(Cells::of).collect::<Result<Vec<_>>>()?;
-        for coercion in &self.coercions {
-            coercion.check(&cells[coercion.column], columns[coercion.column].len())?;
-        }
-        Ok(move |row| matches!(self.root.value(&cells, row), Value::Bool(true)))
+    pub fn over(&self, columns: &[ArrayRef]) -> Result<impl Fn(usize) -> bool + Sync + use<>> {
+        // Without a column, one row stands for all.
+        let (len, mask) = columns.first().map_or((1, 0), |first| (first.len(), usize::MAX));
+        let columns = columns.iter().map(Column::load).collect::<Result<Vec<_>>>()?;
+        let passing = |run: usize| {
+            let len = RUN.min(len - run * RUN);
+            let columns: Vec<_> = columns.iter().map(|column| column.slice(run * RUN, len)).collect();
+            truths(&self.root, &Rows::new(&columns, len)).map(|[_, passing]| passing)
+        };
+        let runs = (0..len.div_ceil(RUN)).into_par_iter().map(passing).collect::<Vec<_>>();
+        let runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok(move |row: usize| runs[(row & mask) / RUN].value((row & mask) % RUN))
     }
 }

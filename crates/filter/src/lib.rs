@@ -1,21 +1,35 @@
-//! SQL predicates over a layer's attributes, with SQL's handling of null and exact comparisons.
+//! SQL predicates over a layer's attributes, in the dialect of DuckDB.
 //!
-//! `syntax` parses the text, `bind` checks it against a schema and gives a tree of `node`s, and that tree is
-//! evaluated over the `cells` of Arrow columns.
+//! `syntax` parses the text, and `bind` checks it against a schema and gives a tree of `node`s, each of one of the
+//! `types`. `evaluate` turns any such tree into an Arrow column, a whole column at a time. `cells` gives other
+//! crates the single values of a column.
 
+mod arguments;
+mod arithmetic;
 mod bind;
 mod cells;
-mod coercion;
+mod compare;
+mod convert;
+mod dialect;
+mod evaluate;
 mod fields;
 mod filter;
 mod functions;
+mod load;
 mod node;
+mod numbers;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod times;
+mod types;
+mod unify;
 mod value;
+mod zone;
 
 pub use cells::Cells;
 pub use fields::find_field;
 pub use filter::Filter;
-pub use value::{Moment, Value};
+pub use times::units_per_second;
+pub use value::Value;
+pub use zone::Zone;

@@ -2,9 +2,10 @@
 
 use mapsieve_core::{Cause, Error, ErrorKind, Result};
 use sqlparser::ast::Expr;
-use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Token, Tokenizer};
+
+use crate::dialect::{FilterDialect, join_stars};
 
 const START: Location = Location { line: 1, column: 1 };
 
@@ -28,22 +29,22 @@ pub fn parse<T: Send>(text: &str, consume: impl FnOnce(&Expr) -> Result<T> + Sen
 }
 
 fn parse_tree(text: &str) -> Result<Expr> {
-    let tokens = Tokenizer::new(&GenericDialect {}, text).tokenize_with_location().map_err(|error| {
+    let tokens = Tokenizer::new(&FilterDialect, text).tokenize_with_location().map_err(|error| {
         // The tokenizer's errors have no kinds, only messages.
         let is_open = error.message.contains("Unterminated") || error.message.contains("close delimiter");
         error_at(text, error.location, if is_open { "this quote is never closed" } else { &error.message })
     })?;
     let mut depth = 0_usize;
     for token in &tokens {
-        depth = (depth + usize::from(token.token == Token::LParen))
-            .saturating_sub((token.token == Token::RParen).into());
+        depth = (depth + usize::from(matches!(token.token, Token::LParen | Token::LBracket)))
+            .saturating_sub(matches!(token.token, Token::RParen | Token::RBracket).into());
         if depth > MAX_DEPTH {
             return Err(error_at(text, token.span.start, too_deep()));
         }
     }
-    let mut parser = Parser::new(&GenericDialect {})
+    let mut parser = Parser::new(&FilterDialect)
         .with_recursion_limit(4 * MAX_DEPTH)
-        .with_tokens_with_locations(tokens);
+        .with_tokens_with_locations(join_stars(tokens));
     let parsed = parser.parse_expr();
     let next = parser.peek_token();
     match parsed {

@@ -1,11 +1,13 @@
 //! The table of a layer's selection or, without one, of all that passes its filters.
 
+use arrow_schema::Field;
 use egui::{Align, Rect, RichText, Sense, Ui, UiBuilder, vec2};
-use mapsieve_analysis::FeatureSelection;
+use mapsieve_analysis::{FeatureSelection, Unit};
 use mapsieve_core::text::{counted, grouped};
 use mapsieve_core::{Error, Shared, Task, Waker};
 use mapsieve_document::LayerQuery;
 use mapsieve_engine::{Page, RowList, RowPager, SortOrder};
+use mapsieve_filter::Zone;
 use mapsieve_formats::Rows;
 use mapsieve_geo::Bounds;
 
@@ -142,7 +144,7 @@ impl Table {
                 shown.clone().map(|place| page.text(place - page.places.start, column).map_or(4, str::len));
             *width = width.max(
                 12.0 + CHARACTER_WIDTH
-                    * lengths.fold(fields[column].name().len() + 3, usize::max).min(34) as f32,
+                    * lengths.fold(title_of(&fields[column]).len() + 3, usize::max).min(34) as f32,
             );
         }
         let (area, _) = ui.allocate_exact_size(
@@ -158,12 +160,7 @@ impl Table {
         let align =
             |column: usize| if fields[column].data_type().is_numeric() { Align::Max } else { Align::Min };
         for &(column, span) in &columns {
-            self.header(
-                ui,
-                Rect::from_x_y_ranges(span, head.y_range()),
-                fields[column].name(),
-                align(column),
-            );
+            self.header(ui, Rect::from_x_y_ranges(span, head.y_range()), &fields[column], align(column));
         }
         ui.shrink_clip_rect(body);
         let mut action = None;
@@ -201,7 +198,8 @@ impl Table {
     }
 
     /// Shows a column's title. Clicks sort upwards, then downwards, and then not at all.
-    fn header(&mut self, ui: &mut Ui, rect: Rect, name: &str, align: Align) {
+    fn header(&mut self, ui: &mut Ui, rect: Rect, field: &Field, align: Align) {
+        let name = field.name().as_str();
         let descending = self
             .sorting
             .as_ref()
@@ -216,7 +214,7 @@ impl Table {
             ui.style().interact(&response).weak_bg_fill,
         );
         let (title, corner) = rect.split_left_right_at_x(rect.right() - descending.map_or(0.0, |_| 12.0));
-        cell(ui, title, align, RichText::new(name).strong());
+        cell(ui, title, align, RichText::new(title_of(field)).strong());
         if let Some(down) = descending.map(|descending| if descending { 1.0 } else { -1.0 }) {
             let arrow = [vec2(-4.0, -2.5), vec2(4.0, -2.5), vec2(0.0, 3.0)]
                 .map(|vertex| corner.center() + vertex * down - vec2(2.0, 0.0));
@@ -247,4 +245,10 @@ impl Table {
     pub fn is_busy(&self) -> bool {
         self.matches.is_busy() || self.pager.is_busy()
     }
+}
+
+/// A field's name, with the zone of its times. The cells show only their offsets.
+fn title_of(field: &Field) -> String {
+    let zone = Zone::of(field.data_type()).ok().flatten();
+    Unit::Time { per_second: 1.0, zone }.title(field.name())
 }

@@ -65,8 +65,8 @@ impl Player {
             ui.label(time.window.map_or("Drag to choose a window".into(), |window| {
                 window.map(|end| unit.label(end, axis.step)).join(" to ")
             }));
-            if matches!(unit, Unit::Time { has_zone: true, .. }) {
-                ui.weak("UTC");
+            if let Some(zone) = unit.zone() {
+                ui.weak(zone.to_string());
             }
         });
         let counts = pipeline.counts(&column).unwrap_or_default();

@@ -83,6 +83,9 @@ impl Chart<'_> {
             let about = if column.is_exact { "" } else { "about " };
             ui.label(format!("{about}min {least}, mean {mean}, max {greatest}"));
         }
+        if let Some(zone) = unit.zone() {
+            ui.weak(format!("Times are in {zone}"));
+        }
         Self::totals(ui, &statistics);
     }
 

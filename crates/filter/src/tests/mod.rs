@@ -1,3 +1,6 @@
+mod limits;
+mod types;
+
 use std::sync::Arc;
 
 use arrow_array::{
