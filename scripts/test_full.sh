@@ -11,7 +11,18 @@ check_install() {
 
 # Damages small files of every format, many times each. MAPSIEVE_SEED picks other damage.
 check_mutations() {
-  MAPSIEVE_MUTATIONS=${MAPSIEVE_MUTATIONS:-300} cargo test --locked --test program mutated
+  local real_data=
+  [ ! -d ../shared/data ] || real_data=--include-ignored
+  MAPSIEVE_MUTATIONS=${MAPSIEVE_MUTATIONS:-300} cargo test --locked --test program mutated -- ${real_data:+"$real_data"}
+}
+
+# Compares the rows that filters choose with those that DuckDB chooses. MAPSIEVE_SEED picks other rows and filters.
+check_expressions() {
+  local target=${CARGO_TARGET_DIR:-target}
+  [ -x "$target/duckdb/bin/pip" ] || python3 -m venv "$target/duckdb"
+  "$target/duckdb/bin/pip" install -q 'duckdb==2.0.*' pyarrow
+  cargo build --locked
+  "$target/duckdb/bin/python" scripts/compare_duckdb.py "$target/debug/mapsieve" --seed "${MAPSIEVE_SEED:-1}"
 }
 
 # Runs the library's example, whose box holds 101 by 51 points.
