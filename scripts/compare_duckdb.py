@@ -179,7 +179,7 @@ BRANCHES = {
         "concat(<text>, <int>) ; substr(<text>, <place>, <place>) ; left(<text>, <place>) ; "
         "right(<text>, <place>) ; replace(<text>, 'a', <text>) ; "
         "split_part(<text>, ' ', <place>) ; (<text>)[<place>:<place>] ; (<int>)::VARCHAR ; "
-        "(<date>)::VARCHAR ; lpad(<text>, 5, '0') ; regexp_extract(<text>, '[a-z]+')"
+        "d::VARCHAR ; lpad(<text>, 5, '0') ; regexp_extract(<text>, '[a-z]+')"
     ),
     "date": "(<date> + <place>) ; (<time>)::DATE ; (<zoned>)::DATE ; last_day(<date>)",
     "time": (
