@@ -3,6 +3,7 @@
 # To add one, write a function `check_NAME` that installs the tools it needs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+program=${CARGO_TARGET_DIR:-target}/debug/mapsieve
 
 # Installs from the packaged crates and from git.
 check_install() {
@@ -16,13 +17,32 @@ check_mutations() {
   MAPSIEVE_MUTATIONS=${MAPSIEVE_MUTATIONS:-300} cargo test --locked --test program mutated -- ${real_data:+"$real_data"}
 }
 
+# Installs Python packages into an environment of their own, and prints the path of its interpreter.
+python_with() {
+  local tools=${CARGO_TARGET_DIR:-$PWD/target}/test-full
+  [ -x "$tools/bin/pip" ] || python3 -m venv "$tools"
+  "$tools/bin/pip" install -q "$@" >&2
+  echo "$tools/bin/python"
+}
+
 # Compares the rows that filters choose with those that DuckDB chooses. MAPSIEVE_SEED picks other rows and filters.
 check_expressions() {
-  local target=${CARGO_TARGET_DIR:-target}
-  [ -x "$target/duckdb/bin/pip" ] || python3 -m venv "$target/duckdb"
-  "$target/duckdb/bin/pip" install -q 'duckdb==2.0.*' pyarrow
   cargo build --locked
-  "$target/duckdb/bin/python" scripts/compare_duckdb.py "$target/debug/mapsieve" --seed "${MAPSIEVE_SEED:-1}"
+  "$(python_with 'duckdb==2.0.*' pyarrow)" scripts/compare_duckdb.py "$program" --seed "${MAPSIEVE_SEED:-1}"
+}
+
+# Reads exports back with pyarrow and GDAL, and reads what those write.
+check_exports() {
+  cargo build --locked
+  "$(python_with pyarrow pyogrio shapely)" scripts/compare_exports.py "$program"
+}
+
+# Compares every current EPSG and Esri system, in every notation, with PROJ.
+check_crs() {
+  local cases=${CARGO_TARGET_DIR:-$PWD/target}/crs.csv.gz
+  "$(python_with 'pyproj==3.7.*')" scripts/make_crs_cases.py "$cases"
+  MAPSIEVE_CRS_CASES=$cases cargo test --locked --lib -p mapsieve-features -p mapsieve-geo -- \
+    --include-ignored --nocapture registered_systems
 }
 
 # Runs the library's example, whose box holds 101 by 51 points.

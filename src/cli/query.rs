@@ -112,8 +112,8 @@ fn open(
         if filter.is_some() || settings.query != LayerQuery::default() {
             source.filter = RowFilter::new(&settings.query, filter.unwrap_or_default(), &*source.schema()?)?;
         }
-        (source.filter.hides_origin, source.filter.loaded) =
-            (settings.hide_origin, options.bbox.filter(|_| bbox.is_none()));
+        (source.filter.hidden_origin, source.filter.loaded) =
+            (settings.hide_origin.then(|| source.origin()), options.bbox.filter(|_| bbox.is_none()));
         Ok(source)
     };
     attempt().map_err(|error: Error| error.about(name))

@@ -9,7 +9,7 @@ use std::process::Command;
 use crate::support::{Outcome, run, sample};
 
 /// Runs the program in `folder` with 1.5 GB of memory for a minute. The exit status is over 100 if it was killed.
-fn capped(folder: &Path, limits: &str, arguments: &str) -> Outcome {
+pub fn capped(folder: &Path, limits: &str, arguments: &str) -> Outcome {
     let script = format!("ulimit -d 1500000 {limits}; trap '' XFSZ; timeout 60 \"$0\" {arguments}; exit $?");
     Outcome::of(
         Command::new("bash")
@@ -49,7 +49,7 @@ fn a_disk_that_fills_up_gives_an_error_and_leaves_what_was_there() {
 }
 
 /// Gzips `head`, followed by as many copies of `body` as fill `mebibytes`.
-fn gzip_bomb(head: &[u8], body: &[u8], mebibytes: usize) -> Vec<u8> {
+pub fn gzip_bomb(head: &[u8], body: &[u8], mebibytes: usize) -> Vec<u8> {
     let gzip = |bytes: &[u8]| {
         let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
         encoder.write_all(bytes).unwrap();
@@ -197,6 +197,31 @@ fn mutated_files_that_we_wrote_never_crash_hang_or_exhaust_memory() {
         arrow_ipc::writer::FileWriter::try_new(fs::File::create(path("a.arrow")).unwrap(), &rows.schema())
             .unwrap();
     writer.write(&rows).and_then(|()| writer.finish()).unwrap();
+    for (name, text) in [
+        (
+            "a.kml",
+            "<kml><Placemark><name>a</name><LineString><coordinates>1,2 179,4 -179,5</coordinates></LineString></Placemark></kml>",
+        ),
+        (
+            "a.gpx",
+            r#"<gpx><trk><trkseg><trkpt lat="1" lon="2"><ele>3</ele></trkpt><trkpt lat="4" lon="5"/></trkseg></trk></gpx>"#,
+        ),
+        (
+            "a.topojson",
+            r#"{"type":"Topology","arcs":[[[0,0],[9,0],[9,9],[0,0]]],"objects":{"a":{"type":"Polygon","arcs":[[-1]]}}}"#,
+        ),
+        ("a.jsonl", r#"[{"lon":1,"lat":2,"day":"3/15/2023 6:15 PM"},{"lon":"3,5","lat":"4°30'N"}]"#),
+        (
+            "esri.geojson",
+            r#"{"spatialReference":{"wkid":27700},"features":[{"attributes":{},"geometry":{"rings":[[[0,0],[0,9],[9,9]],[[1,2],[2,3],[1,3]]]}}]}"#,
+        ),
+        (
+            "curves.tsv",
+            "a\twkt\n\"b\tCURVEPOLYGON (COMPOUNDCURVE (CIRCULARSTRING (170 0,175 5,190 0),(190 0,170 0)))\n",
+        ),
+    ] {
+        fs::write(path(name), text).unwrap();
+    }
     for name in ["0.png", "0.jpg", "0.webp"] {
         image::RgbImage::from_fn(32, 32, |x, y| [8 * x as u8, 8 * y as u8, 0].into())
             .save(path(name))

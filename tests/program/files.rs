@@ -121,7 +121,7 @@ fn headerless_gzipped_files_form_one_layer_once_they_have_columns_and_a_crs() {
     in_folder("info . --crs other.csv=27700").failed(2, &["other.csv"]);
     let sorted =
         in_folder("sort ab.csv.gz sw.csv.gz --x 3 --y 4 --crs EPSG:27700 -o all.parquet").succeeded();
-    assert!(sorted.stderr.contains("without a grid"), "{}", sorted.stderr);
+    assert!(sorted.stderr.contains("accurate to 2 m"), "{}", sorted.stderr);
     assert_eq!(in_folder("info all.parquet --json").json()["layers"][0]["features"], 2);
     for line in ["info all.parquet --bbox -1,51,1,52", "info sw.csv.gz --x 3 --y 4 --crs sw=27700 --crs 3857"]
     {

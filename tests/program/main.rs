@@ -9,6 +9,7 @@ mod debug_options;
 mod expressions;
 mod faults;
 mod files;
+mod growth;
 mod http;
 mod presenting;
 mod projects;

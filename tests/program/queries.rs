@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::support::{Outcome, expected_of_samples, mapsieve, read_json, render, run, sample};
 
 /// Writes a CSV file of points astride 180°, on a grid so fine that a position cannot tell neighbours apart.
-/// Returns its path and its points. Only a table of many rows is queried on the GPU.
+/// Returns its path and its points.
 fn table(folder: &Path, rows: usize) -> (PathBuf, Vec<[f64; 2]>) {
     let mut random = fastrand::Rng::with_seed(4);
     let mut place = |row: usize| {

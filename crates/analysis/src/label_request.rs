@@ -87,7 +87,7 @@ impl LabelRequest<'_> {
                 found.lock().insert(row, (feature.fields.to_vec(), feature.kind, paths));
             })
         })?;
-        let mut builder = LabelBuilder::new(self.rule, Clip::WORLD);
+        let mut builder = LabelBuilder::new(self.rule, Clip::WORLD_COPIES);
         for (row, (fields, kind, paths)) in found.into_inner() {
             builder.add(row, &FeatureContext { zoom, fields: &fields, kind, id: None }, || paths);
         }

@@ -5,7 +5,7 @@ use mapsieve_core::{Error, Result};
 use mapsieve_document::{LayerQuery, Restriction};
 use mapsieve_filter::{Cells, Filter, find_field};
 use mapsieve_formats::Rows;
-use mapsieve_geo::Bounds;
+use mapsieve_geo::{Bounds, LonLat};
 use rayon::prelude::*;
 
 use super::Region;
@@ -17,7 +17,8 @@ pub struct RowFilter {
     restrictions: Vec<(usize, Restriction)>,
     /// A feature must meet each of these regions.
     pub regions: Vec<Region>,
-    pub hides_origin: bool,
+    /// The place of the rows at 0,0, if those are hidden.
+    pub hidden_origin: Option<LonLat>,
     /// The box of a layer that is loaded only in part.
     pub loaded: Option<Bounds>,
     /// The names of the schema's fields.
@@ -49,8 +50,9 @@ impl RowFilter {
         if let Some(bbox) = self.loaded {
             rows = rows.take(&rows.geometries.touching(bbox))?;
         }
-        let Self { expressions, restrictions, regions, hides_origin, names, .. } = self;
-        if expressions.is_empty() && restrictions.is_empty() && regions.is_empty() && !hides_origin {
+        let Self { expressions, restrictions, regions, hidden_origin, names, .. } = self;
+        if expressions.is_empty() && restrictions.is_empty() && regions.is_empty() && hidden_origin.is_none()
+        {
             return Ok(rows);
         }
         let missing = || Error::malformed("a column is missing");
@@ -70,8 +72,7 @@ impl RowFilter {
                     (None, name) => restriction.keeps_name(name),
                 };
             tests.iter().all(|keeps| keeps(row))
-                && !(*hides_origin
-                    && rows.geometries.point(row).is_some_and(|at| (at.lon, at.lat) == (0.0, 0.0)))
+                && hidden_origin.is_none_or(|origin| rows.geometries.point(row) != Some(origin))
                 && cells.iter().zip(restrictions).all(|(cells, (_, restriction))| is_kept(cells, restriction))
                 && regions
                     .iter()

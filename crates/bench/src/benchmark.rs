@@ -9,7 +9,8 @@ use mapsieve_formats::demo::{Demo, Pattern};
 use crate::measure::Measurement;
 use crate::workload::Workload;
 use crate::{
-    ab_benchmark, cull, data_flight, density, explore, index, load, primitives, replay, tiles_flight,
+    ab_benchmark, cull, data_flight, density, explore, index, load, primitives, replay, reproject,
+    tiles_flight,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -39,6 +40,7 @@ pub enum Benchmark {
     Strategies,
     Replay,
     TypedFilter,
+    Reproject,
 }
 
 impl Benchmark {
@@ -85,6 +87,7 @@ impl Benchmark {
             Self::Hover => explore::hover(gpu, workload),
             Self::Strategies => ab_benchmark::compare(gpu, workload),
             Self::Replay => replay::replay(gpu, workload),
+            Self::Reproject => reproject::reproject(workload.n),
             Self::Crossover => index::crossover(gpu, workload.frames),
         };
         gpu.trim();

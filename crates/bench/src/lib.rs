@@ -16,6 +16,7 @@ mod load;
 mod measure;
 mod primitives;
 mod replay;
+mod reproject;
 mod soak;
 #[cfg(test)]
 mod tests;

@@ -200,7 +200,7 @@ fn legend_rows(engine: &Engine) -> Vec<LegendRow> {
                 rows.push(entry(&layer.name, color, SWATCH_RADIUS));
             }
             for ShownLegend { legend, is_colored, is_sized } in legends {
-                rows.push(heading(&legend.encoding.field));
+                rows.push(heading(&legend.title));
                 let restriction = layer.settings.query.keep.get(&legend.encoding.field);
                 for class in legend
                     .entries

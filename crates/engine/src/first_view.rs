@@ -1,6 +1,6 @@
 //! The box that shows a file's features without its extreme outliers.
 
-use mapsieve_geo::{Position, Rect, WORLD, prefers_crossing};
+use mapsieve_geo::{Extent, Position, Rect, WORLD, prefers_crossing};
 
 /// Boxes sampled from each run of rows.
 const SAMPLES_PER_RUN: usize = 256;
@@ -16,23 +16,41 @@ const OUTLIER_SHARE: usize = 50;
 pub struct FirstView {
     plain: Spread,
     turned: Spread,
+    /// Around the shapes that cross both 0° and 180°, which neither map has in one piece.
+    cut: Option<Extent>,
 }
 
 impl FirstView {
     pub fn of(points: &[Position], shapes: &[Rect]) -> Self {
-        Self { plain: Spread::of(points, shapes, 0), turned: Spread::of(points, shapes, HALF_TURN) }
+        let is_cut =
+            |rect: &&Rect| rect.crosses_antimeridian() && turned(**rect, HALF_TURN).crosses_antimeridian();
+        let cut = shapes
+            .iter()
+            .filter(is_cut)
+            .filter_map(|rect| rect.to_bounds())
+            .map(Extent::of)
+            .reduce(Extent::union);
+        let whole: Vec<_> = shapes.iter().filter(|rect| !is_cut(rect)).copied().collect();
+        Self { plain: Spread::of(points, &whole, 0), turned: Spread::of(points, &whole, HALF_TURN), cut }
     }
 
     pub fn add(&mut self, other: Self) {
         self.plain.add(other.plain);
         self.turned.add(other.turned);
+        self.cut = self.cut.into_iter().chain(other.cut).reduce(Extent::union);
     }
 
     /// The box, which may cross 180°.
     pub fn rect(&self) -> Rect {
         let (plain, crossing) = (self.plain.rect(), self.turned.rect());
         let degrees = |rect: Rect| f64::from(rect.width()) * 360.0 / WORLD;
-        if prefers_crossing(degrees(plain), degrees(crossing)) { turned(crossing, HALF_TURN) } else { plain }
+        let rect = if prefers_crossing(degrees(plain), degrees(crossing)) {
+            turned(crossing, HALF_TURN)
+        } else {
+            plain
+        };
+        let Some(cut) = self.cut else { return rect };
+        Rect::of(rect.to_bounds().map(Extent::of).into_iter().fold(cut, Extent::union).narrowest())
     }
 }
 

@@ -110,7 +110,10 @@ impl Curved {
                 return Err(Error::malformed("an arc of its geometry lacks a vertex"));
             }
             ARCS => {
-                self.vertices.windows(3).step_by(2).for_each(|arc| trace_arc([arc[0], arc[1], arc[2]], visit))
+                self.vertices
+                    .windows(3)
+                    .step_by(2)
+                    .for_each(|arc| trace_arc([arc[0], arc[1], arc[2]], visit));
             }
             COMPOUND_CURVE => self.parts.iter().try_for_each(|part| part.trace(visit))?,
             code => return Err(unsupported(code)),

@@ -11,7 +11,9 @@ const RASTER: &str = "make tiles of it with GDAL: gdal2tiles FILE FOLDER";
 const PACKED: &str = "unpack it, or pack it as zip, gzip or Zstandard";
 
 /// What a file is, its extensions, its possible first bytes, and what to do with it.
-const FORMATS: [(&str, &[&str], &[&[u8]], &str); 16] = [
+type Known = (&'static str, &'static [&'static str], &'static [&'static [u8]], &'static str);
+
+const FORMATS: [Known; 16] = [
     (
         "an Esri File Geodatabase",
         &["gdb", "gdbtable", "gdbtablx"],
@@ -71,7 +73,7 @@ pub fn refusal(path: Option<&Path>, start: &[u8]) -> Option<Error> {
         () if is_xml_with(b"<osm ") => "osm",
         () => "",
     };
-    let fits = |(_, endings, starts, _): &&(&str, &[&str], &[&[u8]], &str)| {
+    let fits = |(_, endings, starts, _): &&Known| {
         endings.contains(&ending.as_str())
             || endings.contains(&by_content)
             || starts.iter().any(|bytes| start.starts_with(bytes))

@@ -319,7 +319,9 @@ impl<'a> Shape<'a> {
             }
             _ => return self.parts().map(Shape::extent).reduce(Extent::union).unwrap_or(Extent::of(plain)),
         };
-        unwrapped.filter(|&bounds| bounds != plain).map_or(Extent::of(plain), Extent::of_crossing)
+        unwrapped
+            .filter(|&bounds| bounds != plain)
+            .map_or(Extent::of(plain), |bounds| Extent::of_crossing(bounds, plain))
     }
 
     fn range(self) -> Range<usize> {

@@ -160,7 +160,8 @@ impl Guess {
         let field =
             if self.kind == InferredType::Json { json_field(name) } else { Field::new(name, kind, true) };
         let mut metadata = field.metadata().clone();
-        metadata.insert(GUESS_KEY, serde_json::json!(self).to_string());
+        let decimals = self.decimals.filter(|_| self.kind == InferredType::Float);
+        metadata.insert(GUESS_KEY, serde_json::json!(Self { decimals, ..self }).to_string());
         field.with_metadata(metadata)
     }
 

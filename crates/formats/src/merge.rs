@@ -61,12 +61,12 @@ impl MergedSchema {
         let present: Vec<Result<_>> = members.iter().zip(fields).map(add).collect();
         for (member, present) in members.iter().zip(&present) {
             for (column, source) in present.iter().flatten() {
-                let merged = &mut merger.fields[*column];
+                let joined = &mut merger.fields[*column];
                 if let ColumnSource::Field(field) = source
-                    && *merged.data_type() == DataType::Float64
+                    && *joined.data_type() == DataType::Float64
                     && !fits_floats(member, field)
                 {
-                    *merged = Field::new(merged.name(), DataType::Utf8, true);
+                    *joined = Field::new(joined.name(), DataType::Utf8, true);
                 }
             }
         }

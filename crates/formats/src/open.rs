@@ -110,7 +110,9 @@ fn members(
         None => Ok(None),
         Some(Format::Zip) if depth < MAX_ARCHIVES => {
             let mut members = archived_members(&mut Archive::open(&input)?, options, depth + 1)?;
-            members.iter_mut().for_each(|member| member.file.clone_from(&file));
+            for member in &mut members {
+                member.file.clone_from(&file);
+            }
             // The document in a KMZ file has no name of its own.
             if let [only] = &mut members[..] {
                 only.metadata.name.take_if(|name| name == "doc");
@@ -144,12 +146,12 @@ fn archived_members(archive: &mut Archive, options: &SourceOptions, depth: u32) 
         |name: &String| name.split('/').any(|part| part.starts_with("__MACOSX") || part.starts_with("._"));
     let names: Vec<_> =
         archive.names.iter().filter(|name| !name.ends_with('/') && !is_hidden(name)).cloned().collect();
-    let (named, unnamed): (Vec<_>, Vec<_>) =
+    let (known, others): (Vec<_>, Vec<_>) =
         names.iter().partition(|name| Format::of_path(name.as_ref()).is_some());
     let (mut found, mut errors) = (Vec::new(), Vec::new());
     // Beside files of a known format, text is most likely their documentation.
     let may_be_table = |name: &&String| ["json", "txt"].contains(&extension(name.as_ref()).as_str());
-    for name in if named.is_empty() { unnamed.into_iter().filter(may_be_table).collect() } else { named } {
+    for name in if known.is_empty() { others.into_iter().filter(may_be_table).collect() } else { known } {
         let path = Path::new(name);
         let opened = catch_reader_panic(|| {
             let Some(input) = archive.extract(name)? else { return Ok(None) };
@@ -173,9 +175,9 @@ fn archived_members(archive: &mut Archive, options: &SourceOptions, depth: u32) 
         let nothing = || Error::malformed("the zip archive holds no file of a format that mapsieve reads");
         return Err(refusal.or(errors.into_iter().next()).unwrap_or_else(nothing));
     };
-    errors
-        .into_iter()
-        .for_each(|error| first.metadata.remarks.add(format!("skipped {}", error.without_advice())));
+    for error in errors {
+        first.metadata.remarks.add(format!("skipped {}", error.without_advice()));
+    }
     Ok(found)
 }
 

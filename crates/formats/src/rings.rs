@@ -14,7 +14,9 @@ pub fn add_polygons(builder: &mut GeometryBuilder, polygons: &[Vec<&[Vertex]>]) 
     let add = |builder: &mut GeometryBuilder| {
         for rings in polygons {
             builder.shape(ShapeType::Polygon, |builder| {
-                rings.iter().for_each(|ring| builder.path(ring.iter().copied()))
+                for ring in rings {
+                    builder.path(ring.iter().copied());
+                }
             });
         }
     };

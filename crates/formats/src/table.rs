@@ -90,10 +90,11 @@ impl Remarks {
 
     /// Reads bytes as UTF-8, with a remark if they are not.
     pub fn text_of<'a>(&self, bytes: &'a [u8]) -> Cow<'a, str> {
-        std::str::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {
-            self.add(NOT_UTF8);
-            String::from_utf8_lossy(bytes)
-        })
+        if let Ok(text) = std::str::from_utf8(bytes) {
+            return text.into();
+        }
+        self.add(NOT_UTF8);
+        String::from_utf8_lossy(bytes)
     }
 
     pub fn all(&self) -> BTreeSet<String> {

@@ -33,7 +33,7 @@ pub(crate) fn read_text(builder: &mut GeometryBuilder, text: &str) -> Result<()>
         Ok(simple) => add_geometry(builder, &simple),
         // The crate knows only the simple features.
         Err(cause) => {
-            curves::parse_text(text).filter(|_| is_text(text)).ok_or_else(|| invalid(cause))?.add(builder)?
+            curves::parse_text(text).filter(|_| is_text(text)).ok_or_else(|| invalid(cause))?.add(builder)?;
         }
     }
     Ok(())

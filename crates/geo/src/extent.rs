@@ -17,6 +17,8 @@ pub struct Extent {
     eastern: Bounds,
     /// Whether an edge crosses 180°, so that the least and greatest longitude would not enclose it.
     has_crossing: bool,
+    /// The least and greatest latitude of any vertex. A ring round a pole encloses more.
+    latitudes: [f64; 2],
 }
 
 impl Extent {
@@ -24,12 +26,17 @@ impl Extent {
     pub fn of(bounds: Bounds) -> Self {
         let plain = Bounds { east: bounds.unwrapped_east(), ..bounds };
         let shift = if plain.west + plain.east < 0.0 { 360.0 } else { 0.0 };
-        Self { plain, eastern: plain.shifted(shift), has_crossing: bounds.west > bounds.east }
+        Self {
+            plain,
+            eastern: plain.shifted(shift),
+            has_crossing: bounds.west > bounds.east,
+            latitudes: [bounds.south, bounds.north],
+        }
     }
 
-    /// Takes the box around a shape that was unwrapped.
-    pub fn of_crossing(bounds: Bounds) -> Self {
-        Self { has_crossing: true, ..Self::of(bounds) }
+    /// Takes the box around a shape that was unwrapped, and the box around its vertices as they are written.
+    pub fn of_crossing(bounds: Bounds, written: Bounds) -> Self {
+        Self { has_crossing: true, latitudes: [written.south, written.north], ..Self::of(bounds) }
     }
 
     pub fn union(self, other: Self) -> Self {
@@ -43,6 +50,7 @@ impl Extent {
             plain: join(self.plain, other.plain),
             eastern: join(self.eastern, other.eastern),
             has_crossing: self.has_crossing || other.has_crossing,
+            latitudes: [self.latitudes[0].min(other.latitudes[0]), self.latitudes[1].max(other.latitudes[1])],
         }
     }
 
@@ -53,18 +61,18 @@ impl Extent {
     /// The box to look at and to search by. It crosses 180° where that makes it much narrower.
     pub fn narrowest(self) -> Bounds {
         let (plain, eastern) = (self.plain.width(), self.eastern.width());
-        if prefers_crossing(plain, eastern) || self.has_crossing && eastern < plain {
+        if prefers_crossing(plain, eastern) || self.has_crossing && eastern < plain - 1e-9 {
             self.eastern.wrapped()
+        } else if self.has_crossing {
+            self.plain.wrapped()
         } else {
-            self.as_written()
+            self.plain
         }
     }
 
-    /// The least and greatest coordinates, as other programs report them, wherever those do enclose everything.
+    /// The least and greatest coordinates, as other programs report them, unless an edge crosses 180°.
     pub fn as_written(self) -> Bounds {
-        if !self.has_crossing {
-            return self.plain;
-        }
-        if self.eastern.width() < self.plain.width() - 1e-9 { self.eastern } else { self.plain }.wrapped()
+        let [south, north] = self.latitudes;
+        Bounds { south, north, ..if self.has_crossing { self.narrowest() } else { self.plain } }
     }
 }

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use glam::{DVec2, Vec2};
+use mapsieve_geo::WORLD;
 use mapsieve_mesh::{Clip, Kind};
 use mapsieve_style::{ClassTable, FeatureContext, Property, Rule, Value};
 
@@ -73,6 +74,8 @@ impl<'a> LabelBuilder<'a> {
             _ => paths.concat().into_iter().map(|at| PointSite { at, extent: 0.0 }).collect(),
         };
         for PointSite { at, extent } in points.into_iter().filter(|point| self.clip.contains(point.at)) {
+            // A shape across 180° may have its middle in the next copy of the world.
+            let at = at.with_x(if (0.0..=WORLD).contains(&at.x) { at.x } else { at.x.rem_euclid(WORLD) });
             self.labels.push(Label { text: text.clone(), site: Site::Point(at), extent, is_cut });
             self.numbers.push(number);
         }

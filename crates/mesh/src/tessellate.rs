@@ -17,6 +17,10 @@ pub struct Clip {
 impl Clip {
     pub const WORLD: Self = Self { min: DVec2::ZERO, max: DVec2::splat(WORLD) };
 
+    /// The map and its neighbouring copies, which a shape across 180° reaches into.
+    pub const WORLD_COPIES: Self =
+        Self { min: DVec2::new(-2.0 * WORLD, 0.0), max: DVec2::new(3.0 * WORLD, WORLD) };
+
     pub fn tile(tile: TileId) -> Self {
         let (min, max) = tile.to_world();
         Self { min, max }

@@ -49,7 +49,7 @@ fn entries(
     query: &mut LayerQuery,
 ) {
     let field = &legend.encoding.field;
-    ui.strong(field);
+    ui.strong(&legend.title);
     ui.add_space(2.0);
     for entry in &legend.entries {
         let is_shown = query.keep.get(field).is_none_or(|restriction| entry.class.is_shown(restriction));

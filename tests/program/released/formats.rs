@@ -82,7 +82,7 @@ fn a_project_gives_the_same_tour() {
     };
     assert_eq!(names(&frames), names(&fixture("tour")));
     for name in names(&frames) {
-        assert_alike(&frames.join(&name), &fixture("tour").join(name));
+        assert_alike(&frames.join(&name), &format!("tour/{}", name.display()));
     }
 }
 

@@ -32,9 +32,15 @@ fn difference(now: &RgbaImage, released: &RgbaImage) -> Option<String> {
         .then(|| format!("{slight} pixels differ, {strong} of them strongly"))
 }
 
+/// The released picture of a name, or the corrected one where that showed a fault.
+fn expected(name: &str) -> RgbaImage {
+    let corrected = fixture("../corrected").join(name);
+    open(&if corrected.exists() { corrected } else { fixture(name) })
+}
+
 #[track_caller]
-pub fn assert_alike(now: &Path, released: &Path) {
-    assert_eq!(difference(&open(now), &open(released)), None, "{}", released.display());
+pub fn assert_alike(now: &Path, name: &str) {
+    assert_eq!(difference(&open(now), &expected(name)), None, "{name}");
 }
 
 /// The picture and the report of `mapsieve render SOURCE OPTIONS`.
@@ -54,7 +60,7 @@ pub fn assert_draws(name: &str, source: Option<&Path>) {
     let source = source.unwrap_or(case["source"].as_str().unwrap().as_ref());
     let (picture, report) = draw(source, case["options"].as_str().unwrap());
     assert_keeps(&report, &case["report"], name);
-    assert_eq!(difference(&picture, &open(&fixture(&format!("pictures/{name}.png")))), None, "{name}");
+    assert_eq!(difference(&picture, &expected(&format!("pictures/{name}.png"))), None, "{name}");
 }
 
 #[test]

@@ -216,3 +216,27 @@ fn a_file_that_changes_is_read_again_and_keeps_its_filter() {
     });
     assert_eq!(counts.take(300).find(|&count| count != 1), Some(2));
 }
+
+#[test]
+fn a_choropleth_has_the_colours_of_its_legend() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "kind,wkt\na,\"POLYGON ((-50 -50,50 -50,50 50,-50 50,-50 -50))\"\n";
+    let mut viewer = viewer(&testing::gpu(), save(folder.path(), "a.csv", text.as_bytes()));
+    viewer.look_at(MIDDLE, 0.0);
+    viewer.edit_query("a", |query| query.color_by = Some(Encoding::of("kind")));
+    viewer.look_at(MIDDLE, 0.0);
+    let legend = viewer.pipeline("a").symbology().unwrap().legends()[0].legend;
+    assert_eq!(viewer.picture().at(SIZE.x / 2, SIZE.y / 2), legend.color(legend.entries[0].index).0);
+}
+
+#[test]
+fn rows_at_the_origin_of_a_projection_stay_out_of_the_first_view_and_can_be_hidden() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "id,wkt\n1,SRID=27700;POINT(530000 180000)\n2,SRID=27700;POINT(531000 181000)\n3,SRID=27700;POINT(0 0)\n";
+    let mut viewer = viewer(&testing::gpu(), save(folder.path(), "a.csv", text.as_bytes()));
+    let shown = viewer.look_at([0.5, 0.33], 2.0);
+    assert!(viewer.engine.data_bounds().unwrap().width() < 0.1);
+    viewer.edit_layers(|_| true, |settings| settings.hide_origin = true);
+    let hidden = viewer.look_at([0.5, 0.33], 2.0);
+    assert_eq!([shown, hidden].map(|stats| viewer.survivors(&stats, "a")), [3, 2]);
+}

@@ -1,5 +1,6 @@
 //! Whole frames, from sources that the tests build.
 
+mod antimeridian;
 mod debug;
 mod device_loss;
 mod exploring;

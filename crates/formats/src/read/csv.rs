@@ -159,16 +159,15 @@ impl Table for Csv {
             self.names.iter().enumerate().filter(|&(index, _)| is_attribute(index)).collect();
         let names: Vec<_> = attributes.iter().map(|(_, name)| name.as_str()).collect();
         let found = fold_columns(self, &names, Evidence::of, Evidence::with, Evidence::is_text)?;
-        let field = |((index, name), evidence): ((usize, &String), Option<Evidence>)| {
-            let mark = match self.geometry {
-                // Degrees have no thousands.
-                GeometryColumns::Pair { x, y, mark } if [x, y].contains(&index) => {
-                    mark.or(evidence.map(Evidence::lone_mark))
-                }
-                _ => self.mark,
-            };
-            evidence
-                .map_or_else(|| Field::new(name, DataType::Null, true), |evidence| evidence.field(name, mark))
+        let field = |((index, name), evidence): ((usize, &String), Option<Evidence>)| match (
+            evidence,
+            &self.geometry,
+        ) {
+            (None, _) => Field::new(name, DataType::Null, true),
+            (Some(evidence), &GeometryColumns::Pair { x, y, mark }) if [x, y].contains(&index) => {
+                evidence.coordinate_field(name, mark)
+            }
+            (Some(evidence), _) => evidence.field(name, self.mark),
         };
         Ok(attributes.into_iter().zip(found).map(field).collect())
     }
@@ -203,7 +202,8 @@ impl Csv {
         while reader.read_record(&mut record).map_err(Error::malformed)? {
             if record.as_slice().trim_start().is_empty() {
                 continue;
-            } else if skipped > 0 {
+            }
+            if skipped > 0 {
                 skipped -= 1;
                 continue;
             }

@@ -98,7 +98,7 @@ impl Dialect {
         let mark = Mark::elected(sample.iter().flat_map(|record| &record.cells).map(String::as_str));
         let (mark, leading_records) =
             (mark.filter(|_| given.is_none()), title_rows + usize::from(has_header));
-        Ok(Self { delimiter, mark, leading_records, has_header, title_rows, names, sample })
+        Ok(Self { delimiter, mark, has_header, title_rows, leading_records, names, sample })
     }
 
     /// The filled cells of a column's first rows.

@@ -68,9 +68,12 @@ impl Evidence {
         }
     }
 
-    /// The decimal mark of a column whose digits are not grouped.
-    pub fn lone_mark(self) -> Mark {
-        if self.guess.kind == InferredType::Float { Mark::Point } else { Mark::Comma }
+    /// Makes the field of a column of coordinates, which are never codes. Without a `mark` they are degrees, which
+    /// have no thousands.
+    pub fn coordinate_field(self, name: &str, mark: Option<Mark>) -> Field {
+        let lone = if self.guess.kind == InferredType::Float { Mark::Point } else { Mark::Comma };
+        let guess = Guess { decimals: None, ..self.guess };
+        Self { guess, is_padded: false, ..self }.field(name, mark.or(Some(lone)))
     }
 
     pub fn is_text(self) -> bool {

@@ -75,7 +75,7 @@ fn dialect_of(block: &Block) -> Result<Option<Dialect>> {
                 if !json.to_ascii_lowercase().contains("\"feature\"")
                     && serde_json::from_str::<Value>(&json).is_ok() =>
             {
-                has_parsed = true
+                has_parsed = true;
             }
             Err(cause) => _ = fault.get_or_insert(cause),
         }

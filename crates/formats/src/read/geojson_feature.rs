@@ -156,7 +156,9 @@ impl<'a> Object<'a> {
         let added = match (geometry.points, geometry.paths, geometry.rings) {
             (Some(points), ..) => path(&mut Coordinates(points.get())).map(|points| {
                 builder.shape(ShapeType::MultiPoint, |builder| {
-                    points.into_iter().for_each(|at| builder.point(at))
+                    for at in points {
+                        builder.point(at);
+                    }
                 });
             }),
             (_, Some(json), _) => paths(json).map(|paths| rings::add_paths(builder, &paths)),

@@ -85,7 +85,7 @@ fn add(rows: &mut TextRows, record: &str) -> Result<()> {
         // An object such as `"location": {"lat": 1, "lon": 2}` becomes columns, so that those can be the coordinates.
         if value.starts_with('{') && has_coordinates(value) {
             each_member(value, |inner, value| {
-                values.push((format!("{name}.{inner}").into(), text_of(value).unwrap_or_default()))
+                values.push((format!("{name}.{inner}").into(), text_of(value).unwrap_or_default()));
             });
         } else {
             values.push((name, text_of(value).unwrap_or_default()));

@@ -21,16 +21,11 @@ pub fn retyped(footer: ArrowReaderMetadata) -> ArrowReaderMetadata {
         }
     }
     let retype = |(index, field): (usize, &FieldRef)| {
-        let original =
-            written.as_ref().and_then(|schema| schema.fields().get(index)).map(|field| field.data_type());
-        let kind = match (field.data_type(), original) {
-            // Parquet has no seconds. The crate drops the zone of a column that was converted from them.
-            (DataType::Timestamp(unit, Some(_)), Some(DataType::Timestamp(_, zone @ Some(_)))) => {
-                DataType::Timestamp(*unit, zone.clone())
-            }
-            (DataType::Utf8, _) if is_unbounded[index] => DataType::Utf8View,
-            (DataType::Binary, _) if is_unbounded[index] => DataType::BinaryView,
-            (kind, _) => kind.clone(),
+        let original = written.as_ref().and_then(|schema| schema.fields().get(index));
+        let kind = match field.data_type() {
+            DataType::Utf8 if is_unbounded[index] => DataType::Utf8View,
+            DataType::Binary if is_unbounded[index] => DataType::BinaryView,
+            kind => original.map_or(kind.clone(), |original| with_zones(kind, original.data_type())),
         };
         Field::clone(field).with_data_type(kind)
     };
@@ -41,6 +36,24 @@ pub fn retyped(footer: ArrowReaderMetadata) -> ArrowReaderMetadata {
     }
     let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
     ArrowReaderMetadata::try_new(footer.metadata().clone(), options).unwrap_or(footer)
+}
+
+/// Parquet has no seconds, and the crate drops the zone of a column that was converted from them.
+fn with_zones(kind: &DataType, original: &DataType) -> DataType {
+    use DataType::{LargeList, List, Map, Struct, Timestamp};
+    let inner = |field: &FieldRef, original: &FieldRef| {
+        Arc::new(Field::clone(field).with_data_type(with_zones(field.data_type(), original.data_type())))
+    };
+    match (kind, original) {
+        (Timestamp(unit, Some(_)), Timestamp(_, zone @ Some(_))) => Timestamp(*unit, zone.clone()),
+        (List(item), List(original)) => List(inner(item, original)),
+        (LargeList(item), LargeList(original)) => LargeList(inner(item, original)),
+        (Map(entries, is_sorted), Map(original, _)) => Map(inner(entries, original), *is_sorted),
+        (Struct(members), Struct(originals)) if members.len() == originals.len() => {
+            Struct(members.iter().zip(originals).map(|(member, original)| inner(member, original)).collect())
+        }
+        _ => kind.clone(),
+    }
 }
 
 /// The schema that the table had before an Arrow library wrote it.

@@ -1,7 +1,7 @@
 //! Excel and OpenDocument workbooks: a layer for each sheet that has coordinates.
 
 use calamine::{Data, Ods, Reader, SheetVisible, Sheets, Xls, Xlsb, Xlsx};
-use mapsieve_core::{Error, Result};
+use mapsieve_core::{Cause, Error, Result};
 use mapsieve_io::SourceOptions;
 
 use super::text_rows::TextRows;
@@ -11,8 +11,8 @@ use crate::table::OpenedTable;
 
 type Workbook = Sheets<std::io::BufReader<RangeReader>>;
 
-fn damaged(cause: impl ToString) -> Error {
-    Error::malformed("the workbook is damaged, or protected by a password").caused_by(cause.to_string())
+fn damaged(cause: impl Into<Cause>) -> Error {
+    Error::malformed("the workbook is damaged, or protected by a password").caused_by(cause)
 }
 
 pub fn open(input: &Input, options: &SourceOptions) -> Result<Vec<OpenedTable>> {

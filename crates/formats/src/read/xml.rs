@@ -3,7 +3,7 @@
 use std::io::BufReader;
 
 use encoding_rs::Encoding;
-use mapsieve_core::{Error, Result};
+use mapsieve_core::{Cause, Error, Result};
 use quick_xml::XmlVersion;
 use quick_xml::events::{BytesStart, Event};
 
@@ -60,8 +60,8 @@ impl Element {
     }
 }
 
-fn invalid(cause: impl ToString) -> Error {
-    Error::malformed("it is not valid XML").caused_by(cause.to_string())
+fn invalid(cause: impl Into<Cause>) -> Error {
+    Error::malformed("it is not valid XML").caused_by(cause)
 }
 
 /// Calls `visit` with each element that has one of the `wanted` names, and with the elements around it. Those keep

@@ -66,8 +66,12 @@ impl ParquetEncoder {
 
 /// The box to store. A reader may take an edge across 180° either way round, so then it spans all longitudes.
 fn stored_box(extent: Extent) -> [f64; 4] {
-    let bounds = extent.as_written();
-    if extent.has_crossing() { Bounds { west: -180.0, east: 180.0, ..bounds } } else { bounds }.to_array()
+    if extent.has_crossing() {
+        Bounds { west: -180.0, east: 180.0, ..extent.narrowest() }
+    } else {
+        extent.as_written()
+    }
+    .to_array()
 }
 
 fn edge_fields() -> Fields {

@@ -37,10 +37,14 @@ fn add(builder: &mut GeometryBuilder, shape: Shape<'_>) {
             for part in shape.parts() {
                 match kind {
                     ShapeType::MultiLineString => {
-                        cut_line(part).into_iter().for_each(|path| add_line(builder, path))
+                        for path in cut_line(part) {
+                            add_line(builder, path);
+                        }
                     }
                     ShapeType::MultiPolygon => {
-                        cut_polygon(part).into_iter().for_each(|rings| add_polygon(builder, rings))
+                        for rings in cut_polygon(part) {
+                            add_polygon(builder, rings);
+                        }
                     }
                     _ => add(builder, part),
                 }

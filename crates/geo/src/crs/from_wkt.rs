@@ -78,7 +78,9 @@ impl Definition {
             datum.child(&["TOWGS84"]).map(|shift| seven((0..7).map_while(|index| shift.number(index))));
         let source = match (stated, registered) {
             // Some writers put zeros where they know no better.
-            (Some(shift), known) if known.is_none() || shift != [0.0; 7] => DatumSource::Stated(shift),
+            (Some(shift), known) if known.is_none() || shift.iter().any(|&value| value != 0.0) => {
+                DatumSource::Stated(shift)
+            }
             (_, Some(known)) => DatumSource::Registered(known),
             _ => DatumSource::Unknown,
         };

@@ -50,7 +50,11 @@ impl DatumShift {
         let (mut helmerts, area) = (Vec::new(), definition.area.unwrap_or(Bounds::WORLD));
         let mut note = match definition.datum {
             DatumSource::Wgs84 | DatumSource::Registered(Datum { is_wgs84: true, .. }) => None,
-            DatumSource::Stated(shift) if shift == [0.0; 7] && is_modern(definition.axes) => None,
+            DatumSource::Stated(shift)
+                if shift.iter().all(|&value| value == 0.0) && is_modern(definition.axes) =>
+            {
+                None
+            }
             DatumSource::Stated(shift) => {
                 helmerts.push(Helmert::new(shift, Bounds::WORLD, 0.0));
                 Some(

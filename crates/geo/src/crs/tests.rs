@@ -112,7 +112,7 @@ fn polynomials_agree_with_the_formulas() {
             let found = projection.inverse(at.x, at.y).map(|at| DVec2::new(at.lon, at.lat));
             match (found, projection.exact(at)) {
                 (Some(found), Some(exact)) => {
-                    assert!(found.distance(exact) < 1e-8 || exact.is_nan(), "{text} {at}")
+                    assert!(found.distance(exact) < 1e-8 || exact.is_nan(), "{text} {at}");
                 }
                 (found, exact) => assert_eq!(found, exact),
             }
@@ -124,33 +124,22 @@ fn polynomials_agree_with_the_formulas() {
 fn a_grid_that_the_user_supplies_shifts_the_places_that_it_covers() {
     // An NTv2 grid from 0° to 2° east and 50° to 52° north, which moves every place 3.6" north.
     let mut file = tempfile::NamedTempFile::new().unwrap();
-    let mut record =
-        |name: &str, value: &[u8]| file.write_all(&[format!("{name:8}").as_bytes(), value].concat()).unwrap();
-    let text = |value: &str| format!("{value:8}").into_bytes();
-    [("NUM_OREC", 11u64), ("NUM_SREC", 11), ("NUM_FILE", 1)]
-        .into_iter()
-        .for_each(|(name, count)| record(name, &count.to_le_bytes()));
-    [("GS_TYPE", "SECONDS"), ("VERSION", ""), ("SYSTEM_F", ""), ("SYSTEM_T", "")]
-        .into_iter()
-        .for_each(|(name, value)| record(name, &text(value)));
-    ["MAJOR_F", "MINOR_F", "MAJOR_T", "MINOR_T"].into_iter().for_each(|name| record(name, &[0; 8]));
-    [("SUB_NAME", "ONE"), ("PARENT", "NONE"), ("CREATED", ""), ("UPDATED", "")]
-        .into_iter()
-        .for_each(|(name, value)| record(name, &text(value)));
-    let sides = [
-        ("S_LAT", 50.0),
-        ("N_LAT", 52.0),
-        ("E_LONG", -2.0),
-        ("W_LONG", 0.0),
-        ("LAT_INC", 1.0),
-        ("LONG_INC", 1.0),
+    let count = |count: u64| count.to_le_bytes();
+    let word = |word: &str| <[u8; 8]>::try_from(format!("{word:8}").as_bytes()).unwrap();
+    let seconds = |degrees: f64| (degrees * 3600.0).to_le_bytes();
+    let names = "NUM_OREC NUM_SREC NUM_FILE GS_TYPE VERSION SYSTEM_F SYSTEM_T MAJOR_F MINOR_F MAJOR_T MINOR_T \
+        SUB_NAME PARENT CREATED UPDATED S_LAT N_LAT E_LONG W_LONG LAT_INC LONG_INC GS_COUNT";
+    let values = [
+        &[11, 11, 1].map(count)[..],
+        &["SECONDS", "", "", ""].map(word),
+        &[0; 4].map(count),
+        &["ONE", "NONE", "", ""].map(word),
+        &[50.0, 52.0, -2.0, 0.0, 1.0, 1.0].map(seconds),
+        &[count(9)],
     ];
-    sides.into_iter().for_each(|(name, degrees)| record(name, &f64::to_le_bytes(degrees * 3600.0)));
-    record("GS_COUNT", &9u64.to_le_bytes());
-    file.write_all(
-        &[3.6, 0.0, 0.0, 0.0].repeat(9).into_iter().flat_map(f32::to_le_bytes).collect::<Vec<_>>(),
-    )
-    .unwrap();
+    let header = names.split(' ').zip(values.concat()).flat_map(|(name, value)| [word(name), value].concat());
+    let shifts = [3.6, 0.0, 0.0, 0.0].repeat(9).into_iter().flat_map(f32::to_le_bytes);
+    file.write_all(&header.chain(shifts).collect::<Vec<_>>()).unwrap();
     let text = format!("+proj=longlat +ellps=airy +nadgrids={}", file.path().display());
     assert_lands(&text, [1.0, 51.0], [1.0, 51.001]);
     assert!(crs(&text).caveat().unwrap().contains("with the grid"));

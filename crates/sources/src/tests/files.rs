@@ -1,6 +1,5 @@
 use std::fmt::Write as _;
 use std::fs;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -14,63 +13,7 @@ use mapsieve_io::SourceOptions;
 use mapsieve_mesh::{Kind, read_parts};
 use tempfile::tempdir;
 
-use crate::Source;
-
-fn open_with(path: impl AsRef<Path>, options: &SourceOptions) -> Arc<Dataset> {
-    let Source::Files(mut layers) = crate::open(&path.as_ref().into(), options).unwrap() else {
-        panic!("no files")
-    };
-    assert_eq!(layers.len(), 1);
-    layers.remove(0)
-}
-
-fn open(path: impl AsRef<Path>) -> Arc<Dataset> {
-    open_with(path, &SourceOptions::default())
-}
-
-struct Scanned {
-    rows: Rows,
-    report: ScanReport,
-}
-
-fn read(dataset: &Dataset) -> Scanned {
-    let mut runs: Vec<Rows> = Vec::new();
-    let mut keep = |rows| {
-        runs.push(rows);
-        Ok(())
-    };
-    let report = dataset.scan_in_order(Columns::All, &Progress::default(), &Ok, &mut keep).unwrap();
-    assert!(runs.windows(2).all(|pair| pair[0].first_row + pair[0].len() as u64 <= pair[1].first_row));
-    let picks = runs.iter().enumerate().flat_map(|(run, rows)| (0..rows.len()).map(move |row| (run, row)));
-    let rows = Rows::interleave(&Vec::from_iter(&runs), &picks.collect::<Vec<_>>()).unwrap();
-    Scanned { rows, report }
-}
-
-fn read_text(name: &str, text: impl AsRef<[u8]>) -> Scanned {
-    let folder = tempdir().unwrap();
-    fs::write(folder.path().join(name), text).unwrap();
-    read(&open(folder.path().join(name)))
-}
-
-fn wkt(rows: &Rows) -> Vec<String> {
-    let text = |row| {
-        let mut text = String::new();
-        rows.geometries.shape(row).into_iter().for_each(|shape| well_known::write_text(&mut text, shape));
-        text
-    };
-    (0..rows.len()).map(text).collect()
-}
-
-fn column(rows: &Rows, name: &str) -> Vec<String> {
-    let values = attributes::as_text(rows.attributes.column_by_name(name).unwrap()).unwrap();
-    values.iter().map(|value| value.unwrap_or("∅").into()).collect()
-}
-
-fn write(path: &Path, rows: &Rows) {
-    let mut writer = Writer::create(path, rows.attributes.schema()).unwrap();
-    writer.write(rows).unwrap();
-    writer.finish().unwrap();
-}
+use super::tables::{Scanned, column, open, open_with, read, read_text, wkt, write};
 
 /// Makes numbered points on a diagonal.
 fn diagonal(count: u32) -> Rows {
@@ -89,7 +32,7 @@ const SHAPES: [&str; 8] = [
     "POINT (0.30000000000000004 -2)",
     "",
     "LINESTRING (0 0,1 1)",
-    "POLYGON ((0 0,4 0,4 4,0 0),(2 1,3 1,3 2,2 1))",
+    "POLYGON ((0 0,4 0,4 4,0 0),(2 1,3 2,3 1,2 1))",
     "MULTIPOINT ((1 2),(3 4))",
     "MULTILINESTRING ((0 0,1 1),(2 2,3 3))",
     "MULTIPOLYGON (((0 0,1 0,1 1,0 0)),((5 5,6 5,6 6,5 5)))",

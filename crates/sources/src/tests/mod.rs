@@ -1,6 +1,10 @@
 mod files;
+mod formats;
+mod places;
+mod tables;
 mod tile_containers;
 mod tile_servers;
+mod values;
 
 use std::ffi::OsStr;
 use std::sync::Arc;

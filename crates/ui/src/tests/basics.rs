@@ -89,6 +89,18 @@ fn a_missing_crs_is_asked_for() {
 }
 
 #[test]
+fn a_crs_can_be_picked_by_its_name() {
+    let file = table("easting,northing\n325000,673000\n326000,674000\n");
+    let mut window = window(&testing::gpu(), file.path());
+    window.get_by_label("Which CRS is it in?").focus();
+    window.run();
+    window.get_by_label("Which CRS is it in?").type_text("british national");
+    window.run();
+    window.get_by_label("OSGB36 / British National Grid (EPSG:27700)").click();
+    assert_eq!(settle(&mut window), [-3, 56]);
+}
+
+#[test]
 fn other_columns_can_be_chosen_and_swapped() {
     let file = table("pickup_lon,pickup_lat,dropoff_lon,dropoff_lat\n10,20,30,40\n");
     let mut window = window(&testing::gpu(), file.path());
