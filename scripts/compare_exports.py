@@ -89,7 +89,8 @@ def check_formats(folder: Path) -> None:
         drivers = {"a.kml": "KML", "a.shp.zip": "ESRI Shapefile", "a.gpkg.zip": "GPKG"}
         names = ["name"] if name == "a.gpx" else list(fields)
         options = {"driver": drivers.get(name), "crs": "EPSG:4326", "geometry_type": "Point"}
-        pyogrio.raw.write(folder / name, point, [fields[key] for key in names], names, **options)
+        shapes = None if name in ("a.xlsx", "a.ods") else point
+        pyogrio.raw.write(folder / name, shapes, [fields[key] for key in names], names, **options)
         flags = ["--where", "name = 'Süd'", "--bbox", "1.5,2.5,1.5,2.5", "--count"]
         assert run("query", folder / name, *flags) == "1\n", name
     for name in ("curves.gpkg", "curves.fgb"):

@@ -170,7 +170,10 @@ impl<T: FromStr> FromStr for PerSource<T> {
 
     fn from_str(text: &str) -> Result<Self, T::Err> {
         // Both a path and a definition of a CRS may have equals signs of their own.
-        let definition = text.find("+proj=").or(text.find(['[', '{']).filter(|_| text.ends_with([']', '}'])));
+        let definition = text
+            .find("+proj=")
+            .or(text.find("+init="))
+            .or(text.find(['[', '{']).filter(|_| text.ends_with([']', '}'])));
         Ok(match text[..definition.unwrap_or(text.len())].rfind('=') {
             Some(at) => Self { target: Some(text[..at].into()), value: text[at + 1..].parse()? },
             None => Self { target: None, value: text.parse()? },

@@ -7,7 +7,7 @@ use glam::DVec2;
 use mapsieve_core::{Progress, Result};
 use mapsieve_formats::{Shape, ShapeType};
 use mapsieve_geo::edges::unwrap_path;
-use mapsieve_geo::{Camera, Position, Rect, View, copies_meeting};
+use mapsieve_geo::{Camera, Position, Rect, View, WORLD, copies_meeting};
 use mapsieve_labels::{LabelBuilder, Labels};
 use mapsieve_mesh::Clip;
 use mapsieve_style::{FeatureContext, Rule};
@@ -144,7 +144,15 @@ fn paths_of(shape: Shape<'_>) -> Vec<Vec<DVec2>> {
         ShapeType::Point => {
             vec![vec![glam::UVec2::from(mapsieve_mesh::place(shape.vertices()[0])).as_dvec2()]]
         }
-        ShapeType::LineString => vec![unwrap_path(shape.vertices()).iter().map(|at| at.to_world()).collect()],
+        // A path across 180° comes once for each side, since a label along it is placed only on the map itself.
+        ShapeType::LineString => {
+            let path: Vec<_> = unwrap_path(shape.vertices()).iter().map(|at| at.to_world()).collect();
+            let (west, east) =
+                path.iter().fold((f64::MAX, f64::MIN), |(west, east), at| (west.min(at.x), east.max(at.x)));
+            let shifted =
+                |copy: i32| path.iter().map(|at| at.with_x(at.x + f64::from(copy) * WORLD)).collect();
+            copies_meeting(west..=east, 1.0..=WORLD - 1.0).take(3).map(shifted).collect()
+        }
         _ => shape.parts().flat_map(paths_of).collect(),
     }
 }

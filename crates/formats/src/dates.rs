@@ -111,7 +111,7 @@ fn split(text: &str) -> Option<([&str; 3], char, &str)> {
     (has_name || "/-.".contains(separator)).then_some(([first, second, last], separator, rest))
 }
 
-/// Rewrites what follows a date, such as ` 6:15 PM`, as `T18:15:00`. An offset from UTC stays at the end.
+/// Rewrites what follows a date, such as ` 6:15 PM`, as `T18:15:00`. A zone stays at the end.
 fn iso_time(text: &str) -> Option<String> {
     let text = text.strip_prefix([' ', 'T', ','])?.trim_start();
     let end =
@@ -119,17 +119,18 @@ fn iso_time(text: &str) -> Option<String> {
     let (clock, rest) = text.split_at(end);
     let mut parts = clock.splitn(3, ':');
     let (mut hour, minute) = (parts.next()?.parse::<u32>().ok()?, parts.next()?);
-    let rest = rest.trim().to_ascii_uppercase();
-    let zone = rest.strip_prefix("AM").or(rest.strip_prefix("PM"));
-    if zone.is_some() {
-        hour = Some(hour).filter(|&hour| hour <= 12)? % 12 + if rest.starts_with('P') { 12 } else { 0 };
+    let mut zone = rest.trim();
+    let is_half = |half: &str| half.eq_ignore_ascii_case("AM") || half.eq_ignore_ascii_case("PM");
+    if let Some((half, after)) = zone
+        .split_at_checked(2)
+        .filter(|&(half, after)| is_half(half) && !after.starts_with(char::is_alphabetic))
+    {
+        hour =
+            Some(hour).filter(|&hour| hour <= 12)? % 12 + if half.starts_with(['P', 'p']) { 12 } else { 0 };
+        zone = after.trim();
     }
-    let zone = match zone.unwrap_or(&rest).trim() {
-        "UTC" | "GMT" => "Z",
-        zone if zone.is_empty() || zone == "Z" || zone.starts_with(['+', '-']) => zone,
-        _ => return None,
-    };
-    Some(format!("T{hour:02}:{minute}:{}{zone}", parts.next().unwrap_or("00")))
+    let gap = if zone.len() > 1 && zone.starts_with(char::is_alphabetic) { " " } else { "" };
+    Some(format!("T{hour:02}:{minute}:{}{gap}{zone}", parts.next().unwrap_or("00")))
 }
 
 #[cfg(test)]
@@ -154,6 +155,10 @@ mod tests {
         }
         assert_eq!(read("03/15/2023 12:15:00 AM").as_deref(), Some("2023-03-15T00:15:00"));
         assert_eq!(read("2023-03-15 6:15 pm -05:00").as_deref(), Some("2023-03-15T18:15:00-05:00"));
+        assert_eq!(
+            read("2023-03-15 10:00:00 America/Lima").as_deref(),
+            Some("2023-03-15T10:00:00 America/Lima")
+        );
         assert_eq!(
             ["1.2.3", "10 20 2023", "12-34-56", "1/2", "3 Main Street"].map(read),
             [const { None }; 5]

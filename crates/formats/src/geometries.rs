@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use mapsieve_core::text::grouped;
 use mapsieve_core::{Error, Result};
-use mapsieve_geo::edges::{MAX_EDGE_DEGREES, PlanarPolygon, unwrap_path};
+use mapsieve_geo::edges::{PlanarPolygon, unwrap_path};
 use mapsieve_geo::{Bounds, Extent, LonLat};
 
 const NOWHERE: LonLat = LonLat { lon: f64::NAN, lat: f64::NAN };
@@ -309,7 +309,7 @@ impl<'a> Shape<'a> {
         let first = self.vertices()[0];
         let start = Bounds { west: first.lon, south: first.lat, east: first.lon, north: first.lat };
         let plain = self.vertices().iter().copied().fold(start, Bounds::including);
-        if plain.width() <= MAX_EDGE_DEGREES {
+        if plain.width() <= 180.0 {
             return Extent::of(plain);
         }
         let unwrapped = match self.kind() {
@@ -427,7 +427,7 @@ impl GeometryBuilder {
         self.built
     }
 
-    pub fn copy(&mut self, shape: Shape<'_>) {
+    fn copy(&mut self, shape: Shape<'_>) {
         self.shape(shape.kind(), |builder| {
             if shape.node.descendants > 0 {
                 shape.parts().for_each(|part| builder.copy(part));

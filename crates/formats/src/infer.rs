@@ -108,8 +108,20 @@ pub struct Guess {
     pub mark: Mark,
     /// The length of the fractions, if all have the same.
     pub decimals: Option<u8>,
-    /// Whether it is text only because `1,234` can be read in two ways.
-    pub is_ambiguous_number: bool,
+    pub doubt: Option<Doubt>,
+}
+
+/// Why a column may not be what its writer meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Doubt {
+    /// It is text, because `1,234` can be read in two ways.
+    Mark,
+    /// It looks like dates that a spreadsheet saved as numbers.
+    SerialDate,
+    /// Only other columns say that its marks group thousands.
+    Grouping,
+    /// Its years have two digits.
+    Century,
 }
 
 impl From<InferredType> for Guess {
@@ -123,9 +135,9 @@ impl Guess {
     pub fn of_string(text: &str) -> Self {
         let kind = InferredType::of_string(text);
         let offset = || {
-            text[10..]
-                .rsplit_once(['+', '-'])
-                .is_some_and(|(_, offset)| offset.contains(|digit| ('1'..='9').contains(&digit)))
+            let zone = text[11..]
+                .trim_start_matches(|letter: char| letter.is_ascii_digit() || ":. ".contains(letter));
+            !["", "Z", "UTC", "GMT"].contains(&zone.trim_matches(['+', '-', '0', ':']))
         };
         Self { has_offset: kind == InferredType::ZonedTime && offset(), ..kind.into() }
     }
@@ -142,7 +154,7 @@ impl Guess {
             has_offset: self.has_offset || other.has_offset,
             mark: self.mark,
             decimals,
-            is_ambiguous_number: self.is_ambiguous_number || other.is_ambiguous_number,
+            doubt: self.doubt.or(other.doubt),
         }
     }
 
@@ -180,9 +192,20 @@ impl Guess {
     pub fn remark(self, name: &str) -> Option<String> {
         Some(if self.kind.is_time() && self.order.is_ambiguous() {
             format!(
-                "'{name}' stays text, since its dates may have the day or the month first; write dates as 2024-12-31"
+                "'{name}' stays text, since its dates can be read in more than one order; write dates as 2024-12-31"
             )
-        } else if self.is_ambiguous_number {
+        } else if self.doubt == Some(Doubt::SerialDate) {
+            format!(
+                "'{name}' is read as numbers, but may hold a spreadsheet's dates; if so, format them as dates there"
+            )
+        } else if self.doubt == Some(Doubt::Grouping) {
+            let example = if self.mark == Mark::Point { "1,234" } else { "1.234" };
+            format!(
+                "in '{name}', a number such as {example} was read as 1234, going by the file's other numbers"
+            )
+        } else if self.doubt == Some(Doubt::Century) && self.kind.is_time() {
+            format!("the years in '{name}' have two digits, and were read as 1969 to 2068")
+        } else if self.doubt == Some(Doubt::Mark) {
             format!(
                 "'{name}' stays text, since a comma in its numbers may start a fraction or group thousands"
             )

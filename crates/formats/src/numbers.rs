@@ -50,11 +50,21 @@ impl Mark {
         }
     }
 
-    /// The mark that more of the texts prove.
-    pub fn elected<'a>(texts: impl Iterator<Item = &'a str>) -> Option<Self> {
-        let lead: i64 =
-            texts.filter_map(Self::proven_by).map(|mark| if mark == Self::Point { 1 } else { -1 }).sum();
-        (lead != 0).then_some(if lead > 0 { Self::Point } else { Self::Comma })
+    /// How many of the texts prove the point, and how many the comma.
+    pub fn votes<'a>(texts: impl Iterator<Item = &'a str>) -> [usize; 2] {
+        let mut votes = [0; 2];
+        texts.filter_map(Self::proven_by).for_each(|mark| votes[mark as usize] += 1);
+        votes
+    }
+
+    /// The mark that some texts prove, if none proves the other.
+    pub fn unanimous(votes: [usize; 2]) -> Option<Self> {
+        match votes {
+            [0, 0] => None,
+            [_, 0] => Some(Self::Point),
+            [0, _] => Some(Self::Comma),
+            _ => None,
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_schema::{Field, Fields};
 use mapsieve_core::{Error, ErrorKind, Result, catch_panic};
-use mapsieve_geo::edges::MAX_EDGE_DEGREES;
+use mapsieve_geo::edges::{MAX_EDGE_DEGREES, POLAR_LATITUDE};
 use mapsieve_geo::{Bounds, Crs};
 use mapsieve_io::Edges;
 use parking_lot::Mutex;
@@ -140,8 +140,8 @@ impl ReadRequest {
         let meets = |Window { bbox, crs, edges }: &Window| {
             let Some(area) = crs.enclose(sides) else { return true };
             let longest = match edges {
-                Edges::Auto => MAX_EDGE_DEGREES,
-                Edges::Short => 180.0,
+                Edges::Auto if area.north.max(-area.south) < POLAR_LATITUDE => MAX_EDGE_DEGREES,
+                Edges::Auto | Edges::Short => 180.0,
                 Edges::Straight => f64::INFINITY,
             };
             // A wide box may hold an edge that leaves it across 180°, or a ring round a pole.

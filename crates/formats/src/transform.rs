@@ -5,6 +5,7 @@ use mapsieve_geo::{Bounds, Crs, LonLat};
 use mapsieve_io::{Edges, SourceOptions};
 
 use crate::geometries::Geometries;
+use crate::long_edges;
 use crate::member::Member;
 use crate::table::{ReadRequest, StatedCrs, Window, catch_reader_panic};
 
@@ -21,6 +22,7 @@ impl CrsTransform {
         let error_at = |LonLat { lon: x, lat: y }| {
             Error::malformed(format!("{x}, {y} is nowhere on Earth in {}", self.crs.name()))
         };
+        long_edges::follow_projection(geometries, &self.crs);
         geometries.transform(|at| self.to_degrees(at), error_at);
     }
 

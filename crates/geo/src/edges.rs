@@ -10,6 +10,9 @@ use crate::{Bounds, LonLat, shift_to_nearest_longitude};
 /// The most degrees of longitude that an edge can span without crossing 180°.
 pub const MAX_EDGE_DEGREES: f64 = 270.0;
 
+/// Beyond this latitude, a ring that turns always the same way goes round the pole, however few its vertices.
+pub const POLAR_LATITUDE: f64 = 60.0;
+
 /// How near to 180° a file's cut may lie, in degrees. Some stop just short of it.
 pub const SEAM_TOLERANCE: f64 = 2e-5;
 
@@ -29,9 +32,13 @@ pub fn crosses_antimeridian(a: LonLat, b: LonLat) -> bool {
 
 /// Lets a path's longitudes run on past 180° where it crosses, so that its edges are straight on the plane.
 pub fn unwrap_path(path: &[LonLat]) -> Cow<'_, [LonLat]> {
+    unwrap_where(path, crosses_antimeridian)
+}
+
+fn unwrap_where(path: &[LonLat], crosses: impl Fn(LonLat, LonLat) -> bool) -> Cow<'_, [LonLat]> {
     let (mut unwrapped, mut shift) = (Cow::Borrowed(path), 0.0);
     for (index, edge) in path.windows(2).enumerate() {
-        if crosses_antimeridian(edge[0], edge[1]) {
+        if crosses(edge[0], edge[1]) {
             shift += shift_to_nearest_longitude(edge[1].lon, edge[0].lon);
         }
         if shift != 0.0 {
@@ -91,7 +98,14 @@ fn unwrap_ring(ring: &[LonLat]) -> Ring<'_> {
     if ring.first() != ring.last() {
         closed.to_mut().push(ring[0]);
     }
-    let Cow::Owned(unwrapped) = unwrap_path(&closed) else { return closed };
+    let step =
+        |edge: &[LonLat]| edge[1].lon - edge[0].lon + shift_to_nearest_longitude(edge[1].lon, edge[0].lon);
+    let circles = |sign: f64| closed.windows(2).all(|edge| sign * step(edge) > 0.0);
+    let is_cap = closed.iter().all(|at| at.lat.abs() >= POLAR_LATITUDE && at.lat * closed[0].lat > 0.0)
+        && (circles(1.0) || circles(-1.0));
+    let crosses =
+        |a: LonLat, b: LonLat| crosses_antimeridian(a, b) || is_cap && (a.lon - b.lon).abs() > 180.0;
+    let Cow::Owned(unwrapped) = unwrap_where(&closed, crosses) else { return closed };
     // A ring with an edge across the whole map was drawn on the plane, and its other long edges were too.
     let is_planar = || closed.windows(2).any(|edge| spans_the_map(edge[0], edge[1]));
     let turns = winding(&unwrapped).abs();

@@ -75,7 +75,7 @@ impl<'a> LabelBuilder<'a> {
         };
         for PointSite { at, extent } in points.into_iter().filter(|point| self.clip.contains(point.at)) {
             // A shape across 180° may have its middle in the next copy of the world.
-            let at = at.with_x(if (0.0..=WORLD).contains(&at.x) { at.x } else { at.x.rem_euclid(WORLD) });
+            let at = at.with_x(at.x.rem_euclid(WORLD));
             self.labels.push(Label { text: text.clone(), site: Site::Point(at), extent, is_cut });
             self.numbers.push(number);
         }

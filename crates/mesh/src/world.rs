@@ -181,10 +181,10 @@ mod tests {
 
     #[test]
     fn a_ring_round_a_pole_closes_through_it() {
-        let round = |lat| [[30.0, lat], [150.0, lat], [-130.0, lat]];
+        let round = |lat| [[30.0, lat], [150.0, lat], [-90.0, lat]];
         assert_polygon(&[&round(70.0)], 360.0 * height(70.0, 90.0), 360.0);
         assert_polygon(
-            &[&round(-70.0), &[[0.0, -80.0], [-140.0, -80.0], [140.0, -80.0]]],
+            &[&round(-70.0), &[[0.0, -80.0], [-120.0, -80.0], [120.0, -80.0]]],
             360.0 * height(-80.0, -70.0),
             720.0,
         );

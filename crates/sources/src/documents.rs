@@ -66,6 +66,8 @@ pub fn tilejson(file: &dyn Ranges) -> Result<Json> {
         Ok(json)
     } else if is_style_json(&json) {
         Err(style_error())
+    } else if let Some(message) = json["error"]["message"].as_str().or(json["error"].as_str()) {
+        Err(Error::malformed(format!("it is the error message of a service: {message:.200}")))
     } else {
         Err(Error::malformed("it is JSON that holds no features, records or tiles")
             .with_advice("mapsieve opens GeoJSON, TopoJSON, Esri JSON, a list of records, and TileJSON"))

@@ -10,7 +10,7 @@ use mapsieve_io::SourceOptions;
 
 use super::csv_blocks::Blocks;
 use super::csv_dialect::Dialect;
-use super::csv_syntax;
+use super::csv_syntax::{self, Syntax};
 use super::csv_types::Evidence;
 use super::geometry_text::{self, PairOrder};
 use crate::cells::{Cell, ColumnsBuilder};
@@ -28,9 +28,10 @@ const SAMPLE_BYTES: usize = 1 << 18;
 
 struct Csv {
     input: Input,
-    delimiter: u8,
+    syntax: Syntax,
     /// The decimal mark that the first rows prove.
     mark: Option<Mark>,
+    allows_decimal_commas: bool,
     /// The number of records before the first row of data, not counting empty ones.
     leading_records: usize,
     names: Vec<String>,
@@ -39,20 +40,21 @@ struct Csv {
 }
 
 enum GeometryColumns {
-    /// `mark` is given if the coordinates are lengths, whose digits may be grouped.
-    Pair { x: usize, y: usize, mark: Option<Mark> },
+    /// `mark` is given if the coordinates are lengths, whose digits may be grouped. `signs` turns them west or south.
+    Pair { x: usize, y: usize, mark: Option<Mark>, signs: [f64; 2] },
     /// `srid` is the CRS that the rows state, unless the user has named one.
     Text { column: usize, order: PairOrder, srid: Option<u32> },
 }
 
-/// Opens a table. Its delimiter is detected unless it is given.
-pub fn open(input: Input, delimiter: Option<u8>, options: &SourceOptions) -> Result<OpenedTable> {
+/// Opens a table. A width is given for the rows of a sheet.
+pub fn open(input: Input, sheet_width: Option<usize>, options: &SourceOptions) -> Result<OpenedTable> {
     let start = input.head(SAMPLE_BYTES)?;
-    if start.iter().take(1024).any(|&byte| byte == 0) {
+    // Exports of fixed width leave a NUL here and there.
+    if 25 * start.iter().take(1024).filter(|&&byte| byte == 0).count() > start.len().min(1024) {
         let error = Error::malformed("it holds binary data, not CSV text");
         return Err(error.with_advice("if it is UTF-16, pass --encoding utf-16le"));
     }
-    open_as(input, Dialect::of(&start, delimiter, options)?, options)
+    open_as(input, Dialect::of(&start, sheet_width, options)?, options)
 }
 
 /// Opens comma-separated rows that have no header, but whose columns have these names.
@@ -73,16 +75,29 @@ fn open_as(input: Input, dialect: Dialect, options: &SourceOptions) -> Result<Op
             .notes
             .push(format!("passed over {} above the table", counted(dialect.title_rows as u64, "row")));
     }
+    if dialect.has_row_names {
+        metadata.notes.push("its header is one name short, so its first column was named 'row_name'".into());
+    }
     let index = |name| dialect.names.iter().position(|known| known == name).unwrap_or_default();
     let geometry = match &metadata.choice.chosen {
         Some(Location::Pair { x, y }) => {
             let (x, y) = (index(x), index(y));
             let is_projected = options.crs.as_ref().is_some_and(Crs::is_projected);
-            GeometryColumns::Pair {
-                x,
-                y,
-                mark: is_projected.then(|| mark_of_lengths(&dialect, [x, y])).transpose()?,
-            }
+            let mut sign = |column: usize, side: &str| {
+                let (name, mut values) =
+                    (&dialect.names[column], dialect.values(column).filter_map(numbers::decimal));
+                let names_side =
+                    locate::words(name).iter().skip(1).any(|word| word == side || *word == side[..1]);
+                let is_turned = names_side
+                    && !is_projected
+                    && values.clone().next().is_some()
+                    && values.all(|value| value >= 0.0);
+                metadata.notes.extend(is_turned.then(|| format!("'{name}' was read as degrees {side}")));
+                if is_turned { -1.0 } else { 1.0 }
+            };
+            let signs = [sign(x, "west"), sign(y, "south")];
+            let mark = is_projected.then(|| mark_of_lengths(&dialect, [x, y])).transpose()?;
+            GeometryColumns::Pair { x, y, mark, signs }
         }
         Some(Location::Geometry(name)) => {
             let column = index(name);
@@ -97,9 +112,18 @@ fn open_as(input: Input, dialect: Dialect, options: &SourceOptions) -> Result<Op
         }
         None => return Err(Error::malformed("it has no geometry")),
     };
-    let Dialect { delimiter, mark, leading_records, names, .. } = dialect;
+    let Dialect { syntax, mark, allows_decimal_commas, leading_records, names, .. } = dialect;
     let remarks = metadata.remarks.clone();
-    let table = Box::new(Csv { input, delimiter, mark, leading_records, names, geometry, remarks });
+    let table = Box::new(Csv {
+        input,
+        syntax,
+        mark,
+        allows_decimal_commas,
+        leading_records,
+        names,
+        geometry,
+        remarks,
+    });
     Ok(OpenedTable { table, metadata })
 }
 
@@ -112,10 +136,10 @@ fn mark_of_lengths(dialect: &Dialect, [x, y]: [usize; 2]) -> Result<Mark> {
         .filter(|_| !groups(Mark::Point))
         .or(Some(Mark::Point).filter(|_| !groups(Mark::Comma)));
     let doubtful = values().find(|text| Mark::Point.parse(text) != Mark::Comma.parse(text));
-    match (Mark::elected(values()).or(only).or(dialect.mark), doubtful) {
+    match (Mark::unanimous(Mark::votes(values())).or(only).or(dialect.mark), doubtful) {
         (Some(mark), _) => Ok(mark),
         // Semicolons go with decimal commas often enough that either reading may be meant.
-        (None, Some(text)) if dialect.delimiter == b';' => {
+        (None, Some(text)) if dialect.syntax.delimiter == b';' => {
             let error = Error::malformed(format!(
                 "its coordinate '{text:.40}' may have a fraction, or grouped digits"
             ));
@@ -136,7 +160,7 @@ fn choose(dialect: &Dialect, options: &SourceOptions) -> Result<ColumnChoice> {
     };
     let mut fractional: Vec<_> = (0..names.len()).filter(has_fractions).collect();
     // A list of points has x, y and z, in that order.
-    if dialect.delimiter == csv_syntax::SPACES && contents[..] == [locate::ColumnContent::Numbers; 3] {
+    if dialect.syntax.delimiter == csv_syntax::SPACES && contents[..] == [locate::ColumnContent::Numbers; 3] {
         fractional = vec![0, 1];
     }
     let choice = locate::choose(&names, &contents, options);
@@ -164,17 +188,20 @@ impl Table for Csv {
             &self.geometry,
         ) {
             (None, _) => Field::new(name, DataType::Null, true),
-            (Some(evidence), &GeometryColumns::Pair { x, y, mark }) if [x, y].contains(&index) => {
+            (Some(evidence), &GeometryColumns::Pair { x, y, mark, .. }) if [x, y].contains(&index) => {
                 evidence.coordinate_field(name, mark)
             }
-            (Some(evidence), _) => evidence.field(name, self.mark),
+            (Some(evidence), _) => evidence.field(name, self.mark, self.allows_decimal_commas),
         };
-        Ok(attributes.into_iter().zip(found).map(field).collect())
+        // A table need not start in a sheet's first column.
+        let is_margin = |((index, name), evidence): &((usize, &String), Option<Evidence>)| {
+            evidence.is_none() && **name == format!("column_{}", index + 1)
+        };
+        Ok(attributes.into_iter().zip(found).skip_while(is_margin).map(field).collect())
     }
 
     fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
-        let (mut blocks, mut skipped) =
-            (Blocks::new(self.input.text()?, self.delimiter), self.leading_records);
+        let (mut blocks, mut skipped) = (Blocks::new(self.input.text()?, self.syntax), self.leading_records);
         Ok(pieces_from(move || {
             let (block, fields, skipped) =
                 (blocks.next()?, request.fields.clone(), std::mem::take(&mut skipped));
@@ -194,10 +221,10 @@ impl Csv {
             |field: &Field| Some((*indices.get(field.name())?, Guess::stored_in(field).unwrap_or_default()));
         let wanted: Vec<_> = fields.iter().filter_map(|field| find(field)).collect();
         let (mut geometries, mut columns) = (GeometryBuilder::default(), ColumnsBuilder::new(fields));
-        let block = csv_syntax::regular(block, self.delimiter);
+        let block = csv_syntax::regular(block, self.syntax);
         let block = self.remarks.text_of(&block);
         let (mut reader, mut record) =
-            (csv_syntax::reader(block.as_bytes(), self.delimiter), csv::StringRecord::new());
+            (csv_syntax::reader(block.as_bytes(), self.syntax.delimiter), csv::StringRecord::new());
         let mut rows = 0;
         while reader.read_record(&mut record).map_err(Error::malformed)? {
             if record.as_slice().trim_start().is_empty() {
@@ -231,7 +258,7 @@ impl Csv {
         }
         let cell = |index: usize| record.get(index).unwrap_or_default();
         match self.geometry {
-            GeometryColumns::Pair { x, y, mark } => {
+            GeometryColumns::Pair { x, y, mark, signs } => {
                 let number = |index: usize| {
                     let (name, text) = (&self.names[index], cell(index));
                     let number = mark.and_then(|mark| mark.parse(text)).or_else(|| numbers::coordinate(text));
@@ -240,7 +267,12 @@ impl Csv {
                         text => Error::malformed(format!("its '{name}' is '{text:.40}', which is no number")),
                     })
                 };
-                builder.point(Vertex { x: number(x)?, y: number(y)?, z: None, m: None });
+                builder.point(Vertex {
+                    x: signs[0] * number(x)?,
+                    y: signs[1] * number(y)?,
+                    z: None,
+                    m: None,
+                });
                 Ok(())
             }
             GeometryColumns::Text { column, order, srid } => {

@@ -2,7 +2,7 @@
 
 use mapsieve_core::{Error, Result};
 
-use super::csv_syntax::{SPACES, Stretch, stretches};
+use super::csv_syntax::{SPACES, Stretch, Syntax, stretches};
 use crate::input::TextReader;
 use crate::table::{MAX_COLUMNS, MAX_ROW_BYTES, PIECE_BYTES};
 
@@ -11,13 +11,13 @@ const MAX_FIELDS: usize = 2 * MAX_COLUMNS;
 
 pub struct Blocks {
     pub text: TextReader,
-    delimiter: u8,
+    syntax: Syntax,
     rest: Vec<u8>,
 }
 
 impl Blocks {
-    pub fn new(text: TextReader, delimiter: u8) -> Self {
-        Self { text, delimiter, rest: Vec::new() }
+    pub fn new(text: TextReader, syntax: Syntax) -> Self {
+        Self { text, syntax, rest: Vec::new() }
     }
 
     /// Reads the next block of whole records.
@@ -26,7 +26,7 @@ impl Blocks {
         loop {
             let wanted = PIECE_BYTES.max(block.len()).min(MAX_ROW_BYTES + 1 - block.len().min(MAX_ROW_BYTES));
             let has_more = self.text.read_more(&mut block, wanted)?;
-            let BlockEnd { end, is_in_quotes } = last_break(&block, self.delimiter, !has_more);
+            let BlockEnd { end, is_in_quotes } = last_break(&block, self.syntax, !has_more);
             if !has_more && !is_in_quotes {
                 return Ok((!block.is_empty()).then_some(block));
             } else if end > 0 {
@@ -37,7 +37,7 @@ impl Blocks {
                 "has a quote that is never closed".into()
             } else if block.len() > MAX_ROW_BYTES {
                 "is longer than 256 MiB".into()
-            } else if self.delimiter != SPACES && count_delimiters(&block, self.delimiter) > MAX_FIELDS {
+            } else if self.syntax.delimiter != SPACES && count_delimiters(&block, self.syntax) > MAX_FIELDS {
                 format!("has more than {MAX_COLUMNS} columns")
             } else {
                 continue;
@@ -56,9 +56,9 @@ struct BlockEnd {
     is_in_quotes: bool,
 }
 
-fn last_break(text: &[u8], delimiter: u8, is_whole: bool) -> BlockEnd {
+fn last_break(text: &[u8], syntax: Syntax, is_whole: bool) -> BlockEnd {
     let (mut end, mut is_in_quotes) = (0, false);
-    for stretch in stretches(text, delimiter, is_whole) {
+    for stretch in stretches(text, syntax, is_whole) {
         match stretch {
             Stretch::Bare(range) => {
                 end = memchr::memrchr2(b'\n', b'\r', &text[range.clone()])
@@ -71,12 +71,12 @@ fn last_break(text: &[u8], delimiter: u8, is_whole: bool) -> BlockEnd {
     BlockEnd { end, is_in_quotes }
 }
 
-fn count_delimiters(text: &[u8], delimiter: u8) -> usize {
+fn count_delimiters(text: &[u8], syntax: Syntax) -> usize {
     let count = |stretch| match stretch {
-        Stretch::Bare(range) => memchr::memchr_iter(delimiter, &text[range]).count(),
+        Stretch::Bare(range) => memchr::memchr_iter(syntax.delimiter, &text[range]).count(),
         _ => 0,
     };
-    stretches(text, delimiter, false).map(count).sum()
+    stretches(text, syntax, false).map(count).sum()
 }
 
 #[cfg(test)]
@@ -85,9 +85,12 @@ mod tests {
 
     #[test]
     fn line_breaks_within_quotes_end_no_record() {
-        assert_eq!(last_break(b"a,b\n\"c\n\"\"d\n", b',', false), BlockEnd { end: 4, is_in_quotes: true });
         assert_eq!(
-            last_break(b"5\" pipe,b\n\"c\n\",d", b',', false),
+            last_break(b"a,b\n\"c\n\"\"d\n", Syntax::COMMAS, false),
+            BlockEnd { end: 4, is_in_quotes: true }
+        );
+        assert_eq!(
+            last_break(b"5\" pipe,b\n\"c\n\",d", Syntax::COMMAS, false),
             BlockEnd { end: 10, is_in_quotes: false }
         );
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use mapsieve_core::{Error, Result};
 use mapsieve_io::SourceOptions;
 
-use super::csv_syntax::{self, SPACES};
+use super::csv_syntax::{self, SPACES, Syntax};
 use super::geometry_text;
 use crate::attributes::unique_names;
 use crate::locate::{self, ColumnContent};
@@ -25,9 +25,12 @@ struct Record {
 }
 
 pub struct Dialect {
-    pub delimiter: u8,
+    pub syntax: Syntax,
     /// The decimal mark, if the first rows prove one.
     pub mark: Option<Mark>,
+    /// Whether `1,5` can be a number, and not only a list of two.
+    pub allows_decimal_commas: bool,
+    pub has_row_names: bool,
     pub has_header: bool,
     pub title_rows: usize,
     /// The number of records before the first row of data, not counting empty ones.
@@ -40,10 +43,12 @@ pub struct Dialect {
 impl Dialect {
     /// The dialect of rows that this program has written without a header.
     pub fn named(start: &[u8], names: Vec<String>) -> Self {
-        let (names, sample) = (unique_names(names.into_iter()), records(start, b','));
+        let (names, sample) = (unique_names(names.into_iter()), records(start, Syntax::COMMAS));
         Self {
-            delimiter: b',',
+            syntax: Syntax::COMMAS,
             mark: None,
+            allows_decimal_commas: false,
+            has_row_names: false,
             has_header: true,
             title_rows: 0,
             leading_records: 0,
@@ -52,10 +57,11 @@ impl Dialect {
         }
     }
 
-    /// A delimiter is given for rows that this program has written, whose numbers have decimal points.
-    pub fn of(start: &[u8], given: Option<u8>, options: &SourceOptions) -> Result<Self> {
-        let delimiter = given.unwrap_or_else(|| detect_delimiter(start, options));
-        let mut sample = records(start, delimiter);
+    /// A width is given for the rows of a sheet, which this program has written with commas and decimal points.
+    pub fn of(start: &[u8], sheet_width: Option<usize>, options: &SourceOptions) -> Result<Self> {
+        let detected = || Syntax::of(start, detect_delimiter(start, options));
+        let syntax = if sheet_width.is_some() { Syntax::COMMAS } else { detected() };
+        let mut sample = records(start, syntax);
         let filled = |record: &Record| record.cells.iter().filter(|cell| !cell.is_empty()).count();
         let usual = commonest(sample.iter().map(filled));
         let header = find_header(&sample, options);
@@ -66,24 +72,27 @@ impl Dialect {
             numbers::decimal(cell).is_some() || well_known::is_text(cell) || geometry_text::is_pair(cell)
         };
         let has_header = header.is_some() || !sample[0].cells.iter().any(is_value);
-        // R starts each row with its name, and leaves that column out of the header.
+        // R starts each row with its name in quotes, and leaves that column out of the header.
+        let mut has_row_names = false;
         if let [header, rows @ ..] = &mut sample[..]
             && has_header
-            && given.is_none()
+            && sheet_width.is_none()
             && !rows.is_empty()
             && let whole = &rows[..(rows.len() - 1).max(1)]
             && whole.iter().all(|row| row.cells.len() == header.cells.len() + 1)
             && whole.iter().any(|row| row.cells.last().is_some_and(|cell| !cell.is_empty()))
             && whole.iter().map(|row| &row.cells[0]).collect::<BTreeSet<_>>().len() == whole.len()
-            && whole.iter().all(|row| row.is_quoted_first || row.cells[0].parse::<u64>().is_ok())
-            && header.is_quoted_first == whole[0].is_quoted_first
+            && whole.iter().chain([&*header]).all(|row| row.is_quoted_first)
         {
             header.cells.insert(0, "row_name".into());
+            has_row_names = true;
         }
         let used = |record: &Record| {
             record.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
         };
-        let width = if has_header {
+        let width = if let Some(width) = sheet_width {
+            width
+        } else if has_header {
             // A spreadsheet pads its rows out to any column that was ever touched.
             sample[0].cells.len().min(sample.iter().map(used).max().unwrap_or(0))
         } else {
@@ -95,10 +104,25 @@ impl Dialect {
             let title = titles.get(index).filter(|title| !title.is_empty());
             title.cloned().unwrap_or_else(|| format!("column_{}", index + 1))
         }));
-        let mark = Mark::elected(sample.iter().flat_map(|record| &record.cells).map(String::as_str));
-        let (mark, leading_records) =
-            (mark.filter(|_| given.is_none()), title_rows + usize::from(has_header));
-        Ok(Self { delimiter, mark, has_header, title_rows, leading_records, names, sample })
+        let votes @ [points, commas] =
+            Mark::votes(sample.iter().flat_map(|record| &record.cells).map(String::as_str));
+        // Where semicolons part the fields, a comma may start a fraction whatever the other columns do.
+        let is_trusted =
+            |&mark: &Mark| sheet_width.is_none() && (mark == Mark::Comma || syntax.delimiter != b';');
+        let mark = Mark::unanimous(votes).filter(is_trusted);
+        let allows_decimal_commas = syntax.delimiter != b',' || commas > points;
+        let leading_records = title_rows + usize::from(has_header);
+        Ok(Self {
+            syntax,
+            mark,
+            allows_decimal_commas,
+            has_row_names,
+            has_header,
+            title_rows,
+            leading_records,
+            names,
+            sample,
+        })
     }
 
     /// The filled cells of a column's first rows.
@@ -134,7 +158,7 @@ impl Dialect {
 
 fn detect_delimiter(start: &[u8], options: &SourceOptions) -> u8 {
     let score = |delimiter| {
-        let records = records(start, delimiter);
+        let records = records(start, Syntax::of(start, delimiter));
         let width = usual_width(&records);
         let regular_rows = records.iter().filter(|record| record.cells.len() == width).count();
         (width > 1).then(|| (find_header(&records, options).is_some(), regular_rows))
@@ -147,7 +171,7 @@ fn detect_delimiter(start: &[u8], options: &SourceOptions) -> u8 {
     }
     // Spaces part the columns only if that makes more numbers, since values have spaces too.
     let numbers = |delimiter| {
-        let records = records(start, delimiter);
+        let records = records(start, Syntax::of(start, delimiter));
         let is_number = |cell: &&String| !cell.contains(' ') && numbers::decimal(cell).is_some();
         let has_geometry = |record: &Record| record.cells.iter().any(|cell| well_known::is_text(cell));
         let count = records.iter().flat_map(|record| &record.cells).filter(is_number).count();
@@ -156,10 +180,10 @@ fn detect_delimiter(start: &[u8], options: &SourceOptions) -> u8 {
     if score(SPACES).is_some() && numbers(SPACES) > numbers(delimiter) { SPACES } else { delimiter }
 }
 
-fn records(text: &[u8], delimiter: u8) -> Vec<Record> {
-    let text = csv_syntax::regular(text, delimiter);
+fn records(text: &[u8], syntax: Syntax) -> Vec<Record> {
+    let text = csv_syntax::regular(text, syntax);
     let (mut reader, mut record, mut records) =
-        (csv_syntax::reader(&text, delimiter), csv::ByteRecord::new(), Vec::new());
+        (csv_syntax::reader(&text, syntax.delimiter), csv::ByteRecord::new(), Vec::new());
     let mut start = 0;
     while records.len() < SAMPLE_ROWS && reader.read_byte_record(&mut record).unwrap_or(false) {
         let cells: Vec<String> =

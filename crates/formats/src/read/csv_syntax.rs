@@ -6,6 +6,32 @@ use std::ops::Range;
 /// The delimiter that stands for any run of spaces and tabs.
 pub const SPACES: u8 = b' ';
 
+#[derive(Clone, Copy)]
+pub struct Syntax {
+    pub delimiter: u8,
+    /// Whether each delimiter is followed by spaces that are no part of the next field.
+    pub is_padded: bool,
+}
+
+impl Syntax {
+    pub const COMMAS: Self = Self { delimiter: b',', is_padded: false };
+
+    /// The syntax of a file that starts with this text. Nearly all its delimiters must show any padding.
+    pub fn of(start: &[u8], delimiter: u8) -> Self {
+        let padded = Self { delimiter, is_padded: true };
+        let (mut all, mut bare) = (0, 0);
+        for stretch in stretches(start, padded, true) {
+            let Stretch::Bare(range) = stretch else { continue };
+            for at in memchr::memchr_iter(delimiter, &start[range.clone()]) {
+                all += 1;
+                bare +=
+                    usize::from(start.get(range.start + at + 1).is_some_and(|next| !b" \r\n".contains(next)));
+            }
+        }
+        Self { delimiter, is_padded: delimiter != SPACES && 10 * bare < all }
+    }
+}
+
 pub fn reader(text: &[u8], delimiter: u8) -> csv::Reader<&[u8]> {
     csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text)
 }
@@ -22,11 +48,18 @@ pub enum Stretch {
 }
 
 /// Cuts text that starts with a record into stretches. `is_whole` says that nothing follows it.
-pub fn stretches(text: &[u8], delimiter: u8, is_whole: bool) -> impl Iterator<Item = Stretch> {
+pub fn stretches(
+    text: &[u8],
+    Syntax { delimiter, is_padded }: Syntax,
+    is_whole: bool,
+) -> impl Iterator<Item = Stretch> {
     let ends_field =
         move |byte: u8| [delimiter, b'\n', b'\r'].contains(&byte) || delimiter == SPACES && byte == b'\t';
     // A quote opens a field only at its start. Elsewhere it is inches.
-    let opens = move |at: usize| text[at] == b'"' && (at == 0 || ends_field(text[at - 1]));
+    let opens = move |at: usize| {
+        let mut before = text[..at].iter().rev().skip_while(|&&byte| is_padded && byte == b' ');
+        text[at] == b'"' && before.next().is_none_or(|&byte| ends_field(byte))
+    };
     let mut at = 0;
     std::iter::from_fn(move || {
         let start = Some(at).filter(|&at| at < text.len())?;
@@ -42,7 +75,9 @@ pub fn stretches(text: &[u8], delimiter: u8, is_whole: bool) -> impl Iterator<It
             let after = text[end..].iter().find(|&&byte| byte != b' ' || delimiter == SPACES);
             // Outside files of tabs, `"a, b"c` on one line is sloppy quoting and not the lack of it.
             after.is_none_or(|&byte| ends_field(byte))
-                || delimiter != b'\t' && memchr::memchr2(b'\n', b'\r', &text[start..end]).is_none()
+                || delimiter != b'\t'
+                    && text[start..end].contains(&delimiter)
+                    && memchr::memchr2(b'\n', b'\r', &text[start..end]).is_none()
         };
         Some(match end {
             Some(end) if is_tidy(end) => {
@@ -75,10 +110,11 @@ fn closing_quote(text: &[u8], mut at: usize) -> Option<usize> {
     }
 }
 
-/// Rewrites whole records as regular CSV: stray quotation marks are quoted, and runs of spaces become one.
-pub fn regular(text: &[u8], delimiter: u8) -> Cow<'_, [u8]> {
-    let stretches = || stretches(text, delimiter, true);
-    if delimiter != SPACES && !stretches().any(|stretch| matches!(stretch, Stretch::Stray(_))) {
+/// Rewrites whole records as regular CSV: stray quotation marks are quoted, runs of spaces become one, and
+/// padding goes.
+pub fn regular(text: &[u8], syntax @ Syntax { delimiter, is_padded }: Syntax) -> Cow<'_, [u8]> {
+    let stretches = || stretches(text, syntax, true);
+    if delimiter != SPACES && !is_padded && !stretches().any(|stretch| matches!(stretch, Stretch::Stray(_))) {
         return text.into();
     }
     let mut out = Vec::with_capacity(text.len());
@@ -91,6 +127,16 @@ pub fn regular(text: &[u8], delimiter: u8) -> Cow<'_, [u8]> {
                         (b' ' | b'\t', _) => out.push(SPACES),
                         (b'\n' | b'\r', Some(b' ')) => *out.last_mut().unwrap_or(&mut 0) = byte,
                         _ => out.push(byte),
+                    }
+                }
+            }
+            Stretch::Bare(range) if is_padded => {
+                for &byte in &text[range] {
+                    while (byte == delimiter || b"\r\n".contains(&byte))
+                        && out.pop_if(|last| *last == b' ').is_some()
+                    {}
+                    if byte != b' ' || out.last().is_some_and(|&last| last != delimiter) {
+                        out.push(byte);
                     }
                 }
             }
@@ -113,11 +159,14 @@ mod tests {
 
     #[test]
     fn irregular_text_is_rewritten_and_regular_text_is_not() {
-        let rewritten =
-            |text: &str, delimiter| String::from_utf8(regular(text.as_bytes(), delimiter).into()).unwrap();
+        let rewritten = |text: &str, delimiter| {
+            String::from_utf8(regular(text.as_bytes(), Syntax::of(text.as_bytes(), delimiter)).into())
+                .unwrap()
+        };
         assert_eq!(rewritten("\"a\t1\n\"b\" c\t2\n", b'\t'), "\"\"\"a\"\t1\n\"\"\"b\"\" c\"\t2\n");
         assert_eq!(rewritten("  1 \t 2  \"a  b\" \n", SPACES), "1 2 \"a  b\"\n");
-        for text in ["\"a\n\"\"b\"\"\",5\" pipe\n", "\"a, b\"c,d\n"] {
+        assert_eq!(rewritten("a b  , \"c,  d\",  e\n", b','), "a b,\"c,  d\",e\n");
+        for text in ["a, b,c\n", "\"a\n\"\"b\"\"\",5\" pipe\n", "\"a, b\"c,d\n"] {
             assert_eq!(rewritten(text, b','), text);
         }
     }

@@ -3,16 +3,25 @@
 use arrow_schema::Field;
 
 use crate::dates::{self, DateOrder};
-use crate::infer::{Guess, InferredType};
+use crate::infer::{Doubt, Guess, InferredType};
 use crate::locate;
-use crate::numbers::Mark;
+use crate::numbers::{self, Mark};
 
 /// The words in a column's name which say that it holds codes, however much they look like numbers.
-const CODE_WORDS: [&str; 12] =
-    ["code", "codes", "id", "key", "ref", "sku", "version", "release", "section", "icd", "item", "part"];
+const CODE_WORDS: [&str; 13] = [
+    "code", "codes", "id", "key", "ref", "sku", "version", "release", "section", "icd", "item", "part",
+    "name",
+];
+
+/// The words in a column's name which say that it holds dates.
+const DATE_WORDS: [&str; 6] = ["date", "day", "datetime", "timestamp", "datum", "fecha"];
+
+/// The numbers that a spreadsheet stores for the days from 1954 to 2064.
+const SERIAL_DATES: std::ops::Range<f64> = 20_000.0..60_000.0;
 
 /// What the values of a column allow.
 #[derive(Clone, Copy, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "the facts are independent of each other")]
 pub struct Evidence {
     /// The column if it has decimal points.
     guess: Guess,
@@ -22,8 +31,10 @@ pub struct Evidence {
     has_mark: bool,
     /// Whether a value, such as `1.234`, would have a fraction if the column had decimal points.
     has_point: bool,
-    /// Whether a fraction such as `.10` ends in a zero that a number would lose.
-    is_padded: bool,
+    /// Whether a value such as `1.10` or `1e3` has a spelling that a number would lose.
+    has_own_spelling: bool,
+    /// Whether a value lies outside [`SERIAL_DATES`].
+    has_other_than_serial: bool,
 }
 
 impl Evidence {
@@ -39,7 +50,10 @@ impl Evidence {
         let with_comma = if mark.is_some() { read(Mark::Comma) } else { with_point };
         if with_point.is_none() && with_comma.is_none() {
             let guess = match dates::iso(text, DateOrder::Irrelevant) {
-                Some((iso, order)) => Guess { order, ..Guess::of_string(&iso) },
+                Some((iso, order)) => {
+                    let has_short_year = iso.get(..4).is_some_and(|year| !text.contains(year));
+                    Guess { order, doubt: has_short_year.then_some(Doubt::Century), ..Guess::of_string(&iso) }
+                }
                 None => InferredType::of(text).into(),
             };
             return Self { guess, with_comma: guess.kind, ..Default::default() };
@@ -54,7 +68,9 @@ impl Evidence {
             with_comma: with_comma.unwrap_or(InferredType::Text),
             has_mark: mark.is_some(),
             has_point: mark.is_some() && with_point == Some(InferredType::Float),
-            is_padded: fraction.len() > 1 && fraction.ends_with('0'),
+            has_own_spelling: fraction.len() > 1 && fraction.ends_with('0') || text.contains('e'),
+            has_other_than_serial: !(text.len() >= 5
+                && numbers::decimal(text).is_some_and(|number| SERIAL_DATES.contains(&number))),
         }
     }
 
@@ -64,7 +80,8 @@ impl Evidence {
             with_comma: self.with_comma.widened(other.with_comma),
             has_mark: self.has_mark || other.has_mark,
             has_point: self.has_point || other.has_point,
-            is_padded: self.is_padded || other.is_padded,
+            has_own_spelling: self.has_own_spelling || other.has_own_spelling,
+            has_other_than_serial: self.has_other_than_serial || other.has_other_than_serial,
         }
     }
 
@@ -73,7 +90,7 @@ impl Evidence {
     pub fn coordinate_field(self, name: &str, mark: Option<Mark>) -> Field {
         let lone = if self.guess.kind == InferredType::Float { Mark::Point } else { Mark::Comma };
         let guess = Guess { decimals: None, ..self.guess };
-        Self { guess, is_padded: false, ..self }.field(name, mark.or(Some(lone)))
+        Self { guess, has_own_spelling: false, ..self }.field(name, mark.or(Some(lone)), true)
     }
 
     pub fn is_text(self) -> bool {
@@ -81,25 +98,29 @@ impl Evidence {
     }
 
     /// Makes the column's field. `usual` is the decimal mark that the file's other values prove.
-    pub fn field(self, name: &str, usual: Option<Mark>) -> Field {
+    pub fn field(self, name: &str, usual: Option<Mark>, allows_commas: bool) -> Field {
         use InferredType::{Float, Text};
+        let has_word = |words: &[&str]| locate::words(name).iter().any(|word| words.contains(&word.as_str()));
         let with_comma = Guess { kind: self.with_comma, mark: Mark::Comma, ..self.guess };
         let guess = match (self.guess.kind, self.with_comma, usual) {
             _ if !self.has_mark => self.guess,
-            _ if self.is_padded
-                && locate::words(name).iter().any(|word| CODE_WORDS.contains(&word.as_str())) =>
-            {
-                Text.into()
-            }
+            _ if self.has_own_spelling && has_word(&CODE_WORDS) => Text.into(),
             (_, Text, _) => self.guess,
             // Points alone, as in 192.168.100.200, group digits only in a file of decimal commas.
-            (_, _, Some(Mark::Comma)) => with_comma,
-            (Text, Float, _) if !self.has_point => with_comma,
-            (_, _, Some(Mark::Point)) | (Text, _, _) => self.guess,
+            (Text, _, Some(Mark::Comma)) => with_comma,
+            (Text, Float, _) if allows_commas && !self.has_point => with_comma,
+            (Text, ..) => self.guess,
+            (_, _, Some(mark)) => {
+                let guess = if mark == Mark::Comma { with_comma } else { self.guess };
+                Guess { doubt: (guess.kind != Float).then_some(Doubt::Grouping), ..guess }
+            }
             (Float, kind, None) if kind != Float => self.guess,
-            _ => Guess { is_ambiguous_number: true, ..Text.into() },
+            _ => Guess { doubt: Some(Doubt::Mark), ..Text.into() },
         };
-        guess.field(name)
+        let is_serial = matches!(guess.kind, InferredType::Integer | Float)
+            && !self.has_other_than_serial
+            && has_word(&DATE_WORDS);
+        Guess { doubt: guess.doubt.or(is_serial.then_some(Doubt::SerialDate)), ..guess }.field(name)
     }
 }
 
@@ -111,7 +132,7 @@ mod tests {
 
     fn kind(name: &str, values: &[&str], usual: Option<Mark>) -> DataType {
         let evidence = values.iter().map(|text| Evidence::of(text)).reduce(Evidence::with).unwrap();
-        evidence.field(name, usual).data_type().clone()
+        evidence.field(name, usual, true).data_type().clone()
     }
 
     #[test]

@@ -115,8 +115,12 @@ pub fn open(input: Input) -> Result<OpenedTable> {
     ];
     let stated = spellings
         .into_iter()
-        .find_map(|value| value.as_str().map(String::from).or(value.as_u64().map(|code| code.to_string())));
+        .find_map(|value| value.as_str().map(String::from).or(value.as_f64().map(|code| code.to_string())));
     metadata.crs = stated.map_or(metadata.crs, StatedCrs::Stated);
+    if dialect == Dialect::Esri && members["transform"].is_object() {
+        let error = Error::malformed("its coordinates are quantised");
+        return Err(error.with_advice("ask the service without quantizationParameters"));
+    }
     if members["exceededTransferLimit"] == true {
         metadata.remarks.add("the service that wrote it says that it sent only some of its features");
     }

@@ -13,8 +13,8 @@ use crate::table::{MAX_ROW_BYTES, PIECE_BYTES};
 const MAX_DEPTH: u32 = 100;
 
 /// The members of a collection that say how to read its features, in GeoJSON and in Esri JSON.
-pub const KEPT_MEMBERS: [&str; 6] =
-    ["crs", "spatialReference", "fields", "hasZ", "hasM", "exceededTransferLimit"];
+pub const KEPT_MEMBERS: [&str; 7] =
+    ["crs", "spatialReference", "fields", "hasZ", "hasM", "transform", "exceededTransferLimit"];
 
 /// A part of the stream, and the byte ranges of the features in it.
 pub struct Block {

@@ -18,14 +18,18 @@ pub enum PairOrder {
 }
 
 impl PairOrder {
-    /// People write the latitude first, unless a column's name says otherwise. A JSON list, like GeoJSON, does not.
+    /// People write the latitude first, unless a column's name says otherwise. Lists in JSON and in R do not.
     pub fn of(name: &str, example: &str, options: &SourceOptions) -> Self {
         let name = locate::words(name).concat();
         let place = |words: &[&str]| words.iter().filter_map(|word| name.find(word)).min();
         let is_x_first = match (place(&["lon", "lng", "xy"]), place(&["lat", "yx"])) {
             (Some(x), Some(y)) => x < y,
             _ if name.ends_with("xy") => true,
-            _ => example.trim_start().starts_with('[') || options.crs.as_ref().is_some_and(Crs::is_projected),
+            _ => {
+                example.trim_start().starts_with('[')
+                    || example.starts_with("c(")
+                    || options.crs.as_ref().is_some_and(Crs::is_projected)
+            }
         };
         if is_x_first { Self::LongitudeFirst } else { Self::LatitudeFirst }
     }

@@ -71,7 +71,10 @@ fn position(point: &Element) -> Value {
 /// An element's own values, and those of its extensions, such as a heart rate.
 fn values(element: &Element) -> impl Iterator<Item = (&str, &str)> {
     let own = element.children.iter().filter(|child| !["rtept", "trkseg"].contains(&child.name.as_str()));
-    own.flat_map(Element::descendants).filter_map(|part| match part.attribute("href") {
+    // What lies within a link describes that, and not the feature.
+    let parts =
+        own.flat_map(|child| child.descendants().take(if child.name == "link" { 1 } else { usize::MAX }));
+    parts.filter_map(|part| match part.attribute("href") {
         Some(address) => Some((part.name.as_str(), address)),
         None => (!part.text().is_empty()).then(|| (part.name.as_str(), part.text())),
     })

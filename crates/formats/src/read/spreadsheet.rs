@@ -88,8 +88,12 @@ fn read_sheet(workbook: &mut Workbook, name: &str) -> Result<TextRows> {
 
 /// A cell as the CSV reader expects it. A formula's error is a missing value.
 fn text_of(value: &Data) -> Option<String> {
-    let Data::DateTime(time) = value else {
-        return (!matches!(value, Data::Empty | Data::Error(_))).then(|| value.to_string());
+    let time = match value {
+        Data::Empty | Data::Error(_) => return None,
+        // The crate keeps the indentation around an OpenDocument cell's text.
+        Data::String(text) if text.starts_with('\n') => return Some(text.trim().into()),
+        Data::DateTime(time) => time,
+        _ => return Some(value.to_string()),
     };
     if time.is_duration() || time.as_f64() < 1.0 {
         let (sign, seconds) =

@@ -14,17 +14,19 @@ pub struct TextRows {
     writer: csv::Writer<File>,
     names: Vec<String>,
     columns: HashMap<String, usize>,
+    /// The most cells in any row.
+    width: usize,
     pub count: u64,
 }
 
 impl TextRows {
     pub fn new() -> Result<Self> {
         let writer = csv::WriterBuilder::new().flexible(true).from_writer(Input::temporary_file()?);
-        Ok(Self { writer, names: Vec::new(), columns: HashMap::new(), count: 0 })
+        Ok(Self { writer, names: Vec::new(), columns: HashMap::new(), width: 0, count: 0 })
     }
 
     pub fn push(&mut self, cells: &[impl AsRef<[u8]>]) -> Result<()> {
-        self.count += 1;
+        (self.count, self.width) = (self.count + 1, self.width.max(cells.len()));
         self.writer.write_record(cells).map_err(Error::io)
     }
 
@@ -64,7 +66,8 @@ impl TextRows {
 
     /// Opens the rows as any CSV file, whose header has yet to be found.
     pub fn open(self, options: &SourceOptions) -> Result<OpenedTable> {
-        super::csv::open(self.finish()?.0, Some(b','), options)
+        let width = self.width;
+        super::csv::open(self.finish()?.0, Some(width), options)
     }
 
     /// Opens the rows of [`Self::push_named`].

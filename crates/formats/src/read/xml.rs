@@ -102,6 +102,9 @@ pub fn for_each(
                 let element = open.pop().unwrap_or_default();
                 if within.take_if(|&mut (depth, _)| depth == open.len()).is_some() {
                     visit(&element, &open)?;
+                } else if open.iter().any(|around| around.name == "description") {
+                    // HTML that should have been escaped.
+                    open.last_mut().into_iter().for_each(|parent| parent.text.push_str(&element.text));
                 } else if let Some(parent) =
                     open.last_mut().filter(|_| within.is_some() || element.name == "name")
                 {

@@ -21,16 +21,23 @@ type Path = Vec<Vertex>;
 
 pub fn conforming(geometries: &Geometries) -> Geometries {
     let mut conforming = geometries.clone();
-    if geometries.as_points().is_none() {
+    if geometries.as_points().is_none_or(|points| points.iter().any(|at| is_beyond(at.lon))) {
         conforming.rebuild(add);
     }
     conforming
 }
 
+fn is_beyond(lon: f64) -> bool {
+    lon.abs() > 180.0 + SEAM_TOLERANCE
+}
+
 fn add(builder: &mut GeometryBuilder, shape: Shape<'_>) {
     let add_line = |builder: &mut GeometryBuilder, path: Path| builder.path(path.into_iter());
     match shape.kind() {
-        ShapeType::Point | ShapeType::MultiPoint => builder.copy(shape),
+        ShapeType::Point => shape.full_vertices().for_each(|at| {
+            builder
+                .point(Vertex { x: if is_beyond(at.x) { at.x - 360f64.copysign(at.x) } else { at.x }, ..at });
+        }),
         ShapeType::LineString => add_pieces(builder, cut_line(shape), ShapeType::MultiLineString, add_line),
         ShapeType::Polygon => add_pieces(builder, cut_polygon(shape), ShapeType::MultiPolygon, add_polygon),
         kind => builder.shape(kind, |builder| {
@@ -102,7 +109,8 @@ fn moved(vertex: Vertex, written: f64, shift: f64) -> Vertex {
 
 fn cut_line(line: Shape<'_>) -> Vec<Path> {
     let unwrapped = unwrap_path(line.vertices());
-    if *unwrapped == *line.vertices() && shifts(line.bounds()).len() == 1 {
+    if unwrapped.len() == 1 || *unwrapped == *line.vertices() && !unwrapped.iter().any(|at| is_beyond(at.lon))
+    {
         return vec![line.full_vertices().collect()];
     }
     // Each vertex on the plane, with its longitude in the file.
@@ -127,8 +135,7 @@ fn cut_line(line: Shape<'_>) -> Vec<Path> {
 
 fn cut_polygon(shape: Shape<'_>) -> Vec<Vec<Path>> {
     let as_written = || vec![shape.parts().map(|ring| ring.full_vertices().collect()).collect()];
-    let extent = shape.extent();
-    if !extent.has_crossing() && shifts(extent.as_written()).len() == 1 {
+    if !shape.extent().has_crossing() && !shape.vertices().iter().any(|at| is_beyond(at.lon)) {
         return as_written();
     }
     let Some(polygon) = PlanarPolygon::new(shape.parts().map(Shape::vertices)) else { return as_written() };
@@ -162,17 +169,18 @@ fn cut_polygon(shape: Shape<'_>) -> Vec<Vec<Path>> {
             .map(|(lon, lat)| on_grid(lon, lat))
             .to_vec(),
     ];
-    let (fill, mut pieces) = (polygon.fill(), Vec::new());
-    for shift in shifts(polygon.bounds) {
-        let rings: Vec<Vec<_>> =
-            fill.iter().map(|ring| ring.iter().map(|at| on_grid(at.lon + shift, at.lat)).collect()).collect();
-        let options = IntOverlayOptions { ogc: true, ..IntOverlayOptions::keep_all_points() };
-        let cut = Overlay::from_subj_and_clip_custom(&rings, &map, options, Solver::default())
-            .overlay(OverlayRule::Intersect, FillRule::EvenOdd);
-        pieces.extend(
-            cut.iter().map(|rings| rings.iter().map(|ring| ring.iter().map(restored).collect()).collect()),
-        );
-    }
+    let fill = polygon.fill();
+    let copies =
+        shifts(polygon.bounds).into_iter().flat_map(|shift| fill.iter().map(move |ring| (ring, shift)));
+    let rings: Vec<Vec<_>> =
+        copies.map(|(ring, shift)| ring.iter().map(|at| on_grid(at.lon + shift, at.lat)).collect()).collect();
+    let options = IntOverlayOptions { ogc: true, ..IntOverlayOptions::keep_all_points() };
+    let cut = Overlay::from_subj_and_clip_custom(&rings, &map, options, Solver::default())
+        .overlay(OverlayRule::Intersect, FillRule::EvenOdd);
+    let pieces: Vec<_> = cut
+        .iter()
+        .map(|rings| rings.iter().map(|ring| ring.iter().map(restored).collect()).collect())
+        .collect();
     // A polygon without area has nothing to cut.
     if pieces.is_empty() { as_written() } else { pieces }
 }

@@ -90,30 +90,51 @@ impl Definition {
     }
 
     fn projected(node: &Node) -> Result<Self, String> {
-        let conversion = node.child(&["CONVERSION"]).unwrap_or(node);
-        let method = conversion.child(&["PROJECTION", "METHOD"]);
+        let method = node.child(&["CONVERSION"]).unwrap_or(node).child(&["PROJECTION", "METHOD"]);
         let known =
             node.id().and_then(|id| Self::from_code(&id).ok()).filter(|known| known.projection.is_some());
         let unit = node.unit().or(known.as_ref().map(|known| known.unit)).unwrap_or(1.0);
-        // A code says more than the text, unless a writer has changed the unit and kept the code.
-        match known {
-            Some(known) if (known.unit / unit - 1.0).abs() < 1e-7 => return Ok(known),
-            Some(known) if method.is_none() => return Ok(Self { unit, ..known }),
-            _ => {}
+        match (known, method) {
+            (Some(known), None) => Ok(Self { unit, ..known }),
+            // A code says more than the text, unless a writer has changed the text and kept the code.
+            (Some(known), Some(_)) => match Self::described(node, unit) {
+                Ok(described) if !described.has_origin_and_unit_of(&known) => Ok(described),
+                Err(cause) if (known.unit / unit - 1.0).abs() > 1e-7 => Err(cause),
+                _ => Ok(known),
+            },
+            (None, _) => Self::described(node, unit),
         }
+    }
+
+    fn has_origin_and_unit_of(&self, other: &Self) -> bool {
+        let origin = |definition: &Self| {
+            let proj = proj4rs::Proj::from_proj_string(definition.projection.as_ref()?).ok()?;
+            Some([proj.false_easting(), proj.false_northing(), proj.longitude_of_origin() * self.axes[0]])
+        };
+        let is_near = |(a, b): ([f64; 3], [f64; 3])| a.into_iter().zip(b).all(|(a, b)| (a - b).abs() < 10.0);
+        (self.unit / other.unit - 1.0).abs() < 1e-7 && origin(self).zip(origin(other)).is_none_or(is_near)
+    }
+
+    /// Reads a projected system from its parameters, without its code.
+    fn described(node: &Node, unit: f64) -> Result<Self, String> {
+        let conversion = node.child(&["CONVERSION"]).unwrap_or(node);
         let base_node = node.child(GEOGRAPHIC).ok_or("its WKT has no geographic system")?;
         let base = Self::geographic(base_node)?;
         let name = normalised(node.name());
         let extension = node.child(&["EXTENSION"]).map_or("", |extension| extension.value(1));
-        let mut projection = if let Some(method) = method {
-            let angle = base_node.unit().unwrap_or(base.unit.to_radians());
-            methods::proj_string(method.name(), conversion, Units { length: unit, angle })?
-        } else {
-            let code = conversion.child(&["ID"]).and_then(|id| id.value(1).parse().ok());
-            let projection =
-                code.and_then(System::with_conversion).and_then(|system| system.projection.clone());
-            projection.ok_or("its projection is not known")?
-        };
+        // GDAL adds a PROJ string where WKT cannot say everything.
+        let mut projection =
+            if let Some(own) = Self::from_proj_string(extension).ok().and_then(|own| own.projection) {
+                own
+            } else if let Some(method) = conversion.child(&["PROJECTION", "METHOD"]) {
+                let angle = base_node.unit().unwrap_or(base.unit.to_radians());
+                methods::proj_string(method.name(), conversion, Units { length: unit, angle })?
+            } else {
+                let code = conversion.child(&["ID"]).and_then(|id| id.value(1).parse().ok());
+                let projection =
+                    code.and_then(System::with_conversion).and_then(|system| system.projection.clone());
+                projection.ok_or("its projection is not known")?
+            };
         // Before it had a method of its own, Web Mercator was written as plain Mercator.
         let is_web = ["pseudomercator", "webmercator", "googlemaps", "popularvisual", "sphericalmercator"];
         if projection.starts_with("+proj=merc ")

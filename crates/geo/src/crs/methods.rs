@@ -7,7 +7,7 @@ use super::database::normalised;
 use super::wkt::Node;
 
 /// The start of a PROJ string, and the [`normalised`] names of the methods that it stands for.
-const METHODS: [(&str, &str); 34] = [
+const METHODS: [(&str, &str); 37] = [
     ("aea", "albers albersconicequalarea albersequalarea"),
     ("aeqd", "azimuthalequidistant modifiedazimuthalequidistant"),
     ("aeqd +guam", "guamprojection"),
@@ -19,6 +19,7 @@ const METHODS: [(&str, &str); 34] = [
     ("eqdc", "equidistantconic"),
     ("eqearth", "equalearth"),
     ("geos", "geostationarysatellite geostationarysatellitesweepy"),
+    ("geos +sweep=x", "geostationarysatellitesweepx"),
     ("gnom", "gnomonic"),
     ("krovak", "krovak krovaknorthorientated"),
     ("labrd", "labordeobliquemercator"),
@@ -57,6 +58,8 @@ const METHODS: [(&str, &str); 34] = [
     ("sterea", "obliquestereographic doublestereographic"),
     ("tmerc", "transversemercator gausskruger transversemercator3d transversemercatorcomplex"),
     ("tmerc +axis=wsu", "transversemercatorsouthorientated transversemercatorsouthoriented"),
+    ("ups", "projups"),
+    ("ups +south", "projupssouth"),
     ("webmerc", "mercatorauxiliarysphere popularvisualisationpseudomercator"),
 ];
 
@@ -132,6 +135,7 @@ pub fn proj_string(method: &str, conversion: &Node, units: Units) -> Result<Stri
     let mut rename = |from, to| values.remove(from).map(|value| values.insert(to, value));
     match start {
         "merc" | "cea" | "eqc" | "stere +polar" => _ = rename("lat_1", "lat_ts"),
+        "geos" => _ = rename("h_0", "h"),
         "labrd" => _ = rename("alpha", "azi"),
         "omerc" | "omerc +no_uoff" => _ = rename("lon_0", "lonc"),
         _ => {}

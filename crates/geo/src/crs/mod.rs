@@ -81,7 +81,14 @@ impl Crs {
 
     /// Whether its coordinates are lengths and not angles.
     pub fn is_projected(&self) -> bool {
-        self.transform.as_ref().is_some_and(|transform| transform.projection.is_some())
+        self.metres_per_unit().is_some()
+    }
+
+    pub fn metres_per_unit(&self) -> Option<f64> {
+        self.transform
+            .as_ref()
+            .filter(|transform| transform.projection.is_some())
+            .map(|transform| transform.unit)
     }
 
     /// What limits the accuracy of [`Self::to_degrees`], if anything does.

@@ -75,10 +75,12 @@ impl Definition {
             let named = MERIDIANS.iter().find(|(known, _)| name.eq_ignore_ascii_case(known));
             named.map_or_else(|| name.parse(), |&(_, longitude)| Ok(longitude))
         });
+        // The library would take a cone's one parallel for its origin, where PROJ takes the equator.
+        let origin = if value("proj") == Some("lcc") && value("lat_0").is_none() { " +lat_0=0" } else { "" };
         let own = ["datum", "towgs84", "nadgrids", "pm", "units", "to_meter", "ellps", "a", "b", "rf", "f"];
         Ok(Self {
             name: text.into(),
-            projection: (!parsed.is_latlong()).then(|| without(&own)),
+            projection: (!parsed.is_latlong()).then(|| without(&own) + origin),
             unit: if parsed.is_latlong() { 1.0 } else { parsed.to_meter() },
             axes,
             meridian: meridian.map_err(|_| format!("{text}: its prime meridian is not known"))?,

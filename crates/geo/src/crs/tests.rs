@@ -70,6 +70,17 @@ fn a_datum_is_found_by_its_esri_name_and_the_note_gives_its_accuracy() {
 }
 
 #[test]
+fn parameters_win_over_a_code_that_was_left_in() {
+    let with_code = format!(r#"{},AUTHORITY["EPSG","27700"]]"#, &BRITISH_PRJ[..BRITISH_PRJ.len() - 1]);
+    assert_eq!(crs(&with_code).name(), "EPSG:27700");
+    assert_lands(
+        &with_code.replace("400000.0", "500000.0"),
+        [630_000.0, 180_000.0],
+        [-0.128_354, 51.503_991],
+    );
+}
+
+#[test]
 fn systems_are_found_by_words_of_their_name_and_region() {
     assert_eq!(RegisteredCrs::search("british national grid")[0].id, "EPSG:27700");
     assert!(RegisteredCrs::search("long island ftus").iter().any(|system| system.id == "EPSG:2263"));

@@ -151,10 +151,28 @@ fn coordinates_are_found_in_one_column_between_spaces_and_after_row_names() {
         "id,route\n1,\"{\"\"type\"\":\"\"Point\"\",\"\"coordinates\"\":[1.5,2.5]}\"\n",
         "  lon   lat  name\n  1.5   2.5  \"a b\"\n",
         "1.5 2.5 7.25\n",
+        "id,geometry\n1,\"c(1.5, 2.5)\"\n",
         "\"lat\",\"lon\"\n\"1\",2.5,1.5\n",
         "id,x_lon,y_lat\n1,1:30:00,2:30:00\n",
         "name\tlon\tlat\n\"Big tree\t1.5\t2.5\n",
     ] {
         assert_eq!(wkt(&read_text("a.csv", text).rows), ["POINT (1.5 2.5)"], "{text}");
     }
+}
+
+#[test]
+fn a_header_can_name_a_hemisphere_and_an_unnamed_last_column_shifts_nothing() {
+    assert_eq!(wkt(&read_text("a.csv", "Lat (N),Long (W)\n40.5,74.2\n").rows), ["POINT (-74.2 40.5)"]);
+    assert_eq!(read_text("a.csv", "id,lat,lon\n1,50.5,10.5,7\n2,51.5,11.5,8\n").report.skipped, 2);
+}
+
+#[test]
+fn long_edges_keep_their_course_on_a_projection() {
+    let bounds = |code: u32, [west, south, east, north]: [f64; 4]| {
+        let ring = format!("{west} {south},{east} {south},{east} {north},{west} {north},{west} {south}");
+        let rows = read_text("a.csv", format!("id,wkt\n1,\"SRID={code};POLYGON(({ring}))\"\n")).rows;
+        rows.geometries.bounds(0).unwrap().to_array().map(|degrees| degrees.round() as i32)
+    };
+    assert_eq!(bounds(3031, [-2e6, -2e6, 2e6, 2e6]), [-180, -90, 180, -64]);
+    assert_eq!(bounds(3832, [-3e6, -2e6, 14e6, 2e6]), [123, -18, -84, 18]);
 }

@@ -106,6 +106,17 @@ fn times_in_text_say_which_zone_and_order_they_were_read_in() {
 }
 
 #[test]
+fn padding_is_no_part_of_a_value_and_serial_dates_are_pointed_out() {
+    let Scanned { rows, report } =
+        read_text("a.csv", ", lon, lat, name, day\n, 1, 2, \"Bar, old\", 45366\n, 1, 2, Hut, 45367\n");
+    assert_eq!(
+        (column(&rows, "name"), rows.attributes.num_columns()),
+        (vec!["Bar, old".into(), "Hut".into()], 4)
+    );
+    assert!(report.warnings()[0].contains("spreadsheet's dates"));
+}
+
+#[test]
 fn codes_and_long_integers_are_kept_in_exports_and_across_files() {
     let folder = tempdir().unwrap();
     let rows = read_text("a.csv", "lon,lat,lot,version,fare\n1,2,1E5,1.10,2.50\n1,2,12,1.1,3.00\n").rows;
@@ -175,4 +186,18 @@ fn a_dbf_follows_its_declared_code_page_and_leaves_out_deleted_rows() {
     }
     assert_eq!(read_as(0, "é".as_bytes(), &SourceOptions::default()), ("Ã©".into(), true));
     assert_eq!(read_as(0, "é".as_bytes(), &encoded_as("utf-8")), ("é".into(), false));
+}
+
+#[test]
+fn one_column_does_not_change_what_another_says() {
+    let mixed = read_text("a.csv", "lon;lat;depth;price\n10.51;50.52;1.234;9,5\n").rows;
+    assert_eq!([column(&mixed, "depth"), column(&mixed, "price")].concat(), ["1.234", "9.5"]);
+    let text = "lon,lat,floors,name,at\n1.5,2.5,\"1,2\",\"Big\" Joe,2024-01-01 10:00:00 CET\n";
+    let rows = read_text("a.csv", text).rows;
+    assert_eq!(
+        ["floors", "name", "at"].map(|name| column(&rows, name)).concat(),
+        ["1,2", "\"Big\" Joe", "2024-01-01T09:00:00Z"]
+    );
+    let Scanned { rows, report } = read_text("a.csv", "lon;lat;people\n1,5;2,5;1.234\n");
+    assert!(column(&rows, "people") == ["1234"] && report.warnings()[0].contains("read as 1234"));
 }
