@@ -67,9 +67,9 @@ fn geojson_exports_are_cut_and_wound_as_rfc_7946_asks() {
     let halves: Vec<Vec<Vec<[f64; 2]>>> = serde_json::from_value(geometry("ring.csv")).unwrap();
     assert_eq!(
         halves.iter().flatten().map(|ring| (10.0 * area(ring)).round()).collect::<Vec<_>>(),
-        [791.0, 773.0]
+        [773.0, 791.0]
     );
-    assert!(halves[1][0].contains(&[-170.3, 9.0]), "{halves:?}");
+    assert!(halves[0][0].contains(&[-170.3, 9.0]), "{halves:?}");
     let cap: Vec<Vec<[f64; 2]>> = serde_json::from_value(geometry("cap.csv")).unwrap();
     assert!((area(&cap[0]) - 360.0 * 14.0).abs() < 1e-6, "{cap:?}");
     let clockwise = "id,wkt\n1,\"POLYGON ((0 0,0 3,3 3,3 0,0 0),(1 1,2 1,2 2,1 2,1 1))\"\n";

@@ -17,8 +17,8 @@ pub struct Extent {
     eastern: Bounds,
     /// Whether an edge crosses 180°, so that the least and greatest longitude would not enclose it.
     has_crossing: bool,
-    /// The least and greatest latitude of any vertex. A ring round a pole encloses more.
-    latitudes: [f64; 2],
+    /// Around the vertices alone. A crossing edge, or a ring round a pole, reaches beyond that.
+    written: Bounds,
 }
 
 impl Extent {
@@ -30,13 +30,17 @@ impl Extent {
             plain,
             eastern: plain.shifted(shift),
             has_crossing: bounds.west > bounds.east,
-            latitudes: [bounds.south, bounds.north],
+            written: if bounds.west > bounds.east {
+                Bounds { west: -180.0, east: 180.0, ..bounds }
+            } else {
+                bounds
+            },
         }
     }
 
     /// Takes the box around a shape that was unwrapped, and the box around its vertices as they are written.
     pub fn of_crossing(bounds: Bounds, written: Bounds) -> Self {
-        Self { has_crossing: true, latitudes: [written.south, written.north], ..Self::of(bounds) }
+        Self { has_crossing: true, written, ..Self::of(bounds) }
     }
 
     pub fn union(self, other: Self) -> Self {
@@ -50,7 +54,7 @@ impl Extent {
             plain: join(self.plain, other.plain),
             eastern: join(self.eastern, other.eastern),
             has_crossing: self.has_crossing || other.has_crossing,
-            latitudes: [self.latitudes[0].min(other.latitudes[0]), self.latitudes[1].max(other.latitudes[1])],
+            written: join(self.written, other.written),
         }
     }
 
@@ -70,9 +74,10 @@ impl Extent {
         }
     }
 
-    /// The least and greatest coordinates, as other programs report them, unless an edge crosses 180°.
+    /// The least and greatest coordinates, as other programs report them, unless an edge crosses 180° and the
+    /// features leave a gap elsewhere.
     pub fn as_written(self) -> Bounds {
-        let [south, north] = self.latitudes;
-        Bounds { south, north, ..if self.has_crossing { self.narrowest() } else { self.plain } }
+        let Bounds { west, east, .. } = self.narrowest();
+        if self.has_crossing && west > east { Bounds { west, east, ..self.written } } else { self.written }
     }
 }

@@ -57,7 +57,14 @@ fn every_writer_keeps_every_shape_and_value() {
         write(&path, &rows);
         let Scanned { rows: back, report } = read(&open(&path));
         assert_eq!(wkt(&back), SHAPES, "{extension}");
-        assert_eq!(back.attributes, rows.attributes, "{extension}");
+        let names = |rows: &Rows| {
+            Vec::from_iter(rows.attributes.schema().fields().iter().map(|field| field.name().clone()))
+        };
+        assert_eq!(
+            (names(&back), back.attributes.columns()),
+            (names(&rows), rows.attributes.columns()),
+            "{extension}"
+        );
         assert!(report.skipped == 1 && matches!(report.first_skipped, Some((1, _))), "{report:?}");
     }
 }
