@@ -316,7 +316,7 @@ pub fn parse_size(text: &str) -> Result<UVec2, String> {
     size.ok_or_else(|| format!("expected WIDTHxHEIGHT, such as 1920x1080, each from 1 to {MAX_SIDE}"))
 }
 
-fn parse_budget(text: &str) -> Result<u64, String> {
+pub fn parse_budget(text: &str) -> Result<u64, String> {
     let bytes =
         text.parse::<bytesize::ByteSize>().ok().map(|size| size.as_u64()).filter(|&bytes| bytes >= 1_000_000);
     bytes.ok_or_else(|| "expected a size of at least 1MB, such as 512MB or 2GB".into())

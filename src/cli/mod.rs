@@ -59,9 +59,12 @@ struct CommandLine {
     /// Start full screen at the tour's first stop, without panels
     #[arg(long)]
     present: bool,
-    /// Where downloads are kept, or 'none' [default: the system's cache folder]
+    /// Where downloads and indexes are kept, or 'none' [default: the system's cache folder]
     #[arg(long, global = true, value_name = "FOLDER|none", help_heading = "Reading")]
     cache: Option<OsString>,
+    /// The memory that a layer may take, such as 4GB; more points are indexed on disk [default: what is free]
+    #[arg(long, global = true, value_name = "BYTES", value_parser = arguments::parse_budget, help_heading = "Reading")]
+    memory: Option<u64>,
 }
 
 #[derive(clap::Subcommand)]
@@ -101,8 +104,9 @@ pub fn run() -> ExitCode {
     logging::start();
     let cache_folder = cache::folder(line.cache);
     if let Some(folder) = &cache_folder {
-        mapsieve_io::http::cache_in(folder);
+        mapsieve_io::disk_cache::set_root(folder);
     }
+    line.memory.into_iter().for_each(mapsieve_core::memory::set_limit);
     // In the window, saving a project over the file that it came from is what the user asked for.
     if line.command.is_some() {
         mapsieve_io::inputs::keep_backups(warn);

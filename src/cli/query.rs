@@ -139,6 +139,13 @@ fn ask(arguments: &Arguments, entry: &SourceEntry, source: &QuerySource, emit: &
 }
 
 fn list(arguments: &Arguments, entry: &SourceEntry, mut source: QuerySource) -> Result<u64> {
+    if let Some(bbox) = arguments.bbox.filter(|_| arguments.count)
+        && let Some((count, report)) =
+            with_progress(&entry.name.title(), |progress| source.count_by_index(bbox, progress))?
+    {
+        report.warnings().iter().for_each(|text| warn(&format!("{}: {text}", entry.name)));
+        return Ok(count);
+    }
     let mut output = None;
     if let Some(path) = &arguments.output {
         let fields = source.schema()?;

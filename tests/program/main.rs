@@ -11,6 +11,7 @@ mod faults;
 mod files;
 mod growth;
 mod http;
+mod index;
 mod presenting;
 mod projects;
 mod queries;

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
 
 use mapsieve_compute::gpu::Gpu;
-use mapsieve_core::{Progress, Result};
+use mapsieve_core::{Error, Progress, Result};
 use mapsieve_filter::{Cells, Zone, find_field};
 use mapsieve_formats::FieldType;
 use parking_lot::Mutex;
@@ -24,6 +24,9 @@ const STEPS: u32 = 1000;
 
 /// Splits beyond this many are ignored, so that codes stay within 16 bits.
 const MAX_SPLITS: usize = 60_000;
+
+/// A code in the order of the rows, and again in that of the items.
+const ENCODING_BYTES: u64 = 4;
 
 const SAMPLE_ROWS: u32 = 1 << 17;
 
@@ -265,6 +268,14 @@ impl Column {
         values: Values<'_>,
     ) -> Result<Self> {
         gpu.check_capacity(&format!("the field '{field}'"), 2 * feature_index.first_shape() as u64)?;
+        let needed = ENCODING_BYTES * feature_index.items() as u64;
+        if needed > mapsieve_core::memory::limit() {
+            let error = Error::io(format!(
+                "the field '{field}' needs {} of memory",
+                mapsieve_core::text::bytes(needed)
+            ));
+            return Err(error.with_advice("raise --memory, or load a part with --bbox"));
+        }
         let column = Self {
             field: field.into(),
             unit,
@@ -277,7 +288,7 @@ impl Column {
         };
         let mut encoder = Encoder { feature_index, values, splits, column };
         if unit == Unit::Text { encoder.texts() } else { encoder.numbers() }?;
-        let column = encoder.column;
+        let column = feature_index.checked(encoder.column)?;
         tracing::debug!(field, buckets = column.buckets.len(), column.is_exact, "encoded a column");
         Ok(Self { pages: CodePages::new(gpu, feature_index.chunks(), |item| column.codes[item])?, ..column })
     }

@@ -1,8 +1,10 @@
 //! A layer's features as numbered items: its points chunk by chunk, and then its shapes.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use mapsieve_core::{Error, ErrorKind, Result};
 use mapsieve_geo::{Position, Rect, TileId};
 use mapsieve_mesh::{CHUNK_POINTS, PointChunk, PointRun};
 
@@ -77,10 +79,21 @@ impl FeatureIndex {
         self.dots.chunks.len()
     }
 
-    pub fn chunk(&self, index: usize) -> (&PointChunk, &[Position]) {
+    pub fn chunk(&self, index: usize) -> &PointChunk {
         let ChunkAddress { run, chunk } = self.points.chunks[index];
-        let run = &self.points.runs[run as usize];
-        (&run.chunks[chunk as usize], run.positions_of(chunk as usize))
+        &self.points.runs[run as usize].chunks[chunk as usize]
+    }
+
+    /// The positions of a chunk, which may have to be read from disk.
+    pub fn positions_of(&self, index: usize) -> Cow<'_, [Position]> {
+        let ChunkAddress { run, chunk } = self.points.chunks[index];
+        self.points.runs[run as usize].positions_of(chunk as usize)
+    }
+
+    /// Passes on what was worked out from its points, unless some of them could not be read.
+    pub(super) fn checked<T>(&self, result: T) -> Result<T> {
+        let damaged = || Error::new(ErrorKind::Changed, "its index is damaged, and is being built again");
+        self.points.runs.iter().all(|run| !run.is_damaged()).then_some(result).ok_or_else(damaged)
     }
 
     /// The item of the first shape, which is also the number of slots for points.

@@ -38,7 +38,9 @@ impl FeatureIndex {
             Ok(())
         })?;
         let by_row = Bits(by_row.into_iter().map(AtomicU32::into_inner).collect());
-        Ok(Bits::from_fn(self.items(), |item| self.row_of(item).is_some_and(|row| by_row.get(row as usize))))
+        self.checked(Bits::from_fn(self.items(), |item| {
+            self.row_of(item).is_some_and(|row| by_row.get(row as usize))
+        }))
     }
 
     /// The rows of those of `items` that pass, in ascending order.

@@ -108,13 +108,17 @@ impl LabelRequest<'_> {
         let Self { feature_index, around, .. } = self;
         let is_ranked = self.rows.is_some_and(|rows| !rows.by_row.sort_keys.is_empty());
         let of_chunk = |index: usize| {
-            let (chunk, positions) = feature_index.chunk(index);
+            let chunk = feature_index.chunk(index);
             // A full chunk within one cell has as good a point as any in its first that passes.
             let is_crowded = !is_ranked
-                && positions.len() == CHUNK
+                && chunk.count as usize == CHUNK
                 && around.cell_of(chunk.bounds.min) == around.cell_of(chunk.bounds.max);
-            let points = (index * CHUNK..).zip(if around.meets(chunk.bounds) { positions } else { &[] });
-            let ranked = points.filter_map(move |(item, &at)| self.rank(item, Rect { min: at, max: at }));
+            let points = (index * CHUNK..).zip(if around.meets(chunk.bounds) {
+                feature_index.positions_of(index).into_owned()
+            } else {
+                Vec::new()
+            });
+            let ranked = points.filter_map(move |(item, at)| self.rank(item, Rect { min: at, max: at }));
             ranked.take(if is_crowded { 1 } else { CHUNK })
         };
         let of_shape = |(index, &IndexedShape { bounds, .. }): (usize, &IndexedShape)| {

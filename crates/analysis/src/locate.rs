@@ -3,7 +3,7 @@
 use glam::{DVec2, UVec2};
 use mapsieve_core::{Progress, Result};
 use mapsieve_document::Outline;
-use mapsieve_geo::{Bounds, Position, Rect, shift_to_nearest_copy};
+use mapsieve_geo::{Position, Rect, shift_to_nearest_copy};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -41,19 +41,10 @@ struct NearPoint {
     position: Position,
 }
 
-/// A box in degrees that holds whatever rounds to a position in `rect`.
-fn degrees(rect: Rect) -> Bounds {
-    let (min, max) = rect.to_world();
-    let mut bounds = Bounds::from_world(min - 0.51, max + 0.51);
-    bounds.north = if rect.min[1] == 0 { 90.0 } else { bounds.north };
-    bounds.south = if rect.max[1] == u32::MAX { -90.0 } else { bounds.south };
-    bounds
-}
-
 /// Halves a run of points until the region covers each part wholly or not at all.
 fn bisect(region: &Region, points: &[Position], first: usize, words: &mut [u32], undecided: &mut Vec<usize>) {
     let bounds = Rect::around(points);
-    match region.cover(degrees(bounds)) {
+    match region.cover(bounds.source_bounds()) {
         Cover::Outside => {}
         Cover::Inside => set_bits(words, first % CHUNK, points.len()),
         Cover::Partly if bounds.min == bounds.max => undecided.extend(first..first + points.len()),
@@ -80,17 +71,17 @@ impl FeatureIndex {
         let undecided = groups.flat_map_iter(|(index, words)| {
             let (first, mut undecided) = (index * CHUNK, Vec::new());
             if index < self.chunks() {
-                let (chunk, points) = self.chunk(index);
-                match region.cover(degrees(chunk.bounds)) {
+                let chunk = self.chunk(index);
+                match region.cover(chunk.bounds.source_bounds()) {
                     Cover::Outside => {}
-                    Cover::Inside => set_bits(words, 0, points.len()),
-                    Cover::Partly => bisect(region, points, first, words, &mut undecided),
+                    Cover::Inside => set_bits(words, 0, chunk.count as usize),
+                    Cover::Partly => bisect(region, &self.positions_of(index), first, words, &mut undecided),
                 }
             } else {
                 for (offset, &IndexedShape { bounds, .. }) in
                     self.shapes[first - self.first_shape()..].iter().take(CHUNK).enumerate()
                 {
-                    match region.cover(degrees(bounds)) {
+                    match region.cover(bounds.source_bounds()) {
                         Cover::Outside => {}
                         Cover::Inside => set_bits(words, offset, 1),
                         Cover::Partly => undecided.push(first + offset),
@@ -102,7 +93,7 @@ impl FeatureIndex {
         for item in self.meeting(region, undecided.collect(), progress)? {
             bits.set(item);
         }
-        Ok(bits)
+        self.checked(bits)
     }
 
     /// Those of `items` whose source geometry meets the region.
@@ -141,18 +132,18 @@ impl FeatureIndex {
             let x = center.x + shift_to_nearest_copy(center.x, min.x.midpoint(max.x));
             (min - center.with_x(x)).max(center.with_x(x) - max).max(DVec2::ZERO)
         };
-        let chunks =
-            (0..self.chunks()).into_par_iter().with_min_len(64).map(|index| (index, self.chunk(index)));
-        let chunks = chunks.filter(|(_, (chunk, _))| gap(chunk.bounds).length() <= radius);
-        let points = chunks.flat_map_iter(|(index, (_, positions))| {
-            let near = move |(item, &position): (usize, &Position)| {
+        let chunks = (0..self.chunks()).into_par_iter().with_min_len(64);
+        let chunks: Vec<_> =
+            chunks.filter(|&index| gap(self.chunk(index).bounds).length() <= radius).collect();
+        let points = chunks.par_iter().flat_map_iter(|&index| {
+            let near = move |(item, position): (usize, Position)| {
                 let at = UVec2::from(position).as_dvec2();
                 let distance =
                     (at - center + DVec2::X * shift_to_nearest_copy(at.x, center.x)).length_squared();
                 let point = NearPoint { distance_bits: distance.to_bits(), item, position };
                 (distance <= radius * radius && filters.keeps(item)).then_some(point)
             };
-            (index * CHUNK..).zip(positions).filter_map(near)
+            (index * CHUNK..).zip(self.positions_of(index).into_owned()).filter_map(near)
         });
         let merge = |(m, a): (u64, Option<NearPoint>), (n, b)| (m + n, a.into_iter().chain(b).min());
         let (count, nearest) = points.clone().map(|point| (1, Some(point))).reduce(|| (0, None), merge);
@@ -178,6 +169,6 @@ impl FeatureIndex {
         let best = point
             .or(smallest.map(|(_, row)| (row, None)))
             .map(|(row, position)| NearestRow { row, position });
-        Ok(Nearest { count: count + met.len() as u64, best, size, rows })
+        self.checked(Nearest { count: count + met.len() as u64, best, size, rows })
     }
 }

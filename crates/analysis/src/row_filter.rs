@@ -45,14 +45,21 @@ impl RowFilter {
         self.expressions.iter().flat_map(|filter| filter.columns.clone()).chain(restricted)
     }
 
+    /// Whether it keeps all rows that are loaded.
+    pub fn keeps_all(&self) -> bool {
+        self.expressions.is_empty()
+            && self.restrictions.is_empty()
+            && self.regions.is_empty()
+            && self.hidden_origin.is_none()
+    }
+
     /// Keeps the rows that pass. They must have at least [`Self::columns`].
     pub fn apply(&self, mut rows: Rows) -> Result<Rows> {
         if let Some(bbox) = self.loaded {
             rows = rows.take(&rows.geometries.touching(bbox))?;
         }
         let Self { expressions, restrictions, regions, hidden_origin, names, .. } = self;
-        if expressions.is_empty() && restrictions.is_empty() && regions.is_empty() && hidden_origin.is_none()
-        {
+        if self.keeps_all() {
             return Ok(rows);
         }
         let missing = || Error::malformed("a column is missing");

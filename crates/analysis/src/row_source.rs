@@ -75,6 +75,9 @@ impl ScanRequest<'_> {
 
 impl RowSource {
     pub fn of_file(dataset: Arc<Dataset>, rows: u32, is_whole: bool) -> Self {
+        if is_whole {
+            dataset.confirm_rows(rows.into());
+        }
         Self { origin: Origin::File { dataset, is_whole }, rows, kept: Mutex::default() }
     }
 

@@ -287,8 +287,12 @@ pub fn check_pick(index: &FeatureIndex, cursor: DVec2, resolution: f64, hit: Opt
         (at - cursor + DVec2::X * shift_to_nearest_copy(at.x, cursor.x)).length()
     };
     let has_point_within = |reach: f64| {
-        let chunks = (0..index.chunks()).into_par_iter().map(|chunk| index.chunk(chunk));
-        chunks.any(|(_, positions)| positions.iter().any(|&position| distance(position) < reach))
+        let may_reach = |&chunk: &usize| {
+            let bounds = index.chunk(chunk).bounds;
+            distance(bounds.middle()) < reach + 2.0 * f64::from(bounds.longer_side())
+        };
+        let chunks = (0..index.chunks()).into_par_iter().filter(may_reach);
+        chunks.any(|chunk| index.positions_of(chunk).iter().any(|&position| distance(position) < reach))
     };
     let has_shape_below = |size: u32| {
         let is_in_reach = |bounds: Rect| distance(bounds.min).max(distance(bounds.max)) < sure_reach;

@@ -24,7 +24,7 @@ impl FeatureSample {
         let mut places = Vec::new();
         for (_, features) in engine.data().flat_map(Source::features) {
             let set = &features.points.set;
-            places.extend((0..set.chunks().len()).flat_map(|chunk| set.positions_of(chunk)).step_by(step));
+            places.extend(set.every_nth(0..set.chunks().len(), step));
             let shapes = features.index.iter().flat_map(|index| &index.shapes).step_by(step);
             places.extend(shapes.map(|shape| shape.bounds.middle()));
         }

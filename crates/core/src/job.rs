@@ -17,6 +17,9 @@ pub struct Progress {
     /// The part of `total` that is done. Scans count both in bytes of their files.
     pub done: AtomicU64,
     pub total: AtomicU64,
+    /// Work that has several stages counts `done` and `total` anew in each.
+    stage: AtomicU64,
+    later_stages: AtomicU64,
     /// Once this is set, the work soon ends with [`Error::cancelled`].
     pub cancelled: AtomicBool,
 }
@@ -24,7 +27,23 @@ pub struct Progress {
 impl Progress {
     /// The share that is done, from 0 to 1.
     pub fn share(&self) -> f32 {
-        self.done.load(Relaxed) as f32 / self.total.load(Relaxed).max(1) as f32
+        let (stage, later) = (self.stage.load(Relaxed) as f32, self.later_stages.load(Relaxed) as f32);
+        (stage + self.done.load(Relaxed) as f32 / self.total.load(Relaxed).max(1) as f32)
+            / (stage + 1.0 + later)
+    }
+
+    /// Starts again from 0, with work of so many equally long stages.
+    pub fn plan(&self, stages: u64) {
+        self.stage.store(0, Relaxed);
+        self.later_stages.store(stages - 1, Relaxed);
+    }
+
+    pub fn next_stage(&self, total: u64) {
+        self.done.store(0, Relaxed);
+        self.total.store(total, Relaxed);
+        if self.later_stages.fetch_update(Relaxed, Relaxed, |later| later.checked_sub(1)).is_ok() {
+            self.stage.fetch_add(1, Relaxed);
+        }
     }
 }
 

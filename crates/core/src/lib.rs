@@ -3,6 +3,7 @@
 mod cache;
 mod error;
 mod job;
+pub mod memory;
 mod revision;
 pub mod scheduler;
 mod shared;

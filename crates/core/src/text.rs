@@ -10,6 +10,11 @@ pub fn bytes(count: u64) -> String {
     bytesize::ByteSize(count).display().si().to_string()
 }
 
+/// A time in its largest unit, such as `12 seconds`.
+pub fn duration(time: std::time::Duration) -> String {
+    indicatif::HumanDuration(time).to_string()
+}
+
 /// `1 tile`, `2 tiles`.
 pub fn counted(count: u64, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };

@@ -12,7 +12,7 @@ use mapsieve_mesh::PointRun;
 use mapsieve_render::store::PointSet;
 use rayon::prelude::*;
 
-use super::features::{Features, Run};
+use super::features::{Features, Points, Run};
 use crate::host_memory::check_host_memory;
 
 /// The bytes of a point, with its share of the leaves.
@@ -43,8 +43,12 @@ pub(crate) fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
             // The first view is of the largest town, since the whole world would show only specks.
             let first_view =
                 towns.buildings(0).extent().map_or(Rect::EMPTY, |extent| Rect::of(extent.narrowest()));
-            let mut features =
-                Features::indexed(gpu, &runs, false, RowSource::of_demo(DemoTable::Towns(towns)))?;
+            let mut features = Features::indexed(
+                gpu,
+                &runs,
+                Points::Unordered,
+                RowSource::of_demo(DemoTable::Towns(towns)),
+            )?;
             drop(runs);
             return features.preload().map(|()| (features, first_view));
         }

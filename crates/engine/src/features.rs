@@ -8,7 +8,8 @@ use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Result, Revision, Shared, Waker};
 use mapsieve_formats::shapes::Drawable;
 use mapsieve_geo::{Position, Rect, View};
-use mapsieve_mesh::{Block, CHUNK_POINTS, Levels, PointRun};
+use mapsieve_index::{SegmentBuilder, StoredPoints};
+use mapsieve_mesh::{Block, Levels, PointRun};
 use mapsieve_render::passes::points::{Overlap, PointRenderParams, PointView, in_morton_order, joined};
 use mapsieve_render::store::{BlockSet, Paging, PointSet, ShapeStore};
 
@@ -70,6 +71,20 @@ impl Run {
         (run, view)
     }
 
+    pub fn add_points_to(&self, builder: &SegmentBuilder) -> Result<()> {
+        builder.add(self.first_row, &self.points, &self.at_origin)
+    }
+
+    pub fn has_shapes(&self) -> bool {
+        !self.shapes.is_empty()
+    }
+
+    /// The run without its points, if anything is left.
+    pub fn shapes_only(self) -> Option<Self> {
+        let points = Arc::new(PointRun::plain(Vec::new(), 0));
+        self.has_shapes().then(|| Self { points, at_origin: Vec::new(), ..self })
+    }
+
     pub fn features(&self) -> u64 {
         (self.points.positions.len() + self.at_origin.len() + self.shapes.len()) as u64
     }
@@ -81,7 +96,17 @@ impl Run {
     }
 }
 
-/// The geometry of one layer. All of it stays on the host, so it outlives the device.
+/// Where the points of a layer come from.
+#[derive(Clone, Copy)]
+pub(crate) enum Points<'a> {
+    /// From its runs, in no spatial order.
+    Unordered,
+    /// From its runs, which are in Morton order already.
+    Ordered,
+    Stored(&'a StoredPoints),
+}
+
+/// The geometry of one layer. All of it stays in memory or on disk, so it outlives the device.
 pub struct Features {
     pub points: PagedPoints,
     /// The middles of the shapes, which stand for them once they are under two pixels wide.
@@ -91,6 +116,7 @@ pub struct Features {
     pub index: Option<Shared<FeatureIndex>>,
     /// The number of points at 0,0. They are the last of `points`, so that they can be left out.
     pub at_origin: u64,
+    origin_chunks: usize,
     origin: Position,
     shapes: u32,
     /// A preview holds what has been read so far, in no spatial order.
@@ -112,6 +138,7 @@ impl Features {
             blocks: BlockSet::default(),
             index: None,
             at_origin: 0,
+            origin_chunks: 0,
             origin: ORIGIN,
             shapes: 0,
             is_preview: false,
@@ -130,18 +157,32 @@ impl Features {
         self.dots.set.extend(runs.iter().flat_map(|run| run.dots.clone()))
     }
 
-    /// Puts all `runs` in Morton order, unless they `are_ordered`. It blocks, so it belongs on a worker.
-    pub(crate) fn indexed(gpu: &Gpu, runs: &[Run], are_ordered: bool, row_source: RowSource) -> Result<Self> {
+    /// Puts all `runs` in Morton order. It blocks, so it belongs on a worker.
+    pub(crate) fn indexed(
+        gpu: &Gpu,
+        runs: &[Run],
+        points: Points<'_>,
+        row_source: RowSource,
+    ) -> Result<Self> {
         let _span = mapsieve_core::trace::span("index a layer");
         let index = |(positions, ids), level| Arc::new(PointRun::indexed(positions, level).with_ids(ids));
         let mut runs: Vec<_> = runs.iter().collect();
         runs.sort_by_key(|run| run.first_row);
-        let points: Vec<_> = runs.iter().map(|run| (run.first_row, &*run.points)).collect();
-        let points = if are_ordered { joined(&points) } else { in_morton_order(gpu, &points)? };
-        let origin_rows: Vec<_> =
-            runs.iter().flat_map(|run| run.at_origin.iter().map(|row| run.first_row + row)).collect();
-        let (at_origin, origin) = (origin_rows.len(), runs.first().map_or(ORIGIN, |run| run.origin));
-        let points = vec![index(points, 0), index((vec![origin; at_origin], origin_rows), 0)];
+        let (elsewhere, at_origin) = if let Points::Stored(stored) = points {
+            (stored.elsewhere.clone(), stored.at_origin.clone())
+        } else {
+            let numbered: Vec<_> = runs.iter().map(|run| (run.first_row, &*run.points)).collect();
+            let sorted = if let Points::Ordered = points {
+                joined(&numbered)
+            } else {
+                in_morton_order(gpu, &numbered)?
+            };
+            let rows: Vec<_> =
+                runs.iter().flat_map(|run| run.at_origin.iter().map(|row| run.first_row + row)).collect();
+            let origin = runs.first().map_or(ORIGIN, |run| run.origin);
+            (vec![index(sorted, 0)], vec![index((vec![origin; rows.len()], rows), 0)])
+        };
+        let points = [&elsewhere[..], &at_origin].concat();
         let mut features = Self::of_points(gpu, PointSet::new(gpu, points.clone())?)?;
 
         let (mut dots, mut blocks) = (BTreeMap::<u8, Vec<_>>::new(), BTreeMap::<Levels, Vec<_>>::new());
@@ -164,8 +205,10 @@ impl Features {
         for block in blocks.values().flat_map(|blocks| Block::regroup(blocks)) {
             features.blocks.push(Arc::new(block), 0);
         }
-        (features.origin, features.at_origin, features.shapes) =
-            (origin, at_origin as u64, shapes.len() as u32);
+        let origin_chunks = at_origin.iter().flat_map(|run| &run.chunks);
+        features.origin = origin_chunks.clone().next().map_or(ORIGIN, |chunk| chunk.bounds.min);
+        features.at_origin = origin_chunks.clone().map(|chunk| u64::from(chunk.count)).sum();
+        (features.origin_chunks, features.shapes) = (origin_chunks.count(), shapes.len() as u32);
         features.index = Some(Shared::new(FeatureIndex::new(row_source, [points, dots], shapes)));
         // What a device has sorted while it was being lost cannot be trusted.
         gpu.check().map(|()| features)
@@ -199,8 +242,7 @@ impl Features {
     }
 
     pub(crate) fn hide_origin(&mut self, hidden: bool) {
-        self.points.set.hidden =
-            if hidden { self.at_origin.div_ceil(CHUNK_POINTS.into()) as usize } else { 0 };
+        self.points.set.hidden = if hidden { self.origin_chunks } else { 0 };
     }
 
     /// The middle of the smallest full chunk. Points at 0,0 are left out, since they mostly stand for no place.
@@ -233,8 +275,9 @@ impl Features {
         }
     }
 
-    /// Has the CPU count the points that the budget has no room for.
-    pub(crate) fn count_missing(&mut self, is_at_rest: bool, waker: &Waker) {
+    /// Reads the points that the view lacks, and has the CPU count those that the budget has no room for.
+    pub(crate) fn fetch_missing(&mut self, is_at_rest: bool, waker: &Waker) {
+        self.points.read_missing(waker);
         if !self.is_preview {
             self.points.count_missing(is_at_rest, waker);
             self.dots.count_missing(is_at_rest, waker);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, TryRecvError};
+use std::time::{Duration, Instant};
 
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Error, ErrorKind, Job, Result, Revision, scheduler};
@@ -46,6 +47,7 @@ pub struct FileSet {
     /// `None` once the job is done.
     events: Option<Receiver<(usize, LoadEvent)>>,
     is_cropped: bool,
+    started: Instant,
 }
 
 impl FileSet {
@@ -61,7 +63,14 @@ impl FileSet {
         };
         let layers = datasets.iter().map(layer).collect::<Result<_>>()?;
         let (job, events) = file_loader::start(datasets, bbox, context);
-        Ok(Self { layers, revision: Revision::next(), job, events: Some(events), is_cropped: bbox.is_some() })
+        Ok(Self {
+            layers,
+            revision: Revision::next(),
+            job,
+            events: Some(events),
+            is_cropped: bbox.is_some(),
+            started: Instant::now(),
+        })
     }
 
     /// The share that has been read, while the file loads.
@@ -69,7 +78,19 @@ impl FileSet {
         self.events.as_ref().map(|_| self.job.progress().share())
     }
 
-    /// Stops loading, and keeps what has been read.
+    /// How long loading will still take, once that can be told.
+    pub fn time_left(&self) -> Option<Duration> {
+        let (share, elapsed) = (self.progress()?, self.started.elapsed());
+        (elapsed.as_secs() > 0 && (0.02..1.0).contains(&share))
+            .then(|| elapsed.mul_f32((1.0 - share) / share))
+    }
+
+    /// Whether an index has turned out to be damaged.
+    pub(crate) fn is_damaged(&self) -> bool {
+        self.layers.iter().any(|layer| layer.features.points.set.is_damaged())
+    }
+
+    /// Stops loading, and keeps what is shown.
     pub(crate) fn cancel(&self) {
         self.job.cancel();
     }

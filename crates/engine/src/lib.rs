@@ -44,6 +44,7 @@ mod watch;
 
 pub use debug::DebugOptions;
 pub use engine::{Engine, LabelFade};
+pub use files::FileSet;
 pub use layer::Layer;
 pub use motion::Motion;
 pub use notice::{Notice, Severity};

@@ -1,12 +1,12 @@
 //! A set of points on the map, and what it takes for the view to have all of them.
 
-use mapsieve_core::{Revision, Task, Waker};
+use mapsieve_core::{Job, Priority, Revision, Task, Waker};
 use mapsieve_geo::View;
 use mapsieve_render::draw::{LayerId, PointLayer};
 use mapsieve_render::passes::points::{
     CpuCounts, CpuFallback, PointAttributes, PointRenderParams, PointView,
 };
-use mapsieve_render::store::{Paging, PointSet};
+use mapsieve_render::store::{Paging, PointSet, ReadChunks};
 
 pub struct PagedPoints {
     pub set: PointSet,
@@ -15,6 +15,8 @@ pub struct PagedPoints {
     pub(crate) paging: Paging,
     pub(crate) revision: Revision,
     view: Option<PointView>,
+    /// Reads stored chunks, so that no frame waits for the disk.
+    reading: Option<Job<ReadChunks>>,
     cpu_counts: Task<CpuFallback, CpuCounts>,
 }
 
@@ -26,6 +28,7 @@ impl PagedPoints {
             paging: Paging::InProgress,
             revision: Revision::next(),
             view: None,
+            reading: None,
             cpu_counts: Task::default(),
         }
     }
@@ -33,14 +36,27 @@ impl PagedPoints {
     /// Uploads a frame's share of the chunks that `view` needs. Without a view the points are hidden.
     pub(crate) fn page_in(&mut self, view: Option<View>, params: PointRenderParams) {
         self.view = view.and_then(|view| PointView::new(view, self.attributes.applied_to(params)));
+        let read = self.reading.as_ref().and_then(Job::poll);
+        self.reading.take_if(|_| read.is_some());
+        let read = read.and_then(Result::ok).unwrap_or_default();
         let has_uploaded;
         (self.paging, has_uploaded) =
-            self.set.page_in(|chunks| self.view.map_or(Vec::new(), |view| view.wanted(chunks)));
+            self.set.page_in(&read, |chunks| self.view.map_or(Vec::new(), |view| view.wanted(chunks)));
         if has_uploaded {
             self.revision.advance();
         }
         if has_uploaded || self.paging != Paging::OverBudget {
             self.cpu_counts = Task::default();
+        }
+    }
+
+    /// Starts to read the stored chunks that the view lacks.
+    pub(crate) fn read_missing(&mut self, waker: &Waker) {
+        if self.reading.is_none() && self.paging == Paging::InProgress {
+            self.reading = self
+                .set
+                .missed()
+                .map(|read| Job::start("read points", Priority::Loading, waker, move |_| Ok(read())));
         }
     }
 

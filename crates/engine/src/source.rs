@@ -161,7 +161,8 @@ impl Source {
 
     /// Whether it is being opened or, if it is a file, read.
     pub fn is_opening(&self) -> bool {
-        self.opening.is_some() || self.files().is_some_and(|files| files.progress().is_some())
+        self.opening.is_some()
+            || self.files().is_some_and(|files| files.progress().is_some() || files.is_damaged())
     }
 
     /// Takes in what its jobs have finished, and reads it again if it has changed on disk.
@@ -181,6 +182,16 @@ impl Source {
             && let Err(error) = files.receive(gpu, store)
         {
             self.set_content(Content::Failed(error), store);
+        }
+        if self.files().is_some_and(FileSet::is_damaged) {
+            let error = Error::io("its index on disk was damaged");
+            if self.reopenings < MAX_REOPENINGS {
+                self.set_content(Content::Nothing, store);
+                (self.reopenings, self.last_change) = (self.reopenings + 1, Some(error));
+                self.reopen(context);
+            } else {
+                self.set_content(Content::Failed(error.with_advice("--cache names another folder")), store);
+            }
         }
     }
 

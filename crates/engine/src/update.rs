@@ -126,7 +126,7 @@ impl Engine {
         self.pager().page_in(&views);
         let is_at_rest = self.paged_view.replace(view) == Some(view);
         for (_, features) in self.sources.iter_mut().flat_map(|source| source.content.features_mut()) {
-            features.count_missing(is_at_rest, &self.context.waker);
+            features.fetch_missing(is_at_rest, &self.context.waker);
         }
         if self.revision() != before {
             // There may be more to upload.

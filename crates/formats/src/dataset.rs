@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arrow_schema::SchemaRef;
 use mapsieve_core::{Error, ErrorKind, Result};
@@ -13,7 +15,8 @@ use crate::infer::Guess;
 use crate::locate::{ColumnChoice, Location};
 use crate::member::Member;
 use crate::merge::MergedSchema;
-use crate::report::SkippedFile;
+use crate::report::{ScanReport, SkippedFile};
+use crate::stamp::FileStamp;
 use crate::table::StatedCrs;
 use crate::transform::{CrsTransform, infer_transform};
 
@@ -34,8 +37,12 @@ pub struct Dataset {
     notes: Vec<String>,
     is_sorted: bool,
     merged: OnceLock<MergedSchema>,
-    /// The row counts that scans have found for pieces whose format does not state them, by piece number.
-    pub(super) piece_rows: Mutex<HashMap<usize, u64>>,
+    /// The row counts that scans have found for pieces whose format does not state them, by member and piece.
+    pub(super) piece_rows: Mutex<HashMap<(usize, usize), u64>>,
+    /// Whether each member is known to have the rows that it states.
+    pub(super) has_stated_rows: AtomicBool,
+    /// The options that decide which geometry a row has.
+    geometry_options: String,
 }
 
 impl Dataset {
@@ -112,6 +119,11 @@ impl Dataset {
             is_sorted,
             merged,
             piece_rows,
+            has_stated_rows: AtomicBool::new(false),
+            geometry_options: format!(
+                "{:?}",
+                (&options.x, &options.y, &options.geometry, options.encoding, edges)
+            ),
         }
     }
 
@@ -126,6 +138,33 @@ impl Dataset {
     /// The number of rows, whatever the box and including any that are marked as deleted, if the format states it.
     pub fn rows(&self) -> Option<u64> {
         self.members.iter().try_fold(0u64, |sum, member| sum.checked_add(member.metadata.rows?))
+    }
+
+    /// Takes the number of rows that a whole scan has found. If the files state the same, later scans for a few rows
+    /// leave the other files unopened.
+    pub fn confirm_rows(&self, rows: u64) {
+        self.has_stated_rows.store(self.rows() == Some(rows), Relaxed);
+    }
+
+    /// The number of its tables, of which most files hold one.
+    pub fn files(&self) -> usize {
+        self.members.len()
+    }
+
+    /// A stamp for each of its files. `None` unless all lie on disk and have a CRS.
+    pub fn stamps(&self) -> Option<Vec<FileStamp>> {
+        let stamp = |(member, transform): (&Member, &Result<CrsTransform>)| {
+            let (stamp, CrsTransform { crs, is_swapped }) = (member.stamp.clone()?, transform.as_ref().ok()?);
+            let how = format!("{:?}", (&self.geometry_options, crs.text(), crs.caveat(), is_swapped));
+            Some(FileStamp { identity: stamp.identity + &how, ..stamp })
+        };
+        self.members.iter().zip(&self.transforms).map(stamp).collect()
+    }
+
+    /// Adds the files that could not be opened to the report of a scan of some files.
+    pub fn with_unopened(&self, mut report: ScanReport) -> ScanReport {
+        report.skipped_files.splice(..0, self.skipped_files.iter().cloned());
+        report
     }
 
     pub fn bytes(&self) -> u64 {

@@ -2,12 +2,15 @@
 
 use crate::format::Format;
 use crate::listing::PartitionKey;
+use crate::stamp::FileStamp;
 use crate::table::{Table, TableMetadata};
 
 /// One table of a dataset, and the file that it comes from.
 pub struct Member {
     pub file: String,
     pub bytes: u64,
+    /// Absent unless the file lies on disk.
+    pub stamp: Option<FileStamp>,
     pub format: Format,
     pub table: Box<dyn Table>,
     pub metadata: TableMetadata,

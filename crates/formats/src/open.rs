@@ -16,6 +16,7 @@ use crate::format::Format;
 use crate::input::Input;
 use crate::member::Member;
 use crate::report::SkippedFile;
+use crate::stamp::FileStamp;
 use crate::table::{OpenedTable, catch_reader_panic, check_column_count};
 use crate::{foreign, listing, read};
 
@@ -95,7 +96,7 @@ fn members(
     options: &SourceOptions,
     depth: u32,
 ) -> Result<Option<Vec<Member>>> {
-    let mut input = input.clone();
+    let (on_disk, mut input) = (input.path(), input.clone());
     // Text is inflated as it is read, but the other formats need random access.
     if path.is_none_or(is_compressed) && Format::of_start(&input.read(0, input.length().min(72))?).is_none() {
         let mut start = Vec::new();
@@ -106,9 +107,11 @@ fn members(
     }
     let input = input.with_encoding(options.encoding.map(|encoding| encoding.0));
     let file = path.map_or("standard input".into(), |path| path.display().to_string());
-    match Format::detect(path, &input)? {
-        None => Ok(None),
-        Some(Format::Zip) if depth < MAX_ARCHIVES => {
+    let Some(format) = Format::detect(path, &input)? else { return Ok(None) };
+    // It is taken before the rows are read, so that a change in the meantime makes it differ.
+    let stamp = on_disk.and_then(|path| FileStamp::of(path, format));
+    let mut members = match format {
+        Format::Zip if depth < MAX_ARCHIVES => {
             let mut members = archived_members(&mut Archive::open(&input)?, options, depth + 1)?;
             for member in &mut members {
                 member.file.clone_from(&file);
@@ -117,17 +120,18 @@ fn members(
             if let [only] = &mut members[..] {
                 only.metadata.name.take_if(|name| name == "doc");
             }
-            Ok(Some(members))
+            members
         }
-        Some(format) => {
-            let tables = format.open(input.clone(), options)?;
-            tables
-                .into_iter()
-                .map(|table| member(&file, &input, format, table))
-                .collect::<Result<_>>()
-                .map(Some)
+        format => {
+            let tables = format.open(input.clone(), options)?.into_iter();
+            tables.map(|table| member(&file, &input, format, table)).collect::<Result<_>>()?
         }
+    };
+    for (index, member) in members.iter_mut().enumerate() {
+        let table = format!(" {index} {:?}", member.metadata.name);
+        member.stamp = stamp.clone().map(|stamp| FileStamp { identity: stamp.identity + &table, ..stamp });
     }
+    Ok(Some(members))
 }
 
 fn member(
@@ -137,7 +141,15 @@ fn member(
     OpenedTable { table, metadata }: OpenedTable,
 ) -> Result<Member> {
     check_column_count(metadata.column_names.len())?;
-    Ok(Member { file: file.into(), bytes: input.length(), format, table, metadata, partition: Vec::new() })
+    Ok(Member {
+        file: file.into(),
+        bytes: input.length(),
+        stamp: None,
+        format,
+        table,
+        metadata,
+        partition: Vec::new(),
+    })
 }
 
 /// Opens the tables in an archive. A file that fails is an error if no other opens, and is otherwise named in a note.

@@ -79,7 +79,11 @@ impl ScanReport {
         });
     }
 
-    pub(super) fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
+        let fresh: Vec<_> =
+            other.remarks.into_iter().filter(|remark| !self.remarks.contains(remark)).collect();
+        self.remarks.extend(fresh);
+        self.skipped_files.extend(other.skipped_files);
         self.rows += other.rows;
         self.skipped += other.skipped;
         self.at_origin += other.at_origin;

@@ -1,5 +1,7 @@
 //! Reading a dataset through, on every core.
 
+use std::cell::Cell;
+use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use arrow_array::{ArrayRef, UInt32Array, new_null_array};
@@ -16,6 +18,9 @@ use crate::table::{Piece, Pieces, ReadRequest, Window, catch_reader_panic};
 
 /// How many runs a thread decodes ahead of its turn in an ordered scan.
 const MAX_HELD_RUNS: usize = 4;
+
+/// So many wanted rows of a piece are each decoded alone. Each of them reads the dictionaries anew.
+const MAX_SINGLE_ROWS: usize = 3;
 
 /// The attributes that a scan decodes.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +41,17 @@ impl Dataset {
     /// whole; [`Geometries::touching`] picks from them.
     pub fn scan(&self, columns: Columns<'_>, progress: &Progress, sink: Sink<'_>) -> Result<ScanReport> {
         self.scan_rows(columns, None, false, progress, sink)
+    }
+
+    /// Scans the geometry of some of its files, whose rows then count from the first of those.
+    pub fn scan_files(&self, files: Range<usize>, progress: &Progress, sink: Sink<'_>) -> Result<ScanReport> {
+        self.crs()?;
+        let scan = Scan::new(self, Columns::None, progress, sink, false)?;
+        progress
+            .total
+            .store(self.members[files.clone()].iter().map(|member| member.bytes).sum(), Ordering::Relaxed);
+        scan.cursor.lock().member = files.start;
+        Scan { end_member: files.end, ..scan }.run_members()
     }
 
     /// Scans like [`Self::scan`], optionally in order. Given the ascending numbers of `wanted` rows, it leaves
@@ -109,6 +125,9 @@ struct Cursor<'a> {
     /// The bytes of this member that its pieces so far stand for.
     issued_bytes: u64,
     issued_pieces: usize,
+    /// The pieces of the members before, and the rows that those members state.
+    pieces_before: usize,
+    rows_before: u64,
 }
 
 /// A piece that a thread has taken to decode.
@@ -116,6 +135,7 @@ struct Assignment<'a> {
     /// The piece's index among those of all members.
     number: usize,
     member: usize,
+    number_in_member: usize,
     bytes: u64,
     piece: Piece<'a>,
 }
@@ -135,6 +155,7 @@ struct Scan<'a> {
     sink: Sink<'a>,
     wanted_rows: Option<&'a [u32]>,
     cursor: Mutex<Cursor<'a>>,
+    end_member: usize,
     /// Gives each piece the number of its first row.
     numbering: Sequencer,
     /// Keeps the calls of `sink` in order, if the scan is ordered.
@@ -174,6 +195,7 @@ impl<'a> Scan<'a> {
             sink,
             wanted_rows: None,
             cursor: Mutex::default(),
+            end_member: members,
             numbering: Sequencer::default(),
             delivery: is_ordered.then(Sequencer::default),
             failure: Mutex::default(),
@@ -182,8 +204,12 @@ impl<'a> Scan<'a> {
     }
 
     fn run(self) -> Result<ScanReport> {
-        let skipped_files = self.dataset.skipped_files.clone();
-        let report = Mutex::new(ScanReport { skipped_files, ..Default::default() });
+        let dataset = self.dataset;
+        self.run_members().map(|report| dataset.with_unopened(report))
+    }
+
+    fn run_members(self) -> Result<ScanReport> {
+        let report = Mutex::new(ScanReport::default());
         // These threads borrow the dataset and the sink, so they cannot be the scheduler's. They wait for each
         // other and for the disk, which rayon's must not.
         std::thread::scope(|scope| {
@@ -232,11 +258,16 @@ impl<'a> Scan<'a> {
         let mut cursor = self.cursor.lock();
         while self.check().is_ok() && self.wants(self.numbering.turn.lock().first_row..u64::MAX) {
             let (member, number) = (cursor.member, cursor.issued_pieces);
-            let length = self.dataset.members.get(member)?.bytes;
+            let file = self.dataset.members[..self.end_member].get(member)?;
+            let (length, stated) = (file.bytes, file.metadata.rows.unwrap_or(0));
+            let rows_after = cursor.rows_before.saturating_add(stated);
+            let is_wanted = self.wants(cursor.rows_before..rows_after)
+                || !self.dataset.has_stated_rows.load(Ordering::Relaxed);
             let next = catch_reader_panic(|| {
                 let pieces = match &mut cursor.pieces {
                     Some(pieces) => pieces,
-                    unopened => unopened.insert(self.pieces(member)?),
+                    unopened if is_wanted => unopened.insert(self.pieces(member)?),
+                    unopened => unopened.insert(Piece::unread(stated, 1.0).alone()),
                 };
                 // In a layer of many files, row numbers must not depend on when a fault is noticed.
                 let has_failed = self.dataset.members.len() == 1 && self.faults.lock()[member].is_some();
@@ -248,22 +279,34 @@ impl<'a> Scan<'a> {
                         .saturating_sub(cursor.issued_bytes);
                     cursor.issued_bytes += bytes;
                     cursor.issued_pieces += 1;
-                    return Some(Assignment { number, member, bytes, piece });
+                    let number_in_member = number - cursor.pieces_before;
+                    return Some(Assignment { number, member, number_in_member, bytes, piece });
                 }
                 Ok(None) => {}
                 Err(error) => self.record_fault(member, number, error),
             }
             self.progress.done.fetch_add(length - cursor.issued_bytes, Ordering::Relaxed);
-            *cursor = Cursor { member: member + 1, issued_pieces: number, ..Default::default() };
+            *cursor = Cursor {
+                member: member + 1,
+                issued_pieces: number,
+                pieces_before: number,
+                rows_before: rows_after,
+                ..Default::default()
+            };
         }
         None
     }
 
-    fn wants(&self, rows: std::ops::Range<u64>) -> bool {
-        self.wanted_rows.is_none_or(|wanted| {
-            let next = wanted.get(wanted.partition_point(|&row| u64::from(row) < rows.start));
-            next.is_some_and(|&row| rows.contains(&row.into()))
-        })
+    fn wants(&self, rows: Range<u64>) -> bool {
+        self.wanted_among(rows).is_none_or(|wanted| !wanted.is_empty())
+    }
+
+    /// `None` if all rows are wanted.
+    fn wanted_among(&self, rows: Range<u64>) -> Option<&[u32]> {
+        let wanted = self.wanted_rows?;
+        let [start, end] =
+            [rows.start, rows.end].map(|end| wanted.partition_point(|&row| u64::from(row) < end));
+        Some(&wanted[start..end])
     }
 
     fn pieces(&self, member: usize) -> Result<Pieces<'a>> {
@@ -286,24 +329,27 @@ impl<'a> Scan<'a> {
 
     /// Decodes and delivers a piece. It advances both sequencers whatever happens, or the other threads would
     /// wait for ever.
-    fn decode(&self, Assignment { number, member, bytes, piece }: Assignment<'a>, report: &mut ScanReport) {
+    fn decode(
+        &self,
+        Assignment { number, member, number_in_member, bytes, piece }: Assignment<'a>,
+        report: &mut ScanReport,
+    ) {
+        let key = (member, number_in_member);
         let rows =
-            piece.rows.or_else(|| self.wanted_rows.and(self.dataset.piece_rows.lock().get(&number).copied()));
-        let mut next_row = rows.map(|rows| self.numbering.advance(number, rows));
-        let mut held = Vec::new();
+            piece.rows.or_else(|| self.wanted_rows.and(self.dataset.piece_rows.lock().get(&key).copied()));
+        let first = rows.map(|rows| self.numbering.advance(number, rows));
+        let wanted =
+            first.zip(rows).and_then(|(first, rows)| self.wanted_among(first..first.saturating_add(rows)));
+        let (next_row, mut held) = (Cell::new(first), Vec::new());
         let decoded = catch_reader_panic(|| {
-            if next_row.zip(rows).is_some_and(|(first, rows)| !self.wants(first..first.saturating_add(rows)))
-            {
-                return Ok(());
-            }
-            (piece.decode)(&mut |geometries, columns| {
+            let emit = &mut |geometries: Geometries, columns| {
                 self.check()?;
                 let length = geometries.len() as u64;
-                let first_row = next_row.unwrap_or_else(|| {
-                    self.dataset.piece_rows.lock().insert(number, length);
+                let first_row = next_row.get().unwrap_or_else(|| {
+                    self.dataset.piece_rows.lock().insert(key, length);
                     self.numbering.advance(number, length)
                 });
-                next_row = Some(first_row + length);
+                next_row.set(Some(first_row + length));
                 let rows = self.assemble(member, first_row, geometries, columns, report)?;
                 match catch_panic(|| (self.pick)(rows)) {
                     Ok(rows) => held.extend((rows.len() > 0).then_some(rows)),
@@ -313,9 +359,21 @@ impl<'a> Scan<'a> {
                     self.deliver(number, &mut held);
                 }
                 Ok(())
-            })
+            };
+            match (wanted.zip(first), piece.decode_part) {
+                (Some(([], _)), _) => Ok(()),
+                (Some((wanted, first)), Some(decode_part)) => {
+                    let is_joined = |a: &u32, b: &u32| wanted.len() > MAX_SINGLE_ROWS || a == b;
+                    wanted.chunk_by(is_joined).try_for_each(|part| {
+                        let [start, last] = [part[0], part[part.len() - 1]].map(u64::from);
+                        next_row.set(Some(start));
+                        decode_part(start - first..last + 1 - first, emit)
+                    })
+                }
+                _ => (piece.decode)(emit),
+            }
         });
-        if next_row.is_none() {
+        if next_row.get().is_none() {
             self.numbering.advance(number, 0);
         }
         self.deliver(number, &mut held);

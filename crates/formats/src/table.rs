@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -166,7 +167,11 @@ pub struct Piece<'a> {
     /// The share of the table, from 0 to 1, that lies before the end of this piece.
     pub progress: f64,
     pub decode: Box<dyn FnOnce(Emit<'_>) -> Result<()> + Send + 'a>,
+    /// Decodes only some of its rows, if the format can skip the others.
+    pub decode_part: Option<DecodePart<'a>>,
 }
+
+pub type DecodePart<'a> = Box<dyn Fn(Range<u64>, Emit<'_>) -> Result<()> + Send + 'a>;
 
 impl<'a> Piece<'a> {
     pub fn new(
@@ -174,7 +179,7 @@ impl<'a> Piece<'a> {
         progress: f64,
         decode: impl FnOnce(Emit<'_>) -> Result<()> + Send + 'a,
     ) -> Self {
-        Self { rows, progress, decode: Box::new(decode) }
+        Self { rows, progress, decode: Box::new(decode), decode_part: None }
     }
 
     /// Makes a piece of rows outside the window, which are only counted.

@@ -27,6 +27,16 @@ impl Rect {
         positions.iter().fold(Self::EMPTY, |rect, &at| rect.union(Self { min: at, max: at }))
     }
 
+    /// A box in degrees that holds whatever rounds to one of its positions.
+    pub fn source_bounds(self) -> Bounds {
+        let (min, max) = self.to_world();
+        let mut bounds = Bounds::from_world(min - 0.51, max + 0.51);
+        bounds.north = if self.min[1] == 0 { 90.0 } else { bounds.north };
+        bounds.south = if self.max[1] == u32::MAX { -90.0 } else { bounds.south };
+        bounds.east = if self.max[0] == u32::MAX { bounds.east.max(180.0) } else { bounds.east };
+        bounds
+    }
+
     /// The box of positions for `bounds`, which may cross 180° or run on past it.
     pub fn of(bounds: Bounds) -> Self {
         let (min, max) = bounds.to_world();

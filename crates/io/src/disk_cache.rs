@@ -7,6 +7,7 @@ use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
@@ -14,6 +15,7 @@ use std::time::SystemTime;
 use aws_lc_rs::digest::{SHA256, digest};
 use etcetera::BaseStrategy;
 use mapsieve_core::{Error, Result};
+use tempfile::NamedTempFile;
 
 const UNFINISHED_PREFIX: &str = ".mapsieve";
 
@@ -32,7 +34,21 @@ pub struct Kind {
 pub const HTTP: Kind =
     Kind { name: "http", description: "tiles and downloads", version: 1, max_bytes: 1_000_000_000 };
 
-pub const KINDS: [Kind; 1] = [HTTP];
+pub const INDEX: Kind =
+    Kind { name: "index", description: "indexes of large layers", version: 1, max_bytes: 40_000_000_000 };
+
+pub const KINDS: [Kind; 2] = [HTTP, INDEX];
+
+static ROOT: OnceLock<PathBuf> = OnceLock::new();
+
+/// Has this process keep things below `root`. Until then it keeps nothing.
+pub fn set_root(root: &Path) {
+    _ = ROOT.set(root.into());
+}
+
+pub fn root() -> Option<&'static Path> {
+    ROOT.get().map(PathBuf::as_path)
+}
 
 /// The system's usual place for this program's cache.
 pub fn default_folder() -> Option<PathBuf> {
@@ -47,6 +63,12 @@ impl Key {
         let mut name = String::new();
         digest(&SHA256, identity).as_ref().iter().for_each(|byte| _ = write!(name, "{byte:02x}"));
         Self(name)
+    }
+}
+
+impl From<Key> for String {
+    fn from(key: Key) -> Self {
+        key.0
     }
 }
 
@@ -93,11 +115,22 @@ impl DiskCache {
 
     /// Adds or replaces an entry, which only its owner can read. It is not flushed, so its reader must check it.
     pub fn store(&self, key: &Key, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
-        let folder = self.folder();
-        fs::create_dir_all(&folder)?;
-        let mut file = tempfile::Builder::new().prefix(UNFINISHED_PREFIX).tempfile_in(&folder)?;
+        let mut file = self.create()?;
         write(file.as_file_mut())?;
-        let bytes = file.persist(folder.join(&key.0))?.metadata()?.len().next_multiple_of(BLOCK_BYTES);
+        self.keep(key, file)
+    }
+
+    pub fn create_folder(&self) -> io::Result<PathBuf> {
+        fs::create_dir_all(self.folder()).map(|()| self.folder())
+    }
+
+    /// Starts an entry, which goes when it is dropped unless it is given to [`Self::keep`].
+    pub fn create(&self) -> io::Result<NamedTempFile> {
+        tempfile::Builder::new().prefix(UNFINISHED_PREFIX).tempfile_in(self.create_folder()?)
+    }
+
+    pub fn keep(&self, key: &Key, file: NamedTempFile) -> io::Result<()> {
+        let bytes = file.persist(self.folder().join(&key.0))?.metadata()?.len().next_multiple_of(BLOCK_BYTES);
         let step = self.kind.max_bytes / 16;
         let spend = |left: u64| Some(left.checked_sub(bytes).unwrap_or(step));
         if self.allowance.fetch_update(Relaxed, Relaxed, spend).is_ok_and(|left| left < bytes) {

@@ -11,7 +11,7 @@ mod triangulate;
 mod world;
 
 pub use blocks::{Block, LevelEnding, Levels};
-pub use points::{CHUNK_LEAVES, CHUNK_POINTS, Leaf, PointChunk, PointRun};
+pub use points::{CHUNK_LEAVES, CHUNK_POINTS, Leaf, PointChunk, PointRun, StoredChunks};
 #[cfg(any(test, feature = "testing"))]
 pub use shapes::read_parts;
 pub use shapes::{BatchLayer, CHUNK_PARTS, Chunk, Kind, MAX_CHUNK_WORDS, Part, ShapeBatch, Word, length_of};

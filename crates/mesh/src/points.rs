@@ -4,6 +4,9 @@
 //! neighbours share the fewest levels. A leaf is 8 bytes: a word for each axis, with its least and
 //! greatest coordinate in 12 bits each and a byte of its count.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use mapsieve_geo::{Position, Rect};
 use rayon::prelude::*;
 
@@ -60,7 +63,21 @@ pub struct PointChunk {
     pub level: u8,
 }
 
-/// Consecutive points of a layer, cut into chunks.
+/// Chunks that are read from disk whenever they are needed.
+///
+/// What cannot be read is replaced by values of the right length, so no result holds once the chunks are damaged.
+pub trait StoredChunks: Send + Sync {
+    fn positions(&self, chunk: usize) -> Vec<Position>;
+
+    /// The id of a point. This is quick for points that are taken in order.
+    fn id(&self, index: usize) -> Option<u32>;
+
+    fn leaves(&self, chunks: Range<usize>) -> Vec<Leaf>;
+
+    fn is_damaged(&self) -> bool;
+}
+
+/// Consecutive points of a layer, cut into chunks. A run that is stored has only `chunks` in memory.
 pub struct PointRun {
     pub positions: Vec<Position>,
     /// The row of each point, or the shape of each dot. If this is empty, a point's index is its id.
@@ -68,6 +85,7 @@ pub struct PointRun {
     pub chunks: Vec<PointChunk>,
     /// [`CHUNK_LEAVES`] for each chunk, the empty ones last; or none at all.
     pub leaves: Vec<Leaf>,
+    stored: Option<Box<dyn StoredChunks>>,
 }
 
 impl PointRun {
@@ -80,7 +98,11 @@ impl PointRun {
             level,
         };
         let chunks = positions.par_chunks(CHUNK_POINTS as usize).map(chunk).collect();
-        Self { positions, ids: Vec::new(), chunks, leaves: Vec::new() }
+        Self { positions, ids: Vec::new(), chunks, leaves: Vec::new(), stored: None }
+    }
+
+    pub fn stored(chunks: Vec<PointChunk>, stored: Box<dyn StoredChunks>) -> Self {
+        Self { positions: Vec::new(), ids: Vec::new(), chunks, leaves: Vec::new(), stored: Some(stored) }
     }
 
     /// Chunks points and builds their leaves. Unless the points are in Morton order, the leaves are too large to help.
@@ -107,18 +129,51 @@ impl PointRun {
         Self { ids, ..self }
     }
 
+    pub fn is_stored(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.stored.as_ref().is_some_and(|stored| stored.is_damaged())
+    }
+
+    pub fn has_leaves(&self) -> bool {
+        self.is_stored() || !self.leaves.is_empty()
+    }
+
+    /// The number of points.
+    pub fn count(&self) -> usize {
+        self.chunks
+            .last()
+            .map_or(0, |last| (self.chunks.len() - 1) * CHUNK_POINTS as usize + last.count as usize)
+    }
+
     /// The id of the point at `index`, or `None` past the last point.
     #[inline]
     pub fn id_of(&self, index: usize) -> Option<u32> {
-        (index < self.positions.len()).then(|| self.ids.get(index).copied().unwrap_or(index as u32))
+        match &self.stored {
+            Some(stored) => (index < self.count()).then(|| stored.id(index))?,
+            None => {
+                (index < self.positions.len()).then(|| self.ids.get(index).copied().unwrap_or(index as u32))
+            }
+        }
     }
 
-    pub fn positions_of(&self, chunk: usize) -> &[Position] {
-        &self.positions[chunk * CHUNK_POINTS as usize..][..self.chunks[chunk].count as usize]
+    pub fn positions_of(&self, chunk: usize) -> Cow<'_, [Position]> {
+        match &self.stored {
+            Some(stored) => stored.positions(chunk).into(),
+            None => {
+                self.positions[chunk * CHUNK_POINTS as usize..][..self.chunks[chunk].count as usize].into()
+            }
+        }
     }
 
-    pub fn leaves_of(&self, chunk: usize) -> &[Leaf] {
-        self.leaves.chunks(CHUNK_LEAVES as usize).nth(chunk).unwrap_or_default()
+    pub fn leaves_of(&self, chunks: Range<usize>) -> Cow<'_, [Leaf]> {
+        let [start, end] = [chunks.start, chunks.end].map(|chunk| chunk * CHUNK_LEAVES as usize);
+        match &self.stored {
+            Some(stored) => stored.leaves(chunks).into(),
+            None => self.leaves.get(start..end).unwrap_or_default().into(),
+        }
     }
 }
 
@@ -175,8 +230,8 @@ mod tests {
             }
             let run = PointRun::indexed(positions, 0);
             for (index, chunk) in run.chunks.iter().enumerate() {
-                let mut points = run.positions_of(index);
-                for leaf in run.leaves_of(index).iter().filter(|leaf| leaf.count() > 0) {
+                let mut points = &*run.positions_of(index);
+                for leaf in run.leaves_of(index..index + 1).iter().filter(|leaf| leaf.count() > 0) {
                     let (held, bounds) = (points.split_off(..leaf.count() as usize).unwrap(), leaf.bounds(chunk.bounds));
                     prop_assert_eq!(bounds.union(Rect::around(held)), bounds);
                     prop_assert!(bounds.longer_side().min(NO_LEAVES - 1) <= chunk.leaf_size);

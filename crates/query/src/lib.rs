@@ -2,6 +2,7 @@
 //!
 //! A query is one scan, so it needs no GPU and a source may be larger than memory.
 
+mod indexed;
 mod layer;
 mod nearest;
 mod polygons;

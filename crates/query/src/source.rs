@@ -8,7 +8,7 @@ use mapsieve_analysis::RowFilter;
 use mapsieve_core::{Error, Progress, Result};
 use mapsieve_formats::demo::DemoTable;
 use mapsieve_formats::{Columns, Dataset, Rows, ScanReport};
-use mapsieve_geo::LonLat;
+use mapsieve_geo::{Bounds, LonLat};
 use mapsieve_io::SourceOptions;
 use mapsieve_sources::Source;
 use rayon::prelude::*;
@@ -71,6 +71,16 @@ impl QuerySource {
 
     pub fn notes(&self) -> &[String] {
         if let Origin::File(dataset) = &self.origin { dataset.notes() } else { &[] }
+    }
+
+    /// Counts the rows in a box without a scan, if there is an index and no filter.
+    pub fn count_by_index(&self, bbox: Bounds, progress: &Progress) -> Result<Option<(u64, ScanReport)>> {
+        match &self.origin {
+            Origin::File(dataset) if self.filter.keeps_all() && self.filter.loaded.is_none() => {
+                crate::indexed::count_within(dataset, bbox, progress)
+            }
+            _ => Ok(None),
+        }
     }
 
     /// Hands the rows that pass the filter to `sink`, in the source's order.

@@ -13,6 +13,7 @@ use mapsieve_export::project;
 use mapsieve_formats::write::Writer;
 use mapsieve_io::{Header, SourceName, SourceOptions};
 
+use super::cache::CacheRow;
 use super::edits::Edits;
 use super::shortcuts::{commanded, pressed};
 use super::snapshot::{Destination, Snapshot};
@@ -58,6 +59,7 @@ pub struct Files {
     /// What came of the last attempt to open or write something.
     pub(crate) outcome: Option<Result<String>>,
     address: String,
+    cache: CacheRow,
     prompt: Option<Prompt>,
 }
 
@@ -67,6 +69,7 @@ impl Files {
         saves |= commanded(ui, Modifiers::NONE, Key::S);
         let (mut reloads, mut takes_picture) = (pressed(ui, Key::R), pressed(ui, Key::I));
         self.dialog = pressed(ui, Key::O).then_some(Dialog::OpenFiles).or(self.dialog.take());
+        let mut is_open = false;
         popup(ui, "File", false, |ui| {
             let item = |ui: &mut Ui, name: &str, key: &str| {
                 let is_clicked = ui.add(egui::Button::new(name).shortcut_text(key)).clicked();
@@ -88,7 +91,12 @@ impl Files {
             saves |= item(ui, "Save the project", "Ctrl+S");
             asks |= item(ui, "Save the project as…", "");
             takes_picture |= item(ui, "Save or copy a picture…", "I");
+            self.cache.show(ui, viewer.engine.waker());
+            is_open = true;
         });
+        if !is_open {
+            self.cache.hide();
+        }
         if takes_picture {
             self.ask("map.png".as_ref(), Output::Picture);
         }

@@ -1,6 +1,7 @@
 //! The window's panels, in egui. They read a viewer and return edits, and leave the system's dialogs and
 //! drawing to the window.
 
+mod cache;
 mod card;
 mod coordinates;
 mod edits;

@@ -1,9 +1,9 @@
 //! The row of menus and switches above the map.
 
 use egui::{Button, Key, Modifiers, Ui};
-use mapsieve_core::text::counted;
+use mapsieve_core::text::{counted, duration};
 use mapsieve_document::{Edit, Editor, Framing};
-use mapsieve_engine::{Engine, Viewer};
+use mapsieve_engine::{Engine, FileSet, Viewer};
 use mapsieve_style::Theme;
 
 use super::edits::{Edits, StepAction};
@@ -118,11 +118,13 @@ fn progress(ui: &mut Ui, engine: &Engine, edits: &mut Edits) {
     }
     ui.add(egui::ProgressBar::new(engine.progress()).desired_width(80.0).desired_height(6.0));
     if let Some(source) = engine.sources.iter().find(|source| source.is_opening()) {
-        if source.files().is_some() && ui.button("Stop").on_hover_text("Keep what has been read").clicked() {
+        if source.files().is_some() && ui.button("Stop").on_hover_text("Keep what is shown").clicked() {
             edits.stopped = Some(source.entry.id);
         }
         ui.spinner();
-        ui.label(format!("Opening {}", source.entry.name.title()));
+        let left =
+            source.files().and_then(FileSet::time_left).map(|left| format!(", {} left", duration(left)));
+        ui.label(format!("Opening {}{}", source.entry.name.title(), left.unwrap_or_default()));
     } else {
         ui.label(format!("{} to load", counted(engine.pending_tiles() as u64, "tile")));
     }

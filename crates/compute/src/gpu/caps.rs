@@ -46,7 +46,7 @@ impl Caps {
                 .min(limits.max_compute_workgroup_size_x),
             workgroup_bytes: limits.max_compute_workgroup_storage_size,
             timestamps: device.features().contains(wgpu::Features::TIMESTAMP_QUERY),
-            host_bytes: u64::MAX,
+            host_bytes: mapsieve_core::memory::limit(),
         }
     }
 }

@@ -64,7 +64,12 @@ fn a_file_too_large_for_the_host_or_a_stopped_one_says_that_it_is_incomplete() {
     let path = save(folder.path(), "many.csv", &scattered(200_000));
     let mut gpu = testing::gpu();
     gpu.caps.host_bytes = 2_000_000;
-    for source in [path.as_os_str(), "demo:points:1M".as_ref()] {
+    let lines = save(
+        folder.path(),
+        "lines.csv",
+        format!("wkt\n{}", "\"LINESTRING(1 2,3 4)\"\n".repeat(100_000)).as_bytes(),
+    );
+    for source in [lines.as_os_str(), "demo:points:1M".as_ref()] {
         let mut cramped = viewer(&gpu, source);
         cramped.load(SIZE, 1.0).unwrap();
         let text = cramped.notice_text();

@@ -109,8 +109,15 @@ impl Table for Parquet {
                     let part = start..start + step.min(rows - start);
                     let (footer, fields) = (footer.clone(), request.fields.clone());
                     let (rows, progress) = (part.end - start, (before + part.end as f64) / total);
-                    let decode = move |emit: Emit<'_>| self.decode(&footer, index, part, &fields, emit);
-                    pieces.push(Piece::new(Some(rows), progress, decode));
+                    let decode_part = move |some: Range<u64>, emit: Emit<'_>| {
+                        self.decode(&footer, index, start + some.start..start + some.end, &fields, emit)
+                    };
+                    let decode = decode_part.clone();
+                    let mut piece = Piece::new(Some(rows), progress, move |emit| decode(0..rows, emit));
+                    if !self.input.is_remote() {
+                        piece.decode_part = Some(Box::new(decode_part));
+                    }
+                    pieces.push(piece);
                 }
             } else {
                 pieces.push(Piece::unread(rows, (before + rows as f64) / total));

@@ -1,7 +1,6 @@
 //! Responses on disk. An entry is a line of JSON and then the body as it was sent, and holds no URL.
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
-use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
@@ -29,18 +28,14 @@ static SHARED: OnceLock<Arc<DiskCache>> = OnceLock::new();
 /// Entries from before this moment are stale.
 static REVALIDATED_AT_MS: AtomicU64 = AtomicU64::new(0);
 
-/// Has every client that is made from now on keep its responses below `root`. Until then none does.
-pub fn cache_in(root: &Path) {
-    _ = SHARED.set(Arc::new(DiskCache::new(root, disk_cache::HTTP)));
-}
-
 /// Has servers asked again about all that is cached so far, however fresh it is.
 pub fn revalidate_cache() {
     REVALIDATED_AT_MS.store(now_ms(), Relaxed);
 }
 
 pub(super) fn shared() -> Option<Arc<DiskCache>> {
-    SHARED.get().cloned()
+    disk_cache::root()
+        .map(|root| SHARED.get_or_init(|| Arc::new(DiskCache::new(root, disk_cache::HTTP))).clone())
 }
 
 fn now_ms() -> u64 {

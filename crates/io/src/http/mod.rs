@@ -15,7 +15,7 @@ mod transfer;
 mod transport;
 
 pub use body::Body;
-pub use cache::{cache_in, revalidate_cache};
+pub use cache::revalidate_cache;
 pub use client::{Client, Download, TileAnswer};
 pub use header::Header;
 pub use remote_file::HttpRanges;

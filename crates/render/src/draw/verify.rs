@@ -138,7 +138,11 @@ impl FramePasses {
         }
         let positions_of = |chunk: usize| {
             let centers = set.positions_of(chunk);
-            if set.is_moving() { &moved[chunk * CHUNK_POINTS as usize..][..centers.len()] } else { centers }
+            if set.is_moving() {
+                moved[chunk * CHUNK_POINTS as usize..][..centers.len()].into()
+            } else {
+                centers
+            }
         };
         let in_view = || points::reference::survivors(cull, set, &positions_of);
         let chart = |column| point_attributes.filters.chart(column, in_view().map(|place| place as usize));

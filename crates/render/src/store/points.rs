@@ -1,12 +1,15 @@
-//! The points of a data layer. All of them stay on the host. Their chunk table and leaves stay on the
+//! The points of a data layer. All of them stay in memory or on disk. Their chunk table and leaves stay on the
 //! GPU, and their positions come in as views need them.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use mapsieve_compute::gpu::{Buffer, Gpu, gpu_struct};
 use mapsieve_core::Result;
 use mapsieve_geo::{Position, Rect};
 use mapsieve_mesh::{CHUNK_LEAVES, CHUNK_POINTS, Leaf, PointChunk, PointRun};
+use rayon::prelude::*;
 
 use super::Paging;
 use super::slots::{ABSENT, SLOT_BYTES, Slots, index_in_page, page_of};
@@ -19,6 +22,15 @@ const UPLOAD_CHUNKS: usize = 512;
 /// The most bytes that a software adapter preloads. It would hold a second copy in the same memory, and gain
 /// little by it.
 const SOFTWARE_PRELOAD: u64 = 256 << 20;
+
+/// The most bytes that are preloaded from disk. More would keep the first frame waiting.
+const STORED_PRELOAD: u64 = 1 << 30;
+
+/// The chunks whose leaves are uploaded in one write: 4 MB.
+const LEAF_BATCH: usize = 2048;
+
+/// The positions of some stored chunks, by chunk.
+pub type ReadChunks = HashMap<u32, Vec<Position>>;
 
 gpu_struct! {
     /// A [`PointChunk`] as the GPU has it.
@@ -52,6 +64,8 @@ pub struct PointSet {
     pub centers: Vec<Buffer>,
     /// How many chunks the last view wanted.
     wanted: usize,
+    /// The stored chunks that are next in turn, and have yet to be read.
+    unread: Vec<u32>,
     /// Whether every chunk is on the GPU.
     pub is_whole: bool,
 }
@@ -80,14 +94,43 @@ impl PointSet {
             summaries: Vec::new(),
             centers: Vec::new(),
             wanted: 0,
+            unread: Vec::new(),
             is_whole: false,
         };
         set.extend(runs)?;
-        let leaves: Vec<_> = (0..set.chunks.len()).map(|chunk| set.leaves_of(chunk)).collect();
-        let pages = leaves.chunks(set.summary_chunks() as usize).filter(|page| !page[0].is_empty());
-        set.summaries =
-            pages.map(|page| gpu.upload("the summary of a layer", &page.concat())).collect::<Result<_>>()?;
+        if set.runs.first().is_some_and(|placed| placed.run.has_leaves()) {
+            let (len, step) = (set.chunks.len(), set.summary_chunks() as usize);
+            let pages = (0..len).step_by(step).map(|first| set.upload_leaves(first, len.min(first + step)));
+            set.summaries = pages.collect::<Result<_>>()?;
+        }
         Ok(set)
+    }
+
+    /// Makes the page of the leaves of the chunks from `first` to `end`.
+    fn upload_leaves(&self, first: usize, end: usize) -> Result<Buffer> {
+        let page = self
+            .gpu
+            .storage::<Leaf>("the summary of a layer", (end - first) as u64 * u64::from(CHUNK_LEAVES))?;
+        let batches = self.runs.iter().flat_map(|placed| {
+            let end = end.min(placed.first_chunk + placed.run.chunks.len());
+            let starts = (first.max(placed.first_chunk)..end).step_by(LEAF_BATCH);
+            starts.map(move |start| (placed, start, end.min(start + LEAF_BATCH)))
+        });
+        for (round, batches) in batches.collect::<Vec<_>>().chunks(32).enumerate() {
+            if round > 0 {
+                self.gpu.finish(self.gpu.encoder())?;
+            }
+            let read = |&(PlacedRun { first_chunk, run }, start, end): &(&PlacedRun, usize, usize)| {
+                let leaves = run.leaves_of(start - first_chunk..end - first_chunk);
+                self.gpu.queue.write_buffer(
+                    &page,
+                    (start - first) as u64 * SUMMARY_BYTES,
+                    bytemuck::cast_slice(&leaves),
+                );
+            };
+            batches.par_iter().for_each(read);
+        }
+        Ok(page)
     }
 
     /// Adds runs without their leaves.
@@ -149,7 +192,7 @@ impl PointSet {
         let bytes = self.chunks.len() as u64 * SLOT_BYTES;
         let available =
             (self.gpu.free_bytes() / 2).min(if self.gpu.is_software() { SOFTWARE_PRELOAD } else { u64::MAX });
-        if bytes <= available && self.load_all().is_err() {
+        if bytes <= available && (bytes <= STORED_PRELOAD || !self.is_stored()) && self.load_all().is_err() {
             while self.shrink(true) {}
         }
         self.gpu.check()
@@ -161,7 +204,8 @@ impl PointSet {
         }
         let mut missing = self.slots.want(&(0..self.chunks.len() as u32).collect::<Vec<_>>());
         for chunks in missing.chunks_mut(4 * UPLOAD_CHUNKS) {
-            self.upload(chunks);
+            let read = self.reader(chunks)();
+            self.upload(chunks, &read);
             self.gpu.finish(self.gpu.encoder())?;
         }
         self.is_whole = true;
@@ -169,8 +213,12 @@ impl PointSet {
     }
 
     /// Uploads a frame's share of the chunks that `wanted` lists, the first ones first.
-    /// Returns how that leaves the view, and whether anything came in.
-    pub fn page_in(&mut self, wanted: impl FnOnce(&[PointChunk]) -> Vec<u32>) -> (Paging, bool) {
+    /// Stored chunks come in only from `read`. Returns how that leaves the view, and whether anything came in.
+    pub fn page_in(
+        &mut self,
+        read: &ReadChunks,
+        wanted: impl FnOnce(&[PointChunk]) -> Vec<u32>,
+    ) -> (Paging, bool) {
         if self.is_whole {
             return (Paging::Complete, false);
         }
@@ -187,28 +235,62 @@ impl PointSet {
                 break;
             }
         }
-        let (all, due) = (missing.len(), missing.len().min(UPLOAD_CHUNKS));
-        let served = if due == 0 { 0 } else { self.upload(&mut missing[..due]) };
-        let paging = match (served == all, served == due) {
-            (true, _) => Paging::Complete,
-            (false, true) => Paging::InProgress,
-            (false, false) => Paging::OverBudget,
+        let (all, free) = (missing.len(), self.slots.len() - (wanted.len() - missing.len()));
+        let is_at_hand =
+            |chunk: &u32| !self.locate(*chunk as usize).0.is_stored() || read.contains_key(chunk);
+        missing.truncate(free.min(2 * UPLOAD_CHUNKS));
+        let (mut due, mut unread): (Vec<_>, Vec<_>) = missing.into_iter().partition(is_at_hand);
+        due.truncate(UPLOAD_CHUNKS);
+        unread.truncate(UPLOAD_CHUNKS);
+        self.unread = unread;
+        let served = if due.is_empty() { 0 } else { self.upload(&mut due, read) };
+        let paging = if served == all {
+            Paging::Complete
+        } else if served == free && served < UPLOAD_CHUNKS {
+            Paging::OverBudget
+        } else {
+            Paging::InProgress
         };
         (paging, served > 0)
     }
 
-    /// Uploads as many of `chunks` as get a slot, and returns their number.
-    fn upload(&mut self, chunks: &mut [u32]) -> usize {
+    /// The work of reading the chunks that the last [`Self::page_in`] has missed, if there are any.
+    pub fn missed(&self) -> Option<impl FnOnce() -> ReadChunks + Send + use<>> {
+        (!self.unread.is_empty()).then(|| self.reader(&self.unread))
+    }
+
+    /// The work of reading those of `chunks` that are stored.
+    fn reader(&self, chunks: &[u32]) -> impl FnOnce() -> ReadChunks + Send + use<> {
+        let located = chunks.iter().map(|&chunk| (chunk, self.locate(chunk as usize)));
+        let stored = located.filter(|(_, (run, _))| run.is_stored());
+        let stored: Vec<_> = stored.map(|(chunk, (run, index))| (chunk, run.clone(), index)).collect();
+        move || {
+            stored
+                .into_par_iter()
+                .with_min_len(16)
+                .map(|(chunk, run, index)| (chunk, run.positions_of(index).into_owned()))
+                .collect()
+        }
+    }
+
+    /// Uploads as many of `chunks` as get a slot, and returns their number. `read` has those that are stored.
+    fn upload(&mut self, chunks: &mut [u32], read: &ReadChunks) -> usize {
         let served = self.slots.assign(chunks);
         let slot = |chunk: u32| self.slots.of_chunk[chunk as usize];
         let starts_run = |chunk: u32| matches!(self.locate(chunk as usize), (_, 0));
         let adjoin = |&a: &u32, &b: &u32| a + 1 == b && slot(a) + 1 == slot(b) && !starts_run(b);
         for adjacent in served.chunk_by(adjoin) {
             let ((run, index), slot) = (self.locate(adjacent[0] as usize), slot(adjacent[0]));
-            let positions = &run.positions[index * CHUNK_POINTS as usize..];
-            let positions = &positions[..positions.len().min(adjacent.len() * CHUNK_POINTS as usize)];
             let (page, offset) = (&self.slots.pages[page_of(slot)], index_in_page(slot) as u64 * SLOT_BYTES);
-            self.gpu.queue.write_buffer(page, offset, bytemuck::cast_slice(positions));
+            let write = |positions: &[Position]| {
+                self.gpu.queue.write_buffer(page, offset, bytemuck::cast_slice(positions));
+            };
+            if run.is_stored() {
+                write(&adjacent.iter().map(|chunk| &read[chunk][..]).collect::<Vec<_>>().concat());
+            } else {
+                let positions = &run.positions[index * CHUNK_POINTS as usize..];
+                write(&positions[..positions.len().min(adjacent.len() * CHUNK_POINTS as usize)]);
+            }
         }
         self.gpu.write(&self.slot_table, &self.slots.of_chunk);
         served.len()
@@ -231,14 +313,37 @@ impl PointSet {
     }
 
     /// The positions of a chunk, or for moving points the centres of their orbits.
-    pub fn positions_of(&self, chunk: usize) -> &[Position] {
+    pub fn positions_of(&self, chunk: usize) -> Cow<'_, [Position]> {
         let (run, index) = self.locate(chunk);
         run.positions_of(index)
     }
 
-    pub fn leaves_of(&self, chunk: usize) -> &[Leaf] {
+    pub fn leaves_of(&self, chunk: usize) -> Cow<'_, [Leaf]> {
         let (run, index) = self.locate(chunk);
-        run.leaves_of(index)
+        run.leaves_of(index..index + 1)
+    }
+
+    /// Every `step`th of the points of some chunks.
+    pub fn every_nth(&self, chunks: impl Iterator<Item = usize>, step: usize) -> Vec<Position> {
+        let mut before = 0_usize;
+        let firsts = chunks.filter_map(|chunk| {
+            let (first, count) = (before.next_multiple_of(step) - before, self.chunks[chunk].count as usize);
+            before += count;
+            (first < count).then_some((chunk, first))
+        });
+        let pick = |(chunk, first)| {
+            self.positions_of(chunk).iter().skip(first).step_by(step).copied().collect::<Vec<_>>()
+        };
+        firsts.collect::<Vec<_>>().into_par_iter().flat_map_iter(pick).collect()
+    }
+
+    pub fn is_stored(&self) -> bool {
+        self.runs.iter().any(|placed| placed.run.is_stored())
+    }
+
+    /// Whether stored chunks could not be read, so that nothing drawn of the set can be trusted.
+    pub fn is_damaged(&self) -> bool {
+        self.runs.iter().any(|placed| placed.run.is_damaged())
     }
 
     pub fn is_resident(&self, chunk: usize) -> bool {
@@ -256,7 +361,7 @@ impl PointSet {
 
     pub fn count(&self) -> u64 {
         let shown = self.runs.iter().take_while(|placed| placed.first_chunk < self.chunks().len());
-        shown.map(|placed| placed.run.positions.len() as u64).sum()
+        shown.map(|placed| placed.run.count() as u64).sum()
     }
 
     pub fn extent(&self) -> Rect {

@@ -58,7 +58,7 @@ fn every_writer_keeps_every_shape_and_value() {
         let Scanned { rows: back, report } = read(&open(&path));
         assert_eq!(wkt(&back), SHAPES, "{extension}");
         let names = |rows: &Rows| {
-            Vec::from_iter(rows.attributes.schema().fields().iter().map(|field| field.name().clone()))
+            rows.attributes.schema().fields().iter().map(|field| field.name().clone()).collect::<Vec<_>>()
         };
         assert_eq!(
             (names(&back), back.attributes.columns()),

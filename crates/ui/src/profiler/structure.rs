@@ -93,7 +93,8 @@ pub fn cells(screen: &Screen, engine: &Engine, level: u8) -> bool {
     let margin = (TileId::side(level) / view.resolution()).min(1e6) as u32 + 1;
     for set in point_sets(engine) {
         for chunk in chunks_in(set, PointView::covering(view, margin)) {
-            let mut rest = set.positions_of(chunk);
+            let positions = set.positions_of(chunk);
+            let mut rest = &positions[..];
             while let Some(&first) = rest.first().filter(|_| counts.len() < 4 * MAX_MARKS) {
                 // In Morton order a cell is one run.
                 let run = rest.partition_point(|&at| cell_of(at) == cell_of(first)).max(1);
@@ -122,16 +123,19 @@ pub fn cells(screen: &Screen, engine: &Engine, level: u8) -> bool {
 pub fn curve(screen: &Screen, engine: &Engine) {
     for set in point_sets(engine) {
         let chunks = chunks_in(set, PointView::covering(screen.view, 0));
-        let points: usize = chunks.clone().map(|chunk| set.positions_of(chunk).len()).sum();
-        let stops: Vec<_> = chunks
-            .flat_map(|chunk| set.positions_of(chunk))
-            .step_by(points.div_ceil(MAX_MARKS / 2).max(1))
-            .collect();
+        let stops = set.every_nth(
+            chunks.clone(),
+            chunks
+                .map(|chunk| set.chunks()[chunk].count as usize)
+                .sum::<usize>()
+                .div_ceil(MAX_MARKS / 2)
+                .max(1),
+        );
         for (index, ends) in stops.array_windows().enumerate() {
             let colorous::Color { r, g, b } =
                 colorous::TURBO.eval_continuous(0.1 + 0.85 * index as f64 / stops.len() as f64);
             screen.segment(
-                ends.map(|&at| UVec2::from(at).as_dvec2()),
+                ends.map(|at| UVec2::from(at).as_dvec2()),
                 Stroke::new(1.2, Color32::from_rgb(r, g, b)),
             );
         }

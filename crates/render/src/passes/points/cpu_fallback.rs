@@ -59,7 +59,7 @@ impl CpuFallback {
             if progress.cancelled.load(Relaxed) {
                 return Err(Error::cancelled());
             }
-            Ok(counters.add_chunk(chunk.number, chunk.run.positions_of(chunk.index_in_run)))
+            Ok(counters.add_chunk(chunk.number, &chunk.run.positions_of(chunk.index_in_run)))
         };
         let survivors = self.chunks.par_iter().map(count).sum::<Result<u32>>()?;
         Ok(CpuCounts { view: self.view, counters: counters.into_values(), survivors })

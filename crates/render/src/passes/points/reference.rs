@@ -1,5 +1,7 @@
 //! The CPU reference for the passes over points.
 
+use std::borrow::Cow;
+
 use mapsieve_geo::Position;
 use mapsieve_mesh::{CHUNK_LEAVES, CHUNK_POINTS, PointChunk};
 use rayon::prelude::*;
@@ -21,11 +23,11 @@ pub fn surviving(view: &PointView, positions: &[Position]) -> Vec<u32> {
 pub(crate) fn survivors<'a>(
     view: &'a PointView,
     set: &'a PointSet,
-    positions_of: &'a (impl Fn(usize) -> &'a [Position] + Sync),
+    positions_of: &'a (impl Fn(usize) -> Cow<'a, [Position]> + Sync),
 ) -> impl ParallelIterator<Item = u32> + 'a {
     let shown = set.chunks().par_iter().enumerate().filter(|(_, chunk)| u32::from(chunk.level) <= view.level);
     shown.flat_map_iter(move |(chunk, _)| {
-        let places = positions_of(chunk).iter().zip(0..).filter(|(at, _)| view.sees(**at));
+        let places = positions_of(chunk).into_owned().into_iter().zip(0..).filter(|(at, _)| view.sees(*at));
         places.map(move |(_, place): (_, u32)| chunk as u32 * CHUNK_POINTS + place)
     })
 }
@@ -35,14 +37,14 @@ pub(crate) fn counters<'a>(
     view: &PointView,
     set: &PointSet,
     attributes: &PointAttributes,
-    positions_of: &(impl Fn(usize) -> &'a [Position] + Sync),
+    positions_of: &(impl Fn(usize) -> Cow<'a, [Position]> + Sync),
 ) -> Vec<u32> {
     let counters = Counters::new(view, attributes);
     set.chunks().par_iter().enumerate().for_each(|(index, chunk)| {
         if view.sums(chunk) {
             add_leaves(&counters, set, index);
         } else if set.is_moving() || view.overlap_of_chunk(chunk) != Overlap::Outside {
-            counters.add_chunk(index, positions_of(index));
+            counters.add_chunk(index, &positions_of(index));
         }
     });
     counters.into_values()
@@ -65,7 +67,7 @@ fn add_leaves(counters: &Counters<'_>, set: &PointSet, index: usize) {
         return;
     }
     for (number, leaf) in
-        (index as u32 * CHUNK_LEAVES..).zip(set.leaves_of(index)).filter(|(_, leaf)| leaf.count() > 0)
+        (index as u32 * CHUNK_LEAVES..).zip(set.leaves_of(index).iter()).filter(|(_, leaf)| leaf.count() > 0)
     {
         let (leaf_bounds, places) = (leaf.bounds(bounds), take(leaf.count()));
         if view.grid.shift > 0 {
