@@ -183,3 +183,22 @@ fn shapes_among_the_points_are_kept_and_a_cache_that_cannot_be_written_loses_not
     }
     assert_eq!(draw(folder.path(), "trips --memory 1MB --cache mixed.csv").counts[0], 39_920);
 }
+
+#[test]
+fn a_budget_too_small_for_the_points_pages_them_from_the_index() {
+    let folder = tempfile::tempdir().unwrap();
+    run(folder.path(), "query demo:points:600k -o points.parquet").succeeded();
+    for view in ["", "--center 10,48 --zoom 3"] {
+        let plain = draw(folder.path(), &format!("points.parquet {view}"));
+        let paged = draw(folder.path(), &format!("points.parquet {view} {INDEXED} --gpu-budget 5MB"));
+        assert!(paged.png == plain.png && paged.counts == plain.counts, "{view}");
+    }
+    for name in ["hover", "lasso"] {
+        let lines =
+            run(folder.path(), &format!("bench {name} points.parquet {INDEXED} --json")).succeeded().stdout;
+        assert!(
+            lines.lines().any(|line| line.contains(name) && line.contains(r#""check":"passed""#)),
+            "{lines}"
+        );
+    }
+}

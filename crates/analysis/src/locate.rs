@@ -4,13 +4,18 @@ use glam::{DVec2, UVec2};
 use mapsieve_core::{Progress, Result};
 use mapsieve_document::Outline;
 use mapsieve_geo::{Position, Rect, shift_to_nearest_copy};
+use mapsieve_mesh::PointChunk;
 use parking_lot::Mutex;
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::feature_index::CHUNK;
 use super::region::Cover;
 use super::{Bits, FeatureIndex, FilterSet, Region, ScanRequest};
 use crate::feature_index::IndexedShape;
+
+/// The chunks that are searched side by side for the nearest point, the nearest ones first.
+const NEAREST_ROUND: usize = 32;
 
 /// A feature that a search has found.
 #[derive(Clone, Copy, Debug)]
@@ -135,7 +140,7 @@ impl FeatureIndex {
         let chunks = (0..self.chunks()).into_par_iter().with_min_len(64);
         let chunks: Vec<_> =
             chunks.filter(|&index| gap(self.chunk(index).bounds).length() <= radius).collect();
-        let points = chunks.par_iter().flat_map_iter(|&index| {
+        let near_points = |index: usize| {
             let near = move |(item, position): (usize, Position)| {
                 let at = UVec2::from(position).as_dvec2();
                 let distance =
@@ -144,9 +149,42 @@ impl FeatureIndex {
                 (distance <= radius * radius && filters.keeps(item)).then_some(point)
             };
             (index * CHUNK..).zip(self.positions_of(index).into_owned()).filter_map(near)
-        });
-        let merge = |(m, a): (u64, Option<NearPoint>), (n, b)| (m + n, a.into_iter().chain(b).min());
-        let (count, nearest) = points.clone().map(|point| (1, Some(point))).reduce(|| (0, None), merge);
+        };
+        // A chunk that lies wholly in the circle is counted unread.
+        let items = |&index: &usize| {
+            let PointChunk { bounds, count, .. } = *self.chunk(index);
+            let (min, max) = bounds.to_world();
+            if (gap(bounds) + max - min).length() < radius {
+                Either::Left(
+                    (index * CHUNK..index * CHUNK + count as usize).filter(|&item| filters.keeps(item)),
+                )
+            } else {
+                Either::Right(near_points(index).map(|point| point.item))
+            }
+        };
+        let count: u64 = chunks.par_iter().map(|index| items(index).count() as u64).sum();
+        let mut by_gap: Vec<_> = chunks
+            .iter()
+            .map(|&index| (gap(self.chunk(index).bounds).length_squared().to_bits(), index))
+            .collect();
+        by_gap.sort_unstable();
+        let mut nearest = None::<NearPoint>;
+        for round in by_gap.chunks(NEAREST_ROUND) {
+            let may_win = |&&(gap, index): &&(u64, usize)| {
+                nearest.is_none_or(|best| (gap, index * CHUNK) < (best.distance_bits, best.item))
+            };
+            if count == 0 || !may_win(&&round[0]) {
+                break;
+            }
+            nearest = round
+                .par_iter()
+                .filter(may_win)
+                .flat_map_iter(|&(_, index)| near_points(index))
+                .min()
+                .into_iter()
+                .chain(nearest)
+                .min();
+        }
 
         let first = self.first_shape();
         let is_near = |&item: &usize| {
@@ -161,7 +199,7 @@ impl FeatureIndex {
 
         let mut rows: Vec<_> = shapes.map(|shape| shape.row).collect();
         if lists_points {
-            rows.par_extend(points.filter_map(|point| self.row_of(point.item)));
+            rows.par_extend(chunks.par_iter().flat_map_iter(items).filter_map(|item| self.row_of(item)));
         }
         rows.par_sort_unstable();
         let point = nearest.and_then(|point| Some((self.row_of(point.item)?, Some(point.position))));

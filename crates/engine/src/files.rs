@@ -11,7 +11,8 @@ use mapsieve_geo::{Bounds, Extent, Rect};
 use mapsieve_render::store::ShapeStore;
 
 use crate::features::Features;
-use crate::file_loader::{self, LoadContext, LoadEvent};
+use crate::file_loader;
+use crate::load_event::{LoadContext, LoadEvent};
 use crate::notice::Notice;
 
 pub struct FileLayer {

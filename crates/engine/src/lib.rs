@@ -18,6 +18,8 @@ mod first_view;
 mod host_memory;
 mod labels;
 mod layer;
+mod layer_loader;
+mod load_event;
 mod motion;
 mod notice;
 mod paged_points;

@@ -1,12 +1,17 @@
 //! A set of points on the map, and what it takes for the view to have all of them.
 
+use std::time::Duration;
+
 use mapsieve_core::{Job, Priority, Revision, Task, Waker};
 use mapsieve_geo::View;
 use mapsieve_render::draw::{LayerId, PointLayer};
 use mapsieve_render::passes::points::{
     CpuCounts, CpuFallback, PointAttributes, PointRenderParams, PointView,
 };
-use mapsieve_render::store::{Paging, PointSet, ReadChunks};
+use mapsieve_render::store::{Paging, PointSet};
+
+/// How long a frame waits for stored chunks. If the system has them cached, that is mostly enough.
+const READ_PATIENCE: Duration = Duration::from_micros(800);
 
 pub struct PagedPoints {
     pub set: PointSet,
@@ -15,8 +20,8 @@ pub struct PagedPoints {
     pub(crate) paging: Paging,
     pub(crate) revision: Revision,
     view: Option<PointView>,
-    /// Reads stored chunks, so that no frame waits for the disk.
-    reading: Option<Job<ReadChunks>>,
+    /// Reads stored chunks, so that no frame waits long for the disk.
+    reading: Option<Job<()>>,
     cpu_counts: Task<CpuFallback, CpuCounts>,
 }
 
@@ -36,12 +41,10 @@ impl PagedPoints {
     /// Uploads a frame's share of the chunks that `view` needs. Without a view the points are hidden.
     pub(crate) fn page_in(&mut self, view: Option<View>, params: PointRenderParams) {
         self.view = view.and_then(|view| PointView::new(view, self.attributes.applied_to(params)));
-        let read = self.reading.as_ref().and_then(Job::poll);
-        self.reading.take_if(|_| read.is_some());
-        let read = read.and_then(Result::ok).unwrap_or_default();
+        self.finish_reading(Duration::ZERO);
         let has_uploaded;
         (self.paging, has_uploaded) =
-            self.set.page_in(&read, |chunks| self.view.map_or(Vec::new(), |view| view.wanted(chunks)));
+            self.set.page_in(|set| self.view.map_or(Vec::new(), |view| view.wanted(set)));
         if has_uploaded {
             self.revision.advance();
         }
@@ -52,11 +55,24 @@ impl PagedPoints {
 
     /// Starts to read the stored chunks that the view lacks.
     pub(crate) fn read_missing(&mut self, waker: &Waker) {
-        if self.reading.is_none() && self.paging == Paging::InProgress {
-            self.reading = self
-                .set
-                .missed()
-                .map(|read| Job::start("read points", Priority::Loading, waker, move |_| Ok(read())));
+        if self.reading.is_none()
+            && let Some(upload) = self.set.pending_upload()
+        {
+            self.reading = Some(Job::start("read points", Priority::Interactive, waker, move |_| {
+                upload();
+                Ok(())
+            }));
+            self.finish_reading(READ_PATIENCE);
+        }
+        if self.reading.is_some() {
+            self.paging = Paging::InProgress;
+        }
+    }
+
+    fn finish_reading(&mut self, patience: Duration) {
+        if self.reading.take_if(|job| job.poll_within(patience).is_some()).is_some() {
+            self.set.finish_upload();
+            self.revision.advance();
         }
     }
 

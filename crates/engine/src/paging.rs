@@ -9,7 +9,7 @@ use mapsieve_render::store::{Paging, ShapeStore};
 use mapsieve_tiles::TileImage;
 
 use crate::features::Features;
-use crate::file_loader::LoadContext;
+use crate::load_event::LoadContext;
 use crate::source::Source;
 use crate::tile_cache::TileCache;
 use crate::tile_loader::{LoadedTile, StyledTile};

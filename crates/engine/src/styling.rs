@@ -9,7 +9,7 @@ use mapsieve_io::{Header, SourceName, text_file};
 use mapsieve_style::{Color, Rule, RuleKind, Schema, Style, Theme};
 use mapsieve_tiles::RASTER_LAYER;
 
-use crate::file_loader::LoadContext;
+use crate::load_event::LoadContext;
 use crate::source::Source;
 use crate::watch::Watch;
 

@@ -16,8 +16,8 @@ use crate::report::{ScanReport, SkippedFile};
 use crate::rows::Rows;
 use crate::table::{Piece, Pieces, ReadRequest, Window, catch_reader_panic};
 
-/// How many runs a thread decodes ahead of its turn in an ordered scan.
-const MAX_HELD_RUNS: usize = 4;
+/// The bytes of rows that a thread holds ahead of its turn in an ordered scan.
+const MAX_HELD_BYTES: usize = 48 << 20;
 
 /// So many wanted rows of a piece are each decoded alone. Each of them reads the dictionaries anew.
 const MAX_SINGLE_ROWS: usize = 3;
@@ -355,7 +355,7 @@ impl<'a> Scan<'a> {
                     Ok(rows) => held.extend((rows.len() > 0).then_some(rows)),
                     Err(error) => _ = self.failure.lock().get_or_insert(error),
                 }
-                if self.delivery.is_none() || held.len() == MAX_HELD_RUNS {
+                if self.delivery.is_none() || held.iter().map(Rows::bytes).sum::<usize>() >= MAX_HELD_BYTES {
                     self.deliver(number, &mut held);
                 }
                 Ok(())

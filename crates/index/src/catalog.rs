@@ -87,6 +87,7 @@ impl Catalog {
 
     /// Starts the segment of some files, with about `memory` bytes for sorting.
     pub fn builder(&self, files: Range<usize>, memory: u64) -> SegmentBuilder {
+        self.cache.iter().for_each(|cache| cache.remove_abandoned());
         let usable = self.cache.as_ref().and_then(|cache| Some((cache, cache.create_folder().ok()?)));
         let destination = usable.as_ref().zip(self.stamps.as_ref()).map(|(&(cache, _), stamps)| {
             let stamps = &stamps[files];

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use aws_lc_rs::digest::{SHA256, digest};
 use etcetera::BaseStrategy;
@@ -18,6 +18,9 @@ use mapsieve_core::{Error, Result};
 use tempfile::NamedTempFile;
 
 const UNFINISHED_PREFIX: &str = ".mapsieve";
+
+/// A living process writes to its unfinished entry more often than this.
+const ABANDONED_AFTER: Duration = Duration::from_mins(10);
 
 /// The least that a file takes on disk.
 const BLOCK_BYTES: u64 = 4096;
@@ -139,6 +142,18 @@ impl DiskCache {
         Ok(())
     }
 
+    /// Removes what killed processes have left unfinished.
+    pub fn remove_abandoned(&self) {
+        let is_unfinished = |entry: &Entry| {
+            entry.path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(UNFINISHED_PREFIX))
+        };
+        for entry in self.entries().into_iter().filter(is_unfinished) {
+            if entry.used.elapsed().is_ok_and(|idle| idle > ABANDONED_AFTER) {
+                _ = fs::remove_file(entry.path);
+            }
+        }
+    }
+
     /// Removes the entries that were used longest ago.
     fn shrink_to(&self, limit: u64) {
         let mut entries = self.entries();
@@ -190,7 +205,6 @@ impl DiskCache {
 #[cfg(test)]
 mod tests {
     use std::io::Write;
-    use std::time::Duration;
 
     use super::*;
 

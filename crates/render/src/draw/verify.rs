@@ -126,9 +126,7 @@ impl FramePasses {
         };
         renderer.rebuilds.iter().try_for_each(|rebuild| rebuild.tree.verify())?;
         renderer.cull_pass.chunks.verify()?;
-        if cpu_counts.is_none()
-            && cull.wanted(set.chunks()).iter().any(|&chunk| !set.is_resident(chunk as usize))
-        {
+        if cpu_counts.is_none() && cull.wanted(set).iter().any(|&chunk| !set.is_resident(chunk as usize)) {
             // Chunks are still on their way, and the frame is about to be drawn again.
             return Ok(false);
         }

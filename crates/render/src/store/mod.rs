@@ -6,7 +6,7 @@ mod shapes;
 mod slots;
 
 pub use blocks::BlockSet;
-pub use points::{ChunkEntry, PointSet, ReadChunks};
+pub use points::{ChunkEntry, GROUP_CHUNKS, PointSet};
 pub use shapes::{Page, ShapeStore, StoredChunk, StoredShapes};
 pub(crate) use slots::{ABSENT, SLOT_BITS};
 

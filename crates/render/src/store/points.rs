@@ -2,7 +2,7 @@
 //! GPU, and their positions come in as views need them.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use mapsieve_compute::gpu::{Buffer, Gpu, gpu_struct};
@@ -29,8 +29,11 @@ const STORED_PRELOAD: u64 = 1 << 30;
 /// The chunks whose leaves are uploaded in one write: 4 MB.
 const LEAF_BATCH: usize = 2048;
 
-/// The positions of some stored chunks, by chunk.
-pub type ReadChunks = HashMap<u32, Vec<Position>>;
+/// The chunks in a group, which a view can settle without looking at each.
+pub const GROUP_CHUNKS: usize = 64;
+
+/// The most stored chunks that one thread reads and uploads at a time.
+const READ_CHUNKS: usize = 16;
 
 gpu_struct! {
     /// A [`PointChunk`] as the GPU has it.
@@ -49,10 +52,35 @@ struct PlacedRun {
     run: Arc<PointRun>,
 }
 
+/// Consecutive chunks of a run, and the consecutive slots that they go to.
+struct ChunkCopy {
+    run: Arc<PointRun>,
+    chunks: Range<usize>,
+    page: wgpu::Buffer,
+    offset: u64,
+}
+
+impl ChunkCopy {
+    fn write(&self, gpu: &Gpu) {
+        let Self { run, chunks, page, offset } = self;
+        let positions = if run.is_stored() {
+            Cow::from(chunks.clone().map(|chunk| run.positions_of(chunk)).collect::<Vec<_>>().concat())
+        } else {
+            Cow::from(
+                &run.positions[chunks.start * CHUNK_POINTS as usize
+                    ..run.count().min(chunks.end * CHUNK_POINTS as usize)],
+            )
+        };
+        gpu.queue.write_buffer(page, *offset, bytemuck::cast_slice(&positions));
+    }
+}
+
 pub struct PointSet {
     gpu: Gpu,
     runs: Vec<PlacedRun>,
     chunks: Vec<PointChunk>,
+    /// Each stands for [`GROUP_CHUNKS`] chunks, with their least level and their largest leaf.
+    groups: Vec<PointChunk>,
     /// The number of chunks at the end that are left out.
     pub hidden: usize,
     pub table: Buffer,
@@ -64,8 +92,8 @@ pub struct PointSet {
     pub centers: Vec<Buffer>,
     /// How many chunks the last view wanted.
     wanted: usize,
-    /// The stored chunks that are next in turn, and have yet to be read.
-    unread: Vec<u32>,
+    /// The stored chunks that have slots, but whose positions are still on their way. They are in order.
+    pending: Vec<u32>,
     /// Whether every chunk is on the GPU.
     pub is_whole: bool,
 }
@@ -87,6 +115,7 @@ impl PointSet {
             gpu: gpu.clone(),
             runs: Vec::new(),
             chunks: Vec::new(),
+            groups: Vec::new(),
             hidden: 0,
             table: gpu.storage::<ChunkEntry>("the chunk table", 1_u32)?,
             slots: Slots::default(),
@@ -94,7 +123,7 @@ impl PointSet {
             summaries: Vec::new(),
             centers: Vec::new(),
             wanted: 0,
-            unread: Vec::new(),
+            pending: Vec::new(),
             is_whole: false,
         };
         set.extend(runs)?;
@@ -148,6 +177,15 @@ impl PointSet {
             self.chunks.extend(&run.chunks);
             self.runs.push(PlacedRun { first_chunk: self.chunks.len() - run.chunks.len(), run });
         }
+        let join = |a: PointChunk, b: PointChunk| PointChunk {
+            bounds: a.bounds.union(b.bounds),
+            count: a.count + b.count,
+            // Chunks of several levels are never all summed at once.
+            leaf_size: if a.level == b.level { a.leaf_size.max(b.leaf_size) } else { u32::MAX },
+            level: a.level.min(b.level),
+        };
+        let fresh = self.chunks.chunks_exact(GROUP_CHUNKS).skip(self.groups.len());
+        self.groups.extend(fresh.filter_map(|group| group.iter().copied().reduce(join)));
         let entry = |&PointChunk { bounds, count, leaf_size, level }: &PointChunk| ChunkEntry {
             low: bounds.min,
             high: bounds.max,
@@ -204,8 +242,9 @@ impl PointSet {
         }
         let mut missing = self.slots.want(&(0..self.chunks.len() as u32).collect::<Vec<_>>());
         for chunks in missing.chunks_mut(4 * UPLOAD_CHUNKS) {
-            let read = self.reader(chunks)();
-            self.upload(chunks, &read);
+            self.upload(chunks);
+            self.pending_upload().into_iter().for_each(|upload| upload());
+            self.finish_upload();
             self.gpu.finish(self.gpu.encoder())?;
         }
         self.is_whole = true;
@@ -213,16 +252,15 @@ impl PointSet {
     }
 
     /// Uploads a frame's share of the chunks that `wanted` lists, the first ones first.
-    /// Stored chunks come in only from `read`. Returns how that leaves the view, and whether anything came in.
-    pub fn page_in(
-        &mut self,
-        read: &ReadChunks,
-        wanted: impl FnOnce(&[PointChunk]) -> Vec<u32>,
-    ) -> (Paging, bool) {
+    /// Returns how that leaves the view, and whether anything came in. Stored chunks only get their slots, and come in
+    /// through [`Self::pending_upload`].
+    pub fn page_in(&mut self, wanted: impl FnOnce(&Self) -> Vec<u32>) -> (Paging, bool) {
         if self.is_whole {
             return (Paging::Complete, false);
+        } else if !self.pending.is_empty() {
+            return (Paging::InProgress, false);
         }
-        let wanted = wanted(self.chunks());
+        let wanted = wanted(self);
         self.wanted = wanted.len();
         let mut missing = self.slots.want(&wanted);
         while self.slots.len() < wanted.len() {
@@ -235,65 +273,62 @@ impl PointSet {
                 break;
             }
         }
-        let (all, free) = (missing.len(), self.slots.len() - (wanted.len() - missing.len()));
-        let is_at_hand =
-            |chunk: &u32| !self.locate(*chunk as usize).0.is_stored() || read.contains_key(chunk);
-        missing.truncate(free.min(2 * UPLOAD_CHUNKS));
-        let (mut due, mut unread): (Vec<_>, Vec<_>) = missing.into_iter().partition(is_at_hand);
-        due.truncate(UPLOAD_CHUNKS);
-        unread.truncate(UPLOAD_CHUNKS);
-        self.unread = unread;
-        let served = if due.is_empty() { 0 } else { self.upload(&mut due, read) };
-        let paging = if served == all {
-            Paging::Complete
-        } else if served == free && served < UPLOAD_CHUNKS {
-            Paging::OverBudget
-        } else {
-            Paging::InProgress
+        let (all, due) = (missing.len(), missing.len().min(UPLOAD_CHUNKS));
+        let served = if due == 0 { 0 } else { self.upload(&mut missing[..due]) };
+        let paging = match (served == all, served == due) {
+            (true, _) => Paging::Complete,
+            (false, true) => Paging::InProgress,
+            (false, false) => Paging::OverBudget,
         };
         (paging, served > 0)
     }
 
-    /// The work of reading the chunks that the last [`Self::page_in`] has missed, if there are any.
-    pub fn missed(&self) -> Option<impl FnOnce() -> ReadChunks + Send + use<>> {
-        (!self.unread.is_empty()).then(|| self.reader(&self.unread))
-    }
-
-    /// The work of reading those of `chunks` that are stored.
-    fn reader(&self, chunks: &[u32]) -> impl FnOnce() -> ReadChunks + Send + use<> {
-        let located = chunks.iter().map(|&chunk| (chunk, self.locate(chunk as usize)));
-        let stored = located.filter(|(_, (run, _))| run.is_stored());
-        let stored: Vec<_> = stored.map(|(chunk, (run, index))| (chunk, run.clone(), index)).collect();
-        move || {
-            stored
-                .into_par_iter()
-                .with_min_len(16)
-                .map(|(chunk, run, index)| (chunk, run.positions_of(index).into_owned()))
-                .collect()
-        }
-    }
-
-    /// Uploads as many of `chunks` as get a slot, and returns their number. `read` has those that are stored.
-    fn upload(&mut self, chunks: &mut [u32], read: &ReadChunks) -> usize {
+    /// Gives slots to as many of `chunks` as there is room for, and returns their number. Those in memory are uploaded.
+    fn upload(&mut self, chunks: &mut [u32]) -> usize {
         let served = self.slots.assign(chunks);
+        if self.is_stored() {
+            self.pending = served.into();
+        } else {
+            self.copies(served, usize::MAX).iter().for_each(|copy| copy.write(&self.gpu));
+        }
+        self.write_slot_table();
+        served.len()
+    }
+
+    /// The work of reading and uploading the stored chunks that have just got slots. It blocks, and
+    /// [`Self::finish_upload`] must follow it.
+    pub fn pending_upload(&self) -> Option<impl FnOnce() + Send + use<>> {
+        let (copies, gpu) = (self.copies(&self.pending, READ_CHUNKS), self.gpu.clone());
+        (!self.pending.is_empty()).then_some(move || copies.par_iter().for_each(|copy| copy.write(&gpu)))
+    }
+
+    /// Lets frames use the chunks of [`Self::pending_upload`].
+    pub fn finish_upload(&mut self) {
+        self.pending.clear();
+        self.write_slot_table();
+    }
+
+    fn write_slot_table(&self) {
+        let mut slots = Cow::from(&self.slots.of_chunk);
+        self.pending.iter().for_each(|&chunk| slots.to_mut()[chunk as usize] = ABSENT);
+        self.gpu.write(&self.slot_table, &slots);
+    }
+
+    /// Joins chunks that have slots into as few copies of up to `max_chunks` as it can.
+    fn copies(&self, chunks: &[u32], max_chunks: usize) -> Vec<ChunkCopy> {
         let slot = |chunk: u32| self.slots.of_chunk[chunk as usize];
         let starts_run = |chunk: u32| matches!(self.locate(chunk as usize), (_, 0));
-        let adjoin = |&a: &u32, &b: &u32| a + 1 == b && slot(a) + 1 == slot(b) && !starts_run(b);
-        for adjacent in served.chunk_by(adjoin) {
+        let adjoin = |&a: &u32, &b: &u32| a + 1 == b && slot(a).wrapping_add(1) == slot(b) && !starts_run(b);
+        let copy = |adjacent: &[u32]| {
             let ((run, index), slot) = (self.locate(adjacent[0] as usize), slot(adjacent[0]));
-            let (page, offset) = (&self.slots.pages[page_of(slot)], index_in_page(slot) as u64 * SLOT_BYTES);
-            let write = |positions: &[Position]| {
-                self.gpu.queue.write_buffer(page, offset, bytemuck::cast_slice(positions));
-            };
-            if run.is_stored() {
-                write(&adjacent.iter().map(|chunk| &read[chunk][..]).collect::<Vec<_>>().concat());
-            } else {
-                let positions = &run.positions[index * CHUNK_POINTS as usize..];
-                write(&positions[..positions.len().min(adjacent.len() * CHUNK_POINTS as usize)]);
-            }
-        }
-        self.gpu.write(&self.slot_table, &self.slots.of_chunk);
-        served.len()
+            Some(ChunkCopy {
+                run: run.clone(),
+                chunks: index..index + adjacent.len(),
+                page: wgpu::Buffer::clone(self.slots.pages.get(page_of(slot))?),
+                offset: index_in_page(slot) as u64 * SLOT_BYTES,
+            })
+        };
+        chunks.chunk_by(adjoin).flat_map(|adjacent| adjacent.chunks(max_chunks)).filter_map(copy).collect()
     }
 
     /// Gives up a page that the view can spare or, if it `must`, any. Returns whether it did.
@@ -301,7 +336,7 @@ impl PointSet {
         let shrank = !self.is_moving() && self.slots.shrink(if must { 0 } else { self.wanted });
         if shrank {
             self.is_whole = false;
-            self.gpu.write(&self.slot_table, &self.slots.of_chunk);
+            self.write_slot_table();
         }
         shrank
     }
@@ -347,12 +382,17 @@ impl PointSet {
     }
 
     pub fn is_resident(&self, chunk: usize) -> bool {
-        self.slots.of_chunk[chunk] != ABSENT
+        self.slots.of_chunk[chunk] != ABSENT && self.pending.binary_search(&(chunk as u32)).is_err()
     }
 
     /// The chunks that are not hidden.
     pub fn chunks(&self) -> &[PointChunk] {
         &self.chunks[..self.chunks.len() - self.hidden]
+    }
+
+    /// The groups that have no hidden chunk. The last chunks may belong to none.
+    pub fn groups(&self) -> &[PointChunk] {
+        &self.groups[..self.chunks().len() / GROUP_CHUNKS]
     }
 
     pub fn is_moving(&self) -> bool {

@@ -43,7 +43,7 @@ impl PartialEq for CpuFallback {
 
 impl CpuFallback {
     pub fn new(view: PointView, set: &PointSet, attributes: &PointAttributes) -> Self {
-        let wanted = view.wanted(set.chunks()).into_iter().map(|number| number as usize);
+        let wanted = view.wanted(set).into_iter().map(|number| number as usize);
         let missing = wanted.filter(|&number| !set.is_resident(number) && !view.sums(&set.chunks()[number]));
         let chunks = missing.map(|number| {
             let (run, index_in_run) = set.locate(number);

@@ -10,6 +10,7 @@ use mapsieve_style::{PointMode, Shade, Theme};
 
 use crate::passes::ViewTransform;
 use crate::passes::overlap::Overlap;
+use crate::store::{GROUP_CHUNKS, PointSet};
 
 /// With fewer pixels than this for each point in view, discs hide each other.
 const PIXELS_PER_MARKER: u32 = 40;
@@ -196,18 +197,29 @@ impl PointView {
     }
 
     /// The chunks whose points a frame reads, the most needed first.
-    pub fn wanted(&self, chunks: &[PointChunk]) -> Vec<u32> {
+    pub fn wanted(&self, set: &PointSet) -> Vec<u32> {
         let (mut straddling, mut coarse, mut fine, mut inside) = (Vec::new(), Vec::new(), Vec::new(), 0_u32);
-        for (index, chunk) in (0..).zip(chunks) {
-            match self.overlap_of_chunk(chunk) {
-                Overlap::Outside => {}
-                Overlap::Straddling => straddling.push(index),
-                Overlap::Inside => {
-                    inside = inside.saturating_add(chunk.count);
-                    if chunk.leaf_size >= self.pixel_units {
-                        coarse.push(index);
-                    } else if inside <= self.list_limit() {
-                        fine.push(index);
+        let chunks = set.chunks();
+        for (number, members) in chunks.chunks(GROUP_CHUNKS).enumerate() {
+            match set.groups().get(number) {
+                Some(group) if self.overlap_of_chunk(group) == Overlap::Outside => continue,
+                Some(group) if self.sums(group) && inside.saturating_add(group.count) > self.list_limit() => {
+                    inside = inside.saturating_add(group.count);
+                    continue;
+                }
+                _ => {}
+            }
+            for (index, chunk) in ((number * GROUP_CHUNKS) as u32..).zip(members) {
+                match self.overlap_of_chunk(chunk) {
+                    Overlap::Outside => {}
+                    Overlap::Straddling => straddling.push(index),
+                    Overlap::Inside => {
+                        inside = inside.saturating_add(chunk.count);
+                        if chunk.leaf_size >= self.pixel_units {
+                            coarse.push(index);
+                        } else if inside <= self.list_limit() {
+                            fine.push(index);
+                        }
                     }
                 }
             }
