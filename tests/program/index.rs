@@ -102,6 +102,10 @@ fn counts_through_the_index_are_those_of_a_scan() {
     for name in ["a", "b"] {
         run(folder.path(), &format!("query trips/{name}.csv -o parquet/{name}.parquet")).succeeded();
     }
+    // Its last decimals are lost in a position, so the points on an edge are read from their files.
+    fs::write(folder.path().join("fine.csv"), "lon,lat,fare\n10.499999999,51,1\n10.500000001,51,1\n")
+        .unwrap();
+    run(folder.path(), "query fine.csv -o parquet/c.parquet").succeeded();
     let boxes = [
         "10.5,50.5,12,51.25",
         "11,51,11,51",

@@ -9,7 +9,7 @@ use mapsieve_core::{Progress, Result, catch_panic};
 use mapsieve_formats::shapes::Drawable;
 use mapsieve_formats::{Dataset, Rows, ScanReport};
 use mapsieve_geo::{Bounds, Position, Rect};
-use mapsieve_index::{Catalog, SegmentBuilder, StoredPoints, Summary};
+use mapsieve_index::{Catalog, SegmentBuilder, StoredPoints, Summary, decimals};
 use mapsieve_io::disk_cache;
 use mapsieve_render::store::PointSet;
 use parking_lot::Mutex;
@@ -47,6 +47,7 @@ struct Gathered {
     /// One more than the greatest row.
     rows: u64,
     bytes: u64,
+    needs_source: bool,
     is_out_of_memory: bool,
 }
 
@@ -57,6 +58,8 @@ struct Loaded {
     first_view: Rect,
     rows: u64,
     report: Result<ScanReport>,
+    /// Whether the exact coordinates of some points do not follow from their positions.
+    needs_source: bool,
     is_out_of_memory: bool,
 }
 
@@ -162,6 +165,7 @@ impl LayerLoader<'_> {
             first_view,
             rows,
             report,
+            needs_source: true,
             is_out_of_memory: false,
         }
     }
@@ -195,8 +199,8 @@ impl LayerLoader<'_> {
         let previews = previews && self.context.is_live;
         let report =
             dataset.scan_files(files, progress, &|rows| self.gather(rows, builder, previews, &gathered));
-        let Gathered { runs, view, rows, is_out_of_memory, .. } = gathered.into_inner();
-        Loaded { runs, stored: None, first_view: view.rect(), rows, report, is_out_of_memory }
+        let Gathered { runs, view, rows, needs_source, is_out_of_memory, .. } = gathered.into_inner();
+        Loaded { runs, stored: None, first_view: view.rect(), rows, report, needs_source, is_out_of_memory }
     }
 
     fn gather(
@@ -215,7 +219,10 @@ impl LayerLoader<'_> {
         let (run, view) =
             Run::new(rows.first_row, Drawable::of(&rows.geometries), kept.as_deref(), self.origin);
         builder.map(|builder| run.add_points_to(builder)).transpose()?;
+        let points = rows.geometries.as_points().filter(|_| builder.is_some());
+        let needs_source = points.is_none_or(|points| !points.iter().copied().all(decimals::is_recoverable));
         let gathered = &mut *gathered.lock();
+        gathered.needs_source |= needs_source;
         gathered.rows = gathered.rows.max(end);
         let (before, features) = (gathered.features, gathered.features + run.features());
         let has_room = builder.is_none()
@@ -247,6 +254,6 @@ impl Loaded {
     fn summary(&self) -> Option<Summary> {
         let report = self.report.as_ref().ok()?;
         let is_whole = report.rows == self.rows && report.skipped_files.is_empty();
-        (is_whole && !self.has_shapes()).then(|| Summary::new(report, self.first_view))
+        (is_whole && !self.has_shapes()).then(|| Summary::new(report, self.first_view, !self.needs_source))
     }
 }

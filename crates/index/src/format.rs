@@ -48,10 +48,12 @@ pub struct Summary {
     at_origin: u64,
     remarks: Vec<String>,
     first_view: [Position; 2],
+    /// Whether the exact coordinates of every point [follow from its position](crate::decimals).
+    pub is_recoverable: bool,
 }
 
 impl Summary {
-    pub fn new(report: &ScanReport, first_view: Rect) -> Self {
+    pub fn new(report: &ScanReport, first_view: Rect, is_recoverable: bool) -> Self {
         Self {
             rows: report.rows,
             skipped: report.skipped,
@@ -59,6 +61,7 @@ impl Summary {
             at_origin: report.at_origin,
             remarks: report.remarks.clone(),
             first_view: [first_view.min, first_view.max],
+            is_recoverable,
         }
     }
 

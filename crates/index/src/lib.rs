@@ -5,6 +5,7 @@
 
 mod builder;
 mod catalog;
+pub mod decimals;
 mod format;
 mod packing;
 mod segment;

@@ -55,6 +55,8 @@ pub struct StoredPoints {
     /// The box that the first view shows of each segment.
     pub first_views: Vec<Rect>,
     pub report: ScanReport,
+    /// Whether the coordinates of some points do not [follow from their positions](crate::decimals).
+    pub needs_source: bool,
 }
 
 impl StoredPoints {
@@ -62,6 +64,7 @@ impl StoredPoints {
     pub fn push(&mut self, segment: Segment) {
         let (first_row, summary) = (self.report.rows, &segment.manifest.summary);
         self.report.add(summary.report(first_row));
+        self.needs_source |= !summary.is_recoverable;
         self.first_views.extend(Some(summary.first_view()).filter(|&view| view != Rect::EMPTY));
         let (split, end, segment) =
             (segment.manifest.first_origin_chunk, segment.table.len(), Arc::new(segment));

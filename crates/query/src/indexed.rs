@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use mapsieve_core::{Progress, Result};
 use mapsieve_formats::{Columns, Dataset, Rows, ScanReport};
 use mapsieve_geo::{Bounds, Position, Rect};
-use mapsieve_index::Catalog;
+use mapsieve_index::{Catalog, decimals};
 use mapsieve_mesh::{CHUNK_POINTS, PointRun};
 use rayon::prelude::*;
 
@@ -30,28 +30,37 @@ fn holds(bbox: Bounds, rect: Rect) -> Option<bool> {
     if bbox.overlaps(area) { bbox.copies_meeting(area).any(covers).then_some(true) } else { Some(false) }
 }
 
-impl Found {
-    /// Halves consecutive points of a run, from `first` on, until the box holds each part wholly or not at all.
-    fn bisect(&mut self, bbox: Bounds, run: &PointRun, first: usize, points: &[Position]) {
+struct Search<'a> {
+    bbox: Bounds,
+    run: &'a PointRun,
+    needs_source: bool,
+}
+
+impl Search<'_> {
+    /// Halves consecutive points of the run, from `first` on, until the box holds each part wholly or not at all.
+    fn bisect(&self, first: usize, points: &[Position], found: &mut Found) {
         let rect = Rect::around(points);
-        match holds(bbox, rect) {
-            Some(is_inside) => self.inside += if is_inside { points.len() as u64 } else { 0 },
+        let place = || decimals::recover(rect.min).filter(|_| rect.min == rect.max && !self.needs_source);
+        match holds(self.bbox, rect).or_else(|| place().map(|place| self.bbox.contains(place))) {
+            Some(is_inside) => found.inside += if is_inside { points.len() as u64 } else { 0 },
             None if rect.min == rect.max => {
-                self.undecided.extend((first..first + points.len()).filter_map(|index| run.id_of(index)));
+                found
+                    .undecided
+                    .extend((first..first + points.len()).filter_map(|index| self.run.id_of(index)));
             }
             None => {
                 let (front, back) = points.split_at(points.len() / 2);
-                self.bisect(bbox, run, first, front);
-                self.bisect(bbox, run, first + front.len(), back);
+                self.bisect(first, front, found);
+                self.bisect(first + front.len(), back, found);
             }
         }
     }
 
-    fn in_chunk(bbox: Bounds, run: &PointRun, index: usize) -> Self {
-        let (mut found, chunk) = (Self::default(), run.chunks[index]);
-        match holds(bbox, chunk.bounds) {
+    fn in_chunk(&self, index: usize) -> Found {
+        let (mut found, chunk) = (Found::default(), self.run.chunks[index]);
+        match holds(self.bbox, chunk.bounds) {
             Some(is_inside) => found.inside = if is_inside { chunk.count.into() } else { 0 },
-            None => found.bisect(bbox, run, index * CHUNK_POINTS as usize, &run.positions_of(index)),
+            None => self.bisect(index * CHUNK_POINTS as usize, &self.run.positions_of(index), &mut found),
         }
         found
     }
@@ -68,7 +77,8 @@ pub fn count_within(
     };
     let (mut inside, mut rows) = (0, Vec::new());
     for run in points.runs() {
-        let chunks = (0..run.chunks.len()).into_par_iter().map(|index| Found::in_chunk(bbox, run, index));
+        let search = Search { bbox, run, needs_source: points.needs_source };
+        let chunks = (0..run.chunks.len()).into_par_iter().map(|index| search.in_chunk(index));
         for found in
             chunks.filter(|found| found.inside > 0 || !found.undecided.is_empty()).collect::<Vec<_>>()
         {
