@@ -206,3 +206,20 @@ fn a_budget_too_small_for_the_points_pages_them_from_the_index() {
         );
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_full_disk_is_named_and_leaves_nothing_behind() {
+    let folder = trips();
+    let script =
+        format!("trap '' XFSZ; ulimit -f 100; exec \"$0\" render trips --size 64x64 -o a.png {INDEXED}");
+    let mut command = std::process::Command::new("sh");
+    command.current_dir(&folder).env("MESA_SHADER_CACHE_DISABLE", "true").args([
+        "-c",
+        &script,
+        env!("CARGO_BIN_EXE_mapsieve"),
+    ]);
+    Outcome::of(&mut command)
+        .failed(1, &["cannot write its index in cache", "24 bytes of disk for each point"]);
+    assert!(segments(folder.path()).is_empty());
+}

@@ -105,8 +105,9 @@ impl LayerLoader<'_> {
                 }
             } else {
                 match self.read_indexed(dataset, &catalog, true, progress) {
-                    Loaded { stored: None, .. } if fits(1) && !progress.cancelled.load(Relaxed) => {
-                        in_memory(false)
+                    Loaded { stored: None, report, .. } if fits(1) && !progress.cancelled.load(Relaxed) => {
+                        let loaded = in_memory(false);
+                        if loaded.is_out_of_memory { Loaded { report, ..loaded } } else { loaded }
                     }
                     loaded => loaded,
                 }

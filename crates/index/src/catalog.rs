@@ -71,7 +71,8 @@ impl Catalog {
         for span in self.spans() {
             points.push(span.segment?);
         }
-        Some(points)
+        // Rows are numbered in 32 bits.
+        u32::try_from(points.report.rows).is_ok().then_some(points)
     }
 
     /// A segment that starts with this file, and whose files are all as they were.

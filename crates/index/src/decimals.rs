@@ -7,6 +7,7 @@ fn rounded(degrees: f64) -> f64 {
 }
 
 /// Whether [`recover`] gives a place back. A missing place has nothing to lose.
+#[expect(clippy::float_cmp, reason = "the last bit counts")]
 pub fn is_recoverable(LonLat { lon, lat }: LonLat) -> bool {
     lon.is_nan() || lon.abs() <= 180.0 && rounded(lon) == lon && rounded(lat) == lat
 }

@@ -209,6 +209,17 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_unfinished_entries_that_have_lain_idle_are_abandoned() {
+        let root = tempfile::tempdir().unwrap();
+        let cache = DiskCache::new(root.path(), INDEX);
+        cache.store(&Key::of(b"a"), |file| file.set_modified(SystemTime::UNIX_EPOCH)).unwrap();
+        let [idle, busy] = [(); 2].map(|()| cache.create().unwrap());
+        idle.as_file().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        cache.remove_abandoned();
+        assert!(!idle.path().exists() && busy.path().exists() && cache.open(&Key::of(b"a")).is_some());
+    }
+
+    #[test]
     fn the_least_recently_used_entries_go_and_no_foreign_file_does() {
         let root = tempfile::tempdir().unwrap();
         let cache = DiskCache::new(root.path(), Kind { max_bytes: 32 * BLOCK_BYTES, ..HTTP });

@@ -227,3 +227,21 @@ fn tiles_that_arrive_on_a_lost_device_are_not_fetched_again() {
     undisturbed.look_at(MIDDLE, 3.0);
     assert!(picture == undisturbed.picture());
 }
+
+#[test]
+fn points_in_an_index_on_disk_replace_their_preview_and_survive_a_loss() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = save(folder.path(), "many.csv", &super::files::scattered(150_000));
+    let mut gpu = doomed_gpu();
+    gpu.caps.host_bytes = 2_000_000;
+    let mut viewer = viewer(&gpu, "demo:points:1");
+    viewer.apply(Edit::RemoveSource(viewer.document().sources[0].id));
+    viewer.engine.follow_files();
+    viewer.open(&path, Role::Data);
+    viewer.look_at(MIDDLE, 0.5);
+    assert!(
+        viewer.engine.resident() == 150_000
+            && viewer.engine.features().all(|features| features.points.set.is_stored())
+    );
+    viewer.assert_survives_a_loss();
+}

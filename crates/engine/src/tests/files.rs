@@ -7,7 +7,7 @@ use mapsieve_tiles::testing::save;
 use super::{SIZE, first_counts, viewer};
 use crate::Severity;
 
-fn scattered(rows: u32) -> Vec<u8> {
+pub(super) fn scattered(rows: u32) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(9);
     let mut text = "lon,lat\n".to_owned();
     (0..rows).for_each(|_| {
