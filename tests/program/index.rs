@@ -197,6 +197,8 @@ fn a_budget_too_small_for_the_points_pages_them_from_the_index() {
         let paged = draw(folder.path(), &format!("points.parquet {view} {INDEXED} --gpu-budget 5MB"));
         assert!(paged.png == plain.png && paged.counts == plain.counts, "{view}");
     }
+    run(folder.path(), &format!("render points.parquet --color-by value -o a.png {INDEXED}"))
+        .failed(1, &["of memory, and 1.0 MB is free; raise --memory"]);
     for name in ["hover", "lasso"] {
         let lines =
             run(folder.path(), &format!("bench {name} points.parquet {INDEXED} --json")).succeeded().stdout;

@@ -108,7 +108,7 @@ impl FeatureIndex {
     ) -> Result<Vec<f64>> {
         let column =
             mean.map(|field| AreaAggregator::find_mean(&*self.row_source.schema()?, field)).transpose()?;
-        let rows = self.rows(&self.everything(), filters);
+        let rows = self.rows(&self.everything(), filters)?;
         let request = ScanRequest { columns: column.as_slice(), geometry: true, rows: Some(&rows) };
         // It is never cancelled, or it would not finish while time plays.
         self.row_source.scan(request, &Progress::default(), |batch| {

@@ -7,12 +7,13 @@ use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
 
 use mapsieve_compute::gpu::Gpu;
-use mapsieve_core::{Error, Progress, Result};
+use mapsieve_core::{Progress, Result};
 use mapsieve_filter::{Cells, Zone, find_field};
 use mapsieve_formats::FieldType;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use super::memory::check_room;
 use super::{Bucket, BucketSplits, CodePages, Column, FeatureIndex, ScanRequest, Unit};
 
 /// With more distinct values than this, codes are shared.
@@ -268,14 +269,7 @@ impl Column {
         values: Values<'_>,
     ) -> Result<Self> {
         gpu.check_capacity(&format!("the field '{field}'"), 2 * feature_index.first_shape() as u64)?;
-        let needed = ENCODING_BYTES * feature_index.items() as u64;
-        if needed > mapsieve_core::memory::limit() {
-            let error = Error::io(format!(
-                "the field '{field}' needs {} of memory",
-                mapsieve_core::text::bytes(needed)
-            ));
-            return Err(error.with_advice("raise --memory, or load a part with --bbox"));
-        }
+        check_room(&format!("the field '{field}'"), ENCODING_BYTES * feature_index.items() as u64)?;
         let column = Self {
             field: field.into(),
             unit,

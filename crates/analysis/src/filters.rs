@@ -8,6 +8,7 @@ use mapsieve_core::{Progress, Result, Shared};
 use mapsieve_filter::Filter;
 use rayon::prelude::*;
 
+use super::memory::check_room_to_list;
 use super::{Bits, Column, FeatureIndex, ScanRequest};
 
 /// A bit for each item, with the bits of the points also on the GPU.
@@ -44,11 +45,12 @@ impl FeatureIndex {
     }
 
     /// The rows of those of `items` that pass, in ascending order.
-    pub fn rows(&self, items: &Bits, filters: &FilterSet) -> Vec<u32> {
+    pub fn rows(&self, items: &Bits, filters: &FilterSet) -> Result<Vec<u32>> {
+        check_room_to_list(filters.count(items))?;
         let items = filters.passing(items).flat_map_iter(|(index, word)| Bits::unpack(index, word));
         let mut rows: Vec<_> = items.filter_map(|item| self.row_of(item)).collect();
         rows.par_sort_unstable();
-        rows
+        self.checked(rows)
     }
 }
 
@@ -138,7 +140,7 @@ impl FeatureSelection {
         self.filters.count(&self.items())
     }
 
-    pub fn rows(&self) -> Vec<u32> {
+    pub fn rows(&self) -> Result<Vec<u32>> {
         self.feature_index.rows(&self.items(), &self.filters)
     }
 }

@@ -15,6 +15,7 @@ mod filters;
 mod label_request;
 mod legend;
 mod locate;
+mod memory;
 mod outline;
 pub mod overlap;
 mod point_styler;

@@ -10,6 +10,7 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::feature_index::CHUNK;
+use super::memory::check_room_to_list;
 use super::region::Cover;
 use super::{Bits, FeatureIndex, FilterSet, Region, ScanRequest};
 use crate::feature_index::IndexedShape;
@@ -199,6 +200,7 @@ impl FeatureIndex {
 
         let mut rows: Vec<_> = shapes.map(|shape| shape.row).collect();
         if lists_points {
+            check_room_to_list(count)?;
             rows.par_extend(chunks.par_iter().flat_map_iter(items).filter_map(|item| self.row_of(item)));
         }
         rows.par_sort_unstable();

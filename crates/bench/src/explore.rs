@@ -136,7 +136,7 @@ impl Threshold<'_> {
     /// The rows that pass, in ascending order, from a scan that parses and evaluates no filter.
     fn scan(&self, index: &FeatureIndex) -> Result<Vec<u32>> {
         let columns = [find_field(&*index.row_source.schema()?, self.field)?];
-        let shown = index.rows(&index.everything(), &FilterSet::default());
+        let shown = index.rows(&index.everything(), &FilterSet::default())?;
         // Large whole numbers are compared with the digits that were typed, which no float holds exactly.
         let whole_bound = self.bound.to_string().parse::<i128>().ok();
         let keeps = |value: Value<'_>| {
@@ -182,7 +182,7 @@ pub fn typed_filter(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     }
     let log = log.finish(viewer)?;
     let mut check = check_last_frame(viewer)?;
-    let kept = layer.index.rows(&layer.index.everything(), layer.pipeline(viewer)?.filters());
+    let kept = layer.index.rows(&layer.index.everything(), layer.pipeline(viewer)?.filters())?;
     check &= Check::from(kept == threshold(steps - 1).scan(&layer.index)?);
     let samples: Vec<_> = log.wall_ms.iter().copied().map(wall_sample).collect();
     Ok(log.measurement_of(viewer.engine.resident(), &samples, check))

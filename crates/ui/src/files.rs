@@ -292,7 +292,7 @@ impl Prompt {
             Output::Rows(chosen) => chosen.clone(),
         };
         let written = self.export.want(path, viewer.engine.waker(), move |path, progress| {
-            let rows = chosen.rows();
+            let rows = chosen.rows()?;
             chosen.feature_index.row_source.export(&rows, &path, progress).map(|()| rows.len() as u64)
         });
         let done = written.map(|&rows| Ok(format!("Wrote {} to {}", counted(rows, "row"), self.path.trim())));

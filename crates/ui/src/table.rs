@@ -70,7 +70,7 @@ impl Table {
         let selection = pipeline.selection().or_else(|| self.matches.latest().map(|(last, _)| last.clone()));
         self.matches.want(selection.clone(), waker, |selection, _| {
             let count = selection.count();
-            let rows = (count <= MAX_ROWS).then(|| Shared::new(selection.rows()));
+            let rows = (count <= MAX_ROWS).then(|| selection.rows().map(Shared::new)).transpose()?;
             Ok(Matches { count, list: rows.map(|rows| RowList { index: selection.feature_index, rows }) })
         });
         let latest = self.matches.latest().map(|(_, matches)| matches.clone());

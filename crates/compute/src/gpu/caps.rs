@@ -83,7 +83,8 @@ fn device_bytes(_: &wgpu::Adapter) -> Option<u64> {
     None
 }
 
-pub(super) fn free_host_bytes() -> u64 {
+/// The memory that is free, within the limit of a container.
+pub fn free_host_bytes() -> u64 {
     let Ok(mut system) = sysinfo::System::new() else { return UNKNOWN_HOST_BYTES };
     system.refresh_memory();
     let in_container = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));

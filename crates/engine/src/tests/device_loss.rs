@@ -89,7 +89,7 @@ fn a_table_keeps_its_filters_colours_labels_and_selection() {
         viewer.flawless_picture();
         let pipeline = viewer.pipeline("places");
         let chart = pipeline.counts(pipeline.column("size").unwrap()).unwrap();
-        (chart, pipeline.selection().unwrap().rows(), viewer.engine.labels().placed())
+        (chart, pipeline.selection().unwrap().rows().unwrap(), viewer.engine.labels().placed())
     };
     let before = figures(&mut viewer);
     std::fs::remove_file(path).unwrap();

@@ -35,7 +35,9 @@ fn random_lassos_and_picks_find_what_brute_force_finds_even_finer_than_a_positio
             .edit_query("a", |query| query.selection = Some(Shared::new(Outline(vec![vec![ring.clone()]]))));
         viewer.look_at([0.55, 0.45], 2.0);
         let expected = rows_where(&|at| encloses(&ring, at));
-        assert!(!expected.is_empty() && viewer.pipeline("a").selection().unwrap().rows() == expected);
+        assert!(
+            !expected.is_empty() && viewer.pipeline("a").selection().unwrap().rows().unwrap() == expected
+        );
         assert_eq!(viewer.pipeline("a").selected_count().unwrap(), expected.len() as u64);
 
         let world = |[lon, lat]: [f64; 2]| LonLat { lon, lat }.to_world();
@@ -86,7 +88,7 @@ fn shapes_are_selected_and_picked_by_their_geometry_and_what_is_left_out_dims() 
     });
     viewer.look_at([0.5, 0.5], 1.0);
     assert!(viewer.verify().unwrap());
-    assert_eq!(viewer.pipeline("a").selection().unwrap().rows(), [1, 2, 5]);
+    assert_eq!(viewer.pipeline("a").selection().unwrap().rows().unwrap(), [1, 2, 5]);
     assert!((1..outside / 2).contains(&viewer.picture().at(71, 96)[3]));
     let hits = PickQuery::new(&viewer.engine, world(13.0, 7.0), true).run(&Progress::default()).unwrap();
     assert_eq!(hits[0].found.rows, [2]);
