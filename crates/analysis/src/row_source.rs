@@ -10,7 +10,7 @@ use mapsieve_core::{Error, ErrorKind, Progress, Result};
 use mapsieve_filter::{Cells, Value};
 use mapsieve_formats::demo::DemoTable;
 use mapsieve_formats::write::Writer;
-use mapsieve_formats::{Columns, Dataset, Geometries, Rows};
+use mapsieve_formats::{Columns, Dataset, Geometries, Rows, rows_within};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -63,9 +63,7 @@ impl RowBatch<'_> {
 
 impl ScanRequest<'_> {
     fn within(&self, first_row: u64, len: usize) -> &[u32] {
-        let rows = self.rows.unwrap_or_default();
-        let from = |row: u64| rows.partition_point(|&wanted| u64::from(wanted) < row);
-        &rows[from(first_row)..from(first_row + len as u64)]
+        rows_within(self.rows.unwrap_or_default(), first_row..first_row + len as u64)
     }
 
     fn meets(&self, first_row: u64, len: usize) -> bool {

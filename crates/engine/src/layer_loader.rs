@@ -139,8 +139,10 @@ impl LayerLoader<'_> {
         progress: &Progress,
     ) -> Loaded {
         let (spans, mut stored) = (catalog.spans(), StoredPoints::default());
-        let is_anything_cached = spans.iter().any(|span| span.segment.is_some());
-        for span in spans.into_iter().filter(|_| is_anything_cached) {
+        if spans.iter().all(|span| span.segment.is_none()) {
+            return self.index_all(dataset, catalog, previews, progress);
+        }
+        for span in spans {
             let segment = span.segment.or_else(|| {
                 let builder = catalog.builder(span.files.clone(), self.free_host_bytes / SORTING_SHARE);
                 progress.plan(2);
@@ -150,9 +152,6 @@ impl LayerLoader<'_> {
             // After files that have faults or shapes, the rows can be numbered only by a scan of all files.
             let Some(segment) = segment else { return self.index_all(dataset, catalog, previews, progress) };
             stored.push(segment);
-        }
-        if !is_anything_cached {
-            return self.index_all(dataset, catalog, previews, progress);
         }
         let first_view = match stored.first_views[..] {
             [only] => only,
@@ -226,10 +225,10 @@ impl LayerLoader<'_> {
         gathered.needs_source |= needs_source;
         gathered.rows = gathered.rows.max(end);
         let (before, features) = (gathered.features, gathered.features + run.features());
-        let has_room = builder.is_none()
-            || gathered.bytes < self.free_host_bytes / SORTING_SHARE / 2 && before < MAX_INDEX_PREVIEW;
-        let is_shown = previews && has_room && (before < MAX_SOFTWARE_PREVIEW || !self.is_software);
-        let run = if builder.is_none() || is_shown { Some(run) } else { run.shapes_only() };
+        let has_room =
+            gathered.bytes < self.free_host_bytes / SORTING_SHARE / 2 && before < MAX_INDEX_PREVIEW;
+        let is_shown = previews && (before < MAX_SOFTWARE_PREVIEW || !self.is_software);
+        let run = if builder.is_none() || is_shown && has_room { Some(run) } else { run.shapes_only() };
         let bytes = gathered.bytes + run.as_ref().map_or(0, Run::host_bytes);
         check_host_memory(features, bytes / 12 * POINT_BYTES, self.free_host_bytes)
             .inspect_err(|_| gathered.is_out_of_memory = true)?;
@@ -241,7 +240,7 @@ impl LayerLoader<'_> {
             (self.send)(LoadEvent::FirstView(gathered.view.rect()))?;
         }
         // Shapes are shown even beyond the preview of the points, since they stay in memory anyway.
-        let run = run.filter(|_| previews && (before < MAX_SOFTWARE_PREVIEW || !self.is_software));
+        let run = run.filter(|_| is_shown);
         run.map_or(Ok(()), |run| (self.send)(LoadEvent::Preview(run)))
     }
 }

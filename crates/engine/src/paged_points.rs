@@ -10,8 +10,8 @@ use mapsieve_render::passes::points::{
 };
 use mapsieve_render::store::{Paging, PointSet};
 
-/// How long a frame waits for stored chunks. If the system has them cached, that is mostly enough.
-const READ_PATIENCE: Duration = Duration::from_micros(800);
+/// How long a frame waits for stored chunks. Those that come later show in a later frame.
+const MAX_READ_WAIT: Duration = Duration::from_micros(800);
 
 pub struct PagedPoints {
     pub set: PointSet,
@@ -62,15 +62,15 @@ impl PagedPoints {
                 upload();
                 Ok(())
             }));
-            self.finish_reading(READ_PATIENCE);
+            self.finish_reading(MAX_READ_WAIT);
         }
         if self.reading.is_some() {
             self.paging = Paging::InProgress;
         }
     }
 
-    fn finish_reading(&mut self, patience: Duration) {
-        if self.reading.take_if(|job| job.poll_within(patience).is_some()).is_some() {
+    fn finish_reading(&mut self, wait: Duration) {
+        if self.reading.take_if(|job| job.poll_within(wait).is_some()).is_some() {
             self.set.finish_upload();
             self.revision.advance();
         }

@@ -48,7 +48,7 @@ pub use input::Input;
 pub use locate::{ColumnChoice, Location};
 pub use open::{open_many, open_one};
 pub use report::{ScanReport, SkippedFile};
-pub use rows::Rows;
+pub use rows::{Rows, rows_within};
 pub use scan::Columns;
 pub use sort::sort;
 pub use stamp::FileStamp;

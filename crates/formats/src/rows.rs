@@ -1,5 +1,6 @@
 //! The batch of rows that readers yield and writers take.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
@@ -68,6 +69,12 @@ impl Rows {
         let geometries = Geometries::gather(picks.iter().map(|&(run, row)| runs[run].geometries.shape(row)));
         Self::new(first.first_row, geometries, first.attributes.schema(), columns)
     }
+}
+
+/// Those of some ascending row numbers that lie in a range.
+pub fn rows_within(rows: &[u32], range: Range<u64>) -> &[u32] {
+    let [start, end] = [range.start, range.end].map(|end| rows.partition_point(|&row| u64::from(row) < end));
+    &rows[start..end]
 }
 
 /// Makes a record batch. Unlike `RecordBatch::try_new`, this allows rows without columns.

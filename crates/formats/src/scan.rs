@@ -13,7 +13,7 @@ use crate::geometries::Geometries;
 use crate::long_edges;
 use crate::merge::{ColumnSource, MergedSchema, convert};
 use crate::report::{ScanReport, SkippedFile};
-use crate::rows::Rows;
+use crate::rows::{Rows, rows_within};
 use crate::table::{Piece, Pieces, ReadRequest, Window, catch_reader_panic};
 
 /// The bytes of rows that a thread holds ahead of its turn in an ordered scan.
@@ -303,10 +303,7 @@ impl<'a> Scan<'a> {
 
     /// `None` if all rows are wanted.
     fn wanted_among(&self, rows: Range<u64>) -> Option<&[u32]> {
-        let wanted = self.wanted_rows?;
-        let [start, end] =
-            [rows.start, rows.end].map(|end| wanted.partition_point(|&row| u64::from(row) < end));
-        Some(&wanted[start..end])
+        self.wanted_rows.map(|wanted| rows_within(wanted, rows))
     }
 
     fn pieces(&self, member: usize) -> Result<Pieces<'a>> {

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use mapsieve_core::{Progress, Result};
-use mapsieve_formats::{Columns, Dataset, Rows, ScanReport};
+use mapsieve_formats::{Columns, Dataset, Rows, ScanReport, rows_within};
 use mapsieve_geo::{Bounds, Position, Rect};
 use mapsieve_index::{Catalog, decimals};
 use mapsieve_mesh::{CHUNK_POINTS, PointRun};
@@ -40,7 +40,7 @@ impl Search<'_> {
     /// Halves consecutive points of the run, from `first` on, until the box holds each part wholly or not at all.
     fn bisect(&self, first: usize, points: &[Position], found: &mut Found) {
         let rect = Rect::around(points);
-        let place = || decimals::recover(rect.min).filter(|_| rect.min == rect.max && !self.needs_source);
+        let place = || (rect.min == rect.max && !self.needs_source).then(|| decimals::recover(rect.min))?;
         match holds(self.bbox, rect).or_else(|| place().map(|place| self.bbox.contains(place))) {
             Some(is_inside) => found.inside += if is_inside { points.len() as u64 } else { 0 },
             None if rect.min == rect.max => {
@@ -98,14 +98,12 @@ pub fn count_within(
         false,
         progress,
         &|Rows { first_row, geometries, .. }| {
-            let [start, end] = [first_row, first_row + geometries.len() as u64]
-                .map(|end| rows.partition_point(|&row| u64::from(row) < end));
-            let places = rows[start..end]
-                .iter()
-                .filter_map(|&row| geometries.shape((u64::from(row) - first_row) as usize));
+            let wanted = rows_within(&rows, first_row..first_row + geometries.len() as u64);
+            let places =
+                wanted.iter().filter_map(|&row| geometries.shape((u64::from(row) - first_row) as usize));
             count
                 .fetch_add(places.filter(|shape| bbox.contains(shape.vertices()[0])).count() as u64, Relaxed);
-            decided.fetch_add((end - start) as u64, Relaxed);
+            decided.fetch_add(wanted.len() as u64, Relaxed);
             Ok(())
         },
     )?;

@@ -243,8 +243,10 @@ impl PointSet {
         let mut missing = self.slots.want(&(0..self.chunks.len() as u32).collect::<Vec<_>>());
         for chunks in missing.chunks_mut(4 * UPLOAD_CHUNKS) {
             self.upload(chunks);
-            self.pending_upload().into_iter().for_each(|upload| upload());
-            self.finish_upload();
+            if let Some(upload) = self.pending_upload() {
+                upload();
+                self.finish_upload();
+            }
             self.gpu.finish(self.gpu.encoder())?;
         }
         self.is_whole = true;
