@@ -6,6 +6,7 @@ mod arguments;
 mod bench;
 mod cache;
 mod crs;
+mod index;
 mod info;
 mod logging;
 mod output;
@@ -62,7 +63,7 @@ struct CommandLine {
     /// Where downloads and indexes are kept, or 'none' [default: the system's cache folder]
     #[arg(long, global = true, value_name = "FOLDER|none", help_heading = "Reading")]
     cache: Option<OsString>,
-    /// The memory that a layer may take, such as 4GB; more points are indexed on disk [default: what is free]
+    /// The memory to work within, such as 4GB; a layer that needs over half of it is indexed on disk [default: what is free]
     #[arg(long, global = true, value_name = "BYTES", value_parser = arguments::parse_budget, help_heading = "Reading")]
     memory: Option<u64>,
 }
@@ -81,6 +82,8 @@ enum Command {
     Query(query::Arguments),
     /// Write a source as GeoParquet in Morton order, which opens fastest. Needs no GPU.
     Sort(sort::Arguments),
+    /// Index a large source ahead of time, or write an index that opens by itself. Needs no GPU.
+    Index(index::Arguments),
     /// Time the GPU passes, and check their output against the CPU.
     Bench(bench::Arguments),
     /// Pan, zoom, filter, add and remove at random, and check that memory stays flat.
@@ -122,6 +125,7 @@ pub fn run() -> ExitCode {
         Some(Command::Render(arguments)) => render::run(&arguments),
         Some(Command::Query(arguments)) => query::run(&arguments),
         Some(Command::Sort(arguments)) => sort::run(&arguments),
+        Some(Command::Index(arguments)) => index::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
         Some(Command::Soak(arguments)) => soak::run(&arguments),
         Some(Command::Crs(arguments)) => crs::run(&arguments),

@@ -2,7 +2,6 @@
 
 use std::fmt::Write as _;
 use std::io::{ErrorKind, Write};
-use std::sync::atomic::Ordering;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
@@ -44,16 +43,17 @@ pub fn note(text: &str) {
 
 /// Shows a bar on a terminal while `work` runs, unless it ends at once.
 pub fn with_progress<T>(label: &str, work: impl FnOnce(&Progress) -> T) -> T {
+    const STEPS: u64 = 10_000;
     let progress = &Progress::default();
     let (running, ended) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
             let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left");
-            let bar = ProgressBar::new(1).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            let bar =
+                ProgressBar::new(STEPS).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
             while ended.recv_timeout(Duration::from_millis(200)) == Err(RecvTimeoutError::Timeout) {
                 bar.set_message(printable(label));
-                bar.set_length(progress.total.load(Ordering::Relaxed).max(1));
-                bar.set_position(progress.done.load(Ordering::Relaxed));
+                bar.set_position((progress.share() * STEPS as f32) as u64);
             }
             bar.finish_and_clear();
         });

@@ -33,7 +33,7 @@ pub struct PictureArguments {
 }
 
 impl PictureArguments {
-    pub fn open(&self, view: &ViewArguments) -> Result<(Viewer, Poster)> {
+    pub fn open(&self, view: &ViewArguments, is_one_picture: bool) -> Result<(Viewer, Poster)> {
         let scale = view.scale.unwrap_or(1.0);
         let size = (view.size.as_dvec2() * scale).round().as_uvec2().max(UVec2::ONE);
         if size.max_element() > MAX_PHYSICAL_SIDE {
@@ -43,6 +43,10 @@ impl PictureArguments {
         }
         let set_up = view.set_up()?;
         let mut viewer = Viewer::new(&Gpu::new(&view.gpu.options())?, || ())?;
+        let poster = Poster { size, scale, part_side: self.part_size };
+        // Points that are counted as they are read cannot be verified.
+        viewer.engine.draws_one_picture =
+            is_one_picture && poster.is_one_part(&viewer) && !viewer.gpu.verifies;
         set_up(&mut viewer);
         viewer.apply(Edit::SetDecorations(Decorations {
             title: self.title.clone().unwrap_or_default(),
@@ -51,7 +55,7 @@ impl PictureArguments {
             has_credits: self.attribution,
             ..Default::default()
         }));
-        Ok((viewer, Poster { size, scale, part_side: self.part_size }))
+        Ok((viewer, poster))
     }
 }
 

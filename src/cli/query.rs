@@ -139,10 +139,11 @@ fn ask(arguments: &Arguments, entry: &SourceEntry, source: &QuerySource, emit: &
 }
 
 fn list(arguments: &Arguments, entry: &SourceEntry, mut source: QuerySource) -> Result<u64> {
-    if let Some(bbox) = arguments.bbox.filter(|_| arguments.count)
-        && let Some((count, report)) =
-            with_progress(&entry.name.title(), |progress| source.count_by_index(bbox, progress))?
-    {
+    if arguments.count && arguments.nearest.is_none() {
+        source.columns = Some(Vec::new());
+        let (count, report) = with_progress(&entry.name.title(), |progress| {
+            mapsieve_query::count(&source, arguments.bbox, progress)
+        })?;
         report.warnings().iter().for_each(|text| warn(&format!("{}: {text}", entry.name)));
         return Ok(count);
     }

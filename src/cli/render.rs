@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
 use mapsieve_core::{Error, Result};
-use mapsieve_engine::Viewer;
+use mapsieve_engine::{Layer, Viewer};
 use mapsieve_io::atomic_file::write_atomically;
 use mapsieve_render::draw::FrameStats;
-use mapsieve_render::passes::LayerCounts;
 use serde_json::json;
 
 use super::arguments::ViewArguments;
@@ -41,7 +40,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         )));
     }
     let view = &arguments.view;
-    let (mut viewer, poster) = arguments.picture.open(view)?;
+    let (mut viewer, poster) = arguments.picture.open(view, true)?;
     with_progress("loading", |progress| {
         progress.total.store(1000, Relaxed);
         poster.load(&mut viewer, |share| progress.done.store((share * 1000.0) as u64, Relaxed))
@@ -74,19 +73,22 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn report(viewer: &Viewer, stats: &FrameStats) -> serde_json::Value {
-    let total = |count: fn(LayerCounts) -> u32| {
-        viewer.engine.data_layers().map(|layer| u64::from(count(stats.of(layer.id)))).sum::<u64>()
+    let counts_of = |layer: &Layer| {
+        let [survivors, plotted] = stats.totals(layer.id);
+        [survivors, plotted, stats.of(layer.id).drawn.into()]
     };
+    let [survivors, plotted, drawn] =
+        [0, 1, 2].map(|kind| viewer.engine.data_layers().map(|layer| counts_of(layer)[kind]).sum::<u64>());
     let layers = viewer.engine.data_layers().map(|layer| {
-        let counts = stats.of(layer.id);
-        json!({"name": layer.name, "resident": layer.resident, "survivors": counts.survivors, "drawn": counts.drawn})
+        let [survivors, _, drawn] = counts_of(layer);
+        json!({"name": layer.name, "resident": layer.resident, "survivors": survivors, "drawn": drawn})
     });
     json!({
         "adapter": viewer.gpu.adapter_name(),
         "resident": viewer.engine.resident(),
-        "survivors": total(|counts| counts.survivors),
-        "drawn": total(|counts| counts.drawn),
-        "plotted": total(|counts| counts.plotted),
+        "survivors": survivors,
+        "drawn": drawn,
+        "plotted": plotted,
         "draws": stats.draws,
         "labels": viewer.engine.labels().placed(),
         "load_passes": mapsieve_core::trace::load_times().iter().map(|pass| json!({"name": pass.name, "gpu_ms": pass.ms})).collect::<Vec<_>>(),

@@ -37,7 +37,7 @@ pub fn run(Arguments { output, fps, picture, view }: &Arguments) -> Result<()> {
             output.display()
         )));
     }
-    let (mut viewer, poster) = picture.open(view)?;
+    let (mut viewer, poster) = picture.open(view, false)?;
     let mut tour = Tour::new(viewer.document().stops.clone()).ok_or_else(|| {
         Error::usage("there is no tour: pass a project that has a [[stop]], or builtin:tour")
     })?;

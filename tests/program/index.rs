@@ -3,6 +3,8 @@
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -10,11 +12,11 @@ use tempfile::TempDir;
 use crate::support::{Outcome, mapsieve_in, read_json};
 
 /// So little memory that 40,000 points are sorted in several runs on disk.
-const INDEXED: &str = "--memory 1MB --cache cache";
+pub const INDEXED: &str = "--memory 1MB --cache cache";
 
 /// Points on a grid of hundredths of a degree, so that many lie exactly on the edge of a box, with some at 0,0, at
 /// 180° and nowhere.
-fn table(seed: u64, rows: usize) -> String {
+pub fn table(seed: u64, rows: usize) -> String {
     let (mut random, mut text) = (fastrand::Rng::with_seed(seed), String::from("lon,lat,fare\n"));
     for row in 0..rows {
         let [lon, lat] = [1000..1300, 5000..5200].map(|range| f64::from(random.i32(range)) / 100.0);
@@ -29,7 +31,25 @@ fn table(seed: u64, rows: usize) -> String {
     text
 }
 
-fn trips() -> TempDir {
+/// Buildings, roads, a few large areas and some points, none of which overlap their own kind.
+pub fn shapes(rows: usize) -> String {
+    let (mut random, mut text) = (fastrand::Rng::with_seed(5), String::from("height,wkt\n"));
+    let mut cells: Vec<_> = (0..rows).collect();
+    random.shuffle(&mut cells);
+    for cell in cells {
+        let [x, y] = [10.0 + (cell % 100) as f64 / 100.0, 50.0 + (cell / 100) as f64 / 100.0];
+        let [east, south] = [x, y].map(|start| start + 0.008 / f64::from(1 << random.u32(..6)));
+        let wkt = match cell % 10 {
+            0 => format!("POINT({x} {y})"),
+            1 => format!("LINESTRING({x} {y},{east} {y},{east} {south})"),
+            _ => format!("POLYGON(({x} {y},{east} {y},{east} {south},{x} {south},{x} {y}))"),
+        };
+        writeln!(text, "{:.2},\"{wkt}\"", f64::from(random.u32(..900)) / 10.0).unwrap();
+    }
+    text + "1.00,\"LINESTRING(179 0,-179 1)\"\n2.00,\n"
+}
+
+pub fn trips() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("trips")).unwrap();
     for (seed, name) in (0..).zip(["a", "b"]) {
@@ -38,24 +58,27 @@ fn trips() -> TempDir {
     folder
 }
 
-fn run(folder: &Path, arguments: &str) -> Outcome {
+pub fn run(folder: &Path, arguments: &str) -> Outcome {
     Outcome::of(mapsieve_in(folder, arguments).env("RUST_LOG", "mapsieve=debug"))
 }
 
-struct Drawn {
-    png: Vec<u8>,
-    counts: [Value; 3],
-    warnings: Vec<String>,
+pub struct Drawn {
+    pub png: Vec<u8>,
+    pub counts: [Value; 3],
+    pub warnings: Vec<String>,
     /// The rows of each scan.
-    scans: Vec<u64>,
+    pub scans: Vec<u64>,
 }
 
-fn draw(folder: &Path, arguments: &str) -> Drawn {
+pub fn draw(folder: &Path, arguments: &str) -> Drawn {
+    draw_unverified(folder, &format!("{arguments} --verify"))
+}
+
+pub fn draw_unverified(folder: &Path, arguments: &str) -> Drawn {
     let out = tempfile::tempdir().unwrap();
     let out = out.path().display();
-    let command = format!(
-        "render {arguments} --size 200x150 --basemap none --verify -o {out}/a.png --report {out}/a.json"
-    );
+    let command =
+        format!("render {arguments} --size 200x150 --basemap none -o {out}/a.png --report {out}/a.json");
     let stderr = run(folder, &command).succeeded().stderr;
     let report = read_json(format!("{out}/a.json"));
     let rows = |line: &str| line.split_once("report.rows=")?.1.split(' ').next()?.parse().ok();
@@ -68,7 +91,7 @@ fn draw(folder: &Path, arguments: &str) -> Drawn {
 }
 
 fn segments(folder: &Path) -> Vec<PathBuf> {
-    fs::read_dir(folder.join("cache/index-v1")).unwrap().map(|file| file.unwrap().path()).collect()
+    fs::read_dir(folder.join("cache/index-v2")).unwrap().map(|file| file.unwrap().path()).collect()
 }
 
 #[test]
@@ -177,15 +200,85 @@ fn a_damaged_index_is_built_again_and_two_processes_may_build_at_once() {
 }
 
 #[test]
-fn shapes_among_the_points_are_kept_and_a_cache_that_cannot_be_written_loses_nothing() {
-    let folder = trips();
-    let mut text = String::from("wkt\n\"LINESTRING(1 1,2 2)\"\n");
-    (0..40_000).for_each(|row| writeln!(text, "POINT({} {})", row % 90, row % 70).unwrap());
-    fs::write(folder.path().join("mixed.csv"), text).unwrap();
-    for _ in 0..2 {
-        assert_eq!(draw(folder.path(), &format!("mixed.csv {INDEXED}")).counts[0], 40_001);
+fn shapes_through_the_index_give_the_pictures_counts_and_exports_of_memory() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    fs::write(folder.join("town.csv"), shapes(10_000)).unwrap();
+    let views = [
+        "--zoom 6",
+        "--zoom 9 --color-by height",
+        "--zoom 12 --where height>40",
+        "--zoom 11 --label-by height",
+    ];
+    for (index, view) in views.iter().enumerate() {
+        let view = format!("town.csv --center 10.5,50.5 {view}");
+        let [plain, indexed] = ["", INDEXED].map(|options| draw(folder, &format!("{view} {options}")));
+        assert_eq!((&indexed.counts, &indexed.warnings), (&plain.counts, &plain.warnings), "{view}");
+        assert!(indexed.png == plain.png && plain.counts[1] != 0, "{view}");
+        assert_eq!(indexed.scans.len() + usize::from(index > 0), plain.scans.len(), "{view}");
     }
-    assert_eq!(draw(folder.path(), "trips --memory 1MB --cache mixed.csv").counts[0], 39_920);
+    fs::write(folder.join("area.csv"), "wkt\n\"POLYGON((10.1 50.1,10.9 50.2,10.3 50.8,10.1 50.1))\"\n")
+        .unwrap();
+    for region in [
+        "--bbox 10.2,50.2,10.504,50.7",
+        "--bbox 179.5,0,-179.5,1",
+        "--within area.csv",
+        "--within area.csv --where height>9",
+    ] {
+        let [plain, indexed] = ["", INDEXED].map(|options| {
+            let count = run(folder, &format!("query town.csv {region} {options} --count")).succeeded();
+            assert_eq!(count.stderr.contains("found an index"), !options.is_empty());
+            run(folder, &format!("query town.csv {region} {options} -o found.csv")).succeeded();
+            (count.stdout, fs::read_to_string(folder.join("found.csv")).unwrap())
+        });
+        assert!(plain == indexed && plain.0 != "0\n", "{region}");
+    }
+    for name in ["hover", "lasso"] {
+        let lines = run(folder, &format!("bench {name} town.csv {INDEXED} --json")).succeeded().stdout;
+        assert!(
+            lines.lines().any(|line| line.contains(name) && line.contains(r#""check":"passed""#)),
+            "{lines}"
+        );
+    }
+}
+
+#[test]
+fn a_sort_that_spills_writes_the_rows_of_one_that_does_not() {
+    let folder = trips();
+    fs::write(folder.path().join("town.csv"), shapes(10_000)).unwrap();
+    for source in ["trips", "town.csv"] {
+        let [plain, spilled] = ["", "--memory 1MB"].map(|options| {
+            run(folder.path(), &format!("sort {source} -o sorted.parquet {options}")).succeeded();
+            run(folder.path(), "query sorted.parquet -o rows.csv").succeeded();
+            fs::read_to_string(folder.path().join("rows.csv")).unwrap()
+        });
+        assert!(plain == spilled && plain.lines().count() > 10_000);
+    }
+}
+
+#[test]
+fn a_cache_that_cannot_be_written_loses_nothing() {
+    assert_eq!(draw(trips().path(), "trips --memory 1MB --cache trips/a.csv").counts[0], 39_920);
+}
+
+#[test]
+fn a_build_that_is_killed_at_any_moment_leaves_nothing_wrong() {
+    let folder = trips();
+    let query = "query trips --bbox 10.5,50.5,12,51.25 --count";
+    let expected = run(folder.path(), query).json();
+    for milliseconds in (0..12).map(|step| step * step) {
+        _ = fs::remove_dir_all(folder.path().join("cache"));
+        let mut child = mapsieve_in(folder.path(), &format!("index trips {INDEXED}"))
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        std::thread::sleep(Duration::from_millis(milliseconds));
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert_eq!(run(folder.path(), &format!("{query} {INDEXED}")).json(), expected);
+        run(folder.path(), &format!("index trips {INDEXED}")).succeeded();
+        let indexed = run(folder.path(), &format!("{query} {INDEXED}"));
+        assert!(indexed.stderr.contains("found an index") && indexed.json() == expected);
+    }
 }
 
 #[test]
@@ -197,7 +290,7 @@ fn a_budget_too_small_for_the_points_pages_them_from_the_index() {
         let paged = draw(folder.path(), &format!("points.parquet {view} {INDEXED} --gpu-budget 5MB"));
         assert!(paged.png == plain.png && paged.counts == plain.counts, "{view}");
     }
-    run(folder.path(), &format!("render points.parquet --color-by value -o a.png {INDEXED}"))
+    run(folder.path(), &format!("render points.parquet --color-by value --verify -o a.png {INDEXED}"))
         .failed(1, &["of memory, and 1.0 MB is free; raise --memory"]);
     for name in ["hover", "lasso"] {
         let lines =

@@ -1,11 +1,12 @@
 //! Makes a [`Column`] in two scans: one finds the values, and one writes their codes.
 
 use std::borrow::Borrow;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
 
+use foldhash::fast::RandomState;
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Progress, Result};
 use mapsieve_filter::{Cells, Zone, find_field};
@@ -29,10 +30,13 @@ const MAX_SPLITS: usize = 60_000;
 /// A code in the order of the rows, and again in that of the items.
 const ENCODING_BYTES: u64 = 4;
 
-const SAMPLE_ROWS: u32 = 1 << 17;
+const SAMPLE_ROWS: u64 = 1 << 17;
+
+/// Every value of a field is looked up, so the hash must be quick.
+type HashSet<T> = std::collections::HashSet<T, RandomState>;
 
 /// Scans a column, and gives every batch to a sink: its first row, its length and its cells.
-type Values<'a> = &'a dyn Fn(&(dyn Fn(u32, usize, &Cells) + Sync)) -> Result<()>;
+type Values<'a> = &'a dyn Fn(&(dyn Fn(u64, usize, &Cells) + Sync)) -> Result<()>;
 
 struct Survey<T> {
     /// Every distinct value, or `None` if there are too many.
@@ -42,16 +46,16 @@ struct Survey<T> {
 }
 
 fn survey<T: Eq + Hash + Send>(
-    rows: u32,
+    rows: u64,
     values: Values<'_>,
     add: impl Fn(&Cells, usize, &mut HashSet<T>) + Sync,
 ) -> Result<Survey<T>> {
-    let found = Mutex::new(Survey { distinct: Some(HashSet::new()), sample: Vec::new() });
+    let found = Mutex::new(Survey { distinct: Some(HashSet::default()), sample: Vec::new() });
     let stride = (rows / SAMPLE_ROWS) | 1;
     // Each thread has a separate set, since most values are in it already.
     let pool = Mutex::new(Vec::<HashSet<T>>::new());
     values(&|first_row, len, cells| {
-        let (mut sample, mut single) = (Vec::new(), HashSet::new());
+        let (mut sample, mut single) = (Vec::new(), HashSet::default());
         for row in (((stride - first_row % stride) % stride) as usize..len).step_by(stride as usize) {
             add(cells, row, &mut single);
             sample.extend(single.drain());
@@ -123,16 +127,17 @@ struct Encoder<'a> {
 impl Encoder<'_> {
     /// Fills in the column's codes and buckets. `code` gives a row's code and its number.
     fn write(&mut self, buckets: usize, code: impl Fn(&Cells, usize) -> (usize, f64) + Sync) -> Result<()> {
-        let by_row: Vec<_> =
-            (0..self.feature_index.row_source.rows).into_par_iter().map(|_| AtomicU16::new(0)).collect();
+        // A layer that is drawn as it is read has no items, and needs only the buckets.
+        let rows = if self.feature_index.items() > 0 { self.feature_index.row_source.rows } else { 0 };
+        let by_row: Vec<_> = (0..rows as usize).into_par_iter().map(|_| AtomicU16::new(0)).collect();
         let pool = Mutex::new(Vec::new());
         (self.values)(&|first_row, len, cells| {
             let mut totals = pool.lock().pop().unwrap_or_else(|| vec![Totals::EMPTY; buckets]);
-            for (row, slot) in by_row[first_row as usize..][..len].iter().enumerate() {
+            for row in 0..len {
                 let (code, number) = code(cells, row);
                 totals[code] =
                     totals[code].merged(Totals { low: number, high: number, sum: number, count: 1 });
-                slot.store(code as u16, Relaxed);
+                by_row.get(first_row as usize + row).inspect(|slot| slot.store(code as u16, Relaxed));
             }
             pool.lock().push(totals);
         })?;
@@ -153,7 +158,9 @@ impl Encoder<'_> {
     }
 
     fn numbers(&mut self) -> Result<()> {
-        let add = |cells: &Cells, row, set: &mut HashSet<_>| set.extend(cells.number(row).map(f64::to_bits));
+        let add = |cells: &Cells, row, set: &mut HashSet<_>| {
+            _ = cells.number(row).map(|number| set.insert(number.to_bits()));
+        };
         let Survey { distinct, sample } = survey(self.feature_index.row_source.rows, self.values, add)?;
         let (distinct, mut sample) = (distinct.map(sorted), sorted(sample));
         if sample.is_empty() {
@@ -206,7 +213,7 @@ impl Encoder<'_> {
             let requested = self.splits.names.iter().take(MAX_SPLITS).cloned();
             common.into_iter().take(QUANTILES).map(|(name, _)| name).chain(requested).collect()
         };
-        let codes: HashMap<&str, _> = names.iter().map(Borrow::borrow).zip(1..).collect();
+        let codes: HashMap<&str, _, RandomState> = names.iter().map(Borrow::borrow).zip(1..).collect();
         let rest = names.len() + 1;
         self.write(rest + 1, |cells, row| {
             (cells.text(row).map_or(0, |text| *codes.get(text).unwrap_or(&rest)), 0.0)

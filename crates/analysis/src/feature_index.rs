@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use mapsieve_core::{Error, ErrorKind, Result};
-use mapsieve_geo::{Position, Rect, TileId};
-use mapsieve_mesh::{CHUNK_POINTS, PointChunk, PointRun};
+use mapsieve_geo::{Position, TileId};
+use mapsieve_mesh::{CHUNK_POINTS, LayerMesh, PointChunk, PointRun, ShapeTable};
 
 use super::{Bits, RowSource};
 
@@ -40,19 +40,12 @@ impl Chunks {
     }
 }
 
-/// A line or a polygon of a layer.
-#[derive(Clone, Copy)]
-pub struct IndexedShape {
-    pub bounds: Rect,
-    pub row: u32,
-}
-
 /// Numbers a layer's features as items, and leads from each item to its source row.
 pub struct FeatureIndex {
     pub row_source: RowSource,
     points: Chunks,
     /// The bounds and the row of each shape.
-    pub shapes: Vec<IndexedShape>,
+    pub shapes: ShapeTable,
     /// The dots that stand for small shapes. Their ids are the indices of those shapes.
     dots: Chunks,
     /// For tiles: the shape that each stored feature is a piece of, or `u32::MAX`.
@@ -62,12 +55,9 @@ pub struct FeatureIndex {
 }
 
 impl FeatureIndex {
-    pub fn new(
-        row_source: RowSource,
-        [points, dots]: [Vec<Arc<PointRun>>; 2],
-        shapes: Vec<IndexedShape>,
-    ) -> Self {
-        let [points, dots] = [points, dots].map(Chunks::new);
+    pub fn new(row_source: RowSource, mesh: &LayerMesh) -> Self {
+        let ([points, dots], shapes) =
+            ([mesh.points(), mesh.dots.clone()].map(Chunks::new), mesh.shapes.clone());
         Self { row_source, points, shapes, dots, pieces: Vec::new(), tiles: HashMap::new() }
     }
 
@@ -90,10 +80,16 @@ impl FeatureIndex {
         self.points.runs[run as usize].positions_of(chunk as usize)
     }
 
-    /// Passes on what was worked out from its points, unless some of them could not be read.
-    pub(super) fn checked<T>(&self, result: T) -> Result<T> {
+    /// Whether some of its stored geometry could not be read, so that nothing that follows from it can be trusted.
+    pub fn is_damaged(&self) -> bool {
+        // Every segment has a run of points, if only an empty one.
+        self.points.runs.iter().any(|run| run.is_damaged())
+    }
+
+    /// Passes on what was worked out from its geometry, unless that is damaged.
+    pub fn checked<T>(&self, result: T) -> Result<T> {
         let damaged = || Error::new(ErrorKind::Changed, "its index is damaged, and is being built again");
-        self.points.runs.iter().all(|run| !run.is_damaged()).then_some(result).ok_or_else(damaged)
+        (!self.is_damaged()).then_some(result).ok_or_else(damaged)
     }
 
     /// The item of the first shape, which is also the number of slots for points.
@@ -107,9 +103,9 @@ impl FeatureIndex {
 
     /// An item's source row. `None` for the slots that a chunk leaves unused.
     #[inline]
-    pub(super) fn row_of(&self, item: usize) -> Option<u32> {
+    pub fn row_of(&self, item: usize) -> Option<u32> {
         match item.checked_sub(self.first_shape()) {
-            Some(shape) => self.shapes.get(shape).map(|shape| shape.row),
+            Some(shape) => Some(self.shapes.get(shape).row),
             None => self.points.id_of(item),
         }
     }
@@ -122,6 +118,9 @@ impl FeatureIndex {
 
     /// The set of all items that have a row.
     pub fn everything(&self) -> Bits {
-        Bits::from_fn(self.items(), |item| self.row_of(item).is_some())
+        let is_filled = |item: usize| {
+            item >= self.first_shape() || item % CHUNK < self.chunk(item / CHUNK).count as usize
+        };
+        Bits::from_fn(self.items(), is_filled)
     }
 }

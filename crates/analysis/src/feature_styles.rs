@@ -6,7 +6,7 @@ use mapsieve_style::Color;
 
 use super::feature_index::CHUNK;
 use super::style_code::{self, Coloring, MAX_SIZE_FACTOR, NO_VALUE};
-use super::{Bits, CodePages, Column, FeatureIndex, Legend};
+use super::{Bits, CodePages, Column, FeatureIndex, Legend, StyleLookup};
 
 const MIN_SIZE_FACTOR: f32 = 0.5;
 
@@ -75,13 +75,27 @@ impl FeatureStyles {
         }
     }
 
+    /// The bits of an item's style code that no column gives.
+    #[inline]
+    fn fixed_bits(&self, item: usize) -> u16 {
+        let size =
+            if self.is_sized || self.coloring == Coloring::True { 0 } else { style_code::size_bits(1.0) };
+        size | style_code::selection_bit(self.selected.as_deref(), item)
+    }
+
     /// An item's style code.
     #[inline]
     pub fn of(&self, item: usize) -> u16 {
-        let size =
-            if self.is_sized || self.coloring == Coloring::True { 0 } else { style_code::size_bits(1.0) };
-        let start = size | style_code::selection_bit(self.selected.as_deref(), item);
-        self.parts.iter().fold(start, |code, part| code | part.by_code[usize::from(part.column.codes[item])])
+        let bits = |part: &ColumnBits| part.by_code[usize::from(part.column.codes[item])];
+        self.parts.iter().fold(self.fixed_bits(item), |code, part| code | bits(part))
+    }
+
+    /// For a layer without items or a selection: the bits that all have, and what each field adds.
+    pub fn lookups(&self) -> (u16, Vec<StyleLookup>) {
+        (
+            self.fixed_bits(0),
+            self.parts.iter().map(|part| StyleLookup::new(&part.column, &part.by_code)).collect(),
+        )
     }
 
     /// The paint of a style code, which is never 0.
@@ -120,7 +134,7 @@ impl PointStyles {
     }
 
     /// Uploads a code for each slot. `styles` say what the codes mean.
-    pub(super) fn listed(gpu: &Gpu, styles: FeatureStyles, codes: Vec<u16>) -> Result<Shared<Self>> {
+    pub fn listed(gpu: &Gpu, styles: FeatureStyles, codes: Vec<u16>) -> Result<Shared<Self>> {
         let chunks = codes.len() / CHUNK;
         Self::upload(gpu, Shared::new(styles), CodeSource::Listed(codes), chunks)
     }

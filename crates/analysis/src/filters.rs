@@ -27,6 +27,9 @@ impl FeatureIndex {
     /// The items whose rows pass a filter expression.
     pub fn matching(&self, text: &str, progress: &Progress) -> Result<Bits> {
         let filter = Filter::new(text, &*self.row_source.schema()?)?;
+        if self.items() == 0 {
+            return Ok(Bits::default());
+        }
         let by_row: Vec<_> = (0..self.row_source.rows.div_ceil(32)).map(|_| AtomicU32::new(0)).collect();
         let request = ScanRequest { columns: &filter.columns, ..Default::default() };
         self.row_source.scan(request, progress, |batch| {

@@ -9,14 +9,13 @@ use mapsieve_formats::{Shape, ShapeType};
 use mapsieve_geo::edges::unwrap_path;
 use mapsieve_geo::{Camera, Position, Rect, View, WORLD, copies_meeting};
 use mapsieve_labels::{LabelBuilder, Labels};
-use mapsieve_mesh::Clip;
+use mapsieve_mesh::{Clip, IndexedShape};
 use mapsieve_style::{FeatureContext, Rule};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::feature_index::CHUNK;
 use super::{FeatureIndex, FieldBinding, FilterSet, RowClasses, ScanRequest};
-use crate::feature_index::IndexedShape;
 
 /// Up to so many features all get labels, without thinning.
 const MAX_UNTHINNED: usize = 4000;
@@ -83,7 +82,7 @@ impl LabelRequest<'_> {
         self.feature_index.row_source.scan(request, &Progress::default(), |batch| {
             self.binding.for_each_row(&batch, batch.wanted_offsets(), zoom, |offset, feature| {
                 let paths = batch.geometries.shape(offset).map(paths_of).unwrap_or_default();
-                let row = batch.first_row + offset as u32;
+                let row = batch.first_row as u32 + offset as u32;
                 found.lock().insert(row, (feature.fields.to_vec(), feature.kind, paths));
             })
         })?;
@@ -121,12 +120,12 @@ impl LabelRequest<'_> {
             let ranked = points.filter_map(move |(item, at)| self.rank(item, Rect { min: at, max: at }));
             ranked.take(if is_crowded { 1 } else { CHUNK })
         };
-        let of_shape = |(index, &IndexedShape { bounds, .. }): (usize, &IndexedShape)| {
+        let of_shape = |(index, IndexedShape { bounds, .. }): (usize, IndexedShape)| {
             self.rank(feature_index.first_shape() + index, bounds)
         };
         let all = || {
             let points = (0..feature_index.chunks()).into_par_iter().flat_map_iter(of_chunk);
-            points.chain(feature_index.shapes.par_iter().enumerate().filter_map(of_shape))
+            points.chain(feature_index.shapes.near(move |bounds| around.meets(bounds)).filter_map(of_shape))
         };
         let mut rows: Vec<_> = all().take_any(MAX_UNTHINNED + 1).map(|(_, rank)| rank.row).collect();
         if rows.len() > MAX_UNTHINNED {

@@ -4,7 +4,7 @@ use glam::{DVec2, UVec2};
 use mapsieve_core::{Progress, Result};
 use mapsieve_document::Outline;
 use mapsieve_geo::{Position, Rect, shift_to_nearest_copy};
-use mapsieve_mesh::PointChunk;
+use mapsieve_mesh::{PointChunk, ShapeGroup};
 use parking_lot::Mutex;
 use rayon::iter::Either;
 use rayon::prelude::*;
@@ -13,7 +13,6 @@ use super::feature_index::CHUNK;
 use super::memory::check_room_to_list;
 use super::region::Cover;
 use super::{Bits, FeatureIndex, FilterSet, Region, ScanRequest};
-use crate::feature_index::IndexedShape;
 
 /// The chunks that are searched side by side for the nearest point, the nearest ones first.
 const NEAREST_ROUND: usize = 32;
@@ -47,17 +46,26 @@ struct NearPoint {
     position: Position,
 }
 
+/// Says how much of a box of positions lies in some region.
+type CoverOf<'a> = &'a (dyn Fn(Rect) -> Cover + Sync);
+
 /// Halves a run of points until the region covers each part wholly or not at all.
-fn bisect(region: &Region, points: &[Position], first: usize, words: &mut [u32], undecided: &mut Vec<usize>) {
+fn bisect(
+    cover: CoverOf<'_>,
+    points: &[Position],
+    first: usize,
+    words: &mut [u32],
+    undecided: &mut Vec<usize>,
+) {
     let bounds = Rect::around(points);
-    match region.cover(bounds.source_bounds()) {
+    match cover(bounds) {
         Cover::Outside => {}
         Cover::Inside => set_bits(words, first % CHUNK, points.len()),
         Cover::Partly if bounds.min == bounds.max => undecided.extend(first..first + points.len()),
         Cover::Partly => {
             let (front, back) = points.split_at(points.len() / 2);
-            bisect(region, front, first, words, undecided);
-            bisect(region, back, first + front.len(), words, undecided);
+            bisect(cover, front, first, words, undecided);
+            bisect(cover, back, first + front.len(), words, undecided);
         }
     }
 }
@@ -70,33 +78,47 @@ fn set_bits(words: &mut [u32], first: usize, len: usize) {
 }
 
 impl FeatureIndex {
-    /// The items that have a point in the region.
-    pub fn enclosed(&self, region: &Region, progress: &Progress) -> Result<Bits> {
+    /// The items that surely lie in a region, and those of which only the source's coordinates can tell.
+    pub fn covered(&self, cover: CoverOf<'_>) -> (Bits, Vec<usize>) {
         let mut bits = Bits::zeroed(self.items());
         let groups = bits.0.par_chunks_mut(CHUNK / 32).enumerate();
         let undecided = groups.flat_map_iter(|(index, words)| {
             let (first, mut undecided) = (index * CHUNK, Vec::new());
             if index < self.chunks() {
                 let chunk = self.chunk(index);
-                match region.cover(chunk.bounds.source_bounds()) {
+                match cover(chunk.bounds) {
                     Cover::Outside => {}
                     Cover::Inside => set_bits(words, 0, chunk.count as usize),
-                    Cover::Partly => bisect(region, &self.positions_of(index), first, words, &mut undecided),
+                    Cover::Partly => bisect(cover, &self.positions_of(index), first, words, &mut undecided),
                 }
             } else {
-                for (offset, &IndexedShape { bounds, .. }) in
-                    self.shapes[first - self.first_shape()..].iter().take(CHUNK).enumerate()
-                {
-                    match region.cover(bounds.source_bounds()) {
-                        Cover::Outside => {}
-                        Cover::Inside => set_bits(words, offset, 1),
-                        Cover::Partly => undecided.push(first + offset),
-                    }
-                }
+                self.cover_shapes(cover, first - self.first_shape(), words, &mut undecided);
             }
             undecided
         });
-        for item in self.meeting(region, undecided.collect(), progress)? {
+        let undecided = undecided.collect();
+        (bits, undecided)
+    }
+
+    /// Does that for as many shapes as a chunk has points.
+    fn cover_shapes(&self, cover: CoverOf<'_>, first: usize, words: &mut [u32], undecided: &mut Vec<usize>) {
+        for ShapeGroup { shapes, bounds } in self.shapes.groups_of(first..first + CHUNK) {
+            match cover(bounds) {
+                Cover::Outside => {}
+                Cover::Inside => set_bits(words, shapes.start - first, shapes.len()),
+                Cover::Partly => shapes.for_each(|shape| match cover(self.shapes.get(shape).bounds) {
+                    Cover::Outside => {}
+                    Cover::Inside => set_bits(words, shape - first, 1),
+                    Cover::Partly => undecided.push(self.first_shape() + shape),
+                }),
+            }
+        }
+    }
+
+    /// The items that have a point in the region.
+    pub fn enclosed(&self, region: &Region, progress: &Progress) -> Result<Bits> {
+        let (mut bits, undecided) = self.covered(&|bounds| region.cover(bounds.source_bounds()));
+        for item in self.meeting(region, undecided, progress)? {
             bits.set(item);
         }
         self.checked(bits)
@@ -114,8 +136,9 @@ impl FeatureIndex {
         let found = Mutex::new(Vec::new());
         let request = ScanRequest { columns: &[], geometry: true, rows: Some(&rows) };
         self.row_source.scan(request, progress, |batch| {
-            let wanted =
-                batch.wanted_offsets().zip(&items[rows.partition_point(|&row| row < batch.first_row)..]);
+            let wanted = batch
+                .wanted_offsets()
+                .zip(&items[rows.partition_point(|&row| u64::from(row) < batch.first_row)..]);
             let meets = |offset| batch.geometries.shape(offset).is_some_and(|shape| region.meets(shape));
             let met: Vec<_> = wanted.filter_map(|(offset, &item)| meets(offset).then_some(item)).collect();
             found.lock().extend(met);
@@ -188,14 +211,13 @@ impl FeatureIndex {
         }
 
         let first = self.first_shape();
-        let is_near = |&item: &usize| {
-            let bounds = self.shapes[item - first].bounds;
-            gap(bounds).max_element() <= radius && filters.keeps(item)
-        };
-        let candidates = (first..self.items()).into_par_iter().with_min_len(CHUNK).filter(is_near).collect();
+        let near =
+            self.shapes.near(|bounds| gap(bounds).max_element() <= radius).map(|(shape, _)| first + shape);
+        let candidates = near.filter(|&item| filters.keeps(item)).collect();
         let square = Region::new([&Outline::rectangle(center - radius, center + radius)]);
-        let met = self.meeting(&square, candidates, progress)?;
-        let shapes = met.iter().map(|item| self.shapes[item - first]);
+        let mut met = self.meeting(&square, candidates, progress)?;
+        met.sort_unstable();
+        let shapes = met.iter().map(|item| self.shapes.get(item - first));
         let smallest = shapes.clone().map(|shape| (shape.bounds.longer_side(), shape.row)).min();
 
         let mut rows: Vec<_> = shapes.map(|shape| shape.row).collect();

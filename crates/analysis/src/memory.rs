@@ -7,8 +7,7 @@ use mapsieve_core::{Error, Result, memory};
 const SMALL_BYTES: u64 = 64 << 20;
 
 pub fn check_room(what: &str, needed: u64) -> Result<()> {
-    let free = if needed < SMALL_BYTES { u64::MAX } else { mapsieve_compute::gpu::free_host_bytes() };
-    let allowed = free.min(memory::limit());
+    let allowed = if needed < SMALL_BYTES { memory::limit() } else { memory::allowed() };
     let error =
         || Error::io(format!("{what} needs {} of memory, and {} is free", bytes(needed), bytes(allowed)));
     (needed <= allowed)

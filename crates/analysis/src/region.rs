@@ -73,7 +73,7 @@ impl Region {
     }
 
     /// How much of a box lies in the region. It may say [`Cover::Partly`] of one that two polygons cover together.
-    pub(super) fn cover(&self, bounds: Bounds) -> Cover {
+    pub fn cover(&self, bounds: Bounds) -> Cover {
         let cover = |(_, polygon, shift): (u32, &Figure, f64)| {
             let shifted = bounds.shifted(shift);
             if polygon

@@ -127,8 +127,8 @@ impl FeatureIndex {
     }
 
     fn row_classes(&self, by_row: Classes) -> RowClasses {
-        let by_shape =
-            |_| Shared::new(self.shapes.par_iter().map(|shape| by_row.number(shape.row)).collect());
+        let number = |shape: usize| by_row.number(self.shapes.get(shape).row);
+        let by_shape = |_| Shared::new((0..self.shapes.len()).into_par_iter().map(number).collect());
         let (numbers, classes) = (by_row.numbers.as_ref().map(by_shape), by_row.classes.clone());
         RowClasses { by_row, by_shape: Classes { numbers, classes, sort_keys: Vec::new() } }
     }

@@ -45,6 +45,14 @@ impl RowFilter {
         self.expressions.iter().flat_map(|filter| filter.columns.clone()).chain(restricted)
     }
 
+    /// Whether it keeps all rows that meet its regions.
+    pub fn is_spatial(&self) -> bool {
+        self.expressions.is_empty()
+            && self.restrictions.is_empty()
+            && self.hidden_origin.is_none()
+            && self.loaded.is_none()
+    }
+
     /// Whether it keeps all rows that are loaded.
     pub fn keeps_all(&self) -> bool {
         self.expressions.is_empty()
@@ -58,9 +66,20 @@ impl RowFilter {
         if let Some(bbox) = self.loaded {
             rows = rows.take(&rows.geometries.touching(bbox))?;
         }
+        let kept = self.test(&rows)?.map(|passes| {
+            (0..rows.len() as u32).into_par_iter().filter(|&row| passes(row as usize)).collect::<Vec<_>>()
+        });
+        match kept {
+            Some(kept) => rows.take(&kept),
+            None => Ok(rows),
+        }
+    }
+
+    /// Tells which of the loaded `rows` pass, by their offset. `None` if all do.
+    pub fn test<'a>(&'a self, rows: &'a Rows) -> Result<Option<impl Fn(usize) -> bool + Sync + 'a>> {
         let Self { expressions, restrictions, regions, hidden_origin, names, .. } = self;
         if self.keeps_all() {
-            return Ok(rows);
+            return Ok(None);
         }
         let missing = || Error::malformed("a column is missing");
         let column =
@@ -70,8 +89,7 @@ impl RowFilter {
             expressions.iter().map(|filter| filter.over(&columns(filter)?)).collect::<Result<_>>()?;
         let cells: Vec<_> =
             restrictions.iter().map(|(index, _)| Cells::of(&column(index)?)).collect::<Result<_>>()?;
-        let passes = |&row: &u32| {
-            let row = row as usize;
+        let passes = move |row: usize| {
             let is_kept =
                 |cells: &Cells, restriction: &Restriction| match (cells.number(row), cells.text(row)) {
                     (Some(number), _) => restriction.keeps_number(number),
@@ -85,6 +103,6 @@ impl RowFilter {
                     .iter()
                     .all(|region| rows.geometries.shape(row).is_some_and(|shape| region.meets(shape)))
         };
-        rows.take(&(0..rows.len() as u32).into_par_iter().filter(passes).collect::<Vec<_>>())
+        Ok(Some(passes))
     }
 }

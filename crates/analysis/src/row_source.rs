@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 /// A file within both limits is kept in memory from the first time that single rows are fetched.
 const KEPT_BYTES: u64 = 256 << 20;
-const KEPT_ROWS: u32 = 8_000_000;
+const KEPT_ROWS: u64 = 8_000_000;
 
 enum Origin {
     /// `is_whole` says whether the file was loaded to its end.
@@ -30,8 +30,10 @@ enum Origin {
 
 pub struct RowSource {
     origin: Origin,
-    /// Rows are numbered below this.
-    pub rows: u32,
+    /// Rows are numbered below this. Of a file that has not been read, it is a guess.
+    pub rows: u64,
+    /// The rows from this one on are left out.
+    end: u64,
     kept: Mutex<Option<Arc<Vec<Rows>>>>,
 }
 
@@ -46,7 +48,7 @@ pub struct ScanRequest<'a> {
 
 /// A run of rows with the columns that were asked for.
 pub struct RowBatch<'a> {
-    pub first_row: u32,
+    pub first_row: u64,
     pub len: usize,
     pub geometries: &'a Geometries,
     pub columns: &'a [ArrayRef],
@@ -57,7 +59,7 @@ pub struct RowBatch<'a> {
 impl RowBatch<'_> {
     /// The offsets of the wanted rows from the batch's first.
     pub fn wanted_offsets(&self) -> impl Iterator<Item = usize> {
-        self.wanted.iter().map(|row| (row - self.first_row) as usize)
+        self.wanted.iter().map(|&row| (u64::from(row) - self.first_row) as usize)
     }
 }
 
@@ -72,20 +74,29 @@ impl ScanRequest<'_> {
 }
 
 impl RowSource {
-    pub fn of_file(dataset: Arc<Dataset>, rows: u32, is_whole: bool) -> Self {
+    fn new(origin: Origin, rows: u64) -> Self {
+        Self { origin, rows, end: rows, kept: Mutex::default() }
+    }
+
+    pub fn of_file(dataset: Arc<Dataset>, rows: u64, is_whole: bool) -> Self {
         if is_whole {
-            dataset.confirm_rows(rows.into());
+            dataset.confirm_rows(rows);
         }
-        Self { origin: Origin::File { dataset, is_whole }, rows, kept: Mutex::default() }
+        Self::new(Origin::File { dataset, is_whole }, rows)
+    }
+
+    pub fn of_unread_file(dataset: Arc<Dataset>, guessed_rows: u64) -> Self {
+        Self { end: u64::MAX, ..Self::of_file(dataset, guessed_rows, false) }
     }
 
     pub(super) fn in_memory(rows: Rows) -> Self {
-        let (origin, count) = (Origin::Memory(rows.attributes.schema()), rows.len() as u32);
-        Self { origin, rows: count, kept: Mutex::new(Some(Arc::new(vec![rows]))) }
+        let source = Self::new(Origin::Memory(rows.attributes.schema()), rows.len() as u64);
+        Self { kept: Mutex::new(Some(Arc::new(vec![rows]))), ..source }
     }
 
     pub fn of_demo(table: DemoTable) -> Self {
-        Self { rows: table.rows(), origin: Origin::Demo(table), kept: Mutex::default() }
+        let rows = table.rows().into();
+        Self::new(Origin::Demo(table), rows)
     }
 
     /// The rows' schema. For CSV and GeoJSON the first call reads the files through.
@@ -118,9 +129,9 @@ impl RowSource {
             if progress.cancelled.load(Relaxed) {
                 return Err(Error::cancelled());
             }
-            let len = len.min(u64::from(self.rows).saturating_sub(first_row) as usize);
+            let len = len.min(self.end.saturating_sub(first_row) as usize);
             let wanted = request.within(first_row, len);
-            let batch = RowBatch { first_row: first_row as u32, len, geometries, columns, wanted };
+            let batch = RowBatch { first_row, len, geometries, columns, wanted };
             if len > 0 && request.meets(first_row, len) { sink(batch) } else { Ok(()) }
         };
         let each = |runs: usize, visit: &(dyn Fn(usize) -> Result<()> + Sync)| {
@@ -149,7 +160,10 @@ impl RowSource {
                 let sink = |rows: Rows| {
                     hand_over(rows.first_row, rows.len(), &rows.geometries, rows.attributes.columns())
                 };
-                let columns = Columns::Only(request.columns);
+                // A fault in the geometry may be what ended the rows that were loaded.
+                let needs_geometry = request.geometry || *is_whole && dataset.rows() != Some(self.rows);
+                let columns =
+                    if needs_geometry { Columns::Only } else { Columns::WithoutGeometry }(request.columns);
                 let report = dataset.scan_rows(columns, request.rows, in_order, progress, &sink)?;
                 if *is_whole && request.rows.is_none() { self.check_count(report.rows) } else { Ok(()) }
             }
@@ -163,7 +177,7 @@ impl RowSource {
             Error::new(ErrorKind::Changed, "its rows differ from those that were loaded")
                 .with_advice("reload it")
         };
-        (rows == u64::from(self.rows)).then_some(()).ok_or_else(changed)
+        (rows == self.rows).then_some(()).ok_or_else(changed)
     }
 
     fn kept(&self, starts_keeping: bool) -> Result<Option<Arc<Vec<Rows>>>> {
@@ -175,10 +189,11 @@ impl RowSource {
             && self.rows <= KEPT_ROWS
         {
             let mut runs = Vec::new();
-            let report = dataset.scan_in_order(Columns::All, &Progress::default(), &Ok, &mut |rows| {
-                runs.push(rows);
-                Ok(())
-            })?;
+            let report =
+                dataset.scan_in_order(Columns::All, None, &Progress::default(), &Ok, &mut |rows| {
+                    runs.push(rows);
+                    Ok(())
+                })?;
             self.check_count(report.rows)?;
             tracing::debug!(rows = self.rows, bytes = dataset.bytes(), "keeping a file's rows in memory");
             *kept = Some(Arc::new(runs));
@@ -197,7 +212,7 @@ impl RowSource {
         let columns: Vec<_> = (0..schema.fields().len()).collect();
         let request = ScanRequest { columns: &columns, geometry: true, rows: Some(rows) };
         self.read(request, true, progress, &|batch| {
-            let offsets: Vec<_> = batch.wanted.iter().map(|row| row - batch.first_row).collect();
+            let offsets: Vec<_> = batch.wanted_offsets().map(|offset| offset as u32).collect();
             sink.lock()(Rows::picked(batch.geometries, schema.clone(), batch.columns, &offsets)?)
         })
     }
@@ -212,7 +227,7 @@ impl RowSource {
             runs.push(run);
             Ok(())
         })?;
-        self.check_count(u64::from(self.rows) + (rows.len() - places.len()) as u64)?;
+        self.check_count(self.rows + (rows.len() - places.len()) as u64)?;
         let picks: Vec<_> =
             rows.iter().map(|row| places[ascending.partition_point(|other| other < row)]).collect();
         Rows::interleave(&runs.iter().collect::<Vec<_>>(), &picks)
@@ -225,7 +240,7 @@ impl RowSource {
             written += run.len();
             writer.write(&run)
         })?;
-        self.check_count(u64::from(self.rows) + (rows.len() - written) as u64)?;
+        self.check_count(self.rows + (rows.len() - written) as u64)?;
         writer.finish()
     }
 
@@ -241,7 +256,8 @@ impl RowSource {
         let request = ScanRequest { columns: &[column], geometry: false, rows: Some(rows) };
         self.scan(request, progress, |batch| {
             let cells = Cells::of(&batch.columns[0])?;
-            let value = |&row: &u32| (cells.get((row - batch.first_row) as usize).into_owned(), row);
+            let value =
+                |&row: &u32| (cells.get((u64::from(row) - batch.first_row) as usize).into_owned(), row);
             let values: Vec<_> = batch.wanted.iter().map(value).collect();
             found.lock().extend(values);
             Ok(())

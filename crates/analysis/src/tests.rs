@@ -8,6 +8,7 @@ use mapsieve_core::Progress;
 use mapsieve_document::{Encoding, Outline, Restriction, Scale};
 use mapsieve_formats::{Geometries, Rows};
 use mapsieve_geo::{LonLat, Rect};
+use mapsieve_mesh::{IndexedShape, LayerMesh};
 use proptest::prelude::*;
 
 use super::*;
@@ -17,7 +18,7 @@ fn column(values: ArrayRef, splits: &BucketSplits) -> Column {
     let geometries = Geometries::from_points(vec![LonLat { lon: 0.0, lat: 0.0 }; len]);
     let row_source = RowSource::in_memory(Rows { first_row: 0, geometries, attributes });
     let shapes = (0..len as u32).map(|row| IndexedShape { bounds: Rect::WORLD, row }).collect();
-    let feature_index = FeatureIndex::new(row_source, Default::default(), shapes);
+    let feature_index = FeatureIndex::new(row_source, &LayerMesh { shapes, ..Default::default() });
     Column::read(&testing::gpu(), &feature_index, "a", splits, &Progress::default()).unwrap()
 }
 

@@ -15,11 +15,11 @@ use mapsieve_core::{Error, Result};
 use mapsieve_formats::{FieldType, Geometries, Rows};
 use mapsieve_geo::{LonLat, Rect, TileId};
 use mapsieve_mesh::{Clip, Kind, clip};
+use mapsieve_mesh::{IndexedShape, LayerMesh};
 use mapsieve_tiles::{TileFeature, TileLayer, Value};
 use rayon::prelude::*;
 
 use super::{FeatureIndex, RowSource};
-use crate::feature_index::IndexedShape;
 
 /// A feature's tags, in the order of their names.
 type Tags = Vec<Tag>;
@@ -139,7 +139,8 @@ impl TileTable {
             row: row as u32,
         };
         let shapes = (0..rows.len()).map(shape).collect();
-        let mut feature_index = FeatureIndex::new(RowSource::in_memory(rows), Default::default(), shapes);
+        let mut feature_index =
+            FeatureIndex::new(RowSource::in_memory(rows), &LayerMesh { shapes, ..Default::default() });
         (feature_index.pieces, feature_index.tiles) = (self.pieces, self.tiles);
         Ok(feature_index)
     }

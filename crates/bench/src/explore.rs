@@ -151,7 +151,7 @@ impl Threshold<'_> {
         index.row_source.scan(request, &Progress::default(), |batch| {
             let cells = Cells::of(&batch.columns[0])?;
             let offsets = batch.wanted_offsets().filter(|&offset| keeps(cells.get(offset)));
-            let rows: Vec<_> = offsets.map(|offset| batch.first_row + offset as u32).collect();
+            let rows: Vec<_> = offsets.map(|offset| batch.first_row as u32 + offset as u32).collect();
             passing.lock().extend(rows);
             Ok(())
         })?;
@@ -296,7 +296,12 @@ pub fn check_pick(index: &FeatureIndex, cursor: DVec2, resolution: f64, hit: Opt
     };
     let has_shape_below = |size: u32| {
         let is_in_reach = |bounds: Rect| distance(bounds.min).max(distance(bounds.max)) < sure_reach;
-        index.shapes.par_iter().any(|shape| shape.bounds.longer_side() < size && is_in_reach(shape.bounds))
+        let may_reach =
+            |bounds: Rect| distance(bounds.middle()) < sure_reach + 2.0 * f64::from(bounds.longer_side());
+        index
+            .shapes
+            .near(may_reach)
+            .any(|(_, shape)| shape.bounds.longer_side() < size && is_in_reach(shape.bounds))
     };
     let Some((size, NearestRow { row, position })) =
         hit.and_then(|hit| Some((hit.found.size, hit.found.best?)))

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use glam::{DVec2, IVec2, UVec2};
 use mapsieve_engine::{Engine, Source};
 use mapsieve_geo::{Position, Rect};
+use rayon::prelude::*;
 
 const MAX_SAMPLES: u64 = 1 << 17;
 
@@ -25,8 +26,14 @@ impl FeatureSample {
         for (_, features) in engine.data().flat_map(Source::features) {
             let set = &features.points.set;
             places.extend(set.every_nth(0..set.chunks().len(), step));
-            let shapes = features.index.iter().flat_map(|index| &index.shapes).step_by(step);
-            places.extend(shapes.map(|shape| shape.bounds.middle()));
+            if let Some(shapes) = features.index.as_ref().map(|index| &index.shapes) {
+                places.par_extend(
+                    (0..shapes.len())
+                        .into_par_iter()
+                        .step_by(step)
+                        .map(|shape| shapes.get(shape).bounds.middle()),
+                );
+            }
         }
         places.retain(|&place| place != ORIGIN);
         Self(places)

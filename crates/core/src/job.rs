@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
 
 use crate::error::{Error, Result, catch_panic};
 use crate::scheduler::{self, Priority};
@@ -82,11 +81,6 @@ impl<T> Job<T> {
     /// The outcome, the first time that it is asked for after the work has ended.
     pub fn poll(&self) -> Option<Result<T>> {
         self.outcome.try_recv().ok()
-    }
-
-    /// Like [`Self::poll`], but gives the work a moment to end.
-    pub fn poll_within(&self, time: Duration) -> Option<Result<T>> {
-        self.outcome.recv_timeout(time).ok()
     }
 
     pub fn progress(&self) -> &Progress {

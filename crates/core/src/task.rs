@@ -81,6 +81,11 @@ impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Task<K, T> {
         outcome.as_ref().err()
     }
 
+    /// The share of the running job that is done.
+    pub fn progress(&self) -> Option<f32> {
+        self.running.as_ref().map(|(_, job)| job.progress().share())
+    }
+
     pub fn is_busy(&self) -> bool {
         self.running.is_some()
     }

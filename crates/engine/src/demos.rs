@@ -8,12 +8,13 @@ use mapsieve_core::{Result, Shared};
 use mapsieve_formats::demo::{Demo, DemoTable, Pattern, Towns};
 use mapsieve_formats::shapes::Drawable;
 use mapsieve_geo::Rect;
-use mapsieve_mesh::PointRun;
+use mapsieve_mesh::{LayerMesh, PointRun};
 use mapsieve_render::store::PointSet;
 use rayon::prelude::*;
 
-use super::features::{Features, Points, Run};
+use crate::features::Features;
 use crate::host_memory::check_host_memory;
+use crate::run::{ORIGIN, Run, mesh_of};
 
 /// The bytes of a point, with its share of the leaves.
 const POINT_BYTES: u64 = 10;
@@ -35,7 +36,7 @@ pub(crate) fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
                     towns.rows_of(town).start.into(),
                     Drawable::of(&towns.buildings(town)),
                     None,
-                    crate::features::ORIGIN,
+                    ORIGIN,
                 );
                 run
             };
@@ -43,13 +44,9 @@ pub(crate) fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
             // The first view is of the largest town, since the whole world would show only specks.
             let first_view =
                 towns.buildings(0).extent().map_or(Rect::EMPTY, |extent| Rect::of(extent.narrowest()));
-            let mut features = Features::indexed(
-                gpu,
-                &runs,
-                Points::Unordered,
-                RowSource::of_demo(DemoTable::Towns(towns)),
-            )?;
+            let mesh = mesh_of(gpu, &runs, false)?;
             drop(runs);
+            let mut features = Features::of_mesh(gpu, &mesh, RowSource::of_demo(DemoTable::Towns(towns)))?;
             return features.preload().map(|()| (features, first_view));
         }
         Pattern::Moving => (PointSet::moving(gpu, demo.in_morton_order())?, None),
@@ -58,7 +55,13 @@ pub(crate) fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
             let mut set = PointSet::new(gpu, [run.clone()])?;
             set.preload()?;
             let row_source = RowSource::of_demo(DemoTable::Points(run.clone()));
-            (set, Some(Shared::new(FeatureIndex::new(row_source, [vec![run], Vec::new()], Vec::new()))))
+            (
+                set,
+                Some(Shared::new(FeatureIndex::new(
+                    row_source,
+                    &LayerMesh { elsewhere: vec![run], ..Default::default() },
+                ))),
+            )
         }
     };
     let (extent, mut features) = (set.extent(), Features::of_points(gpu, set)?);

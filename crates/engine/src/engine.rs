@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::time::Instant;
 
 use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::Gpu;
@@ -20,6 +21,7 @@ use crate::layer::Layer;
 use crate::load_event::LoadContext;
 use crate::paging::Pager;
 use crate::source::{Content, Source};
+use crate::streamed::SimplePicture;
 use crate::styling::Styling;
 
 /// How labels change from frame to frame.
@@ -42,6 +44,8 @@ pub struct Engine {
     pub label_fade: LabelFade,
     /// Views whose tiles are loaded ahead, and kept.
     pub prefetch_views: Vec<View>,
+    /// Whether the sources that are opened serve one picture, which is drawn in one part.
+    pub draws_one_picture: bool,
     pub(crate) styling: Styling,
     pub(crate) decorations: Decorations,
     pub(crate) camera: Camera,
@@ -51,6 +55,7 @@ pub struct Engine {
     pub(crate) world_copies: RangeInclusive<i32>,
     /// The view that features were last paged in for.
     pub(crate) paged_view: Option<View>,
+    pub(crate) paged_at: Instant,
     /// When the document last changed, and the last such change that an update has carried out.
     pub(crate) synced: Revision,
     pub(crate) updated_for: Revision,
@@ -78,6 +83,8 @@ impl Engine {
             framing: None,
             world_copies: 0..=0,
             paged_view: None,
+            paged_at: Instant::now(),
+            draws_one_picture: false,
             synced: Revision::default(),
             updated_for: Revision::default(),
             labels: LabelPlacer::default(),
@@ -85,7 +92,7 @@ impl Engine {
             shaders: None,
             store: ShapeStore::new(gpu),
             gpu: gpu.clone(),
-            context: LoadContext { gpu: SharedGpu::new(gpu), waker, is_live: false },
+            context: LoadContext { gpu: SharedGpu::new(gpu), waker, is_live: false, picture: None },
             camera_setting: None,
             revision: Revision::next(),
         }
@@ -104,6 +111,7 @@ impl Engine {
     /// Opens, closes and reorders sources, and takes on the settings, as `document` has them.
     pub(crate) fn sync(&mut self, document: &Document) {
         self.synced.advance();
+        self.context.picture = SimplePicture::of(document).filter(|_| self.draws_one_picture);
         let mut old = std::mem::take(&mut self.sources);
         for entry in &document.sources {
             let known =

@@ -1,110 +1,20 @@
 //! What a file's layer or a synthetic scene holds, and how it comes onto the GPU as the view needs it.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::ops::Range;
 
-use mapsieve_analysis::{FeatureIndex, IndexedShape, MAX_SIZE_FACTOR, RowSource};
+use mapsieve_analysis::{FeatureIndex, MAX_SIZE_FACTOR, RowSource};
 use mapsieve_compute::gpu::Gpu;
-use mapsieve_core::{Result, Revision, Shared, Waker};
-use mapsieve_formats::shapes::Drawable;
+use mapsieve_core::{Job, Priority, Result, Revision, Shared, Waker};
 use mapsieve_geo::{Position, Rect, View};
-use mapsieve_index::{SegmentBuilder, StoredPoints};
-use mapsieve_mesh::{Block, Levels, PointRun};
-use mapsieve_render::passes::points::{Overlap, PointRenderParams, PointView, in_morton_order, joined};
-use mapsieve_render::store::{BlockSet, Paging, PointSet, ShapeStore};
+use mapsieve_mesh::LayerMesh;
+use mapsieve_render::passes::points::{Overlap, PointRenderParams, PointView};
+use mapsieve_render::store::{BlockSet, Paging, PointSet, ReadBlocks, ShapeStore};
 
-use crate::first_view::FirstView;
 use crate::paged_points::PagedPoints;
-
-/// Where 0,0 lies.
-pub const ORIGIN: Position = [1 << 31; 2];
+use crate::run::{ORIGIN, Run};
 
 /// Logical pixels from which the paint of a shape outside the picture can still show.
 const PAINT_MARGIN: f64 = 10.0;
-
-/// A run of rows as it was read, in no spatial order. Clones share its data. Rows count from its first.
-#[derive(Clone)]
-pub struct Run {
-    first_row: u32,
-    points: Arc<PointRun>,
-    /// The position of the file's 0,0, and the rows that lie there.
-    origin: Position,
-    at_origin: Vec<u32>,
-    dots: Vec<Arc<PointRun>>,
-    blocks: Vec<Arc<Block>>,
-    shapes: Arc<[IndexedShape]>,
-}
-
-impl Run {
-    /// If rows were left out before `drawable` was made, `kept` lists the others.
-    pub fn new(
-        first_row: u64,
-        drawable: Drawable,
-        kept: Option<&[u32]>,
-        origin: Position,
-    ) -> (Self, FirstView) {
-        let Drawable { mut points, mut point_rows, shapes, mut shape_rows, dots, blocks } = drawable;
-        if let Some(kept) = kept {
-            point_rows.iter_mut().chain(&mut shape_rows).for_each(|row| *row = kept[*row as usize]);
-        }
-        let mut places = points.iter();
-        let at_origin = point_rows.extract_if(.., |_| places.next() == Some(&origin)).collect();
-        points.retain(|&at| at != origin);
-        let view = FirstView::of(&points, &shapes);
-        let dots = dots.into_iter().map(|(level, members)| {
-            let middles = members.iter().map(|&shape| shapes[shape as usize].middle()).collect();
-            Arc::new(PointRun::plain(middles, level).with_ids(members))
-        });
-        let run = Self {
-            first_row: first_row as u32,
-            origin,
-            at_origin,
-            points: Arc::new(PointRun::plain(points, 0).with_ids(point_rows)),
-            dots: dots.collect(),
-            blocks: blocks.into_iter().map(Arc::new).collect(),
-            shapes: shapes
-                .into_iter()
-                .zip(shape_rows)
-                .map(|(bounds, row)| IndexedShape { bounds, row })
-                .collect(),
-        };
-        (run, view)
-    }
-
-    pub fn add_points_to(&self, builder: &SegmentBuilder) -> Result<()> {
-        builder.add(self.first_row, &self.points, &self.at_origin)
-    }
-
-    pub fn has_shapes(&self) -> bool {
-        !self.shapes.is_empty()
-    }
-
-    /// The run without its points, if anything is left.
-    pub fn shapes_only(self) -> Option<Self> {
-        let points = Arc::new(PointRun::plain(Vec::new(), 0));
-        self.has_shapes().then(|| Self { points, at_origin: Vec::new(), ..self })
-    }
-
-    pub fn features(&self) -> u64 {
-        (self.points.positions.len() + self.at_origin.len() + self.shapes.len()) as u64
-    }
-
-    pub fn host_bytes(&self) -> u64 {
-        let points: usize = self.dots.iter().chain([&self.points]).map(|run| run.positions.len()).sum();
-        let blocks: usize = self.blocks.iter().map(|block| size_of_val(&*block.batch.words)).sum();
-        (12 * points + size_of_val(&*self.shapes) + blocks) as u64
-    }
-}
-
-/// Where the points of a layer come from.
-#[derive(Clone, Copy)]
-pub(crate) enum Points<'a> {
-    /// From its runs, in no spatial order.
-    Unordered,
-    /// From its runs, which are in Morton order already.
-    Ordered,
-    Stored(&'a StoredPoints),
-}
 
 /// The geometry of one layer. All of it stays in memory or on disk, so it outlives the device.
 pub struct Features {
@@ -123,6 +33,8 @@ pub struct Features {
     is_preview: bool,
     block_paging: Paging,
     block_revision: Revision,
+    /// Reads stored blocks, so that no frame waits for the disk.
+    reading: Option<Job<ReadBlocks>>,
     gpu: Gpu,
 }
 
@@ -144,6 +56,7 @@ impl Features {
             is_preview: false,
             block_paging: Paging::InProgress,
             block_revision: Revision::default(),
+            reading: None,
             gpu: gpu.clone(),
         })
     }
@@ -157,61 +70,17 @@ impl Features {
         self.dots.set.extend(runs.iter().flat_map(|run| run.dots.clone()))
     }
 
-    /// Puts all `runs` in Morton order. It blocks, so it belongs on a worker.
-    pub(crate) fn indexed(
-        gpu: &Gpu,
-        runs: &[Run],
-        points: Points<'_>,
-        row_source: RowSource,
-    ) -> Result<Self> {
-        let _span = mapsieve_core::trace::span("index a layer");
-        let index = |(positions, ids), level| Arc::new(PointRun::indexed(positions, level).with_ids(ids));
-        let mut runs: Vec<_> = runs.iter().collect();
-        runs.sort_by_key(|run| run.first_row);
-        let (elsewhere, at_origin) = if let Points::Stored(stored) = points {
-            (stored.elsewhere.clone(), stored.at_origin.clone())
-        } else {
-            let numbered: Vec<_> = runs.iter().map(|run| (run.first_row, &*run.points)).collect();
-            let sorted = if let Points::Ordered = points {
-                joined(&numbered)
-            } else {
-                in_morton_order(gpu, &numbered)?
-            };
-            let rows: Vec<_> =
-                runs.iter().flat_map(|run| run.at_origin.iter().map(|row| run.first_row + row)).collect();
-            let origin = runs.first().map_or(ORIGIN, |run| run.origin);
-            (vec![index(sorted, 0)], vec![index((vec![origin; rows.len()], rows), 0)])
-        };
-        let points = [&elsewhere[..], &at_origin].concat();
-        let mut features = Self::of_points(gpu, PointSet::new(gpu, points.clone())?)?;
-
-        let (mut dots, mut blocks) = (BTreeMap::<u8, Vec<_>>::new(), BTreeMap::<Levels, Vec<_>>::new());
-        let mut shapes = Vec::new();
-        for run in runs {
-            let first = shapes.len() as u32;
-            run.dots
-                .iter()
-                .for_each(|run| dots.entry(run.chunks[0].level).or_default().push((first, &**run)));
-            run.blocks
-                .iter()
-                .for_each(|block| blocks.entry(block.levels).or_default().push((first, &**block)));
-            shapes.extend(
-                run.shapes.iter().map(|&shape| IndexedShape { row: run.first_row + shape.row, ..shape }),
-            );
-        }
-        let dots = dots.into_iter().map(|(level, middles)| Ok(index(in_morton_order(gpu, &middles)?, level)));
-        let dots = dots.collect::<Result<Vec<_>>>()?;
-        features.dots.set = PointSet::new(gpu, dots.clone())?;
-        for block in blocks.values().flat_map(|blocks| Block::regroup(blocks)) {
-            features.blocks.push(Arc::new(block), 0);
-        }
-        let origin_chunks = at_origin.iter().flat_map(|run| &run.chunks);
+    /// Uploads the leaves, which blocks.
+    pub(crate) fn of_mesh(gpu: &Gpu, mesh: &LayerMesh, row_source: RowSource) -> Result<Self> {
+        let mut features = Self::of_points(gpu, PointSet::new(gpu, mesh.points())?)?;
+        features.dots.set = PointSet::new(gpu, mesh.dots.clone())?;
+        mesh.blocks.iter().for_each(|placed| features.blocks.push(placed.block.clone(), placed.first_shape));
+        let origin_chunks = mesh.at_origin.iter().flat_map(|run| &run.chunks);
         features.origin = origin_chunks.clone().next().map_or(ORIGIN, |chunk| chunk.bounds.min);
         features.at_origin = origin_chunks.clone().map(|chunk| u64::from(chunk.count)).sum();
-        (features.origin_chunks, features.shapes) = (origin_chunks.count(), shapes.len() as u32);
-        features.index = Some(Shared::new(FeatureIndex::new(row_source, [points, dots], shapes)));
-        // What a device has sorted while it was being lost cannot be trusted.
-        gpu.check().map(|()| features)
+        (features.origin_chunks, features.shapes) = (origin_chunks.count(), mesh.shapes.len() as u32);
+        features.index = Some(Shared::new(FeatureIndex::new(row_source, mesh)));
+        Ok(features)
     }
 
     /// Uploads all positions if there is ample room, so that no view waits for them. It blocks.
@@ -238,7 +107,8 @@ impl Features {
 
     /// The number of features that are shown.
     pub fn count(&self) -> u64 {
-        self.points.set.count() + u64::from(self.shapes)
+        self.points.streamed.as_ref().map_or(self.points.set.count(), |streamed| streamed.features)
+            + u64::from(self.shapes)
     }
 
     pub(crate) fn hide_origin(&mut self, hidden: bool) {
@@ -254,30 +124,45 @@ impl Features {
         densest.map(|chunk| chunk.bounds.middle())
     }
 
-    /// Uploads a frame's share of what `view` needs. Without a view the layer is hidden.
-    pub(crate) fn page_in(&mut self, store: &mut ShapeStore, view: Option<View>, params: PointRenderParams) {
-        self.points.page_in(view, params);
-        self.dots.page_in(view, params.dots());
+    /// Uploads about `max_bytes` of each kind of what `view` needs. Without a view the layer is hidden.
+    pub(crate) fn page_in(
+        &mut self,
+        store: &mut ShapeStore,
+        view: Option<View>,
+        params: PointRenderParams,
+        max_bytes: u64,
+    ) {
+        self.points.page_in(view, params, max_bytes);
+        self.dots.page_in(view, params.dots(), max_bytes);
+        if let Some(read) = self.reading.as_ref().and_then(Job::poll) {
+            self.reading = None;
+            self.blocks.finish_read(read.unwrap_or_default());
+        }
         let growth =
             if self.points.attributes.applied_to(params).is_sized { MAX_SIZE_FACTOR.into() } else { 1.0 };
         let near = view
             .and_then(|view| PointView::covering(view, (PAINT_MARGIN * growth * view.scale).ceil() as u32));
-        let is_wanted = |&Block { levels, bounds, .. }: &Block| {
+        let is_wanted = |levels: Range<u8>, bounds: Rect| {
             near.is_some_and(|near| {
-                (levels.start..levels.end).contains(&(near.level as u8))
-                    && near.overlap(bounds) != Overlap::Outside
+                levels.contains(&(near.level as u8)) && near.overlap(bounds) != Overlap::Outside
             })
         };
         let has_uploaded;
-        (self.block_paging, has_uploaded) = self.blocks.page_in(store, is_wanted);
+        (self.block_paging, has_uploaded) = self.blocks.page_in(store, max_bytes, is_wanted);
         if has_uploaded {
             self.block_revision.advance();
         }
     }
 
-    /// Reads the points that the view lacks, and has the CPU count those that the budget has no room for.
+    /// Reads what the view lacks, and has the CPU count the points that the budget has no room for.
     pub(crate) fn fetch_missing(&mut self, is_at_rest: bool, waker: &Waker) {
         self.points.read_missing(waker);
+        self.dots.read_missing(waker);
+        if self.reading.is_none()
+            && let Some(read) = self.blocks.pending_read()
+        {
+            self.reading = Some(Job::start("read shapes", Priority::Interactive, waker, move |_| Ok(read())));
+        }
         if !self.is_preview {
             self.points.count_missing(is_at_rest, waker);
             self.dots.count_missing(is_at_rest, waker);

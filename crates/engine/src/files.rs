@@ -5,15 +5,19 @@ use std::sync::mpsc::{Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 
 use mapsieve_compute::gpu::Gpu;
-use mapsieve_core::{Error, ErrorKind, Job, Result, Revision, scheduler};
+use mapsieve_core::{Error, ErrorKind, Job, Result, Revision, Waker, scheduler};
 use mapsieve_formats::{Dataset, ScanReport};
 use mapsieve_geo::{Bounds, Extent, Rect};
-use mapsieve_render::store::ShapeStore;
+use mapsieve_render::passes::points::PointAttributes;
+use mapsieve_render::store::{PointSet, ShapeStore};
 
 use crate::features::Features;
 use crate::file_loader;
+use crate::layer::{Layer, LayerView};
 use crate::load_event::{LoadContext, LoadEvent};
 use crate::notice::Notice;
+use crate::paged_points::PagedPoints;
+use crate::streamed::Stream;
 
 pub struct FileLayer {
     pub dataset: Arc<Dataset>,
@@ -21,6 +25,8 @@ pub struct FileLayer {
     first_view: Rect,
     /// `None` while the layer loads.
     outcome: Option<Result<ScanReport>>,
+    is_cropped: bool,
+    stream: Option<Box<Stream>>,
 }
 
 impl FileLayer {
@@ -37,7 +43,37 @@ impl FileLayer {
             })],
             None => Vec::new(),
         };
-        notes.chain(outcome).collect()
+        notes
+            .chain(
+                self.stream
+                    .iter()
+                    .filter_map(|stream| stream.advice)
+                    .map(|advice| Notice::note(advice.into())),
+            )
+            .chain(outcome)
+            .collect()
+    }
+
+    /// If the layer is drawn as it is read, has it read for the view, and takes in the result. Returns whether the
+    /// picture has changed.
+    pub(crate) fn stream(&mut self, layer: &Layer, view: LayerView, gpu: &Gpu, waker: &Waker) -> bool {
+        let Some(stream) = &mut self.stream else { return false };
+        let points = &mut self.features.points;
+        let known = points.streamed.clone();
+        match stream.update(layer, view, gpu, waker) {
+            Some(Ok(streamed)) if known.as_ref() != Some(&streamed) => {
+                self.first_view = streamed.first_view.unwrap_or(self.first_view);
+                let set = PointSet::new(gpu, [streamed.listed.clone()]);
+                self.outcome =
+                    Some(set.map(|set| *points = PagedPoints::new(set)).map(|()| streamed.report.clone()));
+                points.streamed = Some(streamed);
+            }
+            Some(Err(error)) => self.outcome = Some(Err(error)),
+            _ => {}
+        }
+        let styles = points.streamed.as_ref().and_then(|streamed| streamed.styles.clone());
+        points.attributes = PointAttributes { styles, ..Default::default() };
+        known != points.streamed
     }
 }
 
@@ -47,7 +83,6 @@ pub struct FileSet {
     job: Job<()>,
     /// `None` once the job is done.
     events: Option<Receiver<(usize, LoadEvent)>>,
-    is_cropped: bool,
     started: Instant,
 }
 
@@ -60,18 +95,18 @@ impl FileSet {
     ) -> Result<Self> {
         let layer = |dataset: &Arc<Dataset>| {
             let features = context.gpu.run(Features::empty_preview)?;
-            Ok(FileLayer { dataset: dataset.clone(), features, first_view: Rect::EMPTY, outcome: None })
+            Ok(FileLayer {
+                dataset: dataset.clone(),
+                features,
+                first_view: Rect::EMPTY,
+                outcome: None,
+                is_cropped: bbox.is_some(),
+                stream: None,
+            })
         };
         let layers = datasets.iter().map(layer).collect::<Result<_>>()?;
         let (job, events) = file_loader::start(datasets, bbox, context);
-        Ok(Self {
-            layers,
-            revision: Revision::next(),
-            job,
-            events: Some(events),
-            is_cropped: bbox.is_some(),
-            started: Instant::now(),
-        })
+        Ok(Self { layers, revision: Revision::next(), job, events: Some(events), started: Instant::now() })
     }
 
     /// The share that has been read, while the file loads.
@@ -88,7 +123,26 @@ impl FileSet {
 
     /// Whether an index has turned out to be damaged.
     pub(crate) fn is_damaged(&self) -> bool {
-        self.layers.iter().any(|layer| layer.features.points.set.is_damaged())
+        self.layers.iter().any(|layer| layer.features.index.as_ref().is_some_and(|index| index.is_damaged()))
+    }
+
+    fn streams(&self) -> impl Iterator<Item = &Stream> {
+        self.layers.iter().filter_map(|layer| layer.stream.as_deref())
+    }
+
+    /// Whether a layer is drawn as it is read.
+    pub(crate) fn is_streamed(&self) -> bool {
+        self.streams().next().is_some()
+    }
+
+    /// The share of such a layer that has been read, while that goes on.
+    pub(crate) fn stream_progress(&self) -> Option<f32> {
+        self.streams().find_map(Stream::progress)
+    }
+
+    /// Whether such a layer has turned out to have shapes, for which it has to be loaded.
+    pub(crate) fn cannot_stream(&self) -> bool {
+        self.streams().any(Stream::has_met_shapes)
     }
 
     /// Stops loading, and keeps what is shown.
@@ -118,6 +172,8 @@ impl FileSet {
                     // Freeing gigabytes would cost the window a few frames.
                     scheduler::drop_later(preview);
                 }
+                Ok((index, LoadEvent::Streamed(stream))) => self.layers[index].stream = Some(stream),
+                Ok((index, LoadEvent::Uncropped)) => self.layers[index].is_cropped = false,
                 Ok((index, LoadEvent::Finished(outcome))) => {
                     tracing::debug!(
                         layer = self.layers[index].dataset.name(),
@@ -143,8 +199,11 @@ impl FileSet {
     }
 
     pub(crate) fn notices(&self) -> Vec<Notice> {
-        let cropped =
-            self.is_cropped.then(|| Notice::note("only the features round --bbox are loaded".into()));
+        let cropped = self
+            .layers
+            .iter()
+            .any(|layer| layer.is_cropped)
+            .then(|| Notice::note("only the features round --bbox are loaded".into()));
         self.layers.iter().flat_map(FileLayer::notices).chain(cropped).collect()
     }
 }

@@ -4,7 +4,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use mapsieve_document::{Edit, LayerQuery, LayerSettings, Role, SourceEntry, SourceId};
+use mapsieve_geo::View;
 use mapsieve_render::draw::LayerId;
+use mapsieve_render::passes::points::PointRenderParams;
 use mapsieve_style::LayerStyle;
 
 use crate::pipeline::AttributePipeline;
@@ -52,6 +54,14 @@ impl QueryPart {
 pub fn next_serial() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     NEXT.fetch_add(1, Relaxed)
+}
+
+/// How one layer of a file or a scene is about to be drawn.
+#[derive(Clone, Copy)]
+pub struct LayerView {
+    /// `None` if the layer is hidden.
+    pub view: Option<View>,
+    pub params: PointRenderParams,
 }
 
 pub struct Layer {

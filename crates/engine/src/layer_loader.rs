@@ -1,71 +1,71 @@
-//! Reads one layer and puts it in Morton order: in memory, or through an index on disk.
+//! Chooses how one layer is loaded: into memory, through an index on disk, or not at all but drawn as it is read.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use mapsieve_analysis::RowSource;
 use mapsieve_core::{Progress, Result, catch_panic};
 use mapsieve_formats::shapes::Drawable;
-use mapsieve_formats::{Dataset, Rows, ScanReport};
-use mapsieve_geo::{Bounds, Position, Rect};
-use mapsieve_index::{Catalog, SegmentBuilder, StoredPoints, Summary, decimals};
+use mapsieve_formats::{Dataset, Rows, SORTING_SHARE, ScanReport};
+use mapsieve_geo::{Bounds, FirstView, Position};
+use mapsieve_index::{Built, Catalog, MAX_ROWS, StoredLayer, check_rows};
 use mapsieve_io::disk_cache;
+use mapsieve_mesh::LayerMesh;
 use mapsieve_render::store::PointSet;
 use parking_lot::Mutex;
 
-use crate::features::{Features, Points, Run};
-use crate::first_view::FirstView;
+use crate::features::Features;
 use crate::host_memory::check_host_memory;
 use crate::load_event::{LoadContext, LoadEvent};
+use crate::run::{Run, mesh_of};
+use crate::streamed::{Stream, StreamSource, guess_first_view};
 
 /// A point and its row as they were read, again in Morton order, and its share of the leaves. No feature takes less.
 const POINT_BYTES: u64 = 25;
 
-/// From this many rows on, a layer opens sooner from an index than from its files.
+/// From this many rows on, or from this many bytes in memory, a layer opens sooner from an index than from its files.
 const MIN_INDEXED_ROWS: u64 = 20_000_000;
+const MIN_INDEXED_BYTES: u64 = 1_500_000_000;
+
+/// From this many rows on, building an index keeps one picture waiting for seconds.
+const MIN_STREAMED_ROWS: u64 = 200_000_000;
+
+/// What a field in use takes for each row: of memory while it is read, and of the GPU with its style codes.
+const FIELD_BYTES: u64 = 4;
 
 /// The length that a row is taken to have in a format that does not state their number.
 const GUESSED_ROW_BYTES: u64 = 32;
 
-/// Of the free memory, sorting for an index may take one part in so many, and its preview half as much.
-const SORTING_SHARE: u64 = 4;
-
-/// The most points that are shown while an index is built. Every frame reads all of them.
+/// The most features that are shown while an index is built. Every frame reads all of them.
 const MAX_INDEX_PREVIEW: u64 = 100_000_000;
 
 /// A software adapter reads every point of a preview in every frame, on the cores that read the file.
 const MAX_SOFTWARE_PREVIEW: u64 = 2_000_000;
 
-/// What has been read of some files.
+/// The runs that stay in memory: all, or while an index is built those of the preview.
 #[derive(Default)]
 struct Gathered {
-    /// What stays in memory. If the points go to disk, only the runs of the preview still have theirs.
     runs: Vec<Run>,
     view: FirstView,
     features: u64,
-    /// One more than the greatest row.
+    /// The number of rows that were read, and one more than the greatest.
     rows: u64,
+    end: u64,
+    /// What the runs will take once they are also in Morton order.
     bytes: u64,
-    needs_source: bool,
-    is_out_of_memory: bool,
+    is_too_large: bool,
 }
 
-/// A layer as far as it could be read.
+/// A layer as far as it could be read. Without an index, it has `runs`.
 struct Loaded {
+    built: Built,
     runs: Vec<Run>,
-    stored: Option<StoredPoints>,
-    first_view: Rect,
-    rows: u64,
-    report: Result<ScanReport>,
-    /// Whether the exact coordinates of some points do not follow from their positions.
-    needs_source: bool,
-    is_out_of_memory: bool,
+    is_too_large: bool,
 }
 
 pub struct LayerLoader<'a> {
     pub context: &'a LoadContext,
-    /// Only features that touch this box are kept.
+    /// Only features that touch this box are needed.
     pub bbox: Option<Bounds>,
     pub origin: Position,
     pub free_host_bytes: u64,
@@ -75,53 +75,31 @@ pub struct LayerLoader<'a> {
 
 impl LayerLoader<'_> {
     pub fn load(&self, dataset: &Arc<Dataset>, progress: &Progress) -> Result<ScanReport> {
-        let stated = dataset.rows().filter(|_| self.bbox.is_none());
-        if let Some(rows) = stated {
-            check_host_memory(rows, 0, self.free_host_bytes)?;
-            PointSet::check_capacity(&self.context.gpu.current(), rows)?;
+        let catalog = Catalog::new(dataset, disk_cache::root());
+        let stored = catalog.whole();
+        let rows = stored.as_ref().map(|stored| stored.report.rows).or(dataset.rows());
+        let rows = rows.unwrap_or(dataset.bytes() / GUESSED_ROW_BYTES);
+        if self.stream(dataset, &catalog, stored.as_ref(), rows, progress)? {
+            return Ok(ScanReport::default());
         }
-        let (catalog, rows) = (
-            Catalog::new(dataset, disk_cache::root()),
-            dataset.rows().unwrap_or(dataset.bytes() / GUESSED_ROW_BYTES),
-        );
-        let catalog = if self.bbox.is_some() { catalog.for_part() } else { catalog };
-        // With the rows unknown, an index that an earlier load needed must not be overlooked.
-        let is_cached = dataset.rows().is_none() && catalog.spans().iter().any(|span| span.segment.is_some());
-        let fits = |share: u64| rows.saturating_mul(POINT_BYTES) <= self.free_host_bytes / share;
-        let in_memory = |previews| {
-            progress.plan(1);
-            self.read(dataset, 0..dataset.files(), None, previews, progress)
-        };
         // Whatever was read before a failure or a cancellation is still shown.
-        let Loaded { runs, stored, first_view, rows, report, .. } =
-            if !is_cached && fits(2) && (rows < MIN_INDEXED_ROWS || !catalog.can_keep()) {
-                match in_memory(true) {
-                    // The rows were shorter than guessed.
-                    loaded if loaded.is_out_of_memory && !loaded.has_shapes() => {
-                        drop(loaded);
-                        self.read_indexed(dataset, &catalog, false, progress)
-                    }
-                    loaded => loaded,
-                }
-            } else {
-                match self.read_indexed(dataset, &catalog, true, progress) {
-                    Loaded { stored: None, report, .. } if fits(1) && !progress.cancelled.load(Relaxed) => {
-                        let loaded = in_memory(false);
-                        if loaded.is_out_of_memory { Loaded { report, ..loaded } } else { loaded }
-                    }
-                    loaded => loaded,
-                }
-            };
+        let Loaded { built: Built { layer, report, rows, first_view }, runs, .. } = match stored {
+            Some(stored) => {
+                (self.send)(LoadEvent::Uncropped)?;
+                Loaded { built: stored.into(), runs: Vec::new(), is_too_large: false }
+            }
+            None => self.read(dataset, &catalog, rows, progress)?,
+        };
         (self.send)(LoadEvent::FirstView(first_view))?;
         let is_whole = report.as_ref().is_ok_and(|report| report.rows == rows);
-        let points = match &stored {
-            Some(stored) => Points::Stored(stored),
-            None if dataset.is_morton_ordered() => Points::Ordered,
-            None => Points::Unordered,
-        };
         let mut features = self.context.gpu.run(|gpu| {
-            let row_source = RowSource::of_file(dataset.clone(), rows.min(u32::MAX.into()) as u32, is_whole);
-            Features::indexed(gpu, &runs, points, row_source)
+            let row_source = RowSource::of_file(dataset.clone(), rows, is_whole);
+            match &layer {
+                Some(layer) => Features::of_mesh(gpu, &layer.mesh, row_source),
+                None => {
+                    Features::of_mesh(gpu, &mesh_of(gpu, &runs, dataset.is_morton_ordered())?, row_source)
+                }
+            }
         })?;
         drop(runs);
         // This fails only with the device, and then the features are copied to the next.
@@ -130,130 +108,159 @@ impl LayerLoader<'_> {
         report.map(|report| dataset.with_unopened(report))
     }
 
-    /// Takes the points from the cache as far as it has them, and indexes the others.
-    fn read_indexed(
+    /// Leaves the layer to be drawn as it is read, if that is the quicker or the only way. Returns whether it did.
+    fn stream(
         &self,
-        dataset: &Dataset,
-        catalog: &Catalog,
-        previews: bool,
+        dataset: &Arc<Dataset>,
+        catalog: &Catalog<'_>,
+        stored: Option<&StoredLayer>,
+        rows: u64,
         progress: &Progress,
-    ) -> Loaded {
-        let (spans, mut stored) = (catalog.spans(), StoredPoints::default());
-        if spans.iter().all(|span| span.segment.is_none()) {
-            return self.index_all(dataset, catalog, previews, progress);
+    ) -> Result<bool> {
+        let Some(picture) = self.context.picture else { return Ok(false) };
+        let field_room = self.free_host_bytes.min(self.context.gpu.current().budget() / 4 * 3);
+        let must = rows > MAX_ROWS || picture.holds_fields && rows * FIELD_BYTES > field_room;
+        let is_slow = rows >= MIN_STREAMED_ROWS && stored.is_none();
+        let can_keep = catalog.can_keep() && self.bbox.is_none();
+        // Whoever comes a second time is likely to come again.
+        let is_worth_indexing = || can_keep && (catalog.has_part() || catalog.mark_opened());
+        if !must && (!is_slow || is_worth_indexing()) {
+            return Ok(false);
         }
-        for span in spans {
-            let segment = span.segment.or_else(|| {
-                let builder = catalog.builder(span.files.clone(), self.free_host_bytes / SORTING_SHARE);
-                progress.plan(2);
-                let summary = self.read(dataset, span.files, Some(&builder), false, progress).summary()?;
-                builder.finish(Some(summary), progress).ok()
-            });
-            // After files that have faults or shapes, the rows can be numbered only by a scan of all files.
-            let Some(segment) = segment else { return self.index_all(dataset, catalog, previews, progress) };
-            stored.push(segment);
-        }
-        let first_view = match stored.first_views[..] {
-            [only] => only,
-            _ => FirstView::of(&[], &stored.first_views).rect(),
+        let first_view = match stored {
+            Some(stored) => stored.mesh.shapes.is_empty().then(|| stored.first_view()),
+            None => guess_first_view(dataset, progress),
         };
-        let rows = stored.report.rows;
-        let report = check_host_memory(rows, 0, self.free_host_bytes).map(|()| stored.report.clone());
-        Loaded {
-            runs: Vec::new(),
-            stored: report.is_ok().then_some(stored),
-            first_view,
-            rows,
-            report,
-            needs_source: true,
-            is_out_of_memory: false,
-        }
-    }
-
-    /// Reads all files into one segment. If that cannot be written, only the preview is left.
-    fn index_all(&self, dataset: &Dataset, catalog: &Catalog, previews: bool, progress: &Progress) -> Loaded {
-        let builder = catalog.builder(0..dataset.files(), self.free_host_bytes / SORTING_SHARE);
-        progress.plan(2);
-        let loaded = self.read(dataset, 0..dataset.files(), Some(&builder), previews, progress);
-        match builder.finish(loaded.summary(), progress) {
-            Ok(segment) => {
-                let mut stored = StoredPoints::default();
-                stored.push(segment);
-                let runs = loaded.runs.into_iter().filter_map(Run::shapes_only).collect();
-                Loaded { runs, stored: Some(stored), ..loaded }
+        let Some(first_view) = first_view else { return Ok(false) };
+        let advice = match (must || !catalog.can_keep(), can_keep) {
+            (true, _) => None,
+            (false, true) => {
+                Some("drawn in one pass; the next opening builds an index, which makes later ones quick")
             }
-            Err(error) => Loaded { report: Err(error), ..loaded },
-        }
+            (false, false) => Some("drawn in one pass; 'mapsieve index' makes later pictures quick"),
+        };
+        let (bbox, free_host_bytes) = (self.bbox, self.free_host_bytes);
+        let source = StreamSource {
+            dataset: dataset.clone(),
+            bbox,
+            is_guessed: stored.is_none() && bbox.is_none(),
+            free_host_bytes,
+        };
+        let features = self.context.gpu.run(|gpu| {
+            Features::of_mesh(gpu, &LayerMesh::default(), RowSource::of_unread_file(dataset.clone(), rows))
+        })?;
+        (self.send)(LoadEvent::FirstView(first_view))?;
+        (self.send)(LoadEvent::Indexed(Box::new(features)))?;
+        (self.send)(LoadEvent::Streamed(Box::new(Stream::new(source, advice)))).map(|()| true)
     }
 
-    /// Scans some files. Their points go to `builder`, or else stay in memory.
+    /// Reads a layer of about so many `rows`. If memory or the disk turns out to lack the room, it tries the other.
     fn read(
         &self,
         dataset: &Dataset,
-        files: Range<usize>,
-        builder: Option<&SegmentBuilder>,
-        previews: bool,
+        catalog: &Catalog<'_>,
+        rows: u64,
         progress: &Progress,
-    ) -> Loaded {
-        let gathered = Mutex::new(Gathered::default());
-        let previews = previews && self.context.is_live;
-        let report =
-            dataset.scan_files(files, progress, &|rows| self.gather(rows, builder, previews, &gathered));
-        let Gathered { runs, view, rows, needs_source, is_out_of_memory, .. } = gathered.into_inner();
-        Loaded { runs, stored: None, first_view: view.rect(), rows, report, needs_source, is_out_of_memory }
+    ) -> Result<Loaded> {
+        if let Some(rows) = dataset.rows().filter(|_| self.bbox.is_none()) {
+            check_rows(rows)?;
+            PointSet::check_capacity(&self.context.gpu.current(), rows)?;
+        }
+        let can_keep = catalog.can_keep() && self.bbox.is_none();
+        let room = (self.free_host_bytes / 2).min(if can_keep { MIN_INDEXED_BYTES } else { u64::MAX });
+        let least_bytes = if self.bbox.is_some() { 0 } else { rows.saturating_mul(POINT_BYTES) };
+        if least_bytes <= room && !(can_keep && (rows >= MIN_INDEXED_ROWS || catalog.has_part())) {
+            let loaded = self.read_into_memory(dataset, room, progress);
+            if !loaded.is_too_large {
+                return Ok(loaded);
+            }
+            self.clear_preview()?;
+        }
+        let indexed = self.read_indexed(catalog, progress);
+        if indexed.built.layer.is_some()
+            || least_bytes > self.free_host_bytes
+            || progress.cancelled.load(Relaxed)
+        {
+            return Ok(indexed);
+        }
+        let report = indexed.built.report;
+        self.clear_preview()?;
+        let mut loaded = self.read_into_memory(dataset, self.free_host_bytes, progress);
+        if loaded.is_too_large {
+            loaded.built.report = report;
+        }
+        Ok(loaded)
     }
 
-    fn gather(
-        &self,
-        mut rows: Rows,
-        builder: Option<&SegmentBuilder>,
-        previews: bool,
-        gathered: &Mutex<Gathered>,
-    ) -> Result<()> {
-        let end = rows.first_row + rows.len() as u64;
-        check_host_memory(end, 0, self.free_host_bytes)?;
+    fn clear_preview(&self) -> Result<()> {
+        (self.send)(LoadEvent::Indexed(Box::new(self.context.gpu.run(Features::empty_preview)?)))
+    }
+
+    fn read_into_memory(&self, dataset: &Dataset, room: u64, progress: &Progress) -> Loaded {
+        let gathered = Mutex::new(Gathered::default());
+        let gather = |rows: Rows| {
+            self.gather(rows, &gathered)?;
+            let gathered = &mut *gathered.lock();
+            // A part tells well enough what the whole would take.
+            let all_rows = dataset.rows().filter(|_| self.bbox.is_none() && gathered.bytes > room / 8);
+            let factor = all_rows.map_or(1.0, |all_rows| all_rows as f64 / gathered.rows as f64);
+            check_host_memory(gathered.features, (gathered.bytes as f64 * factor) as u64, room)
+                .inspect_err(|_| gathered.is_too_large = true)
+        };
+        progress.plan(1);
+        let report = dataset.scan_files(0..dataset.files(), progress, &gather);
+        let Gathered { runs, view, end, is_too_large, .. } = gathered.into_inner();
+        Loaded {
+            built: Built { layer: None, report, rows: end, first_view: view.rect() },
+            runs,
+            is_too_large,
+        }
+    }
+
+    /// If the index cannot be written, only the preview is left.
+    fn read_indexed(&self, catalog: &Catalog<'_>, progress: &Progress) -> Loaded {
+        let (gathered, memory) = (Mutex::new(Gathered::default()), self.free_host_bytes / SORTING_SHARE);
+        let most = if self.is_software { MAX_SOFTWARE_PREVIEW } else { MAX_INDEX_PREVIEW };
+        let preview = |rows: Rows| {
+            let Gathered { bytes, features, .. } = *gathered.lock();
+            if self.context.is_live && bytes < memory && features < most {
+                self.gather(rows, &gathered)
+            } else {
+                Ok(())
+            }
+        };
+        let built = catalog.build(self.bbox, memory, progress, &preview);
+        let runs = if built.layer.is_some() { Vec::new() } else { gathered.into_inner().runs };
+        Loaded { built, runs, is_too_large: false }
+    }
+
+    /// Keeps some rows in memory, and shows them.
+    fn gather(&self, mut rows: Rows, gathered: &Mutex<Gathered>) -> Result<()> {
+        let (first_row, read) = (rows.first_row, rows.len() as u64);
+        check_rows(first_row + read)?;
         let kept = self.bbox.map(|bbox| rows.geometries.touching(bbox));
         if let Some(kept) = &kept {
             rows = rows.take(kept)?;
         }
-        let (run, view) =
-            Run::new(rows.first_row, Drawable::of(&rows.geometries), kept.as_deref(), self.origin);
-        builder.map(|builder| run.add_points_to(builder)).transpose()?;
-        let points = rows.geometries.as_points().filter(|_| builder.is_some());
-        let needs_source = points.is_none_or(|points| !points.iter().copied().all(decimals::is_recoverable));
+        let (run, view) = Run::new(first_row, Drawable::of(&rows.geometries), kept.as_deref(), self.origin);
         let gathered = &mut *gathered.lock();
-        gathered.needs_source |= needs_source;
-        gathered.rows = gathered.rows.max(end);
-        let (before, features) = (gathered.features, gathered.features + run.features());
-        let has_room =
-            gathered.bytes < self.free_host_bytes / SORTING_SHARE / 2 && before < MAX_INDEX_PREVIEW;
-        let is_shown = previews && (before < MAX_SOFTWARE_PREVIEW || !self.is_software);
-        let run = if builder.is_none() || is_shown && has_room { Some(run) } else { run.shapes_only() };
-        let bytes = gathered.bytes + run.as_ref().map_or(0, Run::host_bytes);
-        check_host_memory(features, bytes / 12 * POINT_BYTES, self.free_host_bytes)
-            .inspect_err(|_| gathered.is_out_of_memory = true)?;
-        (gathered.features, gathered.bytes) = (features, bytes);
+        let before = gathered.features;
+        (gathered.rows, gathered.end) = (gathered.rows + read, gathered.end.max(first_row + read));
+        gathered.features += run.features();
+        gathered.bytes += run.host_bytes() * POINT_BYTES / 12;
         gathered.view.add(view);
-        gathered.runs.extend(run.clone());
+        gathered.runs.push(run.clone());
+        if !self.context.is_live {
+            return Ok(());
+        }
         // The first view goes through the whole sample, so it is sent only when the features have doubled.
-        if previews && before.leading_zeros() != features.leading_zeros() {
+        if before.leading_zeros() != gathered.features.leading_zeros() {
             (self.send)(LoadEvent::FirstView(gathered.view.rect()))?;
         }
-        // Shapes are shown even beyond the preview of the points, since they stay in memory anyway.
-        let run = run.filter(|_| is_shown);
-        run.map_or(Ok(()), |run| (self.send)(LoadEvent::Preview(run)))
-    }
-}
-
-impl Loaded {
-    fn has_shapes(&self) -> bool {
-        self.runs.iter().any(Run::has_shapes)
-    }
-
-    /// What an index has to say of these files. `None` unless they were read to their ends, and hold only points.
-    fn summary(&self) -> Option<Summary> {
-        let report = self.report.as_ref().ok()?;
-        let is_whole = report.rows == self.rows && report.skipped_files.is_empty();
-        (is_whole && !self.has_shapes()).then(|| Summary::new(report, self.first_view, !self.needs_source))
+        if before < MAX_SOFTWARE_PREVIEW || !self.is_software {
+            (self.send)(LoadEvent::Preview(run))
+        } else {
+            Ok(())
+        }
     }
 }

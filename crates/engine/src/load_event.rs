@@ -5,7 +5,9 @@ use mapsieve_formats::ScanReport;
 use mapsieve_geo::Rect;
 
 use crate::device::SharedGpu;
-use crate::features::{Features, Run};
+use crate::features::Features;
+use crate::run::Run;
+use crate::streamed::{SimplePicture, Stream};
 
 /// What the job has to tell of one layer.
 pub enum LoadEvent {
@@ -13,6 +15,10 @@ pub enum LoadEvent {
     FirstView(Rect),
     /// Takes the place of the preview.
     Indexed(Box<Features>),
+    /// The layer is going to be drawn as it is read.
+    Streamed(Box<Stream>),
+    /// The layer has all its rows, although a box was given.
+    Uncropped,
     Finished(Result<ScanReport>),
 }
 
@@ -23,4 +29,6 @@ pub struct LoadContext {
     pub waker: Waker,
     /// Files are shown as they load, and read again when they change.
     pub is_live: bool,
+    /// Present if the source serves only one picture, for which points may be counted as they are read.
+    pub picture: Option<SimplePicture>,
 }

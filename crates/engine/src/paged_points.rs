@@ -1,8 +1,6 @@
 //! A set of points on the map, and what it takes for the view to have all of them.
 
-use std::time::Duration;
-
-use mapsieve_core::{Job, Priority, Revision, Task, Waker};
+use mapsieve_core::{Job, Priority, Revision, Shared, Task, Waker};
 use mapsieve_geo::View;
 use mapsieve_render::draw::{LayerId, PointLayer};
 use mapsieve_render::passes::points::{
@@ -10,8 +8,7 @@ use mapsieve_render::passes::points::{
 };
 use mapsieve_render::store::{Paging, PointSet};
 
-/// How long a frame waits for stored chunks. Those that come later show in a later frame.
-const MAX_READ_WAIT: Duration = Duration::from_micros(800);
+use crate::streamed::Streamed;
 
 pub struct PagedPoints {
     pub set: PointSet,
@@ -19,8 +16,10 @@ pub struct PagedPoints {
     /// How far the GPU has the chunks that the view needs.
     pub(crate) paging: Paging,
     pub(crate) revision: Revision,
+    /// Present if the points are counted as they are read. `set` then has at most the few that are drawn one by one.
+    pub(crate) streamed: Option<Shared<Streamed>>,
     view: Option<PointView>,
-    /// Reads stored chunks, so that no frame waits long for the disk.
+    /// Reads stored chunks, so that no frame waits for the disk.
     reading: Option<Job<()>>,
     cpu_counts: Task<CpuFallback, CpuCounts>,
 }
@@ -32,19 +31,23 @@ impl PagedPoints {
             attributes: PointAttributes::default(),
             paging: Paging::InProgress,
             revision: Revision::next(),
+            streamed: None,
             view: None,
             reading: None,
             cpu_counts: Task::default(),
         }
     }
 
-    /// Uploads a frame's share of the chunks that `view` needs. Without a view the points are hidden.
-    pub(crate) fn page_in(&mut self, view: Option<View>, params: PointRenderParams) {
+    /// Uploads about `max_bytes` of the chunks that `view` needs. Without a view the points are hidden.
+    pub(crate) fn page_in(&mut self, view: Option<View>, params: PointRenderParams, max_bytes: u64) {
         self.view = view.and_then(|view| PointView::new(view, self.attributes.applied_to(params)));
-        self.finish_reading(Duration::ZERO);
+        if self.reading.take_if(|job| job.poll().is_some()).is_some() {
+            self.set.finish_upload();
+            self.revision.advance();
+        }
         let has_uploaded;
         (self.paging, has_uploaded) =
-            self.set.page_in(|set| self.view.map_or(Vec::new(), |view| view.wanted(set)));
+            self.set.page_in(max_bytes, |set| self.view.map_or(Vec::new(), |view| view.wanted(set)));
         if has_uploaded {
             self.revision.advance();
         }
@@ -62,17 +65,9 @@ impl PagedPoints {
                 upload();
                 Ok(())
             }));
-            self.finish_reading(MAX_READ_WAIT);
         }
         if self.reading.is_some() {
             self.paging = Paging::InProgress;
-        }
-    }
-
-    fn finish_reading(&mut self, wait: Duration) {
-        if self.reading.take_if(|job| job.poll_within(wait).is_some()).is_some() {
-            self.set.finish_upload();
-            self.revision.advance();
         }
     }
 
@@ -99,7 +94,12 @@ impl PagedPoints {
     }
 
     fn cpu_counts(&self) -> Option<&CpuCounts> {
-        self.cpu_counts.value().filter(|_| !self.cpu_counts.is_busy())
+        let streamed = self.streamed.as_ref().and_then(|streamed| streamed.counts.as_ref());
+        streamed.or(self.cpu_counts.value().filter(|_| !self.cpu_counts.is_busy()))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.set.chunks().is_empty() && self.cpu_counts().is_none()
     }
 
     pub(crate) fn is_counted_on_cpu(&self) -> bool {

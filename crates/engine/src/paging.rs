@@ -1,14 +1,16 @@
 //! Shares the GPU's budget among the tiles and the features of all sources.
 
+use std::time::Duration;
+
 use glam::UVec2;
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Error, Result};
 use mapsieve_geo::{TileId, View};
-use mapsieve_render::passes::points::PointRenderParams;
 use mapsieve_render::store::{Paging, ShapeStore};
 use mapsieve_tiles::TileImage;
 
 use crate::features::Features;
+use crate::layer::LayerView;
 use crate::load_event::LoadContext;
 use crate::source::Source;
 use crate::tile_cache::TileCache;
@@ -16,6 +18,12 @@ use crate::tile_loader::{LoadedTile, StyledTile};
 
 /// Once a frame has this many bytes of tiles to upload, it leaves further tiles to the next.
 const TILE_BYTES_PER_FRAME: usize = 1 << 19;
+
+/// The least and the most bytes of features that a frame uploads. It copies the most in a few milliseconds.
+const FEATURE_BYTES_PER_FRAME: [u64; 2] = [1 << 20, 16 << 20];
+
+/// Between those, frames that come quickly each upload less, so that uploads take the same share of their time.
+const FEATURE_BYTES_PER_SECOND: f64 = 1e9;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum UploadMode {
@@ -25,12 +33,13 @@ pub enum UploadMode {
     Repeatable,
 }
 
-/// How one layer of a file or a scene is about to be drawn.
-#[derive(Clone, Copy)]
-pub struct LayerView {
-    /// `None` if the layer is hidden.
-    pub view: Option<View>,
-    pub params: PointRenderParams,
+impl UploadMode {
+    /// The bytes of features that a frame may upload, if it comes so long after the last.
+    pub(crate) fn feature_bytes(self, elapsed: Duration) -> u64 {
+        let [least, most] = FEATURE_BYTES_PER_FRAME;
+        let due = (elapsed.as_secs_f64() * FEATURE_BYTES_PER_SECOND) as u64;
+        if self == Self::Repeatable { most } else { due.clamp(least, most) }
+    }
 }
 
 /// Uploads for some sources, evicting from any of them to make room.
@@ -46,12 +55,12 @@ impl Pager<'_> {
     }
 
     /// Uploads a frame's share of the features. `views` has an entry for each of their layers, in order.
-    pub fn page_in(&mut self, views: &[LayerView]) {
+    pub fn page_in(&mut self, views: &[LayerView], max_bytes: u64) {
         loop {
             let layers = self.sources.iter_mut().flat_map(|source| source.content.features_mut());
-            layers
-                .zip(views)
-                .for_each(|((_, features), layer)| features.page_in(self.store, layer.view, layer.params));
+            layers.zip(views).for_each(|((_, features), layer)| {
+                features.page_in(self.store, layer.view, layer.params, max_bytes);
+            });
             let lacks_room = self.features().any(|features| features.has_paging(Paging::OverBudget));
             if !(lacks_room && self.evict(false)) {
                 break;

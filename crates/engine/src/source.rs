@@ -19,7 +19,7 @@ use crate::backoff::Backoff;
 use crate::demos;
 use crate::features::Features;
 use crate::files::FileSet;
-use crate::layer::{Layer, next_serial};
+use crate::layer::{Layer, LayerView, next_serial};
 use crate::load_event::LoadContext;
 use crate::notice::{Notice, Severity};
 use crate::tile_cache::TileCache;
@@ -162,7 +162,9 @@ impl Source {
     /// Whether it is being opened or, if it is a file, read.
     pub fn is_opening(&self) -> bool {
         self.opening.is_some()
-            || self.files().is_some_and(|files| files.progress().is_some() || files.is_damaged())
+            || self.files().is_some_and(|files| {
+                files.progress().is_some() || files.is_damaged() || files.cannot_stream()
+            })
     }
 
     /// Takes in what its jobs have finished, and reads it again if it has changed on disk.
@@ -183,14 +185,44 @@ impl Source {
         {
             self.set_content(Content::Failed(error), store);
         }
-        if self.files().is_some_and(FileSet::is_damaged) {
-            let error = Error::io("its index on disk was damaged");
+        if self.files().is_some_and(FileSet::cannot_stream) {
+            self.set_content(Content::Nothing, store);
+            self.reopen(&LoadContext { picture: None, ..context.clone() });
+        } else if self.files().is_some_and(FileSet::is_damaged) {
+            let error = Error::io("its index was damaged, or could not be read");
+            let is_cached = self
+                .files()
+                .iter()
+                .flat_map(|files| &files.layers)
+                .all(|layer| layer.dataset.index.is_none());
+            let advice =
+                if is_cached { "--cache names another folder" } else { "'mapsieve index' writes it anew" };
             if self.reopenings < MAX_REOPENINGS {
                 self.set_content(Content::Nothing, store);
                 (self.reopenings, self.last_change) = (self.reopenings + 1, Some(error));
                 self.reopen(context);
             } else {
-                self.set_content(Content::Failed(error.with_advice("--cache names another folder")), store);
+                self.set_content(Content::Failed(error.with_advice(advice)), store);
+            }
+        }
+    }
+
+    /// Has those layers read that are drawn as they are read. `views` has an entry for each layer of features.
+    pub(crate) fn stream<'a>(
+        &mut self,
+        views: &mut impl Iterator<Item = &'a LayerView>,
+        gpu: &Gpu,
+        context: &LoadContext,
+    ) {
+        let views: Vec<_> = views.take(self.features().count()).collect();
+        let Content::Files(files) = &mut self.content else { return };
+        for (file, &view) in files.layers.iter_mut().zip(views) {
+            if self
+                .layers
+                .get(file.dataset.name())
+                .is_some_and(|layer| file.stream(layer, view, gpu, &context.waker))
+            {
+                self.revision.advance();
             }
         }
     }
@@ -267,7 +299,9 @@ impl Source {
     }
 
     pub fn has_data_points(&self) -> bool {
-        self.features().any(|(_, features)| !features.points.set.chunks().is_empty())
+        self.features().any(|(_, features)| {
+            !features.points.set.chunks().is_empty() || features.points.streamed.is_some()
+        })
     }
 
     /// The features of each layer of a file or a scene, after the layer's name.

@@ -32,7 +32,12 @@ impl Engine {
 
     /// The share of the files that has been read or, once they are in, of the tiles in view.
     pub fn progress(&self) -> f32 {
-        let files = self.sources.iter().filter_map(|source| source.files()?.progress()).reduce(f32::min);
+        let files = self
+            .sources
+            .iter()
+            .filter_map(Source::files)
+            .filter_map(|files| files.progress().or(files.stream_progress()))
+            .reduce(f32::min);
         let used: usize =
             self.sources.iter().filter_map(Source::tiles).map(|cache| cache.cover.used.len()).sum();
         files.unwrap_or((used - self.pending_tiles()) as f32 / used.max(1) as f32)
@@ -46,6 +51,7 @@ impl Engine {
     /// Whether the picture is going to change without any further edit.
     pub fn is_loading(&self) -> bool {
         self.is_fetching()
+            || self.sources.iter().filter_map(Source::files).any(|files| files.stream_progress().is_some())
             || attributes::is_busy(&self.sources)
             || self.features().any(|features| features.has_paging(Paging::InProgress))
     }

@@ -1,10 +1,14 @@
 //! One update of the engine: the steps from sources to what a frame draws, in order.
 
+use std::time::Instant;
+
 use glam::UVec2;
 use mapsieve_geo::{View, WORLD};
 
 use crate::engine::Engine;
-use crate::paging::{LayerView, UploadMode};
+use crate::files::FileSet;
+use crate::layer::LayerView;
+use crate::paging::UploadMode;
 use crate::source::{Content, Source};
 use crate::tile_cache::TileCache;
 use crate::{attributes, scene, tile_styling};
@@ -19,7 +23,9 @@ impl Engine {
         let is_opening = self.data().any(Source::is_opening);
         if let Some(framing) = self.framing {
             self.camera = framing.camera(self.data_bounds(), size.as_dvec2() / scale);
-            self.framing.take_if(|_| !is_opening);
+            // The first view of a layer that is drawn as it is read is a guess until then.
+            let is_settled = !is_opening && !self.data().filter_map(Source::files).any(FileSet::is_streamed);
+            self.framing.take_if(|_| is_settled);
         }
         if is_opening && mode == UploadMode::Repeatable {
             return;
@@ -29,7 +35,7 @@ impl Engine {
         if mode == UploadMode::Interactive || !self.is_fetching() {
             let (view, is_fetching) = (self.debug.frozen.unwrap_or(view), self.is_fetching());
             attributes::update(&mut self.sources, view, is_fetching, &self.gpu, &self.context.waker);
-            self.page_in(view);
+            self.page_in(view, mode);
             self.updated_for = self.synced;
         }
     }
@@ -112,7 +118,7 @@ impl Engine {
     }
 
     /// Uploads a frame's share of what the view needs of files and scenes.
-    fn page_in(&mut self, view: View) {
+    fn page_in(&mut self, view: View, mode: UploadMode) {
         let mut views = Vec::new();
         for source in &self.sources {
             views.extend(source.features().filter_map(|(name, _)| source.layers.get(name)).map(|layer| {
@@ -123,7 +129,12 @@ impl Engine {
             }));
         }
         let before = self.revision();
-        self.pager().page_in(&views);
+        let mut layer_views = views.iter();
+        for source in &mut self.sources {
+            source.stream(&mut layer_views, &self.gpu, &self.context);
+        }
+        let max_bytes = mode.feature_bytes(std::mem::replace(&mut self.paged_at, Instant::now()).elapsed());
+        self.pager().page_in(&views, max_bytes);
         let is_at_rest = self.paged_view.replace(view) == Some(view);
         for (_, features) in self.sources.iter_mut().flat_map(|source| source.content.features_mut()) {
             features.fetch_missing(is_at_rest, &self.context.waker);

@@ -67,7 +67,10 @@ impl Cells {
     /// A row's [`Value::number`].
     #[inline]
     pub fn number(&self, row: usize) -> Option<f64> {
-        self.get(row).number()
+        match self {
+            Self::Floats(cells) => cells.is_valid(row).then(|| Value::float(cells.value(row)).number())?,
+            _ => self.get(row).number(),
+        }
     }
 
     /// A row's text, borrowed from the column.

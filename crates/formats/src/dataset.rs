@@ -1,16 +1,19 @@
 //! One layer, from one file or many.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::OnceLock;
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use arrow_schema::SchemaRef;
 use mapsieve_core::{Error, ErrorKind, Result};
 use mapsieve_geo::{Bounds, Crs, LonLat};
+use mapsieve_io::ranges::Ranges;
 use mapsieve_io::{Edges, SourceOptions};
 use parking_lot::Mutex;
 
+use crate::format::Format;
 use crate::infer::Guess;
 use crate::locate::{ColumnChoice, Location};
 use crate::member::Member;
@@ -26,6 +29,10 @@ const SWAP_NOTE: &str = "its first coordinate was taken as the latitude, since i
 /// One layer: the tables of one or more files, read as one.
 pub struct Dataset {
     name: String,
+    /// The segment of an index that was written with its files.
+    pub index: Option<Arc<dyn Ranges>>,
+    /// A warning that every scan repeats.
+    pub warning: Option<String>,
     pub(super) members: Vec<Member>,
     /// How each member's coordinates become degrees.
     pub(super) transforms: Vec<Result<CrsTransform>>,
@@ -109,6 +116,8 @@ impl Dataset {
         let edges = options.edges.unwrap_or_default();
         Self {
             name,
+            index: None,
+            warning: None,
             members,
             transforms,
             bbox,
@@ -151,7 +160,15 @@ impl Dataset {
         self.members.len()
     }
 
-    /// A stamp for each of its files. `None` unless all lie on disk and have a CRS.
+    /// The paths of its files, if all are Parquet files on disk.
+    pub fn parquet_files(&self) -> Option<Vec<&Path>> {
+        self.members
+            .iter()
+            .map(|member| member.path.as_deref().filter(|_| member.format == Format::Parquet))
+            .collect()
+    }
+
+    /// A stamp for each of its files. `None` unless all have one, and a CRS.
     pub fn stamps(&self) -> Option<Vec<FileStamp>> {
         let stamp = |(member, transform): (&Member, &Result<CrsTransform>)| {
             let (stamp, CrsTransform { crs, is_swapped }) = (member.stamp.clone()?, transform.as_ref().ok()?);
@@ -161,9 +178,10 @@ impl Dataset {
         self.members.iter().zip(&self.transforms).map(stamp).collect()
     }
 
-    /// Adds the files that could not be opened to the report of a scan of some files.
+    /// Adds what is known of the whole layer to the report of a scan of some files.
     pub fn with_unopened(&self, mut report: ScanReport) -> ScanReport {
         report.skipped_files.splice(..0, self.skipped_files.iter().cloned());
+        report.remarks.extend(self.warning.clone());
         report
     }
 

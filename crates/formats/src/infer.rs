@@ -181,6 +181,13 @@ impl Guess {
         serde_json::from_str(field.metadata().get(GUESS_KEY)?).ok()
     }
 
+    /// Whether a field holds numbers that were written with a fixed number of decimals.
+    pub fn has_decimals(field: &Field) -> bool {
+        let is_fixed =
+            |guess: Self| guess.decimals.is_some() && *guess.field("").data_type() == DataType::Float64;
+        *field.data_type() == DataType::Float64 && Self::stored_in(field).is_some_and(is_fixed)
+    }
+
     /// Copies a field without its guess.
     pub fn removed_from(field: &Field) -> Field {
         let mut metadata = field.metadata().clone();
@@ -249,7 +256,11 @@ pub fn fold_columns<T: Copy + Send>(
     };
     let join_one = |(a, b): (Option<T>, Option<T>)| a.into_iter().chain(b).reduce(&join);
     let join_all = |a: Vec<_>, b: Vec<_>| Ok(a.into_iter().zip(b).map(join_one).collect());
-    table.pieces(ReadRequest { fields, window: None })?.par_bridge().map(read).try_reduce(nothing, join_all)
+    table
+        .pieces(ReadRequest { fields, ..Default::default() })?
+        .par_bridge()
+        .map(read)
+        .try_reduce(nothing, join_all)
 }
 
 /// Gives a type to each of a table's `fields` that is `DataType::Null`, by reading all of it as text.

@@ -35,6 +35,12 @@ pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// Lists every file in a folder and below it, sorted by path.
+pub fn all_below(folder: &Path) -> Vec<PathBuf> {
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    entries.map(DirEntry::into_path).filter(|path| path.is_file()).collect()
+}
+
 /// Whether a file is a vector tile, or an image whose path ends in a tile's address.
 fn is_tile(path: &Path) -> bool {
     let address = || {

@@ -1,5 +1,7 @@
 //! The tables that a dataset is made of.
 
+use std::path::PathBuf;
+
 use crate::format::Format;
 use crate::listing::PartitionKey;
 use crate::stamp::FileStamp;
@@ -9,7 +11,9 @@ use crate::table::{Table, TableMetadata};
 pub struct Member {
     pub file: String,
     pub bytes: u64,
-    /// Absent unless the file lies on disk.
+    /// Absent unless the file lies on disk, as it is read.
+    pub path: Option<PathBuf>,
+    /// Absent unless the file lies on disk, or on a server that tells when it changes.
     pub stamp: Option<FileStamp>,
     pub format: Format,
     pub table: Box<dyn Table>,

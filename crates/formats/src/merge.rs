@@ -109,7 +109,7 @@ fn fits_floats(member: &Member, field: &Field) -> bool {
             if back.as_ref() == columns[0].as_ref() { Ok(()) } else { Err(Error::cancelled()) }
         })
     };
-    let request = ReadRequest { fields: vec![field.clone()].into(), window: None };
+    let request = ReadRequest { fields: vec![field.clone()].into(), ..Default::default() };
     catch_reader_panic(|| member.table.pieces(request)?.par_bridge().try_for_each(check)).is_ok()
 }
 

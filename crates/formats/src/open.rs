@@ -89,6 +89,32 @@ pub fn open_many(
     datasets(layers.into_iter().map(named).collect(), skipped, options)
 }
 
+/// Opens files as one layer, and fails if any of them does. `input_of` opens a file by its place among `paths`.
+pub fn open_joined(
+    name: &str,
+    paths: &[PathBuf],
+    input_of: impl Fn(usize) -> Result<Input> + Sync,
+    options: &SourceOptions,
+) -> Result<Dataset> {
+    let open = |(index, path): (usize, &PathBuf)| {
+        let attempt = || {
+            members(Some(path), &input_of(index)?, options, 0)?
+                .ok_or_else(|| Error::malformed("unknown format"))
+        };
+        let mut members = attempt().map_err(|error| error.about(path.display()))?;
+        for member in &mut members {
+            member.partition = listing::partition(path);
+        }
+        Ok(members)
+    };
+    let members: Vec<_> =
+        paths.par_iter().enumerate().map(open).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    if members.is_empty() {
+        return Err(Error::malformed("it has no files"));
+    }
+    Ok(Dataset::new(name.into(), members, Vec::new(), options))
+}
+
 /// Opens the tables of a file that lies within `depth` archives.
 fn members(
     path: Option<&Path>,
@@ -109,7 +135,7 @@ fn members(
     let file = path.map_or("standard input".into(), |path| path.display().to_string());
     let Some(format) = Format::detect(path, &input)? else { return Ok(None) };
     // It is taken before the rows are read, so that a change in the meantime makes it differ.
-    let stamp = on_disk.and_then(|path| FileStamp::of(path, format));
+    let stamp = on_disk.map_or_else(|| FileStamp::of_remote(&input), |path| FileStamp::of(path, format));
     let mut members = match format {
         Format::Zip if depth < MAX_ARCHIVES => {
             let mut members = archived_members(&mut Archive::open(&input)?, options, depth + 1)?;
@@ -144,6 +170,7 @@ fn member(
     Ok(Member {
         file: file.into(),
         bytes: input.length(),
+        path: input.path().map(PathBuf::from),
         stamp: None,
         format,
         table,

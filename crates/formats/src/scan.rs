@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use arrow_array::{ArrayRef, UInt32Array, new_null_array};
+use arrow_schema::Fields;
 use mapsieve_core::{Error, Progress, Result, catch_panic};
 use parking_lot::{Condvar, Mutex};
 
@@ -29,6 +30,8 @@ pub enum Columns<'a> {
     All,
     /// The columns with these indices in the dataset's schema.
     Only(&'a [usize]),
+    /// Like `Only`, but the rows' geometries mean nothing, and the report has only the number of rows.
+    WithoutGeometry(&'a [usize]),
 }
 
 type Pick<'a> = &'a (dyn Fn(Rows) -> Result<Rows> + Sync);
@@ -69,17 +72,23 @@ impl Dataset {
     }
 
     /// Hands every run to `pick`, on many threads at once, and what that returns to `sink`, one run at a time and
-    /// in the source's order.
+    /// in the source's order. `wanted` is as in [`Self::scan_rows`].
     pub fn scan_in_order(
         &self,
         columns: Columns<'_>,
+        wanted: Option<&[u32]>,
         progress: &Progress,
         pick: Pick<'_>,
         sink: &mut (dyn FnMut(Rows) -> Result<()> + Send),
     ) -> Result<ScanReport> {
         self.crs()?;
         let sink = Mutex::new(sink);
-        Scan { pick, ..Scan::new(self, columns, progress, &|rows| sink.lock()(rows), true)? }.run()
+        Scan {
+            pick,
+            wanted_rows: wanted,
+            ..Scan::new(self, columns, progress, &|rows| sink.lock()(rows), true)?
+        }
+        .run()
     }
 
     /// Counts the rows of a dataset that has no CRS.
@@ -150,6 +159,7 @@ struct Scan<'a> {
     dataset: &'a Dataset,
     /// The columns that are decoded.
     columns: MergedSchema,
+    skips_geometry: bool,
     progress: &'a Progress,
     pick: Pick<'a>,
     sink: Sink<'a>,
@@ -180,8 +190,9 @@ impl<'a> Scan<'a> {
         let wanted = match columns {
             Columns::None => Vec::new(),
             Columns::All => (0..dataset.schema()?.fields().len()).collect(),
-            Columns::Only(wanted) => wanted.to_vec(),
+            Columns::Only(wanted) | Columns::WithoutGeometry(wanted) => wanted.to_vec(),
         };
+        let skips_geometry = matches!(columns, Columns::WithoutGeometry(_));
         let columns = if wanted.is_empty() {
             MergedSchema::empty(members)
         } else {
@@ -190,6 +201,7 @@ impl<'a> Scan<'a> {
         Ok(Self {
             dataset,
             columns,
+            skips_geometry,
             progress,
             pick: &Ok,
             sink,
@@ -321,7 +333,9 @@ impl<'a> Scan<'a> {
             Err(error) if self.dataset.crs().is_ok() => return Err(error.clone()),
             Err(_) => None,
         };
-        self.dataset.members[member].table.pieces(ReadRequest { fields: fields.collect(), window })
+        let fields: Fields = fields.collect();
+        let skips_geometry = self.skips_geometry && !fields.is_empty();
+        self.dataset.members[member].table.pieces(ReadRequest { fields, window, skips_geometry })
     }
 
     /// Decodes and delivers a piece. It advances both sequencers whatever happens, or the other threads would
@@ -401,12 +415,16 @@ impl<'a> Scan<'a> {
         decoded: Vec<ArrayRef>,
         report: &mut ScanReport,
     ) -> Result<Rows> {
-        report.count_at_origin(&geometries);
-        if let Ok(transform) = &self.dataset.transforms[member] {
-            transform.apply(&mut geometries);
+        if self.skips_geometry {
+            report.rows += geometries.len() as u64;
+        } else {
+            report.count_at_origin(&geometries);
+            if let Ok(transform) = &self.dataset.transforms[member] {
+                transform.apply(&mut geometries);
+            }
+            report.crossing += long_edges::settle(&mut geometries, self.dataset.edges);
+            report.count(first_row, &geometries);
         }
-        report.crossing += long_edges::settle(&mut geometries, self.dataset.edges);
-        report.count(first_row, &geometries);
         let (length, mut decoded) = (geometries.len(), decoded.into_iter());
         let mut columns = Vec::new();
         for (source, field) in self.columns.sources[member].iter().flatten().zip(self.columns.schema.fields())

@@ -4,6 +4,7 @@ use std::fs::Metadata;
 use std::path::Path;
 
 use crate::format::Format;
+use crate::input::Input;
 
 #[derive(Clone)]
 pub struct FileStamp {
@@ -14,6 +15,11 @@ pub struct FileStamp {
 }
 
 impl FileStamp {
+    pub(crate) fn of_remote(input: &Input) -> Option<Self> {
+        let [identity, version] = input.is_remote().then(|| input.ranges().ok()?.url_and_version())??;
+        Some(Self { identity, version })
+    }
+
     pub(crate) fn of(path: &Path, format: Format) -> Option<Self> {
         let mut files = vec![path.to_owned()];
         match format {

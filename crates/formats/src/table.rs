@@ -118,6 +118,8 @@ pub struct ReadRequest {
     pub fields: Fields,
     /// The box outside which rows may be left unread.
     pub window: Option<Window>,
+    /// Whether any point may stand in for the geometry of a row. There is then at least one field.
+    pub skips_geometry: bool,
 }
 
 #[derive(Clone)]

@@ -1,44 +1,59 @@
-//! Finds the segments that the cache holds of a layer.
+//! Finds the segments of a layer, in the cache or beside its files, and builds those that are missing.
 
+use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use mapsieve_formats::{Dataset, FileStamp};
-use mapsieve_geo::Position;
+use mapsieve_core::{Error, Progress, Result};
+use mapsieve_formats::{Dataset, FileStamp, Rows, ScanReport};
+use mapsieve_geo::{Bounds, Rect};
 use mapsieve_io::disk_cache::{self, DiskCache, Key};
+use mapsieve_io::ranges::SharedFile;
 
-use crate::builder::{Destination, SegmentBuilder};
-use crate::segment::{Segment, StoredPoints};
+use crate::builder::{SegmentBuilder, cannot_write, check_rows};
+use crate::format::Summary;
+use crate::layer::StoredLayer;
+use crate::segment::Segment;
+
+/// Sees the rows of a layer as they are read.
+type Watch<'a> = &'a (dyn Fn(Rows) -> Result<()> + Sync);
 
 /// Consecutive files of a layer, and their segment if there is one.
-pub struct Span {
-    pub files: Range<usize>,
-    pub segment: Option<Segment>,
+struct FileSpan {
+    files: Range<usize>,
+    segment: Option<Segment>,
 }
 
-pub struct Catalog {
-    cache: Option<Arc<DiskCache>>,
-    /// Absent unless the layer is read from files on disk.
-    stamps: Option<Vec<FileStamp>>,
-    files: usize,
-    origin: Position,
+/// A layer as far as it could be read.
+pub struct Built {
+    /// Absent if the index could not be written.
+    pub layer: Option<StoredLayer>,
+    pub report: Result<ScanReport>,
+    /// One more than the greatest row that was read.
+    pub rows: u64,
+    pub first_view: Rect,
 }
 
-impl Catalog {
-    /// `root` is the folder of the cache.
-    pub fn new(dataset: &Dataset, root: Option<&Path>) -> Self {
-        Self {
-            cache: root.map(|root| Arc::new(DiskCache::new(root, disk_cache::INDEX))),
-            stamps: dataset.stamps(),
-            files: dataset.files(),
-            origin: mapsieve_mesh::place(dataset.origin()),
-        }
+impl From<StoredLayer> for Built {
+    fn from(layer: StoredLayer) -> Self {
+        let (report, first_view) = (layer.report.clone(), layer.first_view());
+        Self { layer: Some(layer), rows: report.rows, report: Ok(report), first_view }
     }
+}
 
-    /// For a layer of which only a part is read: nothing is found, and nothing is kept.
-    pub fn for_part(self) -> Self {
-        Self { stamps: None, ..self }
+pub struct Catalog<'a> {
+    dataset: &'a Dataset,
+    cache: Option<Arc<DiskCache>>,
+    /// Absent unless every file tells when it has changed.
+    stamps: Option<Vec<FileStamp>>,
+}
+
+impl<'a> Catalog<'a> {
+    /// `root` is the folder of the cache.
+    pub fn new(dataset: &'a Dataset, root: Option<&Path>) -> Self {
+        let cache = root.map(|root| Arc::new(DiskCache::new(root, disk_cache::INDEX)));
+        Self { dataset, cache, stamps: dataset.stamps() }
     }
 
     /// Whether a segment that is built now can serve again.
@@ -46,33 +61,43 @@ impl Catalog {
         self.cache.is_some() && self.stamps.is_some()
     }
 
+    /// Whether the cache has a segment of any of the layer's files.
+    pub fn has_part(&self) -> bool {
+        self.spans().iter().any(|span| span.segment.is_some())
+    }
+
+    /// Notes in the cache that the layer has been opened, and returns whether it had been before.
+    pub fn mark_opened(&self) -> bool {
+        let Some((cache, stamps)) = self.cache.as_ref().zip(self.stamps.as_ref()) else { return false };
+        let key = Key::of(format!("opened {}", String::from(key(stamps))).as_bytes());
+        let was_opened = cache.open(&key).is_some();
+        _ = cache.store(&key, |_| Ok(()));
+        was_opened
+    }
+
     /// Cuts the layer's files into those that have a segment and those between them.
-    pub fn spans(&self) -> Vec<Span> {
-        let (mut spans, mut next) = (Vec::<Span>::new(), 0);
-        while next < self.files {
+    fn spans(&self) -> Vec<FileSpan> {
+        let (mut spans, mut next) = (Vec::<FileSpan>::new(), 0);
+        while next < self.dataset.files() {
             let segment = self.find(next);
-            let end = next + segment.as_ref().map_or(1, |segment| segment.manifest.files.len());
+            let end = next + segment.as_ref().map_or(1, |segment| segment.footer.manifest.files.len());
             match spans.last_mut().filter(|last| last.segment.is_none() && segment.is_none()) {
                 Some(last) => last.files.end = end,
-                None => spans.push(Span { files: next..end, segment }),
+                None => spans.push(FileSpan { files: next..end, segment }),
             }
             next = end;
         }
-        tracing::debug!(
-            segments = spans.iter().filter(|span| span.segment.is_some()).count(),
-            "looked for an index"
-        );
         spans
     }
 
-    /// The layer's points, if the cache has all of them.
-    pub fn whole(&self) -> Option<StoredPoints> {
-        let mut points = StoredPoints::default();
-        for span in self.spans() {
-            points.push(span.segment?);
-        }
-        // Rows are numbered in 32 bits.
-        u32::try_from(points.report.rows).is_ok().then_some(points)
+    /// The layer's geometry, if all of it is indexed.
+    pub fn whole(&self) -> Option<StoredLayer> {
+        let fits = |segment: &Segment| self.dataset.rows() == Some(segment.footer.manifest.summary.rows);
+        let beside = self.dataset.index.clone().and_then(|file| Segment::open(file, None)).filter(fits);
+        let cached = || self.spans().into_iter().map(|span| span.segment).collect();
+        let segments: Vec<_> = beside.map(|segment| vec![segment]).or_else(cached)?;
+        tracing::debug!(segments = segments.len(), "found an index");
+        joined(segments).ok()
     }
 
     /// A segment that starts with this file, and whose files are all as they were.
@@ -80,23 +105,91 @@ impl Catalog {
         let (cache, stamps) = (self.cache.as_ref()?, &self.stamps.as_ref()?[first..]);
         [stamps, &stamps[..1]].into_iter().find_map(|named| {
             let key = key(named);
-            let segment = Segment::open(cache.open(&key)?, Some((cache.clone(), key)))?;
-            let files = &segment.manifest.files;
+            let segment = open(cache.open(&key)?, Some((cache.clone(), key)))?;
+            let files = &segment.footer.manifest.files;
             (!files.is_empty() && *files == states(stamps.get(..files.len())?)).then_some(segment)
         })
     }
 
-    /// Starts the segment of some files, with about `memory` bytes for sorting.
-    pub fn builder(&self, files: Range<usize>, memory: u64) -> SegmentBuilder {
+    /// Indexes the files that have no segment, with about `memory` bytes for sorting. Given a box, it indexes only the
+    /// rows that touch that, and keeps nothing. `watch` sees the rows if all files have to be read.
+    pub fn build(&self, bbox: Option<Bounds>, memory: u64, progress: &Progress, watch: Watch<'_>) -> Built {
+        let spans = if bbox.is_none() { self.spans() } else { Vec::new() };
+        let complete = |FileSpan { files, segment }| {
+            segment.or_else(|| {
+                let (built, segment) = self.build_segment(files, None, memory, progress, &|_| Ok(()));
+                segment.filter(|_| {
+                    built
+                        .report
+                        .is_ok_and(|report| report.rows == built.rows && report.skipped_files.is_empty())
+                })
+            })
+        };
+        // After files that have faults, the rows can be numbered only by a scan of all files.
+        if spans.iter().any(|span| span.segment.is_some())
+            && let Some(segments) = spans.into_iter().map(complete).collect()
+        {
+            let failed = |error| Built { layer: None, report: Err(error), rows: 0, first_view: Rect::EMPTY };
+            return joined(segments).map_or_else(failed, Built::from);
+        }
+        let (built, segment) = self.build_segment(0..self.dataset.files(), bbox, memory, progress, watch);
+        Built { layer: segment.map(|segment| StoredLayer::of(vec![segment])), ..built }
+    }
+
+    fn build_segment(
+        &self,
+        files: Range<usize>,
+        bbox: Option<Bounds>,
+        memory: u64,
+        progress: &Progress,
+        watch: Watch<'_>,
+    ) -> (Built, Option<Segment>) {
         self.cache.iter().for_each(|cache| cache.remove_abandoned());
         let usable = self.cache.as_ref().and_then(|cache| Some((cache, cache.create_folder().ok()?)));
-        let destination = usable.as_ref().zip(self.stamps.as_ref()).map(|(&(cache, _), stamps)| {
-            let stamps = &stamps[files];
-            Destination { cache: cache.clone(), key: key(stamps), files: states(stamps) }
-        });
-        let folder = usable.map_or_else(std::env::temp_dir, |(_, folder)| folder);
-        SegmentBuilder::new(folder, destination, self.origin, memory)
+        let folder = usable.as_ref().map_or_else(std::env::temp_dir, |(_, folder)| folder.clone());
+        let builder =
+            SegmentBuilder::new(folder.clone(), mapsieve_mesh::place(self.dataset.origin()), bbox, memory);
+        progress.plan(2);
+        let report = self
+            .dataset
+            .scan_files(files.clone(), progress, &|rows| builder.add(&rows).and_then(|()| watch(rows)));
+        let (rows, first_view) = {
+            let seen = builder.seen.lock();
+            (seen.rows, seen.view.rect())
+        };
+        let summary =
+            report.as_ref().ok().filter(|_| bbox.is_none()).and_then(|report| builder.summary(report));
+        let stamps = self.stamps.as_ref().filter(|_| summary.is_some()).map(|stamps| &stamps[files]);
+        let summary = summary
+            .unwrap_or_else(|| Summary::new(&ScanReport { rows, ..Default::default() }, first_view, false));
+        let write = || {
+            let cannot_write = |cause| cannot_write(&folder, cause);
+            let Some(((cache, _), stamps)) = usable.zip(stamps) else {
+                let file = tempfile::tempfile_in(&folder).map_err(cannot_write)?;
+                builder.finish(file.try_clone()?, Vec::new(), summary, progress)?;
+                return Ok(open(file, None));
+            };
+            let unfinished = cache.create().map_err(cannot_write)?;
+            let (file, key) = (unfinished.as_file().try_clone()?, key(stamps));
+            builder.finish(file.try_clone()?, states(stamps), summary, progress)?;
+            // If it cannot be kept, it still serves this once.
+            Ok(open(file, cache.keep(&key, unfinished).ok().map(|()| (cache.clone(), key))))
+        };
+        let written =
+            write().and_then(|segment| segment.ok_or_else(|| Error::io("its index cannot be read back")));
+        let report = written.as_ref().map_or_else(|error| Err(error.clone()), |_| report);
+        (Built { layer: None, report, rows, first_view }, written.ok())
     }
+}
+
+fn open(file: File, entry: Option<(Arc<DiskCache>, Key)>) -> Option<Segment> {
+    Segment::open(Arc::new(SharedFile::new(file).ok()?), entry)
+}
+
+fn joined(segments: Vec<Segment>) -> Result<StoredLayer> {
+    let rows =
+        segments.iter().map(|segment| segment.footer.manifest.summary.rows).fold(0, u64::saturating_add);
+    check_rows(rows).map(|()| StoredLayer::of(segments))
 }
 
 /// A segment is named after its first two files, so that one of them alone does not displace it. Their state is no

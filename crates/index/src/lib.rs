@@ -1,19 +1,22 @@
-//! The index of a large layer's points on disk: sorting them within a limit of memory, and reading them by chunk.
+//! The index of a large layer's geometry on disk: sorting it within a limit of memory, and reading it in parts.
 //!
-//! A [`Segment`] holds the points of some consecutive files. A [`Catalog`] finds the segments of a layer in the
-//! cache, and gives a [`SegmentBuilder`] for the files that have none. `docs/index.md` describes the format.
+//! A segment holds the points and shapes of some consecutive files. A [`Catalog`] finds the segments of a layer, builds
+//! those that are missing, and joins them as a [`StoredLayer`]. `docs/index.md` describes the format.
 
+mod block_packing;
 mod builder;
 mod catalog;
 pub mod decimals;
 mod format;
+mod layer;
 mod packing;
+mod point_sorter;
 mod segment;
-mod sorter;
+mod shape_writer;
 #[cfg(test)]
 mod tests;
+mod writer;
 
-pub use builder::SegmentBuilder;
-pub use catalog::{Catalog, Span};
-pub use format::Summary;
-pub use segment::{Segment, StoredPoints};
+pub use builder::{MAX_ROWS, check_rows, write_segment};
+pub use catalog::{Built, Catalog};
+pub use layer::StoredLayer;

@@ -21,13 +21,14 @@ pub fn pack(positions: &[Position], bounds: Rect, out: &mut Vec<u8>) {
     }
 }
 
-pub fn unpack(mut bytes: Vec<u8>, bounds: Rect, count: usize) -> Vec<Position> {
+/// Adds `count` positions to `out`. Eight more bytes of any value must follow them in `bytes`.
+pub fn unpack(bytes: &[u8], bounds: Rect, count: usize, out: &mut Vec<Position>) {
     let (shift, width) = (bits(bounds, 0), width(bounds));
     let masks = [0, 1].map(|axis| (1_u64 << bits(bounds, axis)) - 1);
-    bytes.extend([0; 8]);
     let position = |index: usize| {
         let word = u64::from_le(bytemuck::pod_read_unaligned(&bytes[index * width..][..8]));
-        [bounds.min[0] + (word & masks[0]) as u32, bounds.min[1] + (word >> shift & masks[1]) as u32]
+        let [x, y] = [word & masks[0], word >> shift & masks[1]];
+        [bounds.min[0].wrapping_add(x as u32), bounds.min[1].wrapping_add(y as u32)]
     };
-    (0..count).map(position).collect()
+    out.extend((0..count).map(position));
 }

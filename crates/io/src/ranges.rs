@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use mapsieve_core::{Error, ErrorKind, Result};
 use parking_lot::Mutex;
+use positioned_io::{RandomAccessFile, ReadAt};
 
 /// A file that can be read at any offset: in memory, on disk or on a server.
 pub trait Ranges: Send + Sync {
@@ -19,6 +20,11 @@ pub trait Ranges: Send + Sync {
 
     fn is_remote(&self) -> bool {
         false
+    }
+
+    /// The address of a remote file, and what differs whenever it is written, if its server has told that.
+    fn url_and_version(&self) -> Option<[String; 2]> {
+        None
     }
 }
 
@@ -94,4 +100,28 @@ pub fn read_at(file: &mut File, end: u64, offset: u64, length: u64) -> Result<Ve
     file.seek(SeekFrom::Start(offset.min(end)))?;
     file.read_exact(&mut bytes)?;
     Ok(bytes)
+}
+
+/// A file that many threads read at once. It does not notice changes, so its reader must check what it gets.
+pub struct SharedFile {
+    file: RandomAccessFile,
+    length: u64,
+}
+
+impl SharedFile {
+    pub fn new(file: File) -> Result<Self> {
+        Ok(Self { length: file.metadata()?.len(), file: RandomAccessFile::try_new(file)? })
+    }
+}
+
+impl Ranges for SharedFile {
+    fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length.min(self.length.saturating_sub(offset)) as usize];
+        self.file.read_exact_at(offset, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn length(&self) -> Option<u64> {
+        Some(self.length)
+    }
 }

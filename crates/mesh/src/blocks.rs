@@ -36,17 +36,26 @@ struct PartKey {
     vertices: u16,
 }
 
+/// Reads a block's shapes from disk. What cannot be read is left out.
+type ReadBatch = dyn Fn() -> ShapeBatch + Send + Sync;
+
+/// Some shapes, which are all of one layer.
 pub struct Block {
     pub levels: Levels,
     pub bounds: Rect,
-    /// The shapes, which are all of one layer.
+    /// One more than the greatest row.
+    pub rows: u32,
+    pub has_fills: bool,
+    /// Empty if the block is stored.
     pub batch: ShapeBatch,
+    pub stored: Option<Box<ReadBatch>>,
 }
 
 impl Block {
     pub fn new(levels: Levels, batch: ShapeBatch) -> Self {
         let bounds = batch.chunks.iter().map(|chunk| chunk.bounds).fold(Rect::EMPTY, Rect::union);
-        Self { levels, bounds, batch }
+        let has_fills = batch.chunks.iter().any(|chunk| chunk.kind == Kind::Fill);
+        Self { levels, bounds, rows: batch.layers[0].rows, has_fills, batch, stored: None }
     }
 
     /// Sorts the parts of blocks of the same levels into new blocks, in Morton order. Each old block comes with
@@ -86,9 +95,5 @@ impl Block {
             Self::new(*levels, block)
         };
         groups.collect::<Vec<_>>().into_par_iter().map(write).collect()
-    }
-
-    pub fn has_fills(&self) -> bool {
-        self.batch.chunks.iter().any(|chunk| chunk.kind == Kind::Fill)
     }
 }

@@ -3,7 +3,9 @@
 
 mod blocks;
 pub mod clip;
+mod layer_mesh;
 mod points;
+mod shape_table;
 mod shapes;
 mod simplify;
 mod tessellate;
@@ -11,10 +13,14 @@ mod triangulate;
 mod world;
 
 pub use blocks::{Block, LevelEnding, Levels};
+pub use layer_mesh::{LayerMesh, PlacedBlock};
 pub use points::{CHUNK_LEAVES, CHUNK_POINTS, Leaf, PointChunk, PointRun, StoredChunks};
+pub use shape_table::{GROUP_SHAPES, IndexedShape, ShapeGroup, ShapeTable};
 #[cfg(any(test, feature = "testing"))]
 pub use shapes::read_parts;
-pub use shapes::{BatchLayer, CHUNK_PARTS, Chunk, Kind, MAX_CHUNK_WORDS, Part, ShapeBatch, Word, length_of};
+pub use shapes::{
+    BatchLayer, CHUNK_PARTS, Chunk, Kind, LayerWriter, MAX_CHUNK_WORDS, Part, ShapeBatch, Word, length_of,
+};
 pub use simplify::{MAX_LIFETIME, lifetimes};
 pub use tessellate::{Clip, Tessellator};
 pub use world::{WorldTessellator, place};

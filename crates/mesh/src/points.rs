@@ -67,7 +67,7 @@ pub struct PointChunk {
 ///
 /// What cannot be read is replaced by values of the right length, so no result holds once the chunks are damaged.
 pub trait StoredChunks: Send + Sync {
-    fn positions(&self, chunk: usize) -> Vec<Position>;
+    fn positions(&self, chunks: Range<usize>) -> Vec<Position>;
 
     /// The id of a point. This is quick for points that are taken in order.
     fn id(&self, index: usize) -> Option<u32>;
@@ -75,6 +75,8 @@ pub trait StoredChunks: Send + Sync {
     fn leaves(&self, chunks: Range<usize>) -> Vec<Leaf>;
 
     fn is_damaged(&self) -> bool;
+
+    fn is_remote(&self) -> bool;
 }
 
 /// Consecutive points of a layer, cut into chunks. A run that is stored has only `chunks` in memory.
@@ -137,6 +139,10 @@ impl PointRun {
         self.stored.as_ref().is_some_and(|stored| stored.is_damaged())
     }
 
+    pub fn is_remote(&self) -> bool {
+        self.stored.as_ref().is_some_and(|stored| stored.is_remote())
+    }
+
     pub fn has_leaves(&self) -> bool {
         self.is_stored() || !self.leaves.is_empty()
     }
@@ -160,11 +166,15 @@ impl PointRun {
     }
 
     pub fn positions_of(&self, chunk: usize) -> Cow<'_, [Position]> {
+        self.positions_in(chunk..chunk + 1)
+    }
+
+    pub fn positions_in(&self, chunks: Range<usize>) -> Cow<'_, [Position]> {
+        let [start, end] =
+            [chunks.start, chunks.end].map(|chunk| self.count().min(chunk * CHUNK_POINTS as usize));
         match &self.stored {
-            Some(stored) => stored.positions(chunk).into(),
-            None => {
-                self.positions[chunk * CHUNK_POINTS as usize..][..self.chunks[chunk].count as usize].into()
-            }
+            Some(stored) => stored.positions(chunks).into(),
+            None => self.positions[start..end].into(),
         }
     }
 

@@ -46,6 +46,15 @@ pub enum Kind {
 impl Kind {
     pub const ALL: [Self; 3] = [Self::Fill, Self::Line, Self::Marker];
 
+    /// Whether a part can have so many vertices.
+    pub fn allows(self, vertices: usize) -> bool {
+        match self {
+            Self::Fill => vertices.is_multiple_of(3) && (1..=PART_PRIMITIVES).contains(&(vertices / 3)),
+            Self::Line => (4..=PART_PRIMITIVES + 3).contains(&vertices),
+            Self::Marker => vertices == 1,
+        }
+    }
+
     /// The number of words from one primitive to the next.
     pub fn stride(self) -> u32 {
         if self == Self::Fill { 3 } else { 1 }
@@ -112,7 +121,7 @@ impl Part {
 
 impl ShapeBatch {
     /// A part's entry, and its vertices as they were written.
-    pub(crate) fn part(&self, chunk: &Chunk, part: u32) -> (Part, &[Position]) {
+    pub fn part(&self, chunk: &Chunk, part: u32) -> (Part, &[Position]) {
         let words = &self.words[chunk.words.start as usize..];
         let part @ Part { first, primitives, .. } = Part::read(words, chunk.parts, part);
         let vertices = match chunk.kind {
@@ -187,7 +196,8 @@ impl<'a> LayerWriter<'a> {
         self.batch.layers.push(self.layer);
     }
 
-    pub(crate) fn push_part(&mut self, kind: Kind, row: u32, vertices: &[Position], distance: f32) {
+    /// Adds a part as [`ShapeBatch::part`] gives it.
+    pub fn push_part(&mut self, kind: Kind, row: u32, vertices: &[Position], distance: f32) {
         let open = &self.open[kind as usize];
         if open.parts.len() == CHUNK_PARTS as usize || open.vertices.len() + vertices.len() > CHUNK_VERTICES {
             self.close_chunk(kind);

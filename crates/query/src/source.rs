@@ -7,12 +7,13 @@ use arrow_schema::SchemaRef;
 use mapsieve_analysis::RowFilter;
 use mapsieve_core::{Error, Progress, Result};
 use mapsieve_formats::demo::DemoTable;
-use mapsieve_formats::{Columns, Dataset, Rows, ScanReport};
+use mapsieve_formats::{Columns, Dataset, Rows, ScanReport, rows_within};
 use mapsieve_geo::{Bounds, LonLat};
 use mapsieve_io::SourceOptions;
 use mapsieve_sources::Source;
 use rayon::prelude::*;
 
+use crate::indexed::{Candidates, candidates};
 use crate::layer::only_layer;
 use crate::tile_rows::TileRows;
 
@@ -73,14 +74,12 @@ impl QuerySource {
         if let Origin::File(dataset) = &self.origin { dataset.notes() } else { &[] }
     }
 
-    /// Counts the rows in a box without a scan, if there is an index and no filter.
-    pub fn count_by_index(&self, bbox: Bounds, progress: &Progress) -> Result<Option<(u64, ScanReport)>> {
-        match &self.origin {
-            Origin::File(dataset) if self.filter.keeps_all() && self.filter.loaded.is_none() => {
-                crate::indexed::count_within(dataset, bbox, progress)
-            }
-            _ => Ok(None),
-        }
+    /// What the layer's index knows of the rows in `bbox` and in the filter's regions, if it has one.
+    pub(crate) fn candidates(&self, bbox: Option<Bounds>, only_counts: bool) -> Option<Candidates> {
+        let Origin::File(dataset) = &self.origin else { return None };
+        let (regions, lists_all) = (&self.filter.regions, !only_counts || !self.filter.is_spatial());
+        (bbox.is_some() || !regions.is_empty() || !lists_all)
+            .then(|| candidates(dataset, bbox, regions, lists_all))?
     }
 
     /// Hands the rows that pass the filter to `sink`, in the source's order.
@@ -89,23 +88,33 @@ impl QuerySource {
         progress: &Progress,
         sink: &mut (dyn FnMut(Rows) -> Result<()> + Send),
     ) -> Result<ScanReport> {
-        self.scan_with(progress, &Ok, sink)
+        self.scan_with(None, progress, &Ok, sink)
     }
 
     /// Scans like [`Self::scan`], but first lets `pick` choose among the rows of each run, on many threads at once.
+    /// Of a file, it takes only the `wanted` rows.
     pub(crate) fn scan_with(
         &self,
+        wanted: Option<&[u32]>,
         progress: &Progress,
         pick: &(dyn Fn(Rows) -> Result<Rows> + Sync),
         sink: &mut (dyn FnMut(Rows) -> Result<()> + Send),
     ) -> Result<ScanReport> {
         let with_filtered =
-            |wanted: Vec<usize>| wanted.into_iter().chain(self.filter.columns()).collect::<BTreeSet<_>>();
+            |columns: Vec<usize>| columns.into_iter().chain(self.filter.columns()).collect::<BTreeSet<_>>();
         let columns = self.columns.clone().map(with_filtered).map(Vec::from_iter);
-        let pick = &|rows| self.filter.apply(pick(rows)?);
+        let pick = &|mut rows: Rows| {
+            if let Some(wanted) = wanted {
+                let wanted = rows_within(wanted, rows.first_row..rows.first_row + rows.len() as u64);
+                rows =
+                    rows.take(&wanted.iter().map(|row| row - rows.first_row as u32).collect::<Vec<_>>())?;
+            }
+            self.filter.apply(pick(rows)?)
+        };
         match &self.origin {
             Origin::File(dataset) => dataset.scan_in_order(
                 columns.as_deref().map_or(Columns::All, Columns::Only),
+                wanted,
                 progress,
                 pick,
                 sink,

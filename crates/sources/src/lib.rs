@@ -1,6 +1,7 @@
 //! Opens what the user named with the reader of its format, and summarizes what it holds.
 
 mod documents;
+mod index_folder;
 mod local_files;
 mod open;
 mod remote;
@@ -11,6 +12,7 @@ pub mod summary;
 mod tests;
 
 pub use documents::is_style;
+pub use index_folder::{WrittenIndex, write_index};
 pub use local_files::{SIDECARS, files_of, group, with_sidecars};
 pub use open::{Source, open};
 pub use remote::download;

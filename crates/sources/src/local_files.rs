@@ -8,6 +8,9 @@ use mapsieve_io::{SourceName, has_extension};
 /// The extensions of the files that accompany a `.shp` file.
 pub const SIDECARS: [&str; 8] = ["dbf", "shx", "prj", "cpg", "sbn", "sbx", "qix", "qmd"];
 
+/// The file that makes a folder an index.
+pub const INDEX_MANIFEST: &str = "mapsieve-index.json";
+
 /// A file, and for a Shapefile the sidecars that it has.
 pub fn with_sidecars(path: &Path) -> Vec<PathBuf> {
     let endings = SIDECARS.iter().filter(|_| has_extension(path, &["shp"]));
@@ -52,6 +55,7 @@ pub fn group(names: Vec<SourceName>) -> Vec<SourceName> {
 pub fn files_of(name: &SourceName) -> Vec<PathBuf> {
     let paths = match name {
         SourceName::Path(path) if path.is_file() => vec![path.clone()],
+        SourceName::Path(path) if path.join(INDEX_MANIFEST).is_file() => listing::all_below(path),
         SourceName::Path(path) if path.is_dir() => {
             listing::in_folder(path).ok().filter(|paths| !paths.is_empty()).unwrap_or(vec![path.clone()])
         }

@@ -10,7 +10,8 @@ use mapsieve_io::{SourceName, SourceOptions, has_extension, inputs, is_tile_file
 use mapsieve_tiles::{Folder, MbTiles, PmTiles, SingleTile, TILE_MAP_FILE, Template, read_file};
 
 use crate::documents::{self, unknown_format};
-use crate::local_files::{SIDECARS, with_sidecars};
+use crate::index_folder;
+use crate::local_files::{INDEX_MANIFEST, SIDECARS, with_sidecars};
 use crate::remote::open_url;
 pub use crate::source::Source;
 
@@ -57,8 +58,10 @@ fn open_path(path: &Path, options: &SourceOptions) -> Result<Source> {
     let is_pattern = |path: &Path| path.to_string_lossy().contains(['*', '?', '[']) && !path.exists();
     if let Some(folder) = path.ancestors().find(|ancestor| ancestor.ends_with("{z}")).and_then(Path::parent) {
         open_path(folder, options)
-    } else if path.ends_with(TILE_MAP_FILE) && path.is_file() {
+    } else if (path.ends_with(TILE_MAP_FILE) || path.ends_with(INDEX_MANIFEST)) && path.is_file() {
         open_path(mapsieve_io::atomic_file::folder_of(path), options)
+    } else if path.join(INDEX_MANIFEST).is_file() {
+        index_folder::open_folder(path, options).map(|dataset| Source::Files(vec![dataset.into()]))
     } else if path.is_dir() {
         match &listing::in_folder(path)?[..] {
             [] => Folder::open(path, options.scheme)

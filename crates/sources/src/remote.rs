@@ -14,6 +14,8 @@ use mapsieve_tiles::{PmTiles, SingleTile, Template, is_template};
 use url::Url;
 
 use crate::documents::{self, is_html, unknown_format};
+use crate::index_folder;
+use crate::local_files::INDEX_MANIFEST;
 use crate::source::Source;
 
 /// The most that is copied to the temporary folder.
@@ -66,10 +68,20 @@ pub fn open_url(url: &str, options: &SourceOptions) -> Result<Source> {
             if *error.kind() == ErrorKind::Malformed && is_html(&*file) { html_error() } else { error }
         })
     } else {
+        let open_index = || {
+            let dataset = index_folder::open_url(url, &client, options)?;
+            Some(dataset.map(|dataset| Source::Files(vec![dataset.into()])))
+        };
+        if let Some(index) = path.ends_with(INDEX_MANIFEST).then(open_index).flatten() {
+            return index;
+        }
         let limit = if format.is_none() && is_tile_file(path) { MAX_TILE_BYTES } else { MAX_DOWNLOAD_BYTES };
-        let download = client.download(url, limit)?;
-        let path = name_of(url, &download);
-        open_download(&path, download, url, options)
+        let opened = client
+            .download(url, limit)
+            .and_then(|download| open_download(&name_of(url, &download), download, url, options));
+        // For a folder, a server sends a listing or an error.
+        let may_be_folder = |error: &Error| format.is_none() && !is_tile_file(path) && !error.is_transient();
+        opened.or_else(|error| may_be_folder(&error).then(open_index).flatten().unwrap_or(Err(error)))
     }
 }
 

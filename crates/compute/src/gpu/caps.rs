@@ -6,9 +6,6 @@ pub const GRID_WIDTH: u32 = 1024;
 /// The budget of a discrete GPU that does not report its memory.
 const UNKNOWN_DISCRETE_BYTES: u64 = 4_000_000_000;
 
-/// The free memory that is assumed of a system that does not report it.
-const UNKNOWN_HOST_BYTES: u64 = 8_000_000_000;
-
 /// The limits that size pages and pick kernels. Tests lower them.
 #[derive(Clone, Copy, Debug)]
 pub struct Caps {
@@ -55,7 +52,7 @@ impl Caps {
 /// shares it.
 pub(super) fn default_budget(adapter: &wgpu::Adapter) -> u64 {
     if shares_memory(&adapter.get_info()) {
-        (free_host_bytes() / 4).max(256_000_000)
+        (mapsieve_core::memory::free_in_system() / 4).max(256_000_000)
     } else {
         device_bytes(adapter).map_or(UNKNOWN_DISCRETE_BYTES, |bytes| bytes / 2)
     }
@@ -81,12 +78,4 @@ fn device_bytes(adapter: &wgpu::Adapter) -> Option<u64> {
 #[cfg(target_vendor = "apple")]
 fn device_bytes(_: &wgpu::Adapter) -> Option<u64> {
     None
-}
-
-/// The memory that is free, within the limit of a container.
-pub fn free_host_bytes() -> u64 {
-    let Ok(mut system) = sysinfo::System::new() else { return UNKNOWN_HOST_BYTES };
-    system.refresh_memory();
-    let in_container = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    system.available_memory().min(in_container.unwrap_or(u64::MAX))
 }

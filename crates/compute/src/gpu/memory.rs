@@ -32,7 +32,7 @@ impl Gpu {
 
     /// The host memory that is free, less what the budget may yet take of it.
     pub fn free_host_bytes(&self) -> u64 {
-        let free = caps::free_host_bytes().min(self.caps.host_bytes);
+        let free = mapsieve_core::memory::free_in_system().min(self.caps.host_bytes);
         let shared = if caps::shares_memory(&self.device.adapter_info()) { self.free_bytes() } else { 0 };
         free - shared.min(free / 4)
     }

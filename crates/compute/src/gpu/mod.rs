@@ -18,7 +18,6 @@ mod validate;
 pub use crate::gpu_struct;
 pub use budget::{Buffer, Reservation};
 pub(crate) use caps::GRID_WIDTH;
-pub use caps::free_host_bytes;
 pub use compile::shader_files;
 pub use device::{Gpu, GpuOptions};
 pub use kernel::{Bindings, Kernel};

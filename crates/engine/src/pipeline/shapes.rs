@@ -3,7 +3,7 @@
 use mapsieve_analysis::{Bits, Column, FeatureIndex, FeatureStyles, FilterSet, Mask};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Result, Shared};
-use mapsieve_geo::TileId;
+use mapsieve_geo::{Rect, TileId};
 use mapsieve_mesh::CHUNK_POINTS;
 use mapsieve_render::draw::Lookup;
 use mapsieve_render::passes::points::{Overlap, PointView};
@@ -69,12 +69,10 @@ pub struct ChartInputs {
 impl ChartInputs {
     /// Counts the shapes in view for each column.
     pub fn count(self, index: &FeatureIndex) -> Vec<Chart> {
-        let is_in_view = |&item: &usize| {
-            let bounds = index.shapes[item - index.first_shape()].bounds;
+        let is_in_view = |bounds: Rect| {
             self.view.is_some_and(|view| bounds.parts().any(|part| view.overlap(part) != Overlap::Outside))
         };
-        let items =
-            || (index.first_shape()..index.items()).into_par_iter().with_min_len(1 << 16).filter(is_in_view);
+        let items = || index.shapes.near(is_in_view).map(|(shape, _)| index.first_shape() + shape);
         self.columns.iter().map(|column| (column.clone(), self.filters.chart(column, items()))).collect()
     }
 }

@@ -43,7 +43,7 @@ impl<'a> SceneBuilder<'a> {
                 }
             }
         }
-        for (layer, features) in files.filter(|(_, features)| !features.points.set.chunks().is_empty()) {
+        for (layer, features) in files.filter(|(_, features)| !features.points.is_empty()) {
             self.add_plain_points(layer, &features.points, point_params(self.engine, shown.source, layer));
         }
     }

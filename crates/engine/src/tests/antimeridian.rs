@@ -52,7 +52,7 @@ fn read(path: &Path) -> Rows {
         runs.push(rows);
         Ok(())
     };
-    layers[0].scan_in_order(Columns::All, &Progress::default(), &Ok, &mut keep).unwrap();
+    layers[0].scan_in_order(Columns::All, None, &Progress::default(), &Ok, &mut keep).unwrap();
     runs.remove(0)
 }
 

@@ -37,6 +37,10 @@ impl Poster {
         self.part_side.unwrap_or(if fits { WHOLE_SIDE } else { affordable })
     }
 
+    pub fn is_one_part(self, viewer: &Viewer) -> bool {
+        self.size.max_element() <= self.side(viewer)
+    }
+
     /// Loads what it shows, telling `watch` the share that has come.
     pub fn load(self, viewer: &mut Viewer, watch: impl Fn(f32)) -> Result<()> {
         viewer.renderer.resize(self.size.min(UVec2::splat(self.side(viewer))))?;
@@ -86,7 +90,7 @@ impl Poster {
         mut take: impl FnMut(Image) -> Result<()>,
     ) -> Result<FrameStats> {
         let side = self.side(viewer);
-        if self.size.max_element() <= side {
+        if self.is_one_part(viewer) {
             let stats = viewer.draw_frame(self.size, self.scale, |frame| Frame { seconds, ..frame })?;
             ensure_complete(&viewer.engine)?;
             return take(viewer.renderer.read_picture()?).map(|()| stats);

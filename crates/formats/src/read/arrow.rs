@@ -51,15 +51,15 @@ impl Table for Arrow {
     fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
         let reader = self.input.reader()?;
         let progress = reader.get_ref().progress();
-        let mut batches = batches(&self.input, reader, Some(self.layout.projection(&request.fields)))?;
+        let mut batches = batches(&self.input, reader, Some(self.layout.projection(&request)))?;
         let mut rest = None;
         Ok(pieces_from(move || {
             let Some(batch) = rest.take().map(Ok).or_else(|| batches.next()) else { return Ok(None) };
-            let (batch, fields) = (batch.map_err(damaged)?, request.fields.clone());
+            let (batch, request) = (batch.map_err(damaged)?, request.clone());
             let rows = batch.num_rows().min(RUN_ROWS);
             rest = (rows < batch.num_rows()).then(|| batch.slice(rows, batch.num_rows() - rows));
             Ok(Some(Piece::new(Some(rows as u64), progress(), move |emit| {
-                self.layout.emit(&batch.slice(0, rows), &fields, emit)
+                self.layout.emit(&batch.slice(0, rows), &request, emit)
             })))
         }))
     }

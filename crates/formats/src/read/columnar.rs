@@ -5,14 +5,17 @@ use std::collections::HashMap;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, Fields, Schema};
 use mapsieve_core::{Error, Result};
+use mapsieve_geo::LonLat;
 use mapsieve_io::SourceOptions;
 use serde_json::Value;
 
 use super::geoarrow::{self, Encoding};
 use super::geometry_text::PairOrder;
+use crate::Geometries;
 use crate::attributes::{holds_json, holds_uuids, json_field, unique_names, value_bytes, value_type};
+use crate::infer::Guess;
 use crate::locate::{self, ColumnContent, Location};
-use crate::table::{Emit, RUN_BYTES, RUN_ROWS, StatedCrs, TableMetadata};
+use crate::table::{Emit, RUN_BYTES, RUN_ROWS, ReadRequest, StatedCrs, TableMetadata};
 
 /// What a file says about one of its geometry columns.
 pub struct GeometryMetadata {
@@ -152,10 +155,11 @@ impl Layout {
         self.attributes.clone()
     }
 
-    /// The file's columns that the geometry and `wanted` take, ascending.
-    pub fn projection(&self, wanted: &Fields) -> Vec<usize> {
-        let mut columns: Vec<_> = self.columns_of(wanted).collect();
+    /// The file's columns that a request takes, ascending.
+    pub fn projection(&self, request: &ReadRequest) -> Vec<usize> {
+        let mut columns: Vec<_> = self.columns_of(&request.fields).collect();
         match self.geometry_columns {
+            _ if request.skips_geometry => {}
             GeometryColumns::Pair(pair) => columns.extend(pair),
             GeometryColumns::Column { index, .. } => columns.push(index),
         }
@@ -164,9 +168,9 @@ impl Layout {
         columns
     }
 
-    /// Decodes and emits a batch that has the columns of [`Self::projection`] for `wanted`.
-    pub fn emit(&self, batch: &RecordBatch, wanted: &Fields, emit: Emit<'_>) -> Result<()> {
-        let projection = self.projection(wanted);
+    /// Decodes and emits a batch that has the columns of [`Self::projection`].
+    pub fn emit(&self, batch: &RecordBatch, request: &ReadRequest, emit: Emit<'_>) -> Result<()> {
+        let (projection, wanted) = (self.projection(request), &request.fields);
         let (mut start, mut length) = (0, RUN_ROWS);
         while start < batch.num_rows() {
             length = length.min(batch.num_rows() - start);
@@ -190,6 +194,9 @@ impl Layout {
                 batch.column(projection.partition_point(|&other| other < index)).slice(start, length)
             };
             let geometries = match self.geometry_columns {
+                _ if request.skips_geometry => {
+                    Geometries::from_points(vec![LonLat { lon: 0.0, lat: 0.0 }; length])
+                }
                 GeometryColumns::Pair([x, y]) => geoarrow::from_pair(&column(x), &column(y))?,
                 GeometryColumns::Column { index, encoding } => encoding.decode(&column(index), self.order)?,
             };
@@ -209,7 +216,9 @@ impl Layout {
 fn plain_field(name: &str, field: &Field) -> Field {
     match value_type(field.data_type()) {
         _ if holds_json(field) => json_field(name),
-        _ if holds_uuids(field) => field.clone().with_name(name).with_nullable(true),
+        _ if holds_uuids(field) || Guess::has_decimals(field) => {
+            field.clone().with_name(name).with_nullable(true)
+        }
         kind if kind.is_string() => Field::new(name, DataType::Utf8, true),
         DataType::BinaryView => Field::new(name, DataType::Binary, true),
         kind => Field::new(name, kind.clone(), true),

@@ -4,7 +4,7 @@ use std::io::{BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_schema::{Field, Fields};
+use arrow_schema::Field;
 use bytes::{Buf, Bytes};
 use mapsieve_core::{Error, Result};
 use mapsieve_io::SourceOptions;
@@ -107,10 +107,10 @@ impl Table for Parquet {
                 let step = if self.input.is_remote() { u64::MAX } else { PIECE_ROWS };
                 for start in (0..rows).step_by(step as usize) {
                     let part = start..start + step.min(rows - start);
-                    let (footer, fields) = (footer.clone(), request.fields.clone());
+                    let (footer, request) = (footer.clone(), request.clone());
                     let (rows, progress) = (part.end - start, (before + part.end as f64) / total);
                     let decode_part = move |some: Range<u64>, emit: Emit<'_>| {
-                        self.decode(&footer, index, start + some.start..start + some.end, &fields, emit)
+                        self.decode(&footer, index, start + some.start..start + some.end, &request, emit)
                     };
                     let decode = decode_part.clone();
                     let mut piece = Piece::new(Some(rows), progress, move |emit| decode(0..rows, emit));
@@ -134,10 +134,10 @@ impl Parquet {
         footer: &ArrowReaderMetadata,
         index: usize,
         part: Range<u64>,
-        fields: &Fields,
+        request: &ReadRequest,
         emit: Emit<'_>,
     ) -> Result<()> {
-        let mask = ProjectionMask::roots(footer.parquet_schema(), self.layout.projection(fields));
+        let mask = ProjectionMask::roots(footer.parquet_schema(), self.layout.projection(request));
         let group = footer.metadata().row_group(index);
         let columns = group.columns().iter().enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf));
         // Encodings shrink a column, so its size in the file says too little.
@@ -164,7 +164,7 @@ impl Parquet {
             left = left
                 .checked_sub(batch.num_rows() as u64)
                 .ok_or_else(|| damaged("a row group has surplus rows"))?;
-            self.layout.emit(&batch, fields, emit)?;
+            self.layout.emit(&batch, request, emit)?;
         }
         if left == 0 { Ok(()) } else { Err(damaged("a row group lacks rows")) }
     }

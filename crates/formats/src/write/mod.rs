@@ -19,6 +19,16 @@ use super::rows::Rows;
 
 pub(super) use self::parquet::{ORDER_KEY, morton_order};
 
+/// What a Parquet file is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Export,
+    /// Its metadata says that its rows are in Morton order.
+    Sorted,
+    /// It stands in for its source, so it keeps how numbers were spelled there.
+    Copy,
+}
+
 /// Writes a file that takes the place of any other at its path only once it is finished.
 pub struct Writer {
     encoder: Box<dyn Encoder>,
@@ -35,15 +45,14 @@ impl Writer {
                 "csv" => Box::new(csv::CsvEncoder::new(file, &schema)?),
                 "geojson" => Box::new(geojson::GeoJsonEncoder::new(file, schema)?),
                 "fgb" => Box::new(flatgeobuf::FlatGeobufEncoder::new(file, &name, schema)?),
-                _ => Box::new(parquet::ParquetEncoder::new(file, &schema, false)?),
+                _ => Box::new(parquet::ParquetEncoder::new(file, &schema, Purpose::Export)?),
             })
         })
     }
 
-    /// Starts a GeoParquet file whose metadata says that its rows are in Morton order.
-    pub(super) fn create_sorted(path: &Path, schema: &Schema) -> Result<Self> {
+    pub fn create_parquet(path: &Path, schema: &Schema, purpose: Purpose) -> Result<Self> {
         Self::extension(path, &["parquet"])?;
-        Self::start(path, |file| Ok(Box::new(parquet::ParquetEncoder::new(file, schema, true)?)))
+        Self::start(path, |file| Ok(Box::new(parquet::ParquetEncoder::new(file, schema, purpose)?)))
     }
 
     /// Returns the one of the `known` extensions that the path has, or a usage error.

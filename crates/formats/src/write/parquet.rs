@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::builder::BinaryBuilder;
 use arrow_array::{ArrayRef, Float64Array, StructArray};
-use arrow_schema::{DataType, Field, Fields, Schema};
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema};
 use mapsieve_core::{Error, Result};
 use mapsieve_geo::{Bounds, Extent, Rect};
 use parquet::basic::{Compression, ZstdLevel};
@@ -14,10 +14,12 @@ use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnPath;
 use serde_json::{Value, json};
 
+use super::Purpose;
 use super::encoder::Encoder;
 use super::parquet_groups::GroupWriter;
 use crate::attributes::added_name;
 use crate::geometries::Zm;
+use crate::infer::Guess;
 use crate::{Rows, well_known};
 
 /// The metadata key under which a sorted file describes its order.
@@ -47,9 +49,14 @@ pub struct ParquetEncoder {
 }
 
 impl ParquetEncoder {
-    pub fn new(file: File, attributes: &Schema, is_sorted: bool) -> Result<Self> {
+    pub fn new(file: File, attributes: &Schema, purpose: Purpose) -> Result<Self> {
         let [geometry_name, covering_name] = ["geometry", "bbox"].map(|name| added_name(name, attributes));
-        let mut fields = attributes.fields().to_vec();
+        let kept = |field: &FieldRef| match purpose {
+            Purpose::Copy if Guess::has_decimals(field) => field.clone(),
+            _ => Guess::removed_from(field).into(),
+        };
+        let (mut fields, is_sorted) =
+            (attributes.fields().iter().map(kept).collect::<Vec<_>>(), purpose == Purpose::Sorted);
         fields.push(Field::new(&geometry_name, DataType::Binary, true).into());
         fields.push(Field::new_struct(&covering_name, edge_fields(), true).into());
         let mut properties = WriterProperties::builder()

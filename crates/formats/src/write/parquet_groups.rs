@@ -13,7 +13,6 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use rayon::prelude::*;
 
-use crate::infer::Guess;
 use crate::merge::convert;
 use crate::rows::batch;
 
@@ -111,5 +110,5 @@ fn stored_field(field: &FieldRef) -> FieldRef {
         DataType::Struct(members) => DataType::Struct(members.iter().map(stored_field).collect()),
         kind => kind.clone(),
     };
-    Field::with_data_type(Guess::removed_from(field), kind).into()
+    Field::clone(field).with_data_type(kind).into()
 }

@@ -38,10 +38,8 @@ impl HttpRanges {
     /// A range is cached under its file's version, which the first read always asks of the server. That keeps
     /// ranges of two versions from being mixed.
     fn slot(&self, offset: u64, length: u64) -> Option<Slot<'_>> {
-        let version = self.version.lock().clone()?;
-        let tag = version.strong_etag().or(version.last_modified.as_deref())?;
-        self.client
-            .slot(&Url::parse(&self.url).ok()?, &format!("{offset}+{length} of {} {tag}", version.length?))
+        let [url, version] = self.url_and_version()?;
+        self.client.slot(&Url::parse(&url).ok()?, &format!("{offset}+{length} of {version}"))
     }
 
     fn read_from_whole(&self, stated: &Head, offset: u64, length: u64) -> Result<Vec<u8>> {
@@ -112,5 +110,11 @@ impl Ranges for HttpRanges {
 
     fn is_remote(&self) -> bool {
         true
+    }
+
+    fn url_and_version(&self) -> Option<[String; 2]> {
+        let version = self.version.lock().clone()?;
+        let tag = version.strong_etag().or(version.last_modified.as_deref())?;
+        Some([self.url.clone(), format!("{} {tag}", version.length?)])
     }
 }

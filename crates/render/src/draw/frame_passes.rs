@@ -158,6 +158,10 @@ impl FramePasses {
                 field_filters: point_layer.point_attributes.filters.field_filters.len() as u32,
                 charts: point_layer.point_attributes.charts.len() as u32,
                 has_styles: point_layer.point_attributes.styles.is_some(),
+                streamed: point_layer
+                    .cpu_counts
+                    .filter(|_| point_layer.set.chunks().is_empty())
+                    .map(|counts| counts.survivors),
                 ..all[layer.source]
             };
         }

@@ -14,8 +14,8 @@ use super::paint_params::PaintParams;
 use super::pipeline::{BoundPipeline, Pipeline, pipeline};
 use super::scene::{Frame, PointLayer, StyleLayer};
 use crate::passes::points::{
-    CulledPoints, FilterPass, Markers, PointCullPass, PointCullResult, PointRasterizer, PointSettings,
-    PointView, Rebuild, shader,
+    CpuCounts, CulledPoints, FilterPass, Markers, PointCullPass, PointCullResult, PointRasterizer,
+    PointSettings, PointView, Rebuild, shader,
 };
 use crate::passes::{Cull, LayerCounts, Stage, Strategy};
 use crate::store::PointSet;
@@ -136,7 +136,7 @@ impl PointRenderer {
             skip_chunks: (self.strategy.skips_chunks || !reads_all).into(),
             copies: draw.copies,
             cpu_counts: cpu_counts.is_some().into(),
-            cpu_counts_survivors: cpu_counts.map_or(0, |counts| counts.survivors),
+            cpu_counts_survivors: cpu_counts.map_or(0, CpuCounts::gpu_survivors),
             ..cull.into()
         };
         self.cull_pass.prepare(gpu, set, settings)?;

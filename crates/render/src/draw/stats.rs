@@ -41,6 +41,15 @@ impl FrameStats {
         sum
     }
 
+    /// A layer's survivors and its plotted points. These may be more than the GPU can count.
+    pub fn totals(&self, layer: LayerId) -> [u64; 2] {
+        let LayerCounts { survivors, plotted, drawn, .. } = self.of(layer);
+        let mut slots = self.layers.iter().zip(&self.submitted).filter(|((id, _), _)| *id == layer);
+        let streamed = slots.find_map(|(_, submitted)| submitted.streamed);
+        streamed
+            .map_or([survivors, plotted].map(u64::from), |count| [count, if drawn == 0 { count } else { 0 }])
+    }
+
     /// The number of a layer's chunks that went into the chunk cull.
     pub fn chunks_of(&self, layer: LayerId) -> u32 {
         let slots = self.layers.iter().zip(&self.submitted);
@@ -83,6 +92,8 @@ pub struct Submitted {
     pub counters: u32,
     pub field_filters: u32,
     pub charts: u32,
+    /// The survivors, if the CPU has counted all of them as they were read.
+    pub streamed: Option<u64>,
 }
 
 impl Submitted {

@@ -126,7 +126,12 @@ impl FramePasses {
         };
         renderer.rebuilds.iter().try_for_each(|rebuild| rebuild.tree.verify())?;
         renderer.cull_pass.chunks.verify()?;
-        if cpu_counts.is_none() && cull.wanted(set).iter().any(|&chunk| !set.is_resident(chunk as usize)) {
+        if cpu_counts.is_some() && set.chunks().is_empty() {
+            // The points were counted as they were read, and are gone.
+            return Ok(false);
+        } else if cpu_counts.is_none()
+            && cull.wanted(set).iter().any(|&chunk| !set.is_resident(chunk as usize))
+        {
             // Chunks are still on their way, and the frame is about to be drawn again.
             return Ok(false);
         }

@@ -5,7 +5,7 @@ mod points;
 mod shapes;
 mod slots;
 
-pub use blocks::BlockSet;
+pub use blocks::{BlockSet, ReadBlocks};
 pub use points::{ChunkEntry, GROUP_CHUNKS, PointSet};
 pub use shapes::{Page, ShapeStore, StoredChunk, StoredShapes};
 pub(crate) use slots::{ABSENT, SLOT_BITS};

@@ -16,8 +16,8 @@ use super::slots::{ABSENT, SLOT_BYTES, Slots, index_in_page, page_of};
 
 const SUMMARY_BYTES: u64 = CHUNK_LEAVES as u64 * size_of::<Leaf>() as u64;
 
-/// The chunks of one upload: 16 MB, which a frame copies in a few milliseconds.
-const UPLOAD_CHUNKS: usize = 512;
+/// The chunks of one upload while all are loaded: 64 MB.
+const PRELOAD_CHUNKS: usize = 2048;
 
 /// The most bytes that a software adapter preloads. It would hold a second copy in the same memory, and gain
 /// little by it.
@@ -63,14 +63,7 @@ struct ChunkCopy {
 impl ChunkCopy {
     fn write(&self, gpu: &Gpu) {
         let Self { run, chunks, page, offset } = self;
-        let positions = if run.is_stored() {
-            Cow::from(chunks.clone().map(|chunk| run.positions_of(chunk)).collect::<Vec<_>>().concat())
-        } else {
-            Cow::from(
-                &run.positions[chunks.start * CHUNK_POINTS as usize
-                    ..run.count().min(chunks.end * CHUNK_POINTS as usize)],
-            )
-        };
+        let positions = run.positions_in(chunks.clone());
         gpu.queue.write_buffer(page, *offset, bytemuck::cast_slice(&positions));
     }
 }
@@ -230,7 +223,9 @@ impl PointSet {
         let bytes = self.chunks.len() as u64 * SLOT_BYTES;
         let available =
             (self.gpu.free_bytes() / 2).min(if self.gpu.is_software() { SOFTWARE_PRELOAD } else { u64::MAX });
-        if bytes <= available && (bytes <= STORED_PRELOAD || !self.is_stored()) && self.load_all().is_err() {
+        let is_remote = self.runs.iter().any(|placed| placed.run.is_remote());
+        let is_cheap = !self.is_stored() || bytes <= STORED_PRELOAD && !is_remote;
+        if bytes <= available && is_cheap && self.load_all().is_err() {
             while self.shrink(true) {}
         }
         self.gpu.check()
@@ -241,7 +236,7 @@ impl PointSet {
             self.slots.grow(&self.gpu, self.chunks.len() - self.slots.len())?;
         }
         let mut missing = self.slots.want(&(0..self.chunks.len() as u32).collect::<Vec<_>>());
-        for chunks in missing.chunks_mut(4 * UPLOAD_CHUNKS) {
+        for chunks in missing.chunks_mut(PRELOAD_CHUNKS) {
             self.upload(chunks);
             if let Some(upload) = self.pending_upload() {
                 upload();
@@ -253,10 +248,10 @@ impl PointSet {
         Ok(())
     }
 
-    /// Uploads a frame's share of the chunks that `wanted` lists, the first ones first.
+    /// Uploads about `max_bytes` of the chunks that `wanted` lists, the first ones first.
     /// Returns how that leaves the view, and whether anything came in. Stored chunks only get their slots, and come in
     /// through [`Self::pending_upload`].
-    pub fn page_in(&mut self, wanted: impl FnOnce(&Self) -> Vec<u32>) -> (Paging, bool) {
+    pub fn page_in(&mut self, max_bytes: u64, wanted: impl FnOnce(&Self) -> Vec<u32>) -> (Paging, bool) {
         if self.is_whole {
             return (Paging::Complete, false);
         } else if !self.pending.is_empty() {
@@ -275,7 +270,7 @@ impl PointSet {
                 break;
             }
         }
-        let (all, due) = (missing.len(), missing.len().min(UPLOAD_CHUNKS));
+        let (all, due) = (missing.len(), missing.len().min(max_bytes.div_ceil(SLOT_BYTES) as usize));
         let served = if due == 0 { 0 } else { self.upload(&mut missing[..due]) };
         let paging = match (served == all, served == due) {
             (true, _) => Paging::Complete,
@@ -376,11 +371,6 @@ impl PointSet {
 
     pub fn is_stored(&self) -> bool {
         self.runs.iter().any(|placed| placed.run.is_stored())
-    }
-
-    /// Whether stored chunks could not be read, so that nothing drawn of the set can be trusted.
-    pub fn is_damaged(&self) -> bool {
-        self.runs.iter().any(|placed| placed.run.is_damaged())
     }
 
     pub fn is_resident(&self, chunk: usize) -> bool {

@@ -36,7 +36,7 @@ pub fn read(dataset: &Dataset) -> Scanned {
         runs.push(rows);
         Ok(())
     };
-    let report = dataset.scan_in_order(Columns::All, &Progress::default(), &Ok, &mut keep).unwrap();
+    let report = dataset.scan_in_order(Columns::All, None, &Progress::default(), &Ok, &mut keep).unwrap();
     assert!(runs.windows(2).all(|pair| pair[0].first_row + pair[0].len() as u64 <= pair[1].first_row));
     let picks = runs.iter().enumerate().flat_map(|(run, rows)| (0..rows.len()).map(move |row| (run, row)));
     let rows = Rows::interleave(&Vec::from_iter(&runs), &picks.collect::<Vec<_>>()).unwrap();

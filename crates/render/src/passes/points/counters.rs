@@ -12,22 +12,74 @@ use super::layout::{CARRY_OFFSET, SUM_PLANE, TOP_PLANE};
 use super::{PointAttributes, PointView};
 
 impl PointView {
+    #[inline]
     pub fn sees(&self, at: Position) -> bool {
         (0..2).all(|axis| at[axis].wrapping_sub(self.origin[axis]) <= self.span[axis])
     }
 
     /// Where a position lies, in 256ths of a pixel from the counters' corner.
+    #[inline]
     pub(super) fn subpixel_of(&self, at: Position) -> [u32; 2] {
         let pixel = self.transform.pixels_from_corner(at);
         [0, 1].map(|axis| ((pixel[axis] * 256.0) as u32).min(self.grid.size[axis] * 256 - 1))
     }
 
-    pub(super) fn counter_of(&self, at: Position) -> Option<usize> {
+    /// The counter of a position that is in view.
+    #[inline]
+    pub(super) fn nearest_counter(&self, at: Position) -> usize {
         let cell = match self.grid.shift {
             0 => self.subpixel_of(at).map(|subpixel| subpixel >> 8),
             _ => self.grid.cell_of(at),
         };
-        self.sees(at).then(|| self.grid.index_of(cell) as usize)
+        self.grid.index_of(cell) as usize
+    }
+
+    pub(super) fn counter_of(&self, at: Position) -> Option<usize> {
+        self.sees(at).then(|| self.nearest_counter(at))
+    }
+}
+
+/// The words of all planes of counters.
+pub(super) trait Planes {
+    /// Returns the value before.
+    fn add(&self, index: usize, value: u32) -> u32;
+
+    fn raise(&self, index: usize, value: u32);
+}
+
+impl Planes for [AtomicU32] {
+    fn add(&self, index: usize, value: u32) -> u32 {
+        self[index].fetch_add(value, Relaxed)
+    }
+
+    fn raise(&self, index: usize, value: u32) {
+        self[index].fetch_max(value, Relaxed);
+    }
+}
+
+#[inline]
+pub(super) fn add_style_code(
+    words: &(impl Planes + ?Sized),
+    view: &PointView,
+    counter: usize,
+    coloring: Coloring,
+    style_code: u32,
+) {
+    let word = |plane: u32| plane as usize * view.counters() as usize + counter;
+    words.raise(word(TOP_PLANE), style_code >> 8);
+    let sums = match (coloring, style_code & 255) {
+        (Coloring::True, _) => [1, style_code & 31, style_code >> 5 & 31, style_code >> 10 & 31],
+        (Coloring::Ramp, index) if index != u32::from(NO_VALUE) => [1, index, 0, 0],
+        (Coloring::Category, index) => {
+            words.add(word(SUM_PLANE + index.min(CATEGORIES as u32 + 1)), 1);
+            return;
+        }
+        _ => return,
+    };
+    for (plane, sum) in (SUM_PLANE..).zip(sums).filter(|&(_, sum)| sum > 0) {
+        if words.add(word(plane), sum) > !sum {
+            words.add(word(plane + CARRY_OFFSET), 1);
+        }
     }
 }
 
@@ -53,26 +105,13 @@ impl<'a> Counters<'a> {
         }
         if let Some(point_styles) = &self.attributes.styles {
             for &place in places {
-                self.add_style_code(counter, point_styles.styles.coloring, point_styles.of(place).into());
-            }
-        }
-    }
-
-    fn add_style_code(&self, counter: usize, coloring: Coloring, style_code: u32) {
-        let plane = |plane: u32| &self.values[(plane * self.view.counters()) as usize + counter];
-        plane(TOP_PLANE).fetch_max(style_code >> 8, Relaxed);
-        let sums = match (coloring, style_code & 255) {
-            (Coloring::True, _) => [1, style_code & 31, style_code >> 5 & 31, style_code >> 10 & 31],
-            (Coloring::Ramp, index) if index != u32::from(NO_VALUE) => [1, index, 0, 0],
-            (Coloring::Category, index) => {
-                plane(SUM_PLANE + index.min(CATEGORIES as u32 + 1)).fetch_add(1, Relaxed);
-                return;
-            }
-            _ => return,
-        };
-        for (index, sum) in (SUM_PLANE..).zip(sums) {
-            if plane(index).fetch_add(sum, Relaxed) > !sum {
-                plane(index + CARRY_OFFSET).fetch_add(1, Relaxed);
+                add_style_code(
+                    &self.values[..],
+                    self.view,
+                    counter,
+                    point_styles.styles.coloring,
+                    point_styles.of(place).into(),
+                );
             }
         }
     }

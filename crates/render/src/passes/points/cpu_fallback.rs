@@ -15,7 +15,14 @@ use crate::store::PointSet;
 pub struct CpuCounts {
     pub view: PointView,
     pub counters: Vec<u32>,
-    pub survivors: u32,
+    pub survivors: u64,
+}
+
+impl CpuCounts {
+    /// As many of its survivors as the GPU's count can take.
+    pub fn gpu_survivors(&self) -> u32 {
+        self.survivors.min(u32::MAX.into()) as u32
+    }
 }
 
 /// The chunks that a view reads and the GPU lacks, in a form that a worker can count.
@@ -62,6 +69,6 @@ impl CpuFallback {
             Ok(counters.add_chunk(chunk.number, &chunk.run.positions_of(chunk.index_in_run)))
         };
         let survivors = self.chunks.par_iter().map(count).sum::<Result<u32>>()?;
-        Ok(CpuCounts { view: self.view, counters: counters.into_values(), survivors })
+        Ok(CpuCounts { view: self.view, counters: counters.into_values(), survivors: survivors.into() })
     }
 }

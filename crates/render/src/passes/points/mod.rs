@@ -16,6 +16,7 @@ mod point_attributes;
 mod rasterizer;
 mod rebuild;
 pub mod reference;
+mod stream_counter;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -32,6 +33,7 @@ pub use point_attributes::PointAttributes;
 pub use rasterizer::HistogramPass;
 pub(crate) use rasterizer::PointRasterizer;
 pub use rebuild::Rebuild;
+pub use stream_counter::StreamCounter;
 pub use view::{PointRenderParams, PointView};
 
 pub use super::overlap::Overlap;

@@ -60,13 +60,13 @@ impl Writer {
     }
 }
 
-pub struct Sorter {
+pub struct PointSorter {
     folder: PathBuf,
     run_points: usize,
     idle: Mutex<Vec<Writer>>,
 }
 
-impl Sorter {
+impl PointSorter {
     /// Each thread that adds points holds up to `run_points` of them. Its temporary files have no names.
     pub fn new(folder: &Path, run_points: usize) -> Self {
         Self { folder: folder.into(), run_points, idle: Mutex::default() }
@@ -74,6 +74,10 @@ impl Sorter {
 
     /// Adds positions with their rows, which must all differ. After a failure, the sorter has lost points.
     pub fn add(&self, points: impl Iterator<Item = (Position, u32)>) -> io::Result<()> {
+        let mut points = points.peekable();
+        if points.peek().is_none() {
+            return Ok(());
+        }
         let idle = self.idle.lock().pop();
         let mut writer = match idle {
             Some(writer) => writer,
@@ -91,7 +95,7 @@ impl Sorter {
         Ok(())
     }
 
-    pub fn finish(self) -> io::Result<Sorted> {
+    pub fn finish(self) -> io::Result<SortedPoints> {
         let close = |mut writer: Writer| {
             writer.write_run()?;
             Ok((RandomAccessFile::try_new(writer.file)?, writer.runs))
@@ -100,11 +104,11 @@ impl Sorter {
         let runs = files.iter().flat_map(|(_, runs)| runs);
         let mut firsts: Vec<_> = runs.clone().flat_map(|run| &run.firsts).copied().collect();
         firsts.par_sort_unstable();
-        Ok(Sorted { len: runs.clone().map(|run| run.len).sum(), runs: runs.count(), firsts, files })
+        Ok(SortedPoints { len: runs.clone().map(|run| run.len).sum(), runs: runs.count(), firsts, files })
     }
 }
 
-pub struct Sorted {
+pub struct SortedPoints {
     pub len: usize,
     runs: usize,
     /// The first entries of all blocks, in order.
@@ -112,7 +116,7 @@ pub struct Sorted {
     files: Vec<(RandomAccessFile, Vec<Run>)>,
 }
 
-impl Sorted {
+impl SortedPoints {
     /// About how many points a call of [`Self::read`] reads in vain.
     pub fn overhead(&self) -> usize {
         2 * self.runs * BLOCK_POINTS

@@ -1,9 +1,12 @@
 //! The box that shows a file's features without its extreme outliers.
 
-use mapsieve_geo::{Extent, Position, Rect, WORLD, prefers_crossing};
+use super::{Extent, Position, Rect, WORLD, prefers_crossing};
 
 /// Boxes sampled from each run of rows.
 const SAMPLES_PER_RUN: usize = 256;
+
+/// With more samples than this, only every second of each run stays.
+const MAX_SAMPLES: usize = 1 << 19;
 
 /// An outlier lies more than this many times the width of the middle four fifths beyond them.
 const FENCE: u64 = 10;
@@ -40,6 +43,16 @@ impl FirstView {
         self.cut = self.cut.into_iter().chain(other.cut).reduce(Extent::union);
     }
 
+    /// Whether a picture serves as the first view, given which boxes it `shows` whole.
+    pub fn is_served(&self, shows: impl Fn(Rect) -> bool) -> bool {
+        let (rect, sample) = (self.rect(), &self.plain.sample);
+        let has_outliers = rect != self.plain.all && rect != turned(self.turned.all, HALF_TURN);
+        let hidden = || sample.iter().filter(|&&(_, rect)| !shows(rect)).count();
+        rect == Rect::EMPTY
+            || rect.parts().all(&shows)
+            || has_outliers && hidden() <= sample.len() / OUTLIER_SHARE
+    }
+
     /// The box, which may cross 180°.
     pub fn rect(&self) -> Rect {
         let (plain, crossing) = (self.plain.rect(), self.turned.rect());
@@ -62,12 +75,15 @@ fn turned(Rect { min, max }: Rect, turn: u32) -> Rect {
 
 struct Spread {
     all: Rect,
-    sample: Vec<Rect>,
+    /// Each box comes after its place among those of its run.
+    sample: Vec<(u32, Rect)>,
+    /// The places of the boxes that stay are multiples of this. It does not depend on the order of the runs.
+    step: u32,
 }
 
 impl Default for Spread {
     fn default() -> Self {
-        Self { all: Rect::EMPTY, sample: Vec::new() }
+        Self { all: Rect::EMPTY, sample: Vec::new(), step: 1 }
     }
 }
 
@@ -80,16 +96,22 @@ impl Spread {
         };
         let step = |len: usize| len.div_ceil(SAMPLES_PER_RUN).max(1);
         let points_sample = points.iter().step_by(step(points.len())).map(point);
-        let sample = points_sample.chain(shapes.iter().step_by(step(shapes.len())).map(shape)).collect();
+        let sample =
+            (1..).zip(points_sample.chain(shapes.iter().step_by(step(shapes.len())).map(shape))).collect();
         Self {
             all: points.iter().map(point).chain(shapes.iter().map(shape)).fold(Rect::EMPTY, Rect::union),
             sample,
+            step: 1,
         }
     }
 
     fn add(&mut self, other: Self) {
         self.all = self.all.union(other.all);
-        self.sample.extend(other.sample);
+        self.sample.extend(other.sample.into_iter().filter(|(place, _)| place.is_multiple_of(self.step)));
+        if self.sample.len() > MAX_SAMPLES && self.step < SAMPLES_PER_RUN as u32 / 2 {
+            self.step *= 2;
+            self.sample.retain(|(place, _)| place.is_multiple_of(self.step));
+        }
     }
 
     fn rect(&self) -> Rect {
@@ -98,8 +120,8 @@ impl Spread {
         }
         let tenth = self.sample.len() / 10;
         let edges = [0, 1].map(|axis| {
-            let mut lows: Vec<_> = self.sample.iter().map(|rect| rect.min[axis]).collect();
-            let mut highs: Vec<_> = self.sample.iter().map(|rect| !rect.max[axis]).collect();
+            let mut lows: Vec<_> = self.sample.iter().map(|(_, rect)| rect.min[axis]).collect();
+            let mut highs: Vec<_> = self.sample.iter().map(|(_, rect)| !rect.max[axis]).collect();
             let [low, inverted_high] = [&mut lows, &mut highs].map(|edges| {
                 edges.select_nth_unstable(tenth);
                 edges[tenth]
@@ -117,7 +139,7 @@ impl Spread {
                 ) <= reach
             })
         };
-        let near: Vec<_> = self.sample.iter().copied().filter(is_near).collect();
+        let near: Vec<_> = self.sample.iter().map(|&(_, rect)| rect).filter(is_near).collect();
         if is_near(&self.all) || self.sample.len() - near.len() > self.sample.len().div_ceil(OUTLIER_SHARE) {
             return self.all;
         }
