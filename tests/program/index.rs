@@ -207,14 +207,15 @@ fn shapes_through_the_index_give_the_pictures_counts_and_exports_of_memory() {
     let views = [
         "--zoom 6",
         "--zoom 9 --color-by height",
-        "--zoom 12 --where height>40",
+        "--zoom 11 --where height>40",
         "--zoom 11 --label-by height",
     ];
     for (index, view) in views.iter().enumerate() {
         let view = format!("town.csv --center 10.5,50.5 {view}");
         let [plain, indexed] = ["", INDEXED].map(|options| draw(folder, &format!("{view} {options}")));
         assert_eq!((&indexed.counts, &indexed.warnings), (&plain.counts, &plain.warnings), "{view}");
-        assert!(indexed.png == plain.png && plain.counts[1] != 0, "{view}");
+        assert_ne!(plain.counts[1], 0, "{view}");
+        assert!(indexed.png == plain.png, "{view}");
         assert_eq!(indexed.scans.len() + usize::from(index > 0), plain.scans.len(), "{view}");
     }
     fs::write(folder.join("area.csv"), "wkt\n\"POLYGON((10.1 50.1,10.9 50.2,10.3 50.8,10.1 50.1))\"\n")

@@ -9,14 +9,15 @@ use crate::index::{draw, draw_unverified, run};
 const STREAMED: &str = "--memory 1MB";
 
 fn table(rows: usize) -> String {
-    let (mut random, mut text) = (fastrand::Rng::with_seed(3), String::from("fare,miles,kind,wkt\n"));
+    let (mut random, mut text) = (fastrand::Rng::with_seed(3), String::from("fare,miles,kind,rare,wkt\n"));
     for row in 0..rows {
         // The rows move east, so that the first of them do not tell the first view.
         let (lon, lat) = (10.0 + 3.0 * row as f64 / rows as f64, 50.0 + random.f64() * random.f64());
         let fare = if row % 50 == 0 { String::new() } else { random.u32(..90).to_string() };
         let kind = ["card", "cash", "other", ""][random.usize(..4).min(random.usize(..4))];
+        // No sample of the rows has the one whose `rare` is 1.
         let wkt = if row % 1000 == 1 { String::new() } else { format!("POINT({lon:.5} {lat:.5})") };
-        writeln!(text, "{fare},{},{kind},{wkt}", random.f32()).unwrap();
+        writeln!(text, "{fare},{},{kind},{},{wkt}", random.f32(), u8::from(row == 3000)).unwrap();
     }
     text
 }
@@ -31,7 +32,8 @@ fn pictures_counts_and_warnings_are_those_of_memory() {
         "trips.csv --color-by fare --legend",
         "trips.parquet --color-by kind --where fare>30 --center 11,50.3 --zoom 6",
         "trips.parquet --color-by miles --breaks 0.1,0.5 --bbox 11,50,12,50.5 --mode grid",
-        "trips.parquet --size-by miles --color-by kind --mode markers --center 11,50.3 --zoom 7",
+        "trips.parquet --color-by rare --legend",
+        "trips.parquet --size-by fare --color-by kind --mode markers --center 11,50.3 --zoom 7",
         "trips.parquet --color-by fare --center 11,50.1 --zoom 11",
         "trips.parquet --color-by fare --center 50,10 --zoom 5",
     ] {
@@ -48,7 +50,7 @@ fn pictures_counts_and_warnings_are_those_of_memory() {
 #[test]
 fn a_shape_that_comes_late_is_not_dropped() {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("trips.csv"), table(300_000) + "1,1,card,\"LINESTRING(10 50,11 51)\"\n")
+    fs::write(folder.path().join("trips.csv"), table(300_000) + "1,1,card,0,\"LINESTRING(10 50,11 51)\"\n")
         .unwrap();
     // The layer is loaded after all, and that shows the field to be too large.
     run(folder.path(), &format!("render trips.csv --color-by fare -o a.png {STREAMED}"))

@@ -6,6 +6,7 @@ use mapsieve_style::Color;
 
 use super::feature_index::CHUNK;
 use super::style_code::{self, Coloring, MAX_SIZE_FACTOR, NO_VALUE};
+use super::style_lookup::StyleBits;
 use super::{Bits, CodePages, Column, FeatureIndex, Legend, StyleLookup};
 
 const MIN_SIZE_FACTOR: f32 = 0.5;
@@ -15,6 +16,7 @@ const MIN_SIZE_FACTOR: f32 = 0.5;
 struct ColumnBits {
     column: Shared<Column>,
     by_code: Vec<u16>,
+    by_value: StyleBits,
 }
 
 /// How a layer's style codes follow from its columns, and what they mean.
@@ -39,22 +41,22 @@ impl FeatureStyles {
         Self { coloring, is_sized, palette, parts: Vec::new(), selected: None }
     }
 
-    fn add(&mut self, column: &Shared<Column>, by_code: impl Iterator<Item = u16>) {
-        self.parts.push(ColumnBits { column: column.clone(), by_code: by_code.collect() });
+    /// Adds the bits that `bits_of` gives each index of a legend.
+    fn add(&mut self, column: &Shared<Column>, legend: &Legend, bits_of: impl Fn(u8) -> u16) {
+        let by_code = legend.indices(column).into_iter().map(&bits_of).collect();
+        let by_value = StyleBits::ByIndex(legend.clone(), (0..=255).map(bits_of).collect());
+        self.parts.push(ColumnBits { column: column.clone(), by_code, by_value });
     }
 
     pub fn color_by(&mut self, column: &Shared<Column>, legend: &Legend) {
         self.coloring = if legend.has_categories() { Coloring::Category } else { Coloring::Ramp };
         self.palette = style_code::pack_palette((0..=255).map(|index| legend.color(index)));
-        self.add(column, legend.indices(column).into_iter().map(u16::from));
+        self.add(column, legend, u16::from);
     }
 
     pub fn size_by(&mut self, column: &Shared<Column>, legend: &Legend) {
         self.is_sized = true;
-        self.add(
-            column,
-            legend.indices(column).into_iter().map(Self::size_factor).map(style_code::size_bits),
-        );
+        self.add(column, legend, |index| style_code::size_bits(Self::size_factor(index)));
     }
 
     /// The factor for the radius at an index of the legend of sizes.
@@ -71,7 +73,12 @@ impl FeatureStyles {
         self.coloring = Coloring::True;
         for (channel, column) in (0..).zip(channels) {
             let shares = column.buckets.iter().map(|bucket| bucket.low / full);
-            self.add(column, shares.map(|share| style_code::channel_bits(channel, share)));
+            let by_code = shares.map(|share| style_code::channel_bits(channel, share)).collect();
+            self.parts.push(ColumnBits {
+                column: column.clone(),
+                by_code,
+                by_value: StyleBits::Channel { channel, full },
+            });
         }
     }
 
@@ -94,7 +101,10 @@ impl FeatureStyles {
     pub fn lookups(&self) -> (u16, Vec<StyleLookup>) {
         (
             self.fixed_bits(0),
-            self.parts.iter().map(|part| StyleLookup::new(&part.column, &part.by_code)).collect(),
+            self.parts
+                .iter()
+                .map(|part| StyleLookup { field: part.column.field.clone(), bits: part.by_value.clone() })
+                .collect(),
         )
     }
 

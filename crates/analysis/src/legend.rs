@@ -1,6 +1,7 @@
 //! How a column's values become colours or sizes. It follows from the whole column, never from what is in view.
 
 use mapsieve_document::{Encoding, Ramp, Restriction, Scale};
+use mapsieve_filter::Cells;
 use mapsieve_style::Color;
 
 use super::style_code::{CATEGORIES, NO_VALUE};
@@ -89,6 +90,28 @@ impl Legend {
             mapping => mapping.index(bucket.low.midpoint(bucket.high)),
         };
         [NO_VALUE].into_iter().chain(column.buckets[1..].iter().map(index)).collect()
+    }
+
+    /// The palette index of each of some rows.
+    pub(super) fn indices_of(&self, cells: &Cells, rows: &[u32]) -> Vec<u8> {
+        let rows = rows.iter().map(|&row| row as usize);
+        let Mapping::Categories(names) = &self.mapping else {
+            let index = |number: Option<f64>| number.map_or(NO_VALUE, |number| self.mapping.index(number));
+            return rows.map(|row| index(cells.number(row))).collect();
+        };
+        let numbers: Vec<_> = names.iter().map(|name| name.parse().ok()).collect();
+        let category = |row: usize| match cells.text(row) {
+            Some(text) => Some(names.iter().position(|name| name == text)),
+            None => cells.number(row).map(|number| numbers.iter().position(|&other| other == Some(number))),
+        };
+        rows.map(|row| category(row).map_or(NO_VALUE, |found| found.unwrap_or(CATEGORIES) as u8)).collect()
+    }
+
+    /// The palette indices of nulls and of other categories, as far as it has no entries for those.
+    pub(super) fn unlisted(&self) -> impl Iterator<Item = u8> {
+        let others = self.has_categories().then_some((Class::Others, CATEGORIES as u8));
+        let is_unlisted = |(class, _): &(Class, u8)| self.entries.iter().all(|entry| entry.class != *class);
+        others.into_iter().chain([(Class::Null, NO_VALUE)]).filter(is_unlisted).map(|(_, index)| index)
     }
 
     pub fn color(&self, index: u8) -> Color {
@@ -243,6 +266,7 @@ impl Mapping {
         }
     }
 
+    #[inline]
     fn index(&self, value: f64) -> u8 {
         let share = match *self {
             Self::Linear([from, to]) => (value - from) / (to - from),
@@ -252,6 +276,6 @@ impl Mapping {
             }
             Self::Categories(_) => 0.0,
         };
-        (if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) } * f64::from(NO_VALUE - 1)).round() as u8
+        (if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) } * f64::from(NO_VALUE - 1) + 0.5) as u8
     }
 }

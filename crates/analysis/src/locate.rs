@@ -4,7 +4,7 @@ use glam::{DVec2, UVec2};
 use mapsieve_core::{Progress, Result};
 use mapsieve_document::Outline;
 use mapsieve_geo::{Position, Rect, shift_to_nearest_copy};
-use mapsieve_mesh::{PointChunk, ShapeGroup};
+use mapsieve_mesh::{IndexedShape, PointChunk, ShapeGroup};
 use parking_lot::Mutex;
 use rayon::iter::Either;
 use rayon::prelude::*;
@@ -211,11 +211,17 @@ impl FeatureIndex {
         }
 
         let first = self.first_shape();
-        let near =
-            self.shapes.near(|bounds| gap(bounds).max_element() <= radius).map(|(shape, _)| first + shape);
-        let candidates = near.filter(|&item| filters.keeps(item)).collect();
+        let near = self.shapes.near(|bounds| gap(bounds).max_element() <= radius);
+        // A shape that lies wholly in the box need not be read.
+        let (mut met, candidates): (Vec<_>, Vec<_>) = near
+            .filter(|&(shape, _)| filters.keeps(first + shape))
+            .partition_map(|(shape, IndexedShape { bounds, .. })| {
+                let (min, max) = bounds.to_world();
+                let is_inside = (min - center).abs().max((max - center).abs()).max_element() < radius - 1.0;
+                if is_inside { Either::Left(first + shape) } else { Either::Right(first + shape) }
+            });
         let square = Region::new([&Outline::rectangle(center - radius, center + radius)]);
-        let mut met = self.meeting(&square, candidates, progress)?;
+        met.extend(self.meeting(&square, candidates, progress)?);
         met.sort_unstable();
         let shapes = met.iter().map(|item| self.shapes.get(item - first));
         let smallest = shapes.clone().map(|shape| (shape.bounds.longer_side(), shape.row)).min();

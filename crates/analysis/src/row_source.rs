@@ -89,7 +89,7 @@ impl RowSource {
         Self { end: u64::MAX, ..Self::of_file(dataset, guessed_rows, false) }
     }
 
-    pub(super) fn in_memory(rows: Rows) -> Self {
+    pub fn in_memory(rows: Rows) -> Self {
         let source = Self::new(Origin::Memory(rows.attributes.schema()), rows.len() as u64);
         Self { kept: Mutex::new(Some(Arc::new(vec![rows]))), ..source }
     }

@@ -1,41 +1,40 @@
-//! The style codes of rows as they are read, from their values.
+//! The style codes of rows as they are read, straight from their values.
 
-use std::collections::HashMap;
-
-use foldhash::fast::RandomState;
 use mapsieve_filter::Cells;
 
-use super::{Column, Unit};
+use super::{Legend, style_code};
+
+#[derive(Clone, PartialEq)]
+pub(super) enum StyleBits {
+    /// The bits for each index of a legend's palette.
+    ByIndex(Legend, Vec<u16>),
+    /// Red, green or blue, which is full at this value.
+    Channel { channel: u16, full: f64 },
+}
 
 /// The bits that one field adds to style codes.
+#[derive(Clone, PartialEq)]
 pub struct StyleLookup {
     pub field: String,
-    null: u16,
-    /// The greatest number of each range that has the same bits, and those bits. Texts without a name take the last.
-    highs: Vec<f64>,
-    bits: Vec<u16>,
-    names: Option<HashMap<String, u16, RandomState>>,
+    pub(super) bits: StyleBits,
 }
 
 impl StyleLookup {
-    pub(super) fn new(column: &Column, by_code: &[u16]) -> Self {
-        let buckets = column.buckets.iter().zip(by_code.iter().copied()).skip(1);
-        let with_names = buckets.clone().filter_map(|(bucket, bits)| Some((bucket.name.clone()?, bits)));
-        let names = (column.unit == Unit::Text).then(|| with_names.collect());
-        let buckets: Vec<_> = buckets.collect();
-        let ranges = buckets.chunk_by(|(_, a), (_, b)| a == b).filter_map(<[_]>::last);
-        let (highs, bits) = ranges.map(|&(bucket, bits)| (bucket.high, bits)).unzip();
-        Self { field: column.field.clone(), null: by_code[0], highs, bits, names }
-    }
-
-    #[inline]
-    pub fn bits(&self, cells: &Cells, row: usize) -> u16 {
-        let bits = match &self.names {
-            Some(names) => cells.text(row).and_then(|text| names.get(text).or(self.bits.last())),
-            None => cells.number(row).and_then(|number| {
-                self.bits.get(self.highs.partition_point(|&high| high < number)).or(self.bits.last())
-            }),
-        };
-        bits.copied().unwrap_or(self.null)
+    /// Adds to each code the bits of its row. Returns whether the legend has an entry for every one of them.
+    pub fn apply(&self, cells: &Cells, rows: &[u32], codes: &mut [u16]) -> bool {
+        match &self.bits {
+            StyleBits::ByIndex(legend, bits) => {
+                let indices = legend.indices_of(cells, rows);
+                codes.iter_mut().zip(&indices).for_each(|(code, &index)| *code |= bits[usize::from(index)]);
+                legend.unlisted().all(|index| !indices.contains(&index))
+            }
+            &StyleBits::Channel { channel, full } => {
+                for (code, &row) in codes.iter_mut().zip(rows) {
+                    *code |=
+                        style_code::channel_bits(channel, cells.number(row as usize).unwrap_or(0.0) / full);
+                }
+                true
+            }
+        }
     }
 }

@@ -53,6 +53,7 @@ struct Parts {
     cause: Option<Arc<Cause>>,
     advice: Option<String>,
     is_permanent: bool,
+    is_missing: bool,
 }
 
 impl Error {
@@ -66,6 +67,7 @@ impl Error {
             cause: None,
             advice: None,
             is_permanent: false,
+            is_missing: false,
         }))
     }
 
@@ -122,6 +124,16 @@ impl Error {
     pub fn permanent(mut self) -> Self {
         Arc::make_mut(&mut self.0).is_permanent = true;
         self
+    }
+
+    /// Marks a server's answer that it has no such file.
+    pub fn missing(mut self) -> Self {
+        Arc::make_mut(&mut self.0).is_missing = true;
+        self
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.0.is_missing
     }
 
     /// Whether the same work may succeed later.

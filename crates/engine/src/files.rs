@@ -17,7 +17,7 @@ use crate::layer::{Layer, LayerView};
 use crate::load_event::{LoadContext, LoadEvent};
 use crate::notice::Notice;
 use crate::paged_points::PagedPoints;
-use crate::streamed::Stream;
+use crate::streamed::{Stream, Surprise};
 
 pub struct FileLayer {
     pub dataset: Arc<Dataset>,
@@ -140,9 +140,9 @@ impl FileSet {
         self.streams().find_map(Stream::progress)
     }
 
-    /// Whether such a layer has turned out to have shapes, for which it has to be loaded.
-    pub(crate) fn cannot_stream(&self) -> bool {
-        self.streams().any(Stream::has_met_shapes)
+    /// Why such a layer has to be opened again.
+    pub(crate) fn surprise(&self) -> Option<Surprise> {
+        self.streams().find_map(Stream::surprise)
     }
 
     /// Stops loading, and keeps what is shown.

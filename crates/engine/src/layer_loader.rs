@@ -18,7 +18,8 @@ use crate::features::Features;
 use crate::host_memory::check_host_memory;
 use crate::load_event::{LoadContext, LoadEvent};
 use crate::run::{Run, mesh_of};
-use crate::streamed::{Stream, StreamSource, guess_first_view};
+use crate::sample::Sample;
+use crate::streamed::{Stream, StreamSource};
 
 /// A point and its row as they were read, again in Morton order, and its share of the leaves. No feature takes less.
 const POINT_BYTES: u64 = 25;
@@ -127,11 +128,12 @@ impl LayerLoader<'_> {
         if !must && (!is_slow || is_worth_indexing()) {
             return Ok(false);
         }
-        let first_view = match stored {
-            Some(stored) => stored.mesh.shapes.is_empty().then(|| stored.first_view()),
-            None => guess_first_view(dataset, progress),
+        let sample = || Sample::of(dataset, picture.holds_fields && picture.samples_legends, progress);
+        let Some(sample) = stored.is_none_or(|stored| stored.mesh.shapes.is_empty()).then(sample).flatten()
+        else {
+            return Ok(false);
         };
-        let Some(first_view) = first_view else { return Ok(false) };
+        let first_view = stored.map_or(sample.first_view, StoredLayer::first_view);
         let advice = match (must || !catalog.can_keep(), can_keep) {
             (true, _) => None,
             (false, true) => {
@@ -144,11 +146,11 @@ impl LayerLoader<'_> {
             dataset: dataset.clone(),
             bbox,
             is_guessed: stored.is_none() && bbox.is_none(),
+            is_sampled: sample.rows.is_some(),
             free_host_bytes,
         };
-        let features = self.context.gpu.run(|gpu| {
-            Features::of_mesh(gpu, &LayerMesh::default(), RowSource::of_unread_file(dataset.clone(), rows))
-        })?;
+        let row_source = sample.rows.unwrap_or_else(|| RowSource::of_unread_file(dataset.clone(), rows));
+        let features = Features::of_mesh(&self.context.gpu.current(), &LayerMesh::default(), row_source)?;
         (self.send)(LoadEvent::FirstView(first_view))?;
         (self.send)(LoadEvent::Indexed(Box::new(features)))?;
         (self.send)(LoadEvent::Streamed(Box::new(Stream::new(source, advice)))).map(|()| true)

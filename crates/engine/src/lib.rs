@@ -29,6 +29,7 @@ pub mod places;
 mod resolution;
 mod row_pager;
 mod run;
+mod sample;
 mod scene;
 mod source;
 mod status;

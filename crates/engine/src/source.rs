@@ -22,6 +22,7 @@ use crate::files::FileSet;
 use crate::layer::{Layer, LayerView, next_serial};
 use crate::load_event::LoadContext;
 use crate::notice::{Notice, Severity};
+use crate::streamed::{SimplePicture, Surprise};
 use crate::tile_cache::TileCache;
 use crate::tile_indexes::TileIndexes;
 use crate::tile_styling::OverzoomStyling;
@@ -163,7 +164,7 @@ impl Source {
     pub fn is_opening(&self) -> bool {
         self.opening.is_some()
             || self.files().is_some_and(|files| {
-                files.progress().is_some() || files.is_damaged() || files.cannot_stream()
+                files.progress().is_some() || files.is_damaged() || files.surprise().is_some()
             })
     }
 
@@ -185,9 +186,11 @@ impl Source {
         {
             self.set_content(Content::Failed(error), store);
         }
-        if self.files().is_some_and(FileSet::cannot_stream) {
+        if let Some(surprise) = self.files().and_then(FileSet::surprise) {
+            let picture = context.picture.filter(|_| surprise != Surprise::Shapes);
+            let picture = picture.map(|picture| SimplePicture { samples_legends: false, ..picture });
             self.set_content(Content::Nothing, store);
-            self.reopen(&LoadContext { picture: None, ..context.clone() });
+            self.reopen(&LoadContext { picture, ..context.clone() });
         } else if self.files().is_some_and(FileSet::is_damaged) {
             let error = Error::io("its index was damaged, or could not be read");
             let is_cached = self
@@ -296,6 +299,13 @@ impl Source {
         let features = self.features().map(|(_, features)| features.revision());
         let pipelines = self.layers.values().map(|layer| layer.pipeline.revision());
         content.into_iter().flatten().chain(features).chain(pipelines).fold(self.revision, Revision::max)
+    }
+
+    /// A basemap counts while it opens too, so that the pipelines are made only once.
+    pub(crate) fn may_have_shapes(&self) -> bool {
+        !self.is_data()
+            || self.tiles().is_some()
+            || self.features().any(|(_, features)| features.blocks.rows > 0)
     }
 
     pub fn has_data_points(&self) -> bool {

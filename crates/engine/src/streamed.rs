@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mapsieve_analysis::{Coloring, FeatureStyles, PointStyles, RowFilter, StyleLookup};
+use mapsieve_analysis::{FeatureStyles, PointStyles, RowFilter, StyleLookup};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Error, Progress, Result, Shared, Task, Waker};
 use mapsieve_document::{Document, LayerQuery};
@@ -14,16 +14,15 @@ use mapsieve_render::passes::points::{CpuCounts, Overlap, PointRenderParams, Poi
 use parking_lot::Mutex;
 
 use crate::layer::{Layer, LayerView};
-
-/// The first view is guessed from so many stretches of so many rows.
-const SAMPLES: u64 = 64;
-const SAMPLE_ROWS: u64 = 2048;
+use crate::sample::{first_view_of, points_of};
 
 /// A picture in which each point's look follows from its own row.
 #[derive(Clone, Copy)]
 pub struct SimplePicture {
     /// Whether any field would have to be held for every row.
     pub holds_fields: bool,
+    /// Whether legends may be made from a sample of the rows.
+    pub samples_legends: bool,
 }
 
 impl SimplePicture {
@@ -38,43 +37,16 @@ impl SimplePicture {
             .clone()
             .any(|query| LayerQuery { filter: String::new(), ..query.clone() } != LayerQuery::default());
         (document.appearance.style.is_none() && queries.clone().all(is_simple))
-            .then_some(Self { holds_fields })
+            .then_some(Self { holds_fields, samples_legends: true })
     }
 }
 
-/// The position of each row's point, or `None` if any row has a shape.
-fn points_of(rows: &Rows) -> Option<(Vec<Position>, Vec<u32>)> {
-    let (mut positions, mut offsets) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
-    for (offset, shape) in (0..rows.len()).filter_map(|offset| Some((offset, rows.geometries.shape(offset)?)))
-    {
-        let [only] = *shape.vertices() else { return None };
-        positions.push(place(only));
-        offsets.push(offset as u32);
-    }
-    Some((positions, offsets))
-}
-
-fn first_view_of(positions: &[Position], origin: Position) -> FirstView {
-    FirstView::of(&positions.iter().copied().filter(|&at| at != origin).collect::<Vec<_>>(), &[])
-}
-
-/// Guesses the first view from some rows. `None` if they have shapes, or cannot be read.
-pub fn guess_first_view(dataset: &Dataset, progress: &Progress) -> Option<Rect> {
-    // Without a number of rows, only those at the start can be reached without reading the others.
-    let step = dataset.rows().map_or(0, |rows| rows.min(u32::MAX.into()) / SAMPLES).max(SAMPLE_ROWS);
-    let wanted: Vec<_> = (0..SAMPLES)
-        .flat_map(|sample| sample * step..sample * step + SAMPLE_ROWS)
-        .map(|row| row as u32)
-        .collect();
-    let (view, origin) = (Mutex::new(FirstView::default()), place(dataset.origin()));
-    let add = |rows: Rows| {
-        let (positions, _) = points_of(&rows).ok_or_else(Error::cancelled)?;
-        view.lock().add(first_view_of(&positions, origin));
-        Ok(())
-    };
-    let report = dataset.scan_rows(Columns::None, Some(&wanted), false, progress, &add).ok()?;
-    let rect = view.into_inner().rect();
-    Some(if rect == Rect::EMPTY && report.at_origin > 0 { Rect::around(&[origin]) } else { rect })
+/// Why a pass has to be made in another way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Surprise {
+    Shapes,
+    /// A null or a category that the sample lacked, and so the legend.
+    UnlistedValue,
 }
 
 /// What a pass has found.
@@ -105,6 +77,8 @@ pub struct StreamSource {
     pub bbox: Option<Bounds>,
     /// Whether the layer's first view is a guess.
     pub is_guessed: bool,
+    /// Whether its legends come from a sample.
+    pub is_sampled: bool,
     pub free_host_bytes: u64,
 }
 
@@ -112,8 +86,7 @@ pub struct Stream {
     source: StreamSource,
     /// What the user should know about the speed of later pictures.
     pub advice: Option<&'static str>,
-    /// The value is `None` if the layer has shapes.
-    task: Task<PassInputs, Option<Shared<Streamed>>>,
+    task: Task<PassInputs, Result<Shared<Streamed>, Surprise>>,
     /// Whether another update has to come before the picture is whole.
     is_due: bool,
 }
@@ -152,7 +125,7 @@ impl Stream {
             .want(inputs, waker, move |inputs, progress| Pass::new(&source, &inputs)?.run(&gpu, progress));
         // A new result may move the camera, which only the next update can tell.
         self.is_due = known != self.task.value().cloned();
-        self.task.error().cloned().map(Err).or_else(|| self.task.value()?.clone().map(Ok))
+        self.task.error().cloned().map(Err).or_else(|| self.task.value()?.clone().ok().map(Ok))
     }
 
     /// The share of the files that has been read, until the picture is whole.
@@ -160,8 +133,8 @@ impl Stream {
         self.task.progress().or(self.is_due.then_some(0.0))
     }
 
-    pub fn has_met_shapes(&self) -> bool {
-        matches!(self.task.value(), Some(None))
+    pub fn surprise(&self) -> Option<Surprise> {
+        self.task.value()?.clone().err()
     }
 }
 
@@ -176,10 +149,22 @@ struct ListedPoint {
 struct Found {
     features: u64,
     view: FirstView,
-    has_shapes: bool,
+    surprise: Option<Surprise>,
     /// Whether the points in view are too many to be listed.
     is_crowded: bool,
     listed: Vec<ListedPoint>,
+}
+
+/// Keeps some points, and the offsets of their rows. It does not branch, since that could not be predicted.
+fn retain(positions: &mut Vec<Position>, offsets: &mut Vec<u32>, keeps: impl Fn(Position, usize) -> bool) {
+    let mut kept = 0;
+    for index in 0..positions.len() {
+        let (at, offset) = (positions[index], offsets[index]);
+        (positions[kept], offsets[kept]) = (at, offset);
+        kept += usize::from(keeps(at, offset as usize));
+    }
+    positions.truncate(kept);
+    offsets.truncate(kept);
 }
 
 struct Pass<'a> {
@@ -217,17 +202,19 @@ impl<'a> Pass<'a> {
             .map(|column| columns.partition_point(|other| other < column))
             .zip(lookups)
             .collect();
-        let coloring = styles.as_ref().map_or(Coloring::None, |styles| styles.coloring);
-        let counter = StreamCounter::new(*view, coloring, 2 * source.free_host_bytes / SORTING_SHARE);
+        let (coloring, is_sized) =
+            styles.as_ref().map(|styles| (styles.coloring, styles.is_sized)).unwrap_or_default();
+        let counter =
+            StreamCounter::new(*view, coloring, is_sized, 2 * source.free_host_bytes / SORTING_SHARE);
         Ok(Self { source, inputs, filter, columns, fixed_bits, lookups, counter, found: Mutex::default() })
     }
 
-    fn run(self, gpu: &Gpu, progress: &Progress) -> Result<Option<Shared<Streamed>>> {
+    fn run(self, gpu: &Gpu, progress: &Progress) -> Result<Result<Shared<Streamed>, Surprise>> {
         let report =
             self.source.dataset.scan(Columns::Only(&self.columns), progress, &|rows| self.add(&rows));
-        let Found { features, view, has_shapes, is_crowded, mut listed } = self.found.into_inner();
-        if has_shapes {
-            return Ok(None);
+        let Found { features, view, surprise, is_crowded, mut listed } = self.found.into_inner();
+        if let Some(surprise) = surprise {
+            return Ok(Err(surprise));
         }
         listed.sort_unstable();
         let (positions, mut codes): (Vec<_>, Vec<_>) =
@@ -239,7 +226,7 @@ impl<'a> Pass<'a> {
             .as_ref()
             .map(|styles| PointStyles::listed(gpu, FeatureStyles::clone(styles), codes));
         let shows = |rect| self.inputs.view.overlap(rect) == Overlap::Inside;
-        Ok(Some(Shared::new(Streamed {
+        Ok(Ok(Shared::new(Streamed {
             report: report?,
             features,
             listed: Arc::new(PointRun::plain(positions, 0)),
@@ -249,39 +236,42 @@ impl<'a> Pass<'a> {
         })))
     }
 
+    /// Ends the pass.
+    fn give_up(&self, surprise: Surprise) -> Result<()> {
+        self.found.lock().surprise = Some(surprise);
+        Err(Error::cancelled())
+    }
+
     fn add(&self, rows: &Rows) -> Result<()> {
-        let Some((mut positions, mut offsets)) = points_of(rows) else {
-            self.found.lock().has_shapes = true;
-            return Err(Error::cancelled());
+        let Some((mut positions, mut offsets)) = points_of(&rows.geometries) else {
+            return self.give_up(Surprise::Shapes);
         };
         let (StreamSource { dataset, bbox, is_guessed, .. }, view) = (self.source, &self.inputs.view);
         let origin = place(dataset.origin());
         let first_view = is_guessed.then(|| first_view_of(&positions, origin));
-        let (passes, mut features, mut kept) = (self.filter.test(rows)?, 0, 0);
-        let is_loaded = |offset| {
-            bbox.is_none_or(|bbox| {
+        if let Some(bbox) = *bbox {
+            let is_inside = |offset| {
                 rows.geometries.shape(offset).is_some_and(|shape| bbox.contains(shape.vertices()[0]))
-            })
-        };
-        for index in 0..positions.len() {
-            let (at, offset) = (positions[index], offsets[index]);
-            let is_feature = is_loaded(offset as usize) && !(self.inputs.hides_origin && at == origin);
-            features += u64::from(is_feature);
-            (positions[kept], offsets[kept]) = (at, offset);
-            kept += usize::from(
-                is_feature && view.sees(at) && passes.as_ref().is_none_or(|passes| passes(offset as usize)),
-            );
+            };
+            retain(&mut positions, &mut offsets, |_, offset| is_inside(offset));
         }
-        let (positions, offsets) = (&positions[..kept], &offsets[..kept]);
+        if self.inputs.hides_origin {
+            retain(&mut positions, &mut offsets, |at, _| at != origin);
+        }
+        let features = positions.len() as u64;
+        retain(&mut positions, &mut offsets, |at, _| view.sees(at));
+        if let Some(passes) = self.filter.test(rows)? {
+            retain(&mut positions, &mut offsets, |_, offset| passes(offset));
+        }
+        let kept = positions.len();
         let mut codes = vec![self.fixed_bits; if self.inputs.styles.is_some() { kept } else { 0 }];
         for (column, lookup) in &self.lookups {
             let cells = Cells::of(rows.attributes.column(*column))?;
-            codes
-                .iter_mut()
-                .zip(offsets)
-                .for_each(|(code, &offset)| *code |= lookup.bits(&cells, offset as usize));
+            if !lookup.apply(&cells, &offsets, &mut codes) && self.source.is_sampled {
+                return self.give_up(Surprise::UnlistedValue);
+            }
         }
-        self.counter.add(positions, &codes);
+        self.counter.add(&positions, &codes);
 
         let found = &mut *self.found.lock();
         found.features += features;

@@ -68,7 +68,9 @@ impl Cells {
     #[inline]
     pub fn number(&self, row: usize) -> Option<f64> {
         match self {
-            Self::Floats(cells) => cells.is_valid(row).then(|| Value::float(cells.value(row)).number())?,
+            Self::Floats(cells) => {
+                Some(cells.value(row) + 0.0).filter(|number| cells.is_valid(row) && !number.is_nan())
+            }
             _ => self.get(row).number(),
         }
     }

@@ -136,11 +136,13 @@ impl Geometries {
     }
 
     /// Returns a point for each row, if no row has any other geometry. A row without one has a NaN longitude.
+    #[inline]
     pub fn as_points(&self) -> Option<&[LonLat]> {
         self.roots.is_empty().then_some(&self.vertices)
     }
 
     /// A row's geometry, without copying it.
+    #[inline]
     pub fn shape(&self, row: usize) -> Option<Shape<'_>> {
         if let Some(points) = self.as_points() {
             let node = Node { kind: ShapeType::Point, descendants: 0, vertices: 1 };
@@ -264,6 +266,7 @@ impl<'a> Shape<'a> {
     }
 
     /// The vertices of all its parts, one part after the other.
+    #[inline]
     pub fn vertices(self) -> &'a [LonLat] {
         &self.geometries.vertices[self.range()]
     }
@@ -324,6 +327,7 @@ impl<'a> Shape<'a> {
             .map_or(Extent::of(plain), |bounds| Extent::of_crossing(bounds, plain))
     }
 
+    #[inline]
     fn range(self) -> Range<usize> {
         self.root.vertex..self.root.vertex + self.node.vertices as usize
     }

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use glam::DVec2;
 
@@ -18,8 +19,49 @@ const EQUATOR_METRES: f64 = 40_075_016.686;
 pub type Position = [u32; 2];
 
 /// Rounds a world coordinate, clamping it to the map: +180° never becomes -180°.
+#[inline]
 pub fn position(world: DVec2) -> Position {
     [(world.x + 0.5) as u32, (world.y + 0.5) as u32]
+}
+
+/// A table of cubics covers the latitudes up to this one, in so many steps to a degree.
+const TABLE_LATITUDE: i32 = 80;
+const TABLE_STEPS: i32 = 32;
+
+/// World units by which the table may err.
+const TABLE_ERROR: f64 = 0.002;
+
+/// Taylor's coefficients of a world's y at each step. They take a fifth of the time of a sine and a logarithm.
+static CUBICS: LazyLock<Vec<[f64; 4]>> = LazyLock::new(|| {
+    let cubic = |step: i32| {
+        let lat = f64::from(step) / f64::from(TABLE_STEPS);
+        let (secant, tangent) = (lat.to_radians().cos().recip(), lat.to_radians().tan());
+        let scaled = |derivative: f64, order: i32| {
+            -WORLD / TAU * derivative * (TAU / 360.0 / f64::from(TABLE_STEPS)).powi(order)
+        };
+        let third = secant * (secant * secant + tangent * tangent);
+        [
+            LonLat { lon: 0.0, lat }.to_world().y,
+            scaled(secant, 1),
+            scaled(secant * tangent / 2.0, 2),
+            scaled(third / 6.0, 3),
+        ]
+    };
+    (-TABLE_LATITUDE * TABLE_STEPS..=TABLE_LATITUDE * TABLE_STEPS).map(cubic).collect()
+});
+
+/// The y of a latitude's position, unless the table lacks it or cannot tell which way it rounds.
+#[inline]
+fn rounded_northing(lat: f64) -> Option<u32> {
+    // Adding this rounds a number to a whole one, which is then in the low bits. That is far quicker than a cast.
+    const ROUNDER: f64 = (3_u64 << 51) as f64;
+    let steps = lat * f64::from(TABLE_STEPS);
+    let nearest = steps + ROUNDER;
+    let index = nearest.to_bits().wrapping_sub((ROUNDER - f64::from(TABLE_LATITUDE * TABLE_STEPS)).to_bits());
+    let (&[y, first, second, third], rest) = (CUBICS.get(index as usize)?, steps - (nearest - ROUNDER));
+    let y = (y + first * rest) + rest * rest * (second + third * rest);
+    let whole = y + ROUNDER;
+    ((y - (whole - ROUNDER)).abs() < 0.5 - TABLE_ERROR).then_some(whole.to_bits() as u32)
 }
 
 /// A place in WGS84 degrees.
@@ -34,8 +76,14 @@ pub struct LonLat {
 impl LonLat {
     /// The nearest position on the map, which ends at ±180° and ±85.0511°.
     #[must_use]
+    #[inline]
     pub fn position(self) -> [u32; 2] {
-        position(self.to_world())
+        #[cold]
+        fn by_formula(lat: f64) -> u32 {
+            position(LonLat { lon: 0.0, lat }.to_world())[1]
+        }
+        let y = rounded_northing(self.lat).unwrap_or_else(|| by_formula(self.lat));
+        [((self.lon / 360.0 + 0.5) * WORLD + 0.5) as u32, y]
     }
 
     pub fn at(position: Position) -> Self {
@@ -101,6 +149,17 @@ mod tests {
         assert_eq!(corner(-180.0, 90.0), [0, 0]);
         assert_eq!(corner(180.0, -90.0), [u32::MAX, u32::MAX]);
         assert_eq!(corner(0.0, 0.0), [1 << 31, 1 << 31]);
+    }
+
+    #[test]
+    fn the_table_gives_the_positions_of_the_formula() {
+        for step in 0..2_000_000 {
+            let place = LonLat {
+                lon: f64::from(step) * 1.8e-4 - 180.0,
+                lat: f64::from(step) * 8.999_999_7e-5 - 90.0,
+            };
+            assert_eq!(place.position(), position(place.to_world()), "{place:?}");
+        }
     }
 
     #[test]

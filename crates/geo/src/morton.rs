@@ -4,10 +4,12 @@ use rayon::prelude::*;
 
 use super::Position;
 
+#[inline]
 pub fn encode([x, y]: Position) -> u64 {
     spread(x) | spread(y) << 1
 }
 
+#[inline]
 pub fn decode(key: u64) -> Position {
     [gather(key), gather(key >> 1)]
 }
@@ -30,10 +32,12 @@ const MASKS: [u64; 6] = [
     0x0000_0000_ffff_ffff,
 ];
 
+#[inline]
 fn spread(value: u32) -> u64 {
     (0..5).rev().fold(u64::from(value), |bits, step| (bits | bits << (1 << step)) & MASKS[step])
 }
 
+#[inline]
 fn gather(key: u64) -> u32 {
     (0..5).fold(key & MASKS[0], |bits, step| (bits | bits >> (1 << step)) & MASKS[step + 1]) as u32
 }

@@ -66,6 +66,7 @@ impl Rect {
     }
 
     /// The box around two that do not cross 180°.
+    #[inline]
     pub fn union(self, other: Self) -> Self {
         Self {
             min: [self.min[0].min(other.min[0]), self.min[1].min(other.min[1])],

@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 use mapsieve_geo::edges::{PlanarPolygon, SEAM_TOLERANCE, unwrap_path};
-use mapsieve_geo::{LonLat, Position, WORLD, position};
+use mapsieve_geo::{LonLat, Position, WORLD};
 
 use crate::shapes::ShapeBatch;
 use crate::tessellate::{Clip, Tessellator};
@@ -14,7 +14,7 @@ const PIECE_SEGMENTS: usize = 64;
 /// A point's position. Longitudes beyond ±180° wrap; +180° itself stays in the east.
 #[inline]
 pub fn place(at: LonLat) -> Position {
-    position(if at.lon.abs() > 180.0 { at.wrapped() } else { at }.to_world())
+    if at.lon.abs() > 180.0 { at.wrapped() } else { at }.position()
 }
 
 /// Adds one layer's features to a batch, from degrees. A row's geometries must be added one after the other.

@@ -46,6 +46,14 @@ pub fn candidates(
     lists_all: bool,
 ) -> Option<Candidates> {
     let stored = Catalog::new(dataset, mapsieve_io::disk_cache::root()).whole()?;
+    if bbox.is_none() && regions.is_empty() {
+        // Rows without geometry count too.
+        return Some(Candidates {
+            inside: stored.report.rows,
+            rows: Vec::new(),
+            report: dataset.with_unopened(stored.report),
+        });
+    }
     let index =
         FeatureIndex::new(RowSource::of_file(dataset.clone(), stored.report.rows, true), &stored.mesh);
     let cover = |rect: Rect| {

@@ -187,14 +187,13 @@ pub fn open_url(url: &str, client: &Client, options: &SourceOptions) -> Option<R
         }
         Arc::new(HttpRanges::new(url.as_str(), client.clone()))
     };
-    let manifest = file_at(INDEX_MANIFEST);
-    if !is_manifest && !manifest.read(0, 1).is_ok_and(|start| start == b"{") {
-        return None;
-    }
+    // A server may answer any path with the same page, so only a manifest that parses shows a folder to be an index.
+    let manifest =
+        Some(Manifest::parse(&file_at(INDEX_MANIFEST))).filter(|parsed| is_manifest || parsed.is_ok())?;
     let open = |manifest: Manifest| {
         manifest.open(options, |file| Input::remote(file_at(&file.path)), Some(file_at(SEGMENT)))
     };
-    Some(Manifest::parse(&manifest).and_then(open))
+    Some(manifest.and_then(open))
 }
 
 /// What [`write_index`] has done.

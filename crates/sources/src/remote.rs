@@ -80,7 +80,9 @@ pub fn open_url(url: &str, options: &SourceOptions) -> Result<Source> {
             .download(url, limit)
             .and_then(|download| open_download(&name_of(url, &download), download, url, options));
         // For a folder, a server sends a listing or an error.
-        let may_be_folder = |error: &Error| format.is_none() && !is_tile_file(path) && !error.is_transient();
+        let may_be_folder = |error: &Error| {
+            format.is_none() && !is_tile_file(path) && (error.is_missing() || !error.is_transient())
+        };
         opened.or_else(|error| may_be_folder(&error).then(open_index).flatten().unwrap_or(Err(error)))
     }
 }

@@ -37,6 +37,7 @@ impl CellGrid {
         shader.declare::<Self>().constant("POWER_OF_TWO_CELLS", has_power_of_two_side)
     }
 
+    #[inline]
     pub fn cell_count(&self) -> u32 {
         self.size[0].saturating_mul(self.size[1])
     }

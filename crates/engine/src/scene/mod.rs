@@ -57,8 +57,15 @@ impl Engine {
             all.extend((!layers.is_empty()).then_some(Shown { source, layers }));
         }
         let background = self.styling.background(self.camera.zoom);
-        let scene =
-            Scene { background, store: &self.store, sources: Vec::new(), features: 0, layers: Vec::new() };
+        let has_shapes = self.sources.iter().any(Source::may_have_shapes);
+        let scene = Scene {
+            background,
+            store: &self.store,
+            sources: Vec::new(),
+            features: 0,
+            has_shapes,
+            layers: Vec::new(),
+        };
         let mut builder = SceneBuilder { engine: self, scene };
         builder.add_sources(&all);
         builder.scene

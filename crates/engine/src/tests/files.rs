@@ -59,7 +59,7 @@ fn polygons_over_points_start_as_outlines_and_show_across_the_antimeridian() {
 }
 
 #[test]
-fn a_file_too_large_for_the_host_or_a_stopped_one_says_that_it_is_incomplete() {
+fn a_large_file_goes_to_disk_and_a_large_scene_or_a_stopped_file_says_that_it_is_incomplete() {
     let folder = tempfile::tempdir().unwrap();
     let path = save(folder.path(), "many.csv", &scattered(200_000));
     let mut gpu = testing::gpu();
@@ -69,12 +69,14 @@ fn a_file_too_large_for_the_host_or_a_stopped_one_says_that_it_is_incomplete() {
         "lines.csv",
         format!("wkt\n{}", "\"LINESTRING(1 2,3 4)\"\n".repeat(100_000)).as_bytes(),
     );
-    for source in [lines.as_os_str(), "demo:points:1M".as_ref()] {
+    let [spilled, refused] = [lines.as_os_str(), "demo:points:1M".as_ref()].map(|source| {
         let mut cramped = viewer(&gpu, source);
         cramped.load(SIZE, 1.0).unwrap();
-        let text = cramped.notice_text();
-        assert!(text.contains("of memory, and 1.5 MB is free; load a part with --bbox"), "{text}");
-    }
+        cramped
+    });
+    assert_eq!(spilled.engine.resident(), 100_000);
+    let text = refused.notice_text();
+    assert!(text.contains("of memory, and 1.5 MB is free; load a part with --bbox"), "{text}");
 
     let mut stopped = viewer(&testing::gpu(), &path);
     stopped

@@ -49,6 +49,6 @@ pub(super) fn status_error(status: StatusCode) -> Error {
         401 | 403 => error.with_advice("check the key in the URL, or pass one with --header").permanent(),
         407 => error.with_advice("put your name and password into the proxy's address").permanent(),
         429 | 500.. => error.with_advice("try again later"),
-        _ => error.with_advice("check the address"),
+        _ => error.with_advice("check the address").missing(),
     }
 }

@@ -45,15 +45,15 @@ impl Canvas {
         Ok(Self { size, picture, samples: texture(SAMPLES, Usages::empty())? })
     }
 
-    pub fn attachment(&self, background: Color) -> wgpu::RenderPassColorAttachment<'_> {
+    pub fn attachment(&self, background: Color, samples: u32) -> wgpu::RenderPassColorAttachment<'_> {
         let [r, g, b, a] = background.premultiplied(1.0).map(f64::from);
         wgpu::RenderPassColorAttachment {
-            view: &self.samples.view,
+            view: if samples > 1 { &self.samples.view } else { &self.picture.view },
             depth_slice: None,
-            resolve_target: Some(&self.picture.view),
+            resolve_target: (samples > 1).then_some(&self.picture.view),
             ops: wgpu::Operations {
                 load: wgpu::LoadOp::Clear(wgpu::Color { r, g, b, a }),
-                store: wgpu::StoreOp::Discard,
+                store: if samples > 1 { wgpu::StoreOp::Discard } else { wgpu::StoreOp::Store },
             },
         }
     }

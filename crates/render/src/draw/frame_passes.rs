@@ -6,6 +6,7 @@ use std::collections::hash_map::Entry;
 use mapsieve_compute::gpu::{Gpu, PassTimer};
 use mapsieve_core::Result;
 
+use super::canvas::SAMPLES;
 use super::points::{PointPipelines, PointRenderer, Step};
 use super::quads::QuadRenderer;
 use super::readback::DrawBuffer;
@@ -19,6 +20,8 @@ pub struct FramePasses {
     pub gpu: Gpu,
     pub strategy: Strategy,
     shader_version: u64,
+    /// The samples for each pixel that its pipelines are made for.
+    pub samples: u32,
     pub frame_counts: CountBuffer,
     pub shapes: ShapeRenderer,
     pub points: HashMap<PointLayerId, PointRenderer>,
@@ -33,6 +36,7 @@ impl FramePasses {
         Ok(Self {
             strategy,
             shader_version: gpu.shader_version(),
+            samples: 1,
             frame_counts: CountBuffer::new(&gpu)?,
             shapes: ShapeRenderer::new(&gpu, strategy)?,
             points: HashMap::new(),
@@ -47,13 +51,17 @@ impl FramePasses {
     }
 
     pub fn prepare(&mut self, scene: &Scene<'_>, frame: Frame) -> Result<()> {
+        let samples = if scene.has_shapes { SAMPLES } else { 1 };
+        if std::mem::replace(&mut self.samples, samples) != samples {
+            (self.points, self.point_pipelines, self.quads) = Default::default();
+        }
         self.points.retain(|&id, _| scene.point_layers().any(|(_, point_layer)| point_layer.id() == id));
         self.frame_counts.resize(&self.gpu, scene.count_words(), scene.features)?;
         self.shapes.prepare(&self.gpu, scene, frame)?;
         let has_quads =
             |layer: &StyleLayer<'_>| matches!(layer.content, Content::Sprites(_) | Content::Patches(_));
         if self.quads.is_none() && scene.layers.iter().any(has_quads) {
-            self.quads = Some(QuadRenderer::new(&self.gpu)?);
+            self.quads = Some(QuadRenderer::new(&self.gpu, samples)?);
         }
         self.quads.iter_mut().try_for_each(|quads| quads.prepare(&self.gpu, scene, frame))?;
         let mut chart_offset = LayerCounts::of_layer(scene.sources.len());
@@ -62,7 +70,7 @@ impl FramePasses {
                 Entry::Occupied(entry) => entry.into_mut(),
                 Entry::Vacant(entry) => {
                     let pipelines =
-                        self.point_pipelines.get_or_insert_with(|| PointPipelines::new(&self.gpu));
+                        self.point_pipelines.get_or_insert_with(|| PointPipelines::new(&self.gpu, samples));
                     entry.insert(PointRenderer::new(&self.gpu, pipelines, point_layer.set, self.strategy)?)
                 }
             };

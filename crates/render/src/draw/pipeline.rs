@@ -2,15 +2,15 @@
 
 use mapsieve_compute::gpu::{Bindings, Compiled, Gpu, Shader};
 
-use super::canvas::{FORMAT, SAMPLES};
+use super::canvas::FORMAT;
 
 pub type Pipeline = Compiled<wgpu::RenderPipeline>;
 
-pub fn pipeline(gpu: &Gpu, shader: &Shader) -> Pipeline {
-    gpu.compile(shader, |module| create(gpu, shader.name, module))
+pub fn pipeline(gpu: &Gpu, shader: &Shader, samples: u32) -> Pipeline {
+    gpu.compile(shader, |module| create(gpu, shader.name, module, samples))
 }
 
-fn create(gpu: &Gpu, name: &str, module: &wgpu::ShaderModule) -> wgpu::RenderPipeline {
+fn create(gpu: &Gpu, name: &str, module: &wgpu::ShaderModule, samples: u32) -> wgpu::RenderPipeline {
     let target = wgpu::ColorTargetState {
         blend: Some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING),
         ..FORMAT.into()
@@ -28,7 +28,7 @@ fn create(gpu: &Gpu, name: &str, module: &wgpu::ShaderModule) -> wgpu::RenderPip
         }),
         primitive: wgpu::PrimitiveState::default(),
         depth_stencil: None,
-        multisample: wgpu::MultisampleState { count: SAMPLES, ..Default::default() },
+        multisample: wgpu::MultisampleState { count: samples, ..Default::default() },
         multiview_mask: None,
         cache: None,
     })

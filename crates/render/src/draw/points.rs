@@ -37,8 +37,9 @@ pub struct PointPipelines {
 }
 
 impl PointPipelines {
-    pub fn new(gpu: &Gpu) -> Self {
-        let [discs, density] = ["render/points", "render/density"].map(|name| pipeline(gpu, &shader(name)));
+    pub fn new(gpu: &Gpu, samples: u32) -> Self {
+        let [discs, density] =
+            ["render/points", "render/density"].map(|name| pipeline(gpu, &shader(name), samples));
         Self { discs, density }
     }
 }

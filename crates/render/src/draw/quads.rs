@@ -56,14 +56,14 @@ pub struct QuadRenderer {
 }
 
 impl QuadRenderer {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
+    pub fn new(gpu: &Gpu, sample_count: u32) -> Result<Self> {
         let shader = ViewTransform::declare_in(Shader::new("render/quads"), false).declare::<Quad>();
         let shader = shader.constants([("QUAD_PLATE", PLATE), ("QUAD_IMAGE", IMAGE)]);
         let linear = wgpu::FilterMode::Linear;
         let sampler =
             wgpu::SamplerDescriptor { mag_filter: linear, min_filter: linear, ..Default::default() };
         Ok(Self {
-            pipeline: pipeline(gpu, &shader).pipeline,
+            pipeline: pipeline(gpu, &shader, sample_count).pipeline,
             sampler: gpu.device.create_sampler(&sampler),
             atlas: Atlas::new(gpu)?,
             buffer: gpu.storage::<Quad>("labels and raster tiles", (gpu.budget() >> 16).min(1 << 14))?,

@@ -91,7 +91,7 @@ impl Renderer {
             .map_or(&mut untimed, |slot| &mut slot.timer);
         self.passes.compute(encoder, timer, scene);
         let (mut pass, mut count) =
-            (timer.render_pass(encoder, "draw", canvas.attachment(scene.background)), 0);
+            (timer.render_pass(encoder, "draw", canvas.attachment(scene.background, self.passes.samples)), 0);
         // Layer by layer, or one large survivor would cover all that is culled.
         let scene_layers = scene.layers.len();
         let all_layers = backdrop.map_or(scene_layers, |backdrop| backdrop.layers.len());

@@ -86,6 +86,8 @@ pub struct Scene<'a> {
     pub sources: Vec<LayerId>,
     /// One more than the greatest feature number of any range of shapes.
     pub features: u32,
+    /// Whether any view of it may have shapes. Only those need several samples for each pixel.
+    pub has_shapes: bool,
     /// The layers, in paint order.
     pub layers: Vec<StyleLayer<'a>>,
 }

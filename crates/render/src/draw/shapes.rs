@@ -8,6 +8,7 @@ use mapsieve_core::Result;
 use mapsieve_mesh::Kind;
 use mapsieve_style::{Cap, Stroke};
 
+use super::canvas::SAMPLES;
 use super::paint_params::PaintParams;
 use super::pipeline::{BoundPipeline, Pipeline, pipeline};
 use super::plan::{DrawWindow, ShapePlan};
@@ -80,7 +81,7 @@ pub struct ShapeRenderer {
 impl ShapeRenderer {
     pub fn new(gpu: &Gpu, strategy: Strategy) -> Result<Self> {
         Ok(Self {
-            pipelines: Variant::ALL.map(|variant| (variant, pipeline(gpu, &variant.shader()))).into(),
+            pipelines: BTreeMap::new(),
             strategy,
             plan: ShapePlan::default(),
             pages: Vec::new(),
@@ -93,6 +94,12 @@ impl ShapeRenderer {
     }
 
     pub fn prepare(&mut self, gpu: &Gpu, scene: &Scene<'_>, frame: Frame) -> Result<()> {
+        if scene.has_shapes && self.pipelines.is_empty() {
+            // All at once, so that no later frame waits for a compiler.
+            self.pipelines =
+                Variant::ALL.map(|variant| (variant, pipeline(gpu, &variant.shader(), SAMPLES))).into();
+            ShapeCullPass::new(gpu, self.strategy)?;
+        }
         self.tables
             .hold(gpu, &scene.shape_ranges().flat_map(|shapes| [shapes.paints, shapes.classes]).flatten())?;
         self.plan = ShapePlan::new(scene, &self.tables, frame, self.strategy.cull != Cull::Off);

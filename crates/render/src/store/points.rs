@@ -35,6 +35,9 @@ pub const GROUP_CHUNKS: usize = 64;
 /// The most stored chunks that one thread reads and uploads at a time.
 const READ_CHUNKS: usize = 16;
 
+/// Changes to the slot table that lie no further apart are written at once, since each write has its cost.
+const SLOT_TABLE_GAP: u32 = 16_384;
+
 gpu_struct! {
     /// A [`PointChunk`] as the GPU has it.
     pub struct ChunkEntry {
@@ -63,8 +66,7 @@ struct ChunkCopy {
 impl ChunkCopy {
     fn write(&self, gpu: &Gpu) {
         let Self { run, chunks, page, offset } = self;
-        let positions = run.positions_in(chunks.clone());
-        gpu.queue.write_buffer(page, *offset, bytemuck::cast_slice(&positions));
+        gpu.queue.write_buffer(page, *offset, bytemuck::cast_slice(&run.positions_in(chunks.clone())));
     }
 }
 
@@ -285,10 +287,11 @@ impl PointSet {
         let served = self.slots.assign(chunks);
         if self.is_stored() {
             self.pending = served.into();
+            self.update_slot_table(&[]);
         } else {
             self.copies(served, usize::MAX).iter().for_each(|copy| copy.write(&self.gpu));
+            self.update_slot_table(served);
         }
-        self.write_slot_table();
         served.len()
     }
 
@@ -301,14 +304,28 @@ impl PointSet {
 
     /// Lets frames use the chunks of [`Self::pending_upload`].
     pub fn finish_upload(&mut self) {
-        self.pending.clear();
-        self.write_slot_table();
+        let arrived = std::mem::take(&mut self.pending);
+        self.update_slot_table(&arrived);
     }
 
-    fn write_slot_table(&self) {
-        let mut slots = Cow::from(&self.slots.of_chunk);
-        self.pending.iter().for_each(|&chunk| slots.to_mut()[chunk as usize] = ABSENT);
-        self.gpu.write(&self.slot_table, &slots);
+    /// Tells the GPU of the chunks that have `arrived`, and of those that have lost their slots.
+    fn update_slot_table(&mut self, arrived: &[u32]) {
+        let mut changed = [&std::mem::take(&mut self.slots.evicted), arrived].concat();
+        changed.sort_unstable();
+        for near in changed.chunk_by(|a, b| b - a <= SLOT_TABLE_GAP) {
+            let chunks = near[0] as usize..=near[near.len() - 1] as usize;
+            let mut slots = self.slots.of_chunk[chunks.clone()].to_vec();
+            for pending in
+                self.pending.iter().map(|&chunk| chunk as usize).filter(|chunk| chunks.contains(chunk))
+            {
+                slots[pending - chunks.start()] = ABSENT;
+            }
+            self.gpu.queue.write_buffer(
+                &self.slot_table,
+                4 * u64::from(near[0]),
+                bytemuck::cast_slice(&slots),
+            );
+        }
     }
 
     /// Joins chunks that have slots into as few copies of up to `max_chunks` as it can.
@@ -333,7 +350,7 @@ impl PointSet {
         let shrank = !self.is_moving() && self.slots.shrink(if must { 0 } else { self.wanted });
         if shrank {
             self.is_whole = false;
-            self.write_slot_table();
+            self.update_slot_table(&[]);
         }
         shrank
     }

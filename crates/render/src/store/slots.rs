@@ -36,6 +36,10 @@ pub struct Slots {
     /// The last round in which each chunk was wanted.
     last_wanted: Vec<u32>,
     round: u32,
+    /// The slots that hold no chunk, the first last.
+    vacant: Vec<u32>,
+    /// The chunks that have lost their slots, until someone takes note of that.
+    pub evicted: Vec<u32>,
 }
 
 impl Slots {
@@ -61,6 +65,8 @@ impl Slots {
                 page => break page?,
             }
         };
+        let first = (self.pages.len() as u32) << SLOT_BITS;
+        self.vacant.splice(..0, (first..first + slots as u32).rev());
         self.pages.push(page);
         self.chunk_in_slot.push(vec![ABSENT; slots]);
         Ok(())
@@ -71,8 +77,10 @@ impl Slots {
         let remaining = self.len() - self.chunk_in_slot.last().map_or(0, Vec::len);
         let Some(chunk_in_slot) = self.chunk_in_slot.pop_if(|_| remaining >= kept) else { return false };
         self.pages.pop();
+        self.vacant.retain(|&slot| page_of(slot) < self.pages.len());
         for chunk in chunk_in_slot.into_iter().filter(|&chunk| chunk != ABSENT) {
             self.of_chunk[chunk as usize] = ABSENT;
+            self.evicted.push(chunk);
         }
         true
     }
@@ -86,30 +94,40 @@ impl Slots {
         chunks.iter().copied().filter(|&chunk| self.of_chunk[chunk as usize] == ABSENT).collect()
     }
 
-    /// Gives the first of `missing` the slots that were wanted longest ago, and returns those that got one.
-    pub fn assign<'a>(&mut self, missing: &'a mut [u32]) -> &'a [u32] {
-        let age = |chunk: u32| self.last_wanted.get(chunk as usize).copied().unwrap_or(0);
+    /// Empties up to `count` of the slots that were wanted longest ago, and not in this round.
+    fn vacate(&mut self, count: usize) {
         let all = (0..)
             .zip(&self.chunk_in_slot)
             .flat_map(|(page, chunk_in_slot)| (page << SLOT_BITS..).zip(chunk_in_slot));
-        let mut free: Vec<(u32, u32)> =
-            all.map(|(slot, &chunk)| (age(chunk), slot)).filter(|&(age, _)| age != self.round).collect();
-        if free.len() > missing.len() {
-            free.select_nth_unstable(missing.len());
-            free.truncate(missing.len());
+        let ages = all.filter_map(|(slot, &chunk)| Some((*self.last_wanted.get(chunk as usize)?, slot)));
+        let mut idle: Vec<(u32, u32)> = ages.filter(|&(age, _)| age != self.round).collect();
+        if idle.len() > count {
+            idle.select_nth_unstable(count);
+            idle.truncate(count);
         }
+        for (_, slot) in idle {
+            let chunk =
+                std::mem::replace(&mut self.chunk_in_slot[page_of(slot)][index_in_page(slot)], ABSENT);
+            self.of_chunk[chunk as usize] = ABSENT;
+            self.evicted.push(chunk);
+            self.vacant.push(slot);
+        }
+        self.vacant.sort_unstable_by_key(|&slot| !slot);
+    }
+
+    /// Gives slots to the first of `missing`, and returns those that got one, in order.
+    pub fn assign<'a>(&mut self, missing: &'a mut [u32]) -> &'a [u32] {
+        if self.vacant.len() < missing.len() {
+            // Looking through all slots takes long, so it serves some more frames.
+            self.vacate((missing.len() - self.vacant.len()).max(self.len() / 32));
+        }
+        let served = missing.len().min(self.vacant.len());
         // In order, so that neighbours are uploaded together.
-        let served = &mut missing[..free.len()];
-        served.sort_unstable();
-        free.sort_unstable_by_key(|&(_, slot)| slot);
-        for (&chunk, (_, slot)) in served.iter().zip(free) {
-            let evicted =
-                std::mem::replace(&mut self.chunk_in_slot[page_of(slot)][index_in_page(slot)], chunk);
-            if evicted != ABSENT {
-                self.of_chunk[evicted as usize] = ABSENT;
-            }
+        missing[..served].sort_unstable();
+        for (&chunk, slot) in missing.iter().zip(self.vacant.drain(self.vacant.len() - served..).rev()) {
+            self.chunk_in_slot[page_of(slot)][index_in_page(slot)] = chunk;
             self.of_chunk[chunk as usize] = slot;
         }
-        served
+        &missing[..served]
     }
 }

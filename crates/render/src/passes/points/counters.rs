@@ -7,9 +7,20 @@ use mapsieve_analysis::{CATEGORIES, Coloring, NO_VALUE};
 use mapsieve_geo::Position;
 use mapsieve_mesh::CHUNK_POINTS;
 use mapsieve_style::PointMode;
+use rayon::prelude::*;
 
 use super::layout::{CARRY_OFFSET, SUM_PLANE, TOP_PLANE};
 use super::{PointAttributes, PointView};
+
+/// Rounds down to a whole number below `end`. Unlike a cast, this lets a loop take several points at once.
+#[inline]
+fn floor_below(value: f32, end: u32) -> u32 {
+    const ROUNDER: f32 = (1 << 23) as f32;
+    let (value, last) = (if value > 0.0 { value } else { 0.0 }, (end - 1) as f32);
+    let value = if value < last { value } else { last };
+    let nearest = value + ROUNDER;
+    nearest.to_bits() - ROUNDER.to_bits() - u32::from(nearest - ROUNDER > value)
+}
 
 impl PointView {
     #[inline]
@@ -28,7 +39,10 @@ impl PointView {
     #[inline]
     pub(super) fn nearest_counter(&self, at: Position) -> usize {
         let cell = match self.grid.shift {
-            0 => self.subpixel_of(at).map(|subpixel| subpixel >> 8),
+            0 => {
+                let [x, y] = self.transform.pixels_from_corner(at);
+                [floor_below(x, self.grid.size[0]), floor_below(y, self.grid.size[1])]
+            }
             _ => self.grid.cell_of(at),
         };
         self.grid.index_of(cell) as usize
@@ -39,90 +53,85 @@ impl PointView {
     }
 }
 
-/// The words of all planes of counters.
-pub(super) trait Planes {
-    /// Returns the value before.
-    fn add(&self, index: usize, value: u32) -> u32;
-
-    fn raise(&self, index: usize, value: u32);
-}
-
-impl Planes for [AtomicU32] {
-    fn add(&self, index: usize, value: u32) -> u32 {
-        self[index].fetch_add(value, Relaxed)
-    }
-
-    fn raise(&self, index: usize, value: u32) {
-        self[index].fetch_max(value, Relaxed);
-    }
-}
-
-#[inline]
-pub(super) fn add_style_code(
-    words: &(impl Planes + ?Sized),
-    view: &PointView,
-    counter: usize,
-    coloring: Coloring,
-    style_code: u32,
-) {
-    let word = |plane: u32| plane as usize * view.counters() as usize + counter;
-    words.raise(word(TOP_PLANE), style_code >> 8);
-    let sums = match (coloring, style_code & 255) {
-        (Coloring::True, _) => [1, style_code & 31, style_code >> 5 & 31, style_code >> 10 & 31],
-        (Coloring::Ramp, index) if index != u32::from(NO_VALUE) => [1, index, 0, 0],
-        (Coloring::Category, index) => {
-            words.add(word(SUM_PLANE + index.min(CATEGORIES as u32 + 1)), 1);
-            return;
-        }
-        _ => return,
-    };
-    for (plane, sum) in (SUM_PLANE..).zip(sums).filter(|&(_, sum)| sum > 0) {
-        if words.add(word(plane), sum) > !sum {
-            words.add(word(plane + CARRY_OFFSET), 1);
-        }
-    }
-}
-
 /// Counters that many threads fill.
-pub(super) struct Counters<'a> {
-    pub view: &'a PointView,
-    pub attributes: &'a PointAttributes,
+pub(super) struct Counters {
+    pub view: PointView,
     values: Vec<AtomicU32>,
 }
 
-impl<'a> Counters<'a> {
-    pub fn new(view: &'a PointView, attributes: &'a PointAttributes) -> Self {
-        let values = (0..view.counters() * view.planes).map(|_| AtomicU32::new(0)).collect();
-        Self { view, attributes, values }
+impl Counters {
+    pub fn new(view: &PointView) -> Self {
+        let values = (0..view.counters() * view.planes).into_par_iter().map(|_| AtomicU32::new(0)).collect();
+        Self { view: *view, values }
+    }
+
+    fn word(&self, plane: u32, counter: usize) -> &AtomicU32 {
+        &self.values[(plane * self.view.counters()) as usize + counter]
+    }
+
+    pub fn get(&self, plane: u32, counter: usize) -> u32 {
+        self.word(plane, counter).load(Relaxed)
+    }
+
+    /// Most values raise nothing, and reading is cheaper than writing.
+    pub fn raise(&self, plane: u32, counter: usize, value: u32) {
+        if self.get(plane, counter) < value {
+            self.word(plane, counter).fetch_max(value, Relaxed);
+        }
+    }
+
+    /// Returns the value before.
+    pub fn add_to_plane(&self, plane: u32, counter: usize, value: u32) -> u32 {
+        self.word(plane, counter).fetch_add(value, Relaxed)
+    }
+
+    /// Adds to a plane that has a carry.
+    pub fn add_to_sum(&self, plane: u32, counter: usize, value: u32) {
+        if self.add_to_plane(plane, counter, value) > !value {
+            self.add_to_plane(plane + CARRY_OFFSET, counter, 1);
+        }
+    }
+
+    /// Adds so many points, as if they were at `at`.
+    pub fn add_count(&self, counter: usize, at: Position, count: u32) {
+        if !self.view.is(PointMode::Markers) {
+            self.add_to_plane(0, counter, count);
+        } else if count > 0 {
+            self.raise(0, counter, self.view.grid.thinning_rank(at));
+        }
     }
 
     /// Adds points, by their place in the set, as if they were at `at`.
-    pub fn add(&self, counter: usize, at: Position, places: &[usize]) {
-        if !self.view.is(PointMode::Markers) {
-            self.values[counter].fetch_add(places.len() as u32, Relaxed);
-        } else if !places.is_empty() {
-            self.values[counter].fetch_max(self.view.grid.thinning_rank(at), Relaxed);
-        }
-        if let Some(point_styles) = &self.attributes.styles {
+    pub fn add(&self, attributes: &PointAttributes, counter: usize, at: Position, places: &[usize]) {
+        self.add_count(counter, at, places.len() as u32);
+        if let Some(point_styles) = &attributes.styles {
             for &place in places {
-                add_style_code(
-                    &self.values[..],
-                    self.view,
-                    counter,
-                    point_styles.styles.coloring,
-                    point_styles.of(place).into(),
-                );
+                self.add_style_code(counter, point_styles.styles.coloring, point_styles.of(place).into());
             }
         }
     }
 
+    pub fn add_style_code(&self, counter: usize, coloring: Coloring, style_code: u32) {
+        self.raise(TOP_PLANE, counter, style_code >> 8);
+        let sums = match (coloring, style_code & 255) {
+            (Coloring::True, _) => [1, style_code & 31, style_code >> 5 & 31, style_code >> 10 & 31],
+            (Coloring::Ramp, index) if index != u32::from(NO_VALUE) => [1, index, 0, 0],
+            (Coloring::Category, index) => {
+                self.add_to_plane(SUM_PLANE + index.min(CATEGORIES as u32 + 1), counter, 1);
+                return;
+            }
+            _ => return,
+        };
+        (SUM_PLANE..).zip(sums).for_each(|(plane, sum)| self.add_to_sum(plane, counter, sum));
+    }
+
     /// Adds each point of a chunk that survives, and returns how many do.
-    pub fn add_chunk(&self, chunk: usize, positions: &[Position]) -> u32 {
+    pub fn add_chunk(&self, attributes: &PointAttributes, chunk: usize, positions: &[Position]) -> u32 {
         let kept = (chunk * CHUNK_POINTS as usize..)
             .zip(positions)
-            .filter(|&(place, _)| self.attributes.filters.keeps(place));
+            .filter(|&(place, _)| attributes.filters.keeps(place));
         kept.filter_map(|(place, &at)| {
-            self.view.counter_of(at).map(|counter| self.add(counter, at, &[place]))
+            self.view.counter_of(at).map(|counter| self.add(attributes, counter, at, &[place]))
         })
         .count() as u32
     }

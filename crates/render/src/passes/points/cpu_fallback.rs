@@ -61,12 +61,16 @@ impl CpuFallback {
 
     /// Counts the chunks on every core.
     pub fn count(self, progress: &Progress) -> Result<CpuCounts> {
-        let counters = Counters::new(&self.view, &self.attributes);
+        let counters = Counters::new(&self.view);
         let count = |chunk: &MissingChunk| {
             if progress.cancelled.load(Relaxed) {
                 return Err(Error::cancelled());
             }
-            Ok(counters.add_chunk(chunk.number, &chunk.run.positions_of(chunk.index_in_run)))
+            Ok(counters.add_chunk(
+                &self.attributes,
+                chunk.number,
+                &chunk.run.positions_of(chunk.index_in_run),
+            ))
         };
         let survivors = self.chunks.par_iter().map(count).sum::<Result<u32>>()?;
         Ok(CpuCounts { view: self.view, counters: counters.into_values(), survivors: survivors.into() })

@@ -39,27 +39,28 @@ pub(crate) fn counters<'a>(
     attributes: &PointAttributes,
     positions_of: &(impl Fn(usize) -> Cow<'a, [Position]> + Sync),
 ) -> Vec<u32> {
-    let counters = Counters::new(view, attributes);
+    let counters = Counters::new(view);
     set.chunks().par_iter().enumerate().for_each(|(index, chunk)| {
         if view.sums(chunk) {
-            add_leaves(&counters, set, index);
+            add_leaves(&counters, attributes, set, index);
         } else if set.is_moving() || view.overlap_of_chunk(chunk) != Overlap::Outside {
-            counters.add_chunk(index, &positions_of(index));
+            counters.add_chunk(attributes, index, &positions_of(index));
         }
     });
     counters.into_values()
 }
 
-fn add_leaves(counters: &Counters<'_>, set: &PointSet, index: usize) {
-    let Counters { view, attributes, .. } = counters;
+fn add_leaves(counters: &Counters, attributes: &PointAttributes, set: &PointSet, index: usize) {
+    let view = &counters.view;
     let PointChunk { bounds, count, .. } = set.chunks()[index];
     let mut next = index * CHUNK_POINTS as usize;
     let mut take = |count: u32| {
         next += count as usize;
         (next - count as usize..next).filter(|&place| attributes.filters.keeps(place)).collect::<Vec<_>>()
     };
-    let add =
-        |at: Position, places: &[usize]| view.counter_of(at).map(|counter| counters.add(counter, at, places));
+    let add = |at: Position, places: &[usize]| {
+        view.counter_of(at).map(|counter| counters.add(attributes, counter, at, places))
+    };
     let is_in_one_counter =
         bounds.longer_side() < view.pixel_units && view.counter_of(bounds.min) == view.counter_of(bounds.max);
     if is_in_one_counter && attributes.styles.is_none() {
@@ -90,6 +91,7 @@ fn add_leaves(counters: &Counters<'_>, set: &PointSet, index: usize) {
         {
             let counter = view.grid.index_of([(start[0] >> 8) + share % 2, (start[1] >> 8) + share / 2]);
             counters.add(
+                attributes,
                 counter as usize,
                 leaf_bounds.min,
                 rest.split_off(..count as usize).unwrap_or_default(),
