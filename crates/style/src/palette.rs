@@ -40,8 +40,8 @@ const ACCENTS: [u32; 8] =
 
 const DATA_ACCENTS: [u32; 5] = [0xff_9e3d, 0x3d_c9ff, 0xff_5d9e, 0x7b_e36b, 0xb6_8cff];
 
-/// The sizes between which a shape gains its outline.
-const OUTLINE_PIXELS: [f32; 2] = [5.0, 14.0];
+/// The sizes between which a shape gains its outline. That of a smaller one hardly shows, and costs more than its fill.
+const OUTLINE_PIXELS: [f32; 2] = [7.0, 14.0];
 
 /// The default style of the layers whose names start with one of `words`.
 struct KnownLayer {

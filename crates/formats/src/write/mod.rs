@@ -17,17 +17,8 @@ use mapsieve_io::atomic_file::AtomicFile;
 use self::encoder::Encoder;
 use super::rows::Rows;
 
+pub use self::parquet::Purpose;
 pub(super) use self::parquet::{ORDER_KEY, morton_order};
-
-/// What a Parquet file is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    Export,
-    /// Its metadata says that its rows are in Morton order.
-    Sorted,
-    /// It stands in for its source, so it keeps how numbers were spelled there.
-    Copy,
-}
 
 /// Writes a file that takes the place of any other at its path only once it is finished.
 pub struct Writer {

@@ -14,7 +14,6 @@ use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnPath;
 use serde_json::{Value, json};
 
-use super::Purpose;
 use super::encoder::Encoder;
 use super::parquet_groups::GroupWriter;
 use crate::attributes::added_name;
@@ -31,6 +30,16 @@ const EDGES: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
 pub fn morton_order() -> Value {
     let extent = Rect::WORLD;
     json!({"curve": "morton", "key_bits": 64, "space": "web-mercator-u32", "extent": [extent.min, extent.max]})
+}
+
+/// What a Parquet file is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Export,
+    /// Its metadata says that its rows are in Morton order.
+    Sorted,
+    /// It stands in for its source, so it keeps how numbers were spelled there.
+    Copy,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

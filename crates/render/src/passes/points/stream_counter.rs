@@ -76,7 +76,7 @@ impl StreamCounter {
         let coded = counters.iter().zip(style_codes).map(|(&counter, &code)| (counter as usize, code));
         match self.coloring {
             Coloring::None | Coloring::Plain => {
-                self.add_words(words, counters.iter().map(|&counter| (counter as usize, 0)))
+                self.add_words(words, counters.iter().map(|&counter| (counter as usize, 0)));
             }
             Coloring::Ramp => {
                 let lane = |code: u16| usize::from(code as u8 == NO_VALUE);
