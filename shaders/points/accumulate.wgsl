@@ -19,7 +19,7 @@
 
 const RUN = 16u;
 
-fn accumulate_run(chunk: u32, place: u32, first: u32, bits: u32) {
+fn accumulate_run(coded: u32, place: u32, first: u32, bits: u32) {
     var positions: array<vec2u, RUN>;
     for (var pair = 0u; pair < RUN / 2u; pair++) {
         let both = position_pairs[first / 2u + pair];
@@ -27,7 +27,7 @@ fn accumulate_run(chunk: u32, place: u32, first: u32, bits: u32) {
         positions[2u * pair + 1u] = both.zw;
     }
     for (var point = 0u; point < RUN; point++) {
-        take_point(counter_of(positions[point]), contribution(positions[point], (bits >> point) & 1u), chunk, place + point);
+        take_point(counter_of(positions[point]), contribution(positions[point], (bits >> point) & 1u), coded, place + point);
     }
     end_points();
 }
@@ -47,7 +47,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
         }
         bits &= mask_word(chunk, lane / 2u) >> (lane % 2u * RUN);
         if bits != 0u {
-            accumulate_run(chunk, lane * RUN, first_position(entry.y) + lane * RUN, bits);
+            accumulate_run(coded_place(page, chunk, entry.y), lane * RUN, first_position(entry.y) + lane * RUN, bits);
         }
     }
 }

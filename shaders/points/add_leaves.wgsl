@@ -43,7 +43,7 @@ fn kept_between(chunk: u32, start: u32, end: u32) -> u32 {
 }
 
 // Adds the `member`th share of a chunk, and returns how many points that is. Counts are shared out by leaves. Style
-// codes are read one by one, so they are shared out by points: one leaf may hold nearly all.
+// codes that are read one by one are shared out by points, since one leaf may hold nearly all.
 fn add_share(chunk: ChunkEntry, index: u32, member: u32) -> u32 {
     let extent = chunk.high - chunk.low;
     let shift = vec2u(max(32u - countLeadingZeros(max(extent.x, extent.y)), 11u) - 11u);
@@ -53,7 +53,7 @@ fn add_share(chunk: ChunkEntry, index: u32, member: u32) -> u32 {
     var places = vec2u();
     var lane_leaves = vec2u(member, member + 1u) * RUN;
     var lane_places = vec2u(0u, CHUNK_POINTS);
-    if SINK_HAS_STYLES {
+    if SINK_READS_POINTS {
         lane_leaves = vec2u(0u, CHUNK_LEAVES);
         lane_places = vec2u(member, member + 1u) * (CHUNK_POINTS / TEAM);
         for (; lane_leaves.x < CHUNK_LEAVES; lane_leaves.x++) {
@@ -101,8 +101,9 @@ fn add_share(chunk: ChunkEntry, index: u32, member: u32) -> u32 {
             each = contribution(middle, 1u);
         }
         let taken = clamp(places, lane_places.xx, lane_places.yy);
-        var passed = taken.x - places.x;
-        if SINK_HAS_STYLES && MASKED != 0u {
+        // A sink that reads points needs to know how many others have taken, and any other which leaf it is.
+        var passed = select(leaf_index, taken.x - places.x, SINK_READS_POINTS);
+        if SINK_READS_POINTS && MASKED != 0u {
             passed = kept_between(index, places.x, taken.x);
         }
         take_leaf(counter, shares, each, index, taken, passed);
@@ -125,14 +126,17 @@ fn main(@builtin(global_invocation_id) lane: vec3u, @builtin(num_workgroups) gro
         if (entry & INSIDE) == 0u {
             // A straddling chunk that has not come in yet. Its leaves stand in, and have not been counted.
             atomicAdd(&frame_counts[view.counts_offset + SURVIVORS], add_share(chunk, index, lane.x % TEAM));
-        } else if SINK_HAS_STYLES || any(chunk.high - chunk.low >= vec2u(view.pixel_units)) || counter != counter_of(chunk.high) {
+        } else if SINK_READS_POINTS || any(chunk.high - chunk.low >= vec2u(view.pixel_units)) || counter != counter_of(chunk.high) {
             add_share(chunk, index, lane.x % TEAM);
         } else if lane.x % TEAM == 0u {
             var count = chunk.count;
             if MASKED != 0u {
                 count = mask[index * MASK_WORDS + MASK_WORDS - 1u];
             }
-            add_to_counter(counter, contribution(chunk.low, count));
+            if count > 0u {
+                take_leaf(counter, vec4u(count, 0u, 0u, 0u), contribution(chunk.low, 1u), index, vec2u(), CHUNK_LEAVES);
+                end_leaves();
+            }
         }
     }
 }

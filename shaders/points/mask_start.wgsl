@@ -19,6 +19,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
             word &= typed[index];
         }
         mask[index + chunk] = word;
-        fails_one[index] = 0u;
+        if index < arrayLength(&fails_one) {
+            fails_one[index] = 0u;
+        }
     }
 }

@@ -31,7 +31,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     } else if page_of(slot) == page.first && chunk - page.first_coded < page.coded {
         var paint = PLAIN_PAINT;
         if view.coloring != COLORING_NONE {
-            paint = paint_of_style_code(style_code_of(chunk, place));
+            paint = paint_of_style_code(style_code_of(coded_place(page, chunk, slot), place));
         }
         markers[index] = marker_at(positions[first_position(slot) + place], paint);
     }

@@ -1,7 +1,7 @@
 // For `accumulate` and `add_leaves`: merges what comes for one counter, and adds it at once.
 //import shared/add_to_counter
 
-const SINK_HAS_STYLES = false;
+const SINK_READS_POINTS = false;
 
 var<private> current: u32 = NOWHERE;
 // What is pending for the current counter, the one to its right, and the two under them.
@@ -12,7 +12,7 @@ fn end_points() {
     merged.x = 0u;
 }
 
-fn take_point(counter: u32, value: u32, chunk: u32, place: u32) {
+fn take_point(counter: u32, value: u32, coded: u32, place: u32) {
     if counter != current {
         end_points();
         current = counter;
@@ -29,7 +29,7 @@ fn end_leaves() {
 }
 
 // `each` is the contribution of one of the leaf's points.
-fn take_leaf(counter: u32, shares: vec4u, each: u32, chunk: u32, places: vec2u, passed: u32) {
+fn take_leaf(counter: u32, shares: vec4u, each: u32, chunk: u32, places: vec2u, leaf: u32) {
     if counter != current {
         end_leaves();
         current = counter;

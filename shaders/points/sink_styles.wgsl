@@ -2,46 +2,32 @@
 //
 // Plane 1 has the greatest high byte, so the brightest and then the largest. For a mean, planes 2 to 5 have
 // the number of values and up to three sums, and 6 to 9 their carries. For categories, each from 2 on counts one.
-//import shared/add_to_counter
+//import shared/add_to_plane
 //import shared/style_codes
 
 @group(0) @binding(9) var<storage> styles: array<u32>;
 
-const SINK_HAS_STYLES = true;
+const SINK_READS_POINTS = true;
 
 var<private> current: u32 = NOWHERE;
 var<private> merged: u32;
 var<private> top: u32;
 var<private> sums: array<vec4u, 3>;
 
-fn add_to_plane(plane: u32, sum: u32) {
-    let size = cell_count(view.grid);
-    if sum > 0u && atomicAdd(&counters[plane * size + current], sum) > ~sum {
-        atomicAdd(&counters[(plane + CARRY_OFFSET) * size + current], 1u);
-    }
-}
-
-fn add_to_planes(first: u32, four: vec4u) {
-    add_to_plane(first, four.x);
-    add_to_plane(first + 1u, four.y);
-    add_to_plane(first + 2u, four.z);
-    add_to_plane(first + 3u, four.w);
-}
-
 fn end_points() {
     if merged != 0u && current != NOWHERE {
         add_to_counter(current, merged);
-        atomicMax(&counters[TOP_PLANE * cell_count(view.grid) + current], top);
-        add_to_planes(SUM_PLANE, sums[0]);
-        add_to_planes(SUM_PLANE + 4u, sums[1]);
-        add_to_planes(SUM_PLANE + 8u, sums[2]);
+        raise_top(current, top);
+        add_to_planes(SUM_PLANE, current, sums[0]);
+        add_to_planes(SUM_PLANE + 4u, current, sums[1]);
+        add_to_planes(SUM_PLANE + 8u, current, sums[2]);
     }
     merged = 0u;
     top = 0u;
     sums = array<vec4u, 3>();
 }
 
-fn take_point(counter: u32, value: u32, chunk: u32, place: u32) {
+fn take_point(counter: u32, value: u32, coded: u32, place: u32) {
     if value == 0u {
         return;
     }
@@ -49,7 +35,7 @@ fn take_point(counter: u32, value: u32, chunk: u32, place: u32) {
         end_points();
         current = counter;
     }
-    let style_code = style_code_of(chunk, place);
+    let style_code = style_code_of(coded, place);
     let index = style_code & 255u;
     merged = merge(merged, value);
     top = max(top, style_code >> 8u);
@@ -76,7 +62,7 @@ fn take_leaf(counter: u32, shares: vec4u, each: u32, chunk: u32, places: vec2u, 
     for (var word = places.x / 32u; 32u * word < places.y && counter != NOWHERE; word++) {
         for (var bits = kept_bits(chunk, word, places.x, places.y); bits != 0u; bits &= bits - 1u) {
             let share = dot(vec3u(vec3u(assigned) >= ends), vec3u(1u));
-            take_point(counter + share % 2u + share / 2u * view.grid.size.x, each, chunk, 32u * word + firstTrailingBit(bits));
+            take_point(counter + share % 2u + share / 2u * view.grid.size.x, each, chunk - page.first_coded, 32u * word + firstTrailingBit(bits));
             assigned++;
         }
     }

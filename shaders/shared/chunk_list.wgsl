@@ -22,3 +22,8 @@ fn page_of(slot: u32) -> u32 {
 fn first_position(slot: u32) -> u32 {
     return (slot & ((1u << SLOT_BITS) - 1u)) * CHUNK_POINTS;
 }
+
+// A chunk's place in a page of style codes, which has them either by chunk or beside the positions.
+fn coded_place(codes: PointPage, chunk: u32, slot: u32) -> u32 {
+    return select(chunk - codes.first_coded, first_position(slot) / CHUNK_POINTS, codes.by_slot != 0u);
+}

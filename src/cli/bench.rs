@@ -30,6 +30,9 @@ pub struct Arguments {
     /// The number of elements [default: 100M, 10M buildings, 4M for rebuild; fewer on a software adapter]
     #[arg(long, value_name = "N", value_parser = parse_count)]
     n: Option<u32>,
+    /// The field that colours the flights over data, and that the filters use [default: none, and the first with numbers]
+    #[arg(long, value_name = "FIELD")]
+    color_by: Option<String>,
     /// Print a line of JSON for each measurement
     #[arg(long)]
     json: bool,
@@ -107,6 +110,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let workload = Workload {
         n,
         path,
+        field: arguments.color_by.clone(),
         frames: Workload::FRAMES,
         size: Workload::SIZE,
         style: open_style(arguments.style.as_ref(), &arguments.source)?,

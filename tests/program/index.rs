@@ -291,8 +291,6 @@ fn a_budget_too_small_for_the_points_pages_them_from_the_index() {
         let paged = draw(folder.path(), &format!("points.parquet {view} {INDEXED} --gpu-budget 5MB"));
         assert!(paged.png == plain.png && paged.counts == plain.counts, "{view}");
     }
-    run(folder.path(), &format!("render points.parquet --color-by value --verify -o a.png {INDEXED}"))
-        .failed(1, &["of memory, and 1.0 MB is free; raise --memory"]);
     for name in ["hover", "lasso"] {
         let lines =
             run(folder.path(), &format!("bench {name} points.parquet {INDEXED} --json")).succeeded().stdout;
@@ -301,6 +299,37 @@ fn a_budget_too_small_for_the_points_pages_them_from_the_index() {
             "{lines}"
         );
     }
+}
+
+#[test]
+fn fields_that_do_not_fit_are_read_once_and_paged_from_disk() {
+    const PAGED: &str = "--memory 3MB --cache cache";
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    run(folder, "query demo:points:600k -o points.parquet").succeeded();
+    let near = "points.parquet --center 2.35,48.85 --zoom 8 --color-by value --size-by value";
+    for view in [
+        "points.parquet --color-by kind --where value>20",
+        "points.parquet --color-by value --center 10,48 --zoom 2 --gpu-budget 8MB",
+        "points.parquet --color-by time --size-by value --mode markers",
+        "points.parquet --color-by kind --mode grid",
+        near,
+    ] {
+        let (plain, paged) = (draw(folder, view), draw(folder, &format!("{view} {PAGED}")));
+        assert!(paged.counts == plain.counts && plain.counts[1] != 0, "{view}");
+    }
+    let (plain, again) = (draw(folder, near), draw(folder, &format!("{near} {PAGED}")));
+    assert!(again.png == plain.png && again.scans.is_empty());
+
+    for file in fs::read_dir(folder.join("cache/fields-v1")).unwrap().map(|file| file.unwrap().path()) {
+        let mut bytes = fs::read(&file).unwrap();
+        bytes[100] ^= 1;
+        fs::write(file, bytes).unwrap();
+    }
+    let mended = draw(folder, &format!("{near} {PAGED}"));
+    assert!(mended.png == plain.png && !mended.scans.is_empty());
+    run(folder, "render points.parquet --color-by value --verify -o a.png --memory 1MB")
+        .failed(1, &["the field 'value' needs 1.2 MB of memory, and 1.0 MB is free; raise --memory"]);
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn pictures_counts_and_warnings_are_those_of_memory() {
         "trips.csv --color-by fare --legend",
         "trips.parquet --color-by kind --where fare>30 --center 11,50.3 --zoom 6",
         "trips.parquet --color-by miles --breaks 0.1,0.5 --bbox 11,50,12,50.5 --mode grid",
-        "trips.parquet --color-by rare --legend",
+        "trips.parquet --color-by rare --legend --center 11,50.3 --zoom 6",
         "trips.parquet --size-by fare --color-by kind --mode markers --center 11,50.3 --zoom 7",
         "trips.parquet --color-by fare --center 11,50.1 --zoom 11",
         "trips.parquet --color-by fare --center 50,10 --zoom 5",
@@ -52,7 +52,6 @@ fn a_shape_that_comes_late_is_not_dropped() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("trips.csv"), table(300_000) + "1,1,card,0,\"LINESTRING(10 50,11 51)\"\n")
         .unwrap();
-    // The layer is loaded after all, and that shows the field to be too large.
-    run(folder.path(), &format!("render trips.csv --color-by fare -o a.png {STREAMED}"))
-        .failed(1, &["raise --memory"]);
+    let drawn = draw_unverified(folder.path(), &format!("trips.csv --color-by fare {STREAMED}"));
+    assert_eq!(drawn.counts[..2], [299_701; 2]);
 }

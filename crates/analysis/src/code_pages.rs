@@ -1,12 +1,10 @@
-//! GPU buffers with a 16-bit code for each slot of each chunk of a set of points.
+//! GPU buffers with a 16-bit code for each slot, or each leaf, of each chunk of a set of points.
 
 use mapsieve_compute::gpu::{Buffer, Gpu};
 use mapsieve_core::Result;
 use rayon::prelude::*;
 
-use super::feature_index::CHUNK;
-
-/// The chunks in one upload: 16 MB.
+/// The chunks in one upload: up to 16 MB.
 const UPLOAD_CHUNKS: usize = 2048;
 
 /// The codes of a run of chunks, in one binding.
@@ -22,16 +20,21 @@ pub struct CodePages {
 }
 
 impl CodePages {
-    /// Uploads the `code` of every slot. It blocks, so it belongs on a worker.
-    pub fn new(gpu: &Gpu, chunks: usize, code: impl Fn(usize) -> u16 + Sync) -> Result<Self> {
-        let per_page = gpu.caps.binding_bytes.min(1 << 30) as usize / (2 * CHUNK);
+    /// Uploads so many codes for each chunk. It blocks, so it belongs on a worker.
+    pub fn new(
+        gpu: &Gpu,
+        chunks: usize,
+        per_chunk: usize,
+        code: impl Fn(usize) -> u16 + Sync,
+    ) -> Result<Self> {
+        let per_page = gpu.caps.binding_bytes.min(1 << 30) as usize / (2 * per_chunk);
         let page = |first: usize| {
             let end = chunks.min(first + per_page);
-            let buffer = gpu.storage::<u16>("an attribute", ((end - first) * CHUNK) as u64)?;
+            let buffer = gpu.storage::<u16>("an attribute", ((end - first) * per_chunk) as u64)?;
             for start in (first..end).step_by(UPLOAD_CHUNKS) {
-                let slots = start * CHUNK..end.min(start + UPLOAD_CHUNKS) * CHUNK;
+                let slots = start * per_chunk..end.min(start + UPLOAD_CHUNKS) * per_chunk;
                 let codes: Vec<_> = slots.into_par_iter().map(&code).collect();
-                let offset = (2 * (start - first) * CHUNK) as u64;
+                let offset = (2 * (start - first) * per_chunk) as u64;
                 gpu.queue.write_buffer(&buffer, offset, bytemuck::cast_slice(&codes));
                 gpu.finish(gpu.encoder())?;
             }

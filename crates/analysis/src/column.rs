@@ -6,7 +6,8 @@ use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::Result;
 use mapsieve_document::Restriction;
 
-use super::{Bits, CodePages, Unit};
+use super::feature_index::CHUNK;
+use super::{Bits, CodePages, Codes, Unit};
 
 /// Values at which buckets must be split, so that filters and legends are exact.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,8 +40,8 @@ pub struct Column {
     /// The 0th to the 100th percentile.
     pub percentiles: Vec<f64>,
     /// The code of each item.
-    pub codes: Vec<u16>,
-    /// The codes of the points, on the GPU.
+    pub codes: Codes,
+    /// The codes of the points on the GPU, unless the layer pages its fields.
     pub pages: CodePages,
 }
 
@@ -52,7 +53,7 @@ impl Column {
             buckets: self.buckets.clone(),
             percentiles: self.percentiles.clone(),
             codes: self.codes.clone(),
-            pages: CodePages::new(gpu, chunks, |slot| self.codes[slot])?,
+            pages: CodePages::new(gpu, chunks, CHUNK, |slot| self.codes.get(slot))?,
             ..*self
         })
     }

@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -14,8 +15,9 @@ use mapsieve_formats::FieldType;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use super::feature_index::CHUNK;
 use super::memory::check_room;
-use super::{Bucket, BucketSplits, CodePages, Column, FeatureIndex, ScanRequest, Unit};
+use super::{Bucket, BucketSplits, CodePages, Codes, Column, FeatureIndex, FieldHome, ScanRequest, Unit};
 
 /// With more distinct values than this, codes are shared.
 const MAX_VALUES: usize = 65_000;
@@ -26,9 +28,6 @@ const STEPS: u32 = 1000;
 
 /// Splits beyond this many are ignored, so that codes stay within 16 bits.
 const MAX_SPLITS: usize = 60_000;
-
-/// A code in the order of the rows, and again in that of the items.
-const ENCODING_BYTES: u64 = 4;
 
 const SAMPLE_ROWS: u64 = 1 << 17;
 
@@ -95,6 +94,40 @@ fn sorted(bits: impl IntoIterator<Item = u64>) -> Vec<f64> {
     values
 }
 
+/// Finds a number among ascending edges. A table of even steps leaves few of them to be searched.
+struct EdgeSearch<'a> {
+    edges: &'a [f64],
+    from: f64,
+    steps_per_unit: f64,
+    /// For each step, how many edges lie in the steps before it.
+    before: Vec<u32>,
+}
+
+impl<'a> EdgeSearch<'a> {
+    const STEPS: usize = 1 << 14;
+
+    fn new(edges: &'a [f64]) -> Self {
+        let finite = || edges.iter().copied().filter(|edge| edge.is_finite());
+        let (from, to) = (finite().next().unwrap_or(0.0), finite().next_back().unwrap_or(0.0));
+        let steps_per_unit =
+            Some(Self::STEPS as f64 / (to - from)).filter(|steps| steps.is_normal()).unwrap_or(1.0);
+        let search = Self { edges, from, steps_per_unit, before: Vec::new() };
+        let before = |step: usize| edges.partition_point(|&edge| search.step_of(edge) < step) as u32;
+        Self { before: (0..=Self::STEPS + 1).map(before).collect(), ..search }
+    }
+
+    fn step_of(&self, number: f64) -> usize {
+        (((number - self.from) * self.steps_per_unit) as u32 as usize).min(Self::STEPS)
+    }
+
+    /// The number of edges that are at most `number`.
+    fn count_up_to(&self, number: f64) -> usize {
+        let step = self.step_of(number);
+        let (start, end) = (self.before[step] as usize, self.before[step + 1] as usize);
+        start + self.edges[start..end].partition_point(|&edge| edge <= number)
+    }
+}
+
 /// The running totals of the values in one bucket.
 #[derive(Clone, Copy)]
 struct Totals {
@@ -122,10 +155,12 @@ struct Encoder<'a> {
     values: Values<'a>,
     splits: &'a BucketSplits,
     column: Column,
+    /// The code of each row.
+    by_row: Vec<AtomicU16>,
 }
 
 impl Encoder<'_> {
-    /// Fills in the column's codes and buckets. `code` gives a row's code and its number.
+    /// Fills in the rows' codes and the column's buckets. `code` gives a row's code and its number.
     fn write(&mut self, buckets: usize, code: impl Fn(&Cells, usize) -> (usize, f64) + Sync) -> Result<()> {
         // A layer that is drawn as it is read has no items, and needs only the buckets.
         let rows = if self.feature_index.items() > 0 { self.feature_index.row_source.rows } else { 0 };
@@ -151,9 +186,7 @@ impl Encoder<'_> {
             Bucket { low, high, mean: (sum / count as f64).max(low).min(high), count, name: None }
         };
         self.column.buckets = (0..buckets).map(bucket).collect();
-        let code_of =
-            |item| self.feature_index.row_of(item).map_or(0, |row| by_row[row as usize].load(Relaxed));
-        self.column.codes = (0..self.feature_index.items()).into_par_iter().map(code_of).collect();
+        self.by_row = by_row;
         Ok(())
     }
 
@@ -185,7 +218,8 @@ impl Encoder<'_> {
             edges.dedup();
             edges
         });
-        let code_of = |number| (edges.partition_point(|&edge| edge <= number), number);
+        let search = EdgeSearch::new(&edges);
+        let code_of = |number| (search.count_up_to(number), number);
         self.write(edges.len() + 1, |cells, row| cells.number(row).map_or((0, 0.0), code_of))?;
         let least = self.column.filled().next().map_or(f64::NAN, |bucket| bucket.low);
         let greatest = self.column.filled().next_back().map_or(f64::NAN, |bucket| bucket.high);
@@ -245,7 +279,8 @@ impl Column {
             _ => Unit::Text,
         };
         let request = ScanRequest { columns: &[index], ..Default::default() };
-        Self::encode(gpu, feature_index, field, unit, splits, &|sink| {
+        let name = format!("{:?}", (schema.field(index).name(), schema.field(index).data_type(), splits));
+        Self::empty(field, unit).encode(gpu, feature_index, Some(&name), splits, progress, &|sink| {
             feature_index.row_source.scan(request, progress, |batch| {
                 Cells::of(&batch.columns[0]).map(|cells| sink(batch.first_row, batch.len, &cells))
             })
@@ -261,36 +296,57 @@ impl Column {
         splits: &BucketSplits,
     ) -> Result<Self> {
         let (len, cells) = (by_row.len(), Cells::Floats(by_row.into()));
-        Self::encode(gpu, feature_index, field, Unit::Real, splits, &|sink| {
-            sink(0, len, &cells);
-            Ok(())
-        })
+        Self::empty(field, Unit::Real).encode(
+            gpu,
+            feature_index,
+            None,
+            splits,
+            &Progress::default(),
+            &|sink| {
+                sink(0, len, &cells);
+                Ok(())
+            },
+        )
     }
 
-    fn encode(
-        gpu: &Gpu,
-        feature_index: &FeatureIndex,
-        field: &str,
-        unit: Unit,
-        splits: &BucketSplits,
-        values: Values<'_>,
-    ) -> Result<Self> {
-        gpu.check_capacity(&format!("the field '{field}'"), 2 * feature_index.first_shape() as u64)?;
-        check_room(&format!("the field '{field}'"), ENCODING_BYTES * feature_index.items() as u64)?;
-        let column = Self {
+    fn empty(field: &str, unit: Unit) -> Self {
+        Self {
             field: field.into(),
             unit,
             buckets: Vec::new(),
             is_exact: true,
             range: [0.0; 2],
             percentiles: Vec::new(),
-            codes: Vec::new(),
+            codes: Codes::Memory(Arc::default()),
             pages: CodePages::default(),
-        };
-        let mut encoder = Encoder { feature_index, values, splits, column };
-        if unit == Unit::Text { encoder.texts() } else { encoder.numbers() }?;
-        let column = feature_index.checked(encoder.column)?;
-        tracing::debug!(field, buckets = column.buckets.len(), column.is_exact, "encoded a column");
-        Ok(Self { pages: CodePages::new(gpu, feature_index.chunks(), |item| column.codes[item])?, ..column })
+        }
+    }
+
+    /// `name` tells the result from every other of the layer, if it may be kept.
+    fn encode(
+        mut self,
+        gpu: &Gpu,
+        feature_index: &FeatureIndex,
+        name: Option<&str>,
+        splits: &BucketSplits,
+        progress: &Progress,
+        values: Values<'_>,
+    ) -> Result<Self> {
+        let (what, code_bytes) = (format!("the field '{}'", self.field), 2 * feature_index.items() as u64);
+        let held_bytes = if feature_index.field_home == FieldHome::Disk { 0 } else { code_bytes };
+        gpu.check_capacity(&what, (2 * CHUNK * feature_index.resident_chunks()) as u64)?;
+        check_room(&what, held_bytes)?;
+        if !name.is_some_and(|name| self.restore(feature_index, name)) {
+            // The codes are first in the order of the rows.
+            check_room(&what, code_bytes + held_bytes)?;
+            let mut encoder = Encoder { feature_index, values, splits, column: self, by_row: Vec::new() };
+            if encoder.column.unit == Unit::Text { encoder.texts() } else { encoder.numbers() }?;
+            let Encoder { column, by_row, .. } = encoder;
+            self = column;
+            self.fill(feature_index, name, |row| by_row[row as usize].load(Relaxed), progress)?;
+            tracing::debug!(self.field, buckets = self.buckets.len(), self.is_exact, "encoded a column");
+        }
+        let pages = CodePages::new(gpu, feature_index.resident_chunks(), CHUNK, |item| self.codes.get(item))?;
+        feature_index.checked(Self { pages, ..self })
     }
 }

@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Error, ErrorKind, Result};
 use mapsieve_geo::{Position, TileId};
-use mapsieve_mesh::{CHUNK_POINTS, LayerMesh, PointChunk, PointRun, ShapeTable};
+use mapsieve_index::FieldStore;
+use mapsieve_mesh::{CHUNK_POINTS, LayerMesh, Leaf, PointChunk, PointRun, ShapeTable};
 
 use super::{Bits, RowSource};
 
@@ -40,6 +42,29 @@ impl Chunks {
     }
 }
 
+/// What two fields and the style codes take for each point, with room for one more.
+const FIELD_BYTES: u64 = 8;
+
+/// Where the codes of a layer's columns are held.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FieldHome {
+    /// In memory, and those of the points all on the GPU too.
+    Gpu,
+    Memory,
+    Disk,
+}
+
+impl FieldHome {
+    /// The quickest that has room for so many points.
+    pub fn of(points: u64, gpu: &Gpu) -> Self {
+        match points * FIELD_BYTES {
+            bytes if bytes > gpu.free_host_bytes() => Self::Disk,
+            bytes if bytes > gpu.budget() => Self::Memory,
+            _ => Self::Gpu,
+        }
+    }
+}
+
 /// Numbers a layer's features as items, and leads from each item to its source row.
 pub struct FeatureIndex {
     pub row_source: RowSource,
@@ -48,6 +73,9 @@ pub struct FeatureIndex {
     pub shapes: ShapeTable,
     /// The dots that stand for small shapes. Their ids are the indices of those shapes.
     dots: Chunks,
+    /// Where its columns are kept between runs.
+    pub fields: FieldStore,
+    pub field_home: FieldHome,
     /// For tiles: the shape that each stored feature is a piece of, or `u32::MAX`.
     pub pieces: Vec<u32>,
     /// Where each tile's features start in `pieces`.
@@ -58,7 +86,16 @@ impl FeatureIndex {
     pub fn new(row_source: RowSource, mesh: &LayerMesh) -> Self {
         let ([points, dots], shapes) =
             ([mesh.points(), mesh.dots.clone()].map(Chunks::new), mesh.shapes.clone());
-        Self { row_source, points, shapes, dots, pieces: Vec::new(), tiles: HashMap::new() }
+        Self {
+            row_source,
+            points,
+            shapes,
+            dots,
+            fields: FieldStore::default(),
+            field_home: FieldHome::Gpu,
+            pieces: Vec::new(),
+            tiles: HashMap::new(),
+        }
     }
 
     pub fn chunks(&self) -> usize {
@@ -80,10 +117,30 @@ impl FeatureIndex {
         self.points.runs[run as usize].positions_of(chunk as usize)
     }
 
+    pub(super) fn leaves_of(&self, index: usize) -> Cow<'_, [Leaf]> {
+        let ChunkAddress { run, chunk } = self.points.chunks[index];
+        self.points.runs[run as usize].leaves_of(chunk as usize..chunk as usize + 1)
+    }
+
+    /// Has its columns held where there is room for them.
+    pub fn sized_for(self, gpu: &Gpu) -> Self {
+        Self { field_home: FieldHome::of(self.first_shape() as u64, gpu), ..self }
+    }
+
+    /// Whether the GPU gets the points' codes only as the view needs them, so that workers filter and chart them.
+    pub fn pages_fields(&self) -> bool {
+        self.field_home != FieldHome::Gpu
+    }
+
+    /// The chunks whose codes the GPU holds all at once.
+    pub fn resident_chunks(&self) -> usize {
+        if self.pages_fields() { 0 } else { self.chunks() }
+    }
+
     /// Whether some of its stored geometry could not be read, so that nothing that follows from it can be trusted.
     pub fn is_damaged(&self) -> bool {
         // Every segment has a run of points, if only an empty one.
-        self.points.runs.iter().any(|run| run.is_damaged())
+        self.points.runs.iter().any(|run| run.is_damaged()) || self.fields.is_damaged()
     }
 
     /// Passes on what was worked out from its geometry, unless that is damaged.

@@ -1,5 +1,7 @@
 //! The style codes of a layer's items, and their upload to the GPU.
 
+use std::ops::Range;
+
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Result, Shared};
 use mapsieve_style::Color;
@@ -93,8 +95,25 @@ impl FeatureStyles {
     /// An item's style code.
     #[inline]
     pub fn of(&self, item: usize) -> u16 {
-        let bits = |part: &ColumnBits| part.by_code[usize::from(part.column.codes[item])];
+        let bits = |part: &ColumnBits| part.by_code[usize::from(part.column.codes.get(item))];
         self.parts.iter().fold(self.fixed_bits(item), |code, part| code | bits(part))
+    }
+
+    /// The style codes of all slots of some chunks of points.
+    pub fn of_chunks(&self, chunks: Range<usize>) -> Vec<u16> {
+        let items = chunks.start * CHUNK..chunks.end * CHUNK;
+        let mut codes = match self.selected {
+            Some(_) => items.map(|item| self.fixed_bits(item)).collect(),
+            None => vec![self.fixed_bits(0); items.len()],
+        };
+        for part in &self.parts {
+            let of_column = part.column.codes.of_chunks(chunks.clone());
+            codes
+                .iter_mut()
+                .zip(of_column.iter())
+                .for_each(|(code, &of_column)| *code |= part.by_code[usize::from(of_column)]);
+        }
+        codes
     }
 
     /// For a layer without items or a selection: the bits that all have, and what each field adds.
@@ -124,21 +143,42 @@ enum CodeSource {
     Listed(Vec<u16>),
 }
 
+/// For each leaf, a style code that stands for its points that pass the filters.
+pub struct LeafCodes {
+    pub codes: Vec<u16>,
+    pub pages: CodePages,
+}
+
 /// The style codes of a set of points, on the host and on the GPU.
 pub struct PointStyles {
     pub styles: Shared<FeatureStyles>,
     source: CodeSource,
     pub pages: CodePages,
+    /// If it has these, it has no `pages`: the points' codes come onto the GPU with their positions.
+    pub leaf_codes: Option<LeafCodes>,
 }
 
 impl PointStyles {
+    pub fn of_points(gpu: &Gpu, styles: Shared<FeatureStyles>, chunks: usize) -> Result<Shared<Self>> {
+        Self::upload(gpu, styles, CodeSource::Points, chunks)
+    }
+
+    pub fn paged(styles: Shared<FeatureStyles>, leaf_codes: LeafCodes) -> Shared<Self> {
+        Shared::new(Self {
+            styles,
+            source: CodeSource::Points,
+            pages: CodePages::default(),
+            leaf_codes: Some(leaf_codes),
+        })
+    }
+
     /// Uploads the codes of a layer's points, and those of its dots.
     pub fn pair(
         gpu: &Gpu,
         styles: &Shared<FeatureStyles>,
         feature_index: &Shared<FeatureIndex>,
     ) -> Result<[Shared<Self>; 2]> {
-        let points = Self::upload(gpu, styles.clone(), CodeSource::Points, feature_index.chunks())?;
+        let points = Self::of_points(gpu, styles.clone(), feature_index.resident_chunks())?;
         let dots = CodeSource::Dots(feature_index.clone());
         Ok([points, Self::upload(gpu, styles.clone(), dots, feature_index.dot_chunks())?])
     }
@@ -155,8 +195,8 @@ impl PointStyles {
         source: CodeSource,
         chunks: usize,
     ) -> Result<Shared<Self>> {
-        let on_host = Self { styles, source, pages: CodePages::default() };
-        let pages = CodePages::new(gpu, chunks, |slot| on_host.of(slot))?;
+        let on_host = Self { styles, source, pages: CodePages::default(), leaf_codes: None };
+        let pages = CodePages::new(gpu, chunks, CHUNK, |slot| on_host.of(slot))?;
         Ok(Shared::new(Self { pages, ..on_host }))
     }
 

@@ -84,7 +84,7 @@ impl FilterSet {
             && self
                 .field_filters
                 .iter()
-                .all(|field_filter| field_filter.keep.get(field_filter.column.codes[item].into()))
+                .all(|field_filter| field_filter.keep.get(field_filter.column.codes.get(item).into()))
     }
 
     /// Which of the 32 items in the `index`th word pass.
@@ -93,7 +93,9 @@ impl FilterSet {
             self.expression_mask.as_ref().map_or(u32::MAX, |expression_mask| expression_mask.bits.0[index]);
         self.field_filters.iter().fold(start, |passing, FieldFilter { column, keep }| {
             passing
-                & Bits::pack(column.codes[32 * index..].iter().take(32).map(|&code| keep.get(code.into())))
+                & column.codes.with_run(32 * index, |codes| {
+                    Bits::pack(codes.iter().take(32).map(|&code| keep.get(code.into())))
+                })
         })
     }
 
@@ -113,13 +115,19 @@ impl FilterSet {
         self.field_filters.iter().find(|filter| filter.column == *column).map(|filter| &filter.keep)
     }
 
-    /// For each code of a column, how many of `items` have it and pass every filter but the one on that column.
-    pub fn chart(&self, column: &Shared<Column>, items: impl ParallelIterator<Item = usize>) -> Vec<u32> {
+    /// The filters, but for the one on a column.
+    pub(super) fn without(&self, column: &Shared<Column>) -> Self {
         let mut others = self.clone();
         others.field_filters.retain(|filter| filter.column != *column);
+        others
+    }
+
+    /// For each code of a column, how many of `items` have it and pass every filter but the one on that column.
+    pub fn chart(&self, column: &Shared<Column>, items: impl ParallelIterator<Item = usize>) -> Vec<u32> {
+        let others = self.without(column);
         let empty = || vec![0; column.buckets.len()];
         let counts = items.filter(|&item| others.keeps(item)).fold(empty, |mut counts, item| {
-            counts[usize::from(column.codes[item])] += 1;
+            counts[usize::from(column.codes.get(item))] += 1;
             counts
         });
         counts.reduce(empty, |a, b| a.into_iter().zip(b).map(|(a, b)| a + b).collect())

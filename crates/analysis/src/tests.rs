@@ -24,7 +24,7 @@ fn column(values: ArrayRef, splits: &BucketSplits) -> Column {
 
 fn kept(column: &Column, restriction: &Restriction) -> Vec<bool> {
     let keep = column.keep(&[restriction]);
-    column.codes.iter().map(|&code| keep.get(code.into())).collect()
+    column.codes.with_run(0, |codes| codes.iter().map(|&code| keep.get(code.into())).collect())
 }
 
 proptest! {

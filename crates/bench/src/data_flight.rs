@@ -5,13 +5,13 @@ use std::f64::consts::TAU;
 use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Error, Result};
-use mapsieve_document::Edit;
+use mapsieve_document::{Edit, Encoding};
 use mapsieve_engine::Source;
 use mapsieve_formats::demo::Demo;
 use mapsieve_geo::Camera;
 use rayon::prelude::*;
 
-use crate::check::{Check, check_view};
+use crate::check::{Check, check_view, ensure_complete};
 use crate::feature_sample::FeatureSample;
 use crate::frames::{FrameLog, Missing};
 use crate::measure::{Measurement, Summary, WarmupLoad};
@@ -76,6 +76,12 @@ fn worst(times: impl Iterator<Item = Option<f64>>, cameras: &[Camera]) -> Option
 /// Flies over `scene`, unless a source was given. No frame waits for its data, as none does in the window.
 pub fn fly(gpu: &Gpu, workload: &Workload, scene: Demo) -> Result<Measurement> {
     let viewer = &mut workload.open(gpu, scene)?;
+    viewer.edit_layers(
+        |_| true,
+        |settings| settings.query.color_by = workload.field.as_deref().map(Encoding::of),
+    );
+    viewer.load(workload.size, 1.0)?;
+    ensure_complete(viewer)?;
     let densest =
         viewer.engine.data().flat_map(Source::features).find_map(|(_, features)| features.densest_place());
     let densest = densest.ok_or_else(|| {

@@ -70,10 +70,14 @@ impl ExploredLayer {
         pipelines.find(|pipeline| pipeline.index() == Some(&self.index)).ok_or(Error::cancelled())
     }
 
-    fn first_numeric_field(&self) -> Result<String> {
+    fn field(&self, workload: &Workload) -> Result<String> {
         let schema = self.index.row_source.schema()?;
         let field = schema.fields().iter().find(|field| field.data_type().is_numeric());
-        field.map(|field| field.name().clone()).ok_or_else(|| Error::usage("it needs a field of numbers"))
+        workload
+            .field
+            .clone()
+            .or(field.map(|field| field.name().clone()))
+            .ok_or_else(|| Error::usage("it needs a field of numbers"))
     }
 
     /// Gives a field a histogram, and draws the frame that has it.
@@ -89,7 +93,7 @@ impl ExploredLayer {
 /// Whole frames in which a range of the first field of numbers moves, with its histogram and the count.
 pub fn filter(gpu: &Gpu, workload: &Workload, is_colored: bool) -> Result<Measurement> {
     let (ref mut viewer, layer) = ExploredLayer::open(gpu, workload)?;
-    let field = layer.first_numeric_field()?;
+    let field = layer.field(workload)?;
     layer.edit(viewer, |query| query.color_by = is_colored.then(|| Encoding::of(&field)));
     let start = Instant::now();
     let column = layer.chart(viewer, workload.size, &field)?;
@@ -107,13 +111,18 @@ pub fn filter(gpu: &Gpu, workload: &Workload, is_colored: bool) -> Result<Measur
         log.draw(viewer, |viewer| drag(viewer, step))?;
     }
     let (log, mut check) = (log.finish(viewer)?, Check::Empty);
+    let mut settling_ms = 0.0;
     for step in [10, 40] {
+        let start = Instant::now();
         drag(viewer, step);
+        viewer.draw_complete(workload.size, 1.0)?;
+        settling_ms = milliseconds_since(start).max(settling_ms);
         check &= check_view(viewer, workload.size, 1.0)?;
     }
     let mut measurement = log.measurement(viewer.engine.resident(), check);
     measurement.extras.extend([
         ("reading_the_field_ms", reading_ms),
+        ("settling_ms", settling_ms),
         ("frames_lacking_detail", log.lacking_detail.into()),
         ("gpu_bytes", gpu.used_bytes() as f64),
     ]);
@@ -164,7 +173,7 @@ impl Threshold<'_> {
 /// Wall time from a new typed filter on the first field of numbers to the frame that shows it.
 pub fn typed_filter(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
     let (ref mut viewer, layer) = ExploredLayer::open(gpu, workload)?;
-    let field = layer.first_numeric_field()?;
+    let field = layer.field(workload)?;
     let percentiles = layer.chart(viewer, workload.size, &field)?.percentiles.clone();
     layer.edit(viewer, |query| query.charts.clear());
     viewer.draw_complete(workload.size, 1.0)?;

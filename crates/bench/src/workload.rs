@@ -25,6 +25,8 @@ pub struct Workload {
     pub size: UVec2,
     pub source: Option<SourceName>,
     pub options: SourceOptions,
+    /// The field that colours the flights, and that is filtered in place of the first with numbers.
+    pub field: Option<String>,
     pub cull: Cull,
     pub path: Option<CameraPath>,
     /// If the user has chosen, what to give to [`mapsieve_document::Appearance::choose_style`].

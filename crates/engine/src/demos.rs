@@ -46,7 +46,8 @@ pub(crate) fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
                 towns.buildings(0).extent().map_or(Rect::EMPTY, |extent| Rect::of(extent.narrowest()));
             let mesh = mesh_of(gpu, &runs, false)?;
             drop(runs);
-            let mut features = Features::of_mesh(gpu, &mesh, RowSource::of_demo(DemoTable::Towns(towns)))?;
+            let index = FeatureIndex::new(RowSource::of_demo(DemoTable::Towns(towns)), &mesh);
+            let mut features = Features::of_mesh(gpu, &mesh, index)?;
             return features.preload().map(|()| (features, first_view));
         }
         Pattern::Moving => (PointSet::moving(gpu, demo.in_morton_order())?, None),
@@ -55,13 +56,8 @@ pub(crate) fn build(gpu: &Gpu, demo: Demo) -> Result<(Features, Rect)> {
             let mut set = PointSet::new(gpu, [run.clone()])?;
             set.preload()?;
             let row_source = RowSource::of_demo(DemoTable::Points(run.clone()));
-            (
-                set,
-                Some(Shared::new(FeatureIndex::new(
-                    row_source,
-                    &LayerMesh { elsewhere: vec![run], ..Default::default() },
-                ))),
-            )
+            let mesh = LayerMesh { elsewhere: vec![run], ..Default::default() };
+            (set, Some(Shared::new(FeatureIndex::new(row_source, &mesh).sized_for(gpu))))
         }
     };
     let (extent, mut features) = (set.extent(), Features::of_points(gpu, set)?);

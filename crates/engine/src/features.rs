@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mapsieve_analysis::{FeatureIndex, MAX_SIZE_FACTOR, RowSource};
+use mapsieve_analysis::{FeatureIndex, MAX_SIZE_FACTOR};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Job, Priority, Result, Revision, Shared, Waker};
 use mapsieve_geo::{Position, Rect, View};
@@ -71,7 +71,7 @@ impl Features {
     }
 
     /// Uploads the leaves, which blocks.
-    pub(crate) fn of_mesh(gpu: &Gpu, mesh: &LayerMesh, row_source: RowSource) -> Result<Self> {
+    pub(crate) fn of_mesh(gpu: &Gpu, mesh: &LayerMesh, index: FeatureIndex) -> Result<Self> {
         let mut features = Self::of_points(gpu, PointSet::new(gpu, mesh.points())?)?;
         features.dots.set = PointSet::new(gpu, mesh.dots.clone())?;
         mesh.blocks.iter().for_each(|placed| features.blocks.push(placed.block.clone(), placed.first_shape));
@@ -79,7 +79,7 @@ impl Features {
         features.origin = origin_chunks.clone().next().map_or(ORIGIN, |chunk| chunk.bounds.min);
         features.at_origin = origin_chunks.clone().map(|chunk| u64::from(chunk.count)).sum();
         (features.origin_chunks, features.shapes) = (origin_chunks.count(), mesh.shapes.len() as u32);
-        features.index = Some(Shared::new(FeatureIndex::new(row_source, mesh)));
+        features.index = Some(Shared::new(index.sized_for(gpu)));
         Ok(features)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use mapsieve_analysis::RowSource;
+use mapsieve_analysis::{FeatureIndex, FieldHome, RowSource};
 use mapsieve_core::{Progress, Result, catch_panic};
 use mapsieve_formats::shapes::Drawable;
 use mapsieve_formats::{Dataset, Rows, SORTING_SHARE, ScanReport};
@@ -30,9 +30,6 @@ const MIN_INDEXED_BYTES: u64 = 1_500_000_000;
 
 /// From this many rows on, building an index keeps one picture waiting for seconds.
 const MIN_STREAMED_ROWS: u64 = 200_000_000;
-
-/// What a field in use takes for each row: of memory while it is read, and of the GPU with its style codes.
-const FIELD_BYTES: u64 = 4;
 
 /// The length that a row is taken to have in a format that does not state their number.
 const GUESSED_ROW_BYTES: u64 = 32;
@@ -80,7 +77,7 @@ impl LayerLoader<'_> {
         let stored = catalog.whole();
         let rows = stored.as_ref().map(|stored| stored.report.rows).or(dataset.rows());
         let rows = rows.unwrap_or(dataset.bytes() / GUESSED_ROW_BYTES);
-        if self.stream(dataset, &catalog, stored.as_ref(), rows, progress)? {
+        if stored.is_none() && self.stream(dataset, &catalog, rows, progress)? {
             return Ok(ScanReport::default());
         }
         // Whatever was read before a failure or a cancellation is still shown.
@@ -95,12 +92,13 @@ impl LayerLoader<'_> {
         let is_whole = report.as_ref().is_ok_and(|report| report.rows == rows);
         let mut features = self.context.gpu.run(|gpu| {
             let row_source = RowSource::of_file(dataset.clone(), rows, is_whole);
-            match &layer {
-                Some(layer) => Features::of_mesh(gpu, &layer.mesh, row_source),
-                None => {
-                    Features::of_mesh(gpu, &mesh_of(gpu, &runs, dataset.is_morton_ordered())?, row_source)
-                }
-            }
+            let Some(StoredLayer { mesh, fields, .. }) = &layer else {
+                let mesh = mesh_of(gpu, &runs, dataset.is_morton_ordered())?;
+                return Features::of_mesh(gpu, &mesh, FeatureIndex::new(row_source, &mesh));
+            };
+            let mut index = FeatureIndex::new(row_source, mesh);
+            index.fields = fields.clone();
+            Features::of_mesh(gpu, mesh, index)
         })?;
         drop(runs);
         // This fails only with the device, and then the features are copied to the next.
@@ -114,26 +112,24 @@ impl LayerLoader<'_> {
         &self,
         dataset: &Arc<Dataset>,
         catalog: &Catalog<'_>,
-        stored: Option<&StoredLayer>,
         rows: u64,
         progress: &Progress,
     ) -> Result<bool> {
         let Some(picture) = self.context.picture else { return Ok(false) };
-        let field_room = self.free_host_bytes.min(self.context.gpu.current().budget() / 4 * 3);
-        let must = rows > MAX_ROWS || picture.holds_fields && rows * FIELD_BYTES > field_room;
-        let is_slow = rows >= MIN_STREAMED_ROWS && stored.is_none();
+        let must = rows > MAX_ROWS;
+        let is_slow = rows >= MIN_STREAMED_ROWS
+            || picture.holds_fields && FieldHome::of(rows, &self.context.gpu.current()) == FieldHome::Disk;
         let can_keep = catalog.can_keep() && self.bbox.is_none();
         // Whoever comes a second time is likely to come again.
-        let is_worth_indexing = || can_keep && (catalog.has_part() || catalog.mark_opened());
+        let is_worth_indexing =
+            || can_keep && picture.samples_legends && (catalog.has_part() || catalog.mark_opened());
         if !must && (!is_slow || is_worth_indexing()) {
             return Ok(false);
         }
-        let sample = || Sample::of(dataset, picture.holds_fields && picture.samples_legends, progress);
-        let Some(sample) = stored.is_none_or(|stored| stored.mesh.shapes.is_empty()).then(sample).flatten()
+        let Some(sample) = Sample::of(dataset, picture.holds_fields && picture.samples_legends, progress)
         else {
             return Ok(false);
         };
-        let first_view = stored.map_or(sample.first_view, StoredLayer::first_view);
         let advice = match (must || !catalog.can_keep(), can_keep) {
             (true, _) => None,
             (false, true) => {
@@ -145,13 +141,15 @@ impl LayerLoader<'_> {
         let source = StreamSource {
             dataset: dataset.clone(),
             bbox,
-            is_guessed: stored.is_none() && bbox.is_none(),
+            is_guessed: bbox.is_none(),
             is_sampled: sample.rows.is_some(),
             free_host_bytes,
         };
         let row_source = sample.rows.unwrap_or_else(|| RowSource::of_unread_file(dataset.clone(), rows));
-        let features = Features::of_mesh(&self.context.gpu.current(), &LayerMesh::default(), row_source)?;
-        (self.send)(LoadEvent::FirstView(first_view))?;
+        let mesh = LayerMesh::default();
+        let features =
+            Features::of_mesh(&self.context.gpu.current(), &mesh, FeatureIndex::new(row_source, &mesh))?;
+        (self.send)(LoadEvent::FirstView(sample.first_view))?;
         (self.send)(LoadEvent::Indexed(Box::new(features)))?;
         (self.send)(LoadEvent::Streamed(Box::new(Stream::new(source, advice)))).map(|()| true)
     }

@@ -45,6 +45,7 @@ impl PagedPoints {
             self.set.finish_upload();
             self.revision.advance();
         }
+        self.set.set_styles(self.attributes.paged_styles());
         let has_uploaded;
         (self.paging, has_uploaded) =
             self.set.page_in(max_bytes, |set| self.view.map_or(Vec::new(), |view| view.wanted(set)));

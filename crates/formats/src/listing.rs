@@ -11,6 +11,9 @@ use walkdir::{DirEntry, WalkDir};
 use crate::format::{Format, extension};
 use crate::input::Input;
 
+/// The file that makes a folder an index.
+pub const INDEX_MANIFEST: &str = "mapsieve-index.json";
+
 /// Lists the tables in a folder and below it, sorted by path. A folder of tiles has none.
 pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     // gdal2tiles writes this beside its tiles, with KML files that only point to them.
@@ -20,7 +23,8 @@ pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     // Spark and similar tools keep their bookkeeping under such names.
     let is_data = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !name.starts_with(['.', '_']) || name.contains('=')
+        let is_index = || entry.file_type().is_dir() && entry.path().join(INDEX_MANIFEST).is_file();
+        entry.depth() == 0 || (!name.starts_with(['.', '_']) || name.contains('=')) && !is_index()
     };
     let mut paths = Vec::new();
     for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_data) {

@@ -12,6 +12,7 @@ use mapsieve_io::disk_cache::{self, DiskCache, Key};
 use mapsieve_io::ranges::SharedFile;
 
 use crate::builder::{SegmentBuilder, cannot_write, check_rows};
+use crate::fields::FieldStore;
 use crate::format::Summary;
 use crate::layer::StoredLayer;
 use crate::segment::Segment;
@@ -45,6 +46,7 @@ impl From<StoredLayer> for Built {
 pub struct Catalog<'a> {
     dataset: &'a Dataset,
     cache: Option<Arc<DiskCache>>,
+    field_cache: Option<Arc<DiskCache>>,
     /// Absent unless every file tells when it has changed.
     stamps: Option<Vec<FileStamp>>,
 }
@@ -52,8 +54,9 @@ pub struct Catalog<'a> {
 impl<'a> Catalog<'a> {
     /// `root` is the folder of the cache.
     pub fn new(dataset: &'a Dataset, root: Option<&Path>) -> Self {
-        let cache = root.map(|root| Arc::new(DiskCache::new(root, disk_cache::INDEX)));
-        Self { dataset, cache, stamps: dataset.stamps() }
+        let [cache, field_cache] = [disk_cache::INDEX, disk_cache::FIELDS]
+            .map(|kind| root.map(|root| Arc::new(DiskCache::new(root, kind))));
+        Self { dataset, cache, field_cache, stamps: dataset.stamps() }
     }
 
     /// Whether a segment that is built now can serve again.
@@ -97,7 +100,17 @@ impl<'a> Catalog<'a> {
         let cached = || self.spans().into_iter().map(|span| span.segment).collect();
         let segments: Vec<_> = beside.map(|segment| vec![segment]).or_else(cached)?;
         tracing::debug!(segments = segments.len(), "found an index");
-        joined(segments).ok()
+        self.joined(segments).ok()
+    }
+
+    /// Joins segments that together hold all of the layer's files.
+    fn joined(&self, segments: Vec<Segment>) -> Result<StoredLayer> {
+        let rows = || segments.iter().map(|segment| segment.footer.manifest.summary.rows);
+        check_rows(rows().fold(0, u64::saturating_add))?;
+        // The order of the items follows from the files, and from where one segment ends and the next begins.
+        let identity =
+            self.stamps.as_ref().map(|stamps| format!("{:?}", (states(stamps), rows().collect::<Vec<_>>())));
+        Ok(StoredLayer::of(segments, FieldStore::new(self.field_cache.clone(), identity)))
     }
 
     /// A segment that starts with this file, and whose files are all as they were.
@@ -130,10 +143,17 @@ impl<'a> Catalog<'a> {
             && let Some(segments) = spans.into_iter().map(complete).collect()
         {
             let failed = |error| Built { layer: None, report: Err(error), rows: 0, first_view: Rect::EMPTY };
-            return joined(segments).map_or_else(failed, Built::from);
+            return self.joined(segments).map_or_else(failed, Built::from);
         }
         let (built, segment) = self.build_segment(0..self.dataset.files(), bbox, memory, progress, watch);
-        Built { layer: segment.map(|segment| StoredLayer::of(vec![segment])), ..built }
+        let layer = segment.and_then(|segment| {
+            if segment.footer.manifest.files.is_empty() {
+                Some(StoredLayer::of(vec![segment], FieldStore::new(self.field_cache.clone(), None)))
+            } else {
+                self.joined(vec![segment]).ok()
+            }
+        });
+        Built { layer, ..built }
     }
 
     fn build_segment(
@@ -184,12 +204,6 @@ impl<'a> Catalog<'a> {
 
 fn open(file: File, entry: Option<(Arc<DiskCache>, Key)>) -> Option<Segment> {
     Segment::open(Arc::new(SharedFile::new(file).ok()?), entry)
-}
-
-fn joined(segments: Vec<Segment>) -> Result<StoredLayer> {
-    let rows =
-        segments.iter().map(|segment| segment.footer.manifest.summary.rows).fold(0, u64::saturating_add);
-    check_rows(rows).map(|()| StoredLayer::of(segments))
 }
 
 /// A segment is named after its first two files, so that one of them alone does not displace it. Their state is no

@@ -12,6 +12,7 @@ use mapsieve_mesh::{
     ShapeTable, StoredChunks,
 };
 
+use crate::fields::FieldStore;
 use crate::format::{ChunkRecord, rect};
 use crate::segment::Segment;
 
@@ -19,6 +20,7 @@ use crate::segment::Segment;
 #[derive(Default)]
 pub struct StoredLayer {
     pub mesh: LayerMesh,
+    pub fields: FieldStore,
     pub report: ScanReport,
     /// Whether the coordinates of some rows do not [follow from their positions](crate::decimals).
     pub needs_source: bool,
@@ -34,8 +36,9 @@ struct PlacedSegment {
 }
 
 impl StoredLayer {
-    pub(crate) fn of(segments: Vec<Segment>) -> Self {
-        let (mut layer, mut groups, mut placed) = (Self::default(), Vec::new(), Vec::new());
+    pub(crate) fn of(segments: Vec<Segment>, fields: FieldStore) -> Self {
+        let (mut layer, mut groups, mut placed) =
+            (Self { fields, ..Default::default() }, Vec::new(), Vec::new());
         for segment in segments.into_iter().map(Arc::new) {
             let first_row = layer.report.rows as u32;
             placed.push(PlacedSegment { segment: segment.clone(), first_row, first_group: groups.len() });

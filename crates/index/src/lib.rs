@@ -7,6 +7,7 @@ mod block_packing;
 mod builder;
 mod catalog;
 pub mod decimals;
+mod fields;
 mod format;
 mod layer;
 mod packing;
@@ -19,4 +20,5 @@ mod writer;
 
 pub use builder::{MAX_ROWS, check_rows, write_segment};
 pub use catalog::{Built, Catalog};
+pub use fields::{FieldStore, StoredCodes};
 pub use layer::StoredLayer;

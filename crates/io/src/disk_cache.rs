@@ -40,7 +40,10 @@ pub const HTTP: Kind =
 pub const INDEX: Kind =
     Kind { name: "index", description: "indexes of large layers", version: 2, max_bytes: 40_000_000_000 };
 
-pub const KINDS: [Kind; 2] = [HTTP, INDEX];
+pub const FIELDS: Kind =
+    Kind { name: "fields", description: "their fields", version: 1, max_bytes: 20_000_000_000 };
+
+pub const KINDS: [Kind; 3] = [HTTP, INDEX, FIELDS];
 
 static ROOT: OnceLock<PathBuf> = OnceLock::new();
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use mapsieve_core::{Error, Progress, Result, memory};
+use mapsieve_formats::listing::INDEX_MANIFEST;
 use mapsieve_formats::write::{Purpose, Writer};
 use mapsieve_formats::{Columns, Dataset, Input, SORTING_SHARE, ScanReport, open_joined};
 use mapsieve_io::atomic_file::AtomicFolder;
@@ -17,12 +18,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::local_files::{INDEX_MANIFEST, files_of};
+use crate::local_files::files_of;
 
 const VERSION: u32 = 1;
 const SEGMENT: &str = "geometry.bin";
 
-/// A listing leaves out folders whose names start so, and thus does not take an index for more data.
+/// Spark and similar tools leave out folders whose names start so, and thus do not take an index for more data.
 const ROWS: &str = "_rows";
 
 const MAX_MANIFEST_BYTES: u64 = 64 << 20;

@@ -2,14 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use mapsieve_formats::listing::INDEX_MANIFEST;
 use mapsieve_formats::{Format, listing};
 use mapsieve_io::{SourceName, has_extension};
 
 /// The extensions of the files that accompany a `.shp` file.
 pub const SIDECARS: [&str; 8] = ["dbf", "shx", "prj", "cpg", "sbn", "sbx", "qix", "qmd"];
-
-/// The file that makes a folder an index.
-pub const INDEX_MANIFEST: &str = "mapsieve-index.json";
 
 /// A file, and for a Shapefile the sidecars that it has.
 pub fn with_sidecars(path: &Path) -> Vec<PathBuf> {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use mapsieve_core::{Error, Result};
+use mapsieve_formats::listing::INDEX_MANIFEST;
 use mapsieve_formats::{Input, listing, open_many, open_one, refusal};
 use mapsieve_io::ranges::{FileRanges, Ranges};
 use mapsieve_io::{SourceName, SourceOptions, has_extension, inputs, is_tile_file};
@@ -11,7 +12,7 @@ use mapsieve_tiles::{Folder, MbTiles, PmTiles, SingleTile, TILE_MAP_FILE, Templa
 
 use crate::documents::{self, unknown_format};
 use crate::index_folder;
-use crate::local_files::{INDEX_MANIFEST, SIDECARS, with_sidecars};
+use crate::local_files::{SIDECARS, with_sidecars};
 use crate::remote::open_url;
 pub use crate::source::Source;
 

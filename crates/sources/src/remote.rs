@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mapsieve_core::{Error, ErrorKind, Result};
+use mapsieve_formats::listing::INDEX_MANIFEST;
 use mapsieve_formats::{Format, Input, open_one};
 use mapsieve_io::http::{Client, Download, HttpRanges};
 use mapsieve_io::ranges::Ranges;
@@ -15,7 +16,6 @@ use url::Url;
 
 use crate::documents::{self, is_html, unknown_format};
 use crate::index_folder;
-use crate::local_files::INDEX_MANIFEST;
 use crate::source::Source;
 
 /// The most that is copied to the temporary folder.

@@ -22,6 +22,7 @@ fn tiny(source: Option<SourceName>) -> Workload {
     path.add(camera(0.0));
     path.add(camera(3.0));
     Workload {
+        field: None,
         n: 9000,
         moving: 9000,
         buildings: 500,

@@ -37,6 +37,15 @@ fn use_every_shader(gpu: &Gpu) -> mapsieve_core::Result<()> {
     }
     viewer.apply(Edit::SetDecorations(Decorations { title: "a".into(), ..Default::default() }));
     viewer.draw_complete([96, 64].into(), 1.0)?;
+    // So little memory that the points' fields are paged.
+    let mut cramped = gpu.clone();
+    cramped.caps.host_bytes = 20_000;
+    let mut viewer = Viewer::new(&cramped, || ())?;
+    viewer.edit_appearance(|appearance| appearance.point_mode = PointMode::Density);
+    viewer.add_source("demo:points:100".into(), SourceOptions::default(), Role::Data);
+    viewer.load([96, 64].into(), 1.0)?;
+    viewer.edit_layers(|_| true, |settings| settings.query.color_by = Some(Encoding::of("kind")));
+    viewer.draw_complete([96, 64].into(), 1.0)?;
     let place = |row: u32| LonLat { lon: f64::from(row % 100), lat: f64::from(row / 200) };
     let positions: Vec<_> = (0..9000).map(|row| place(row).position()).collect();
     for bits in [KeyBits::Narrow, KeyBits::Wide] {

@@ -139,7 +139,7 @@ impl Columns {
     /// Copies the columns to a new device from their codes on the host.
     pub fn replace_device(&mut self, gpu: &Gpu, index: &FeatureIndex) {
         for reader in self.readers.values_mut() {
-            reader.task.convert(|column| Ok(column.replica(column.on_device(gpu, index.chunks())?)));
+            reader.task.convert(|column| Ok(column.replica(column.on_device(gpu, index.resident_chunks())?)));
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod columns;
 mod context;
+mod paged;
 mod results;
 mod rules;
 mod shapes;
@@ -27,6 +28,7 @@ pub use self::columns::CHANNELS;
 use self::columns::Columns;
 use self::context::LayerPointAttributes;
 pub use self::context::{Context, CountedLayer, LayerInputs, StyleRules};
+use self::paged::PagedInputs;
 use self::rules::{QueryResults, RuleStage};
 use self::shapes::{Chart, ChartInputs, PaintInputs, ShapePaints};
 pub use self::symbology::ShownLegend;
@@ -55,7 +57,9 @@ struct Tasks {
     selected_count: Task<(Shared<Bits>, FilterSet), u64>,
     symbology: Task<SymbologyInputs, Shared<Symbology>>,
     shapes: Task<PaintInputs, Shared<ShapePaints>>,
-    shape_charts: Task<ChartInputs, Vec<Chart>>,
+    paged: Task<PagedInputs, PointAttributes>,
+    /// The charts of the shapes, and of points whose fields the GPU cannot hold.
+    host_charts: Task<ChartInputs, Vec<Chart>>,
     labels: Task<FieldLabelInputs, Shared<Labels>>,
     /// What the GPU has counted in the last frame.
     point_charts: Vec<Chart>,
@@ -67,6 +71,7 @@ struct Output {
     attributes: LayerPointAttributes,
     symbology: Option<Shared<Symbology>>,
     shapes: Option<Shared<ShapePaints>>,
+    paged: Option<PointAttributes>,
     labels: Option<Shared<Labels>>,
 }
 
@@ -152,7 +157,7 @@ impl AttributePipeline {
         self.tasks
             .mask
             .convert(|mask| Ok(mask.replica(Mask::new(gpu, mask.bits.clone(), index.first_shape())?)));
-        (self.tasks.symbology, self.tasks.shapes) = Default::default();
+        (self.tasks.symbology, self.tasks.shapes, self.tasks.paged) = Default::default();
         self.remember_colors();
         self.output = Output { labels: self.output.labels.take(), ..Default::default() };
         self.rules.forget_device();
@@ -176,15 +181,17 @@ impl AttributePipeline {
         let charts = self.tasks.columns.charts(&self.query);
         // Until then, the symbology of a layer of tiles may be that of its last index.
         if !self.is_filtering() && !self.tasks.enclosed.is_busy() && !self.tasks.symbology.is_busy() {
-            self.update_shapes(index, &charts, context);
+            self.update_paged(index.clone(), inputs.rules.is_some(), context);
+            self.update_shapes(index.clone(), &charts, context);
         }
-        let Output { symbology, shapes, .. } = &self.output;
+        let Output { symbology, shapes, paged, .. } = &self.output;
+        let resident = || PointAttributes {
+            filters: self.filters.clone(),
+            styles: symbology.as_ref().map(|symbology| symbology.point_styles.clone()),
+            charts,
+        };
         self.output.attributes = LayerPointAttributes {
-            points: PointAttributes {
-                filters: self.filters.clone(),
-                styles: symbology.as_ref().map(|symbology| symbology.point_styles.clone()),
-                charts,
-            },
+            points: if index.pages_fields() { paged.clone().unwrap_or_default() } else { resident() },
             dots: PointAttributes {
                 filters: FilterSet {
                     expression_mask: shapes.as_ref().and_then(|shapes| shapes.dot_mask.clone()),
@@ -278,6 +285,14 @@ impl AttributePipeline {
         keep_latest(&mut self.output.symbology, &self.tasks.symbology);
     }
 
+    fn update_paged(&mut self, index: Shared<FeatureIndex>, has_rules: bool, context: &Context<'_>) {
+        let (gpu, styles) = (context.gpu.clone(), self.symbology().map(|symbology| symbology.styles.clone()));
+        let is_needed = index.pages_fields() && (styles.is_some() || !self.filters.is_empty());
+        let inputs = is_needed.then(|| PagedInputs { filters: self.filters.clone(), styles, has_rules });
+        self.tasks.paged.want(inputs, context.waker, move |inputs, _| inputs.build(&gpu, &index));
+        keep_latest(&mut self.output.paged, &self.tasks.paged);
+    }
+
     fn update_shapes(
         &mut self,
         index: Shared<FeatureIndex>,
@@ -293,12 +308,12 @@ impl AttributePipeline {
             ShapePaints::new(&gpu, painted, inputs).map(Shared::new)
         });
         keep_latest(&mut self.output.shapes, &self.tasks.shapes);
-        let inputs = (has_shapes && !charts.is_empty()).then(|| ChartInputs {
+        let inputs = ((has_shapes || index.pages_fields()) && !charts.is_empty()).then(|| ChartInputs {
             filters: self.filters.clone(),
             columns: charts.to_vec(),
             view: context.view,
         });
-        self.tasks.shape_charts.want(inputs, context.waker, move |inputs, _| Ok(inputs.count(&index)));
+        self.tasks.host_charts.want(inputs, context.waker, move |inputs, _| Ok(inputs.count(&index)));
     }
 
     /// Takes the layer's charts out of those that a frame has counted.

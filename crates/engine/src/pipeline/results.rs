@@ -27,7 +27,7 @@ impl AttributePipeline {
 
     /// Whether the results of the query are about to change.
     pub fn is_busy(&self) -> bool {
-        let Tasks { schema, selected_count, enclosed, symbology, shapes, shape_charts, labels, .. } =
+        let Tasks { schema, selected_count, enclosed, symbology, shapes, paged, host_charts, labels, .. } =
             &self.tasks;
         let others = [
             schema.is_busy(),
@@ -35,7 +35,8 @@ impl AttributePipeline {
             enclosed.is_busy(),
             symbology.is_busy(),
             shapes.is_busy(),
-            shape_charts.is_busy(),
+            paged.is_busy(),
+            host_charts.is_busy(),
             labels.is_busy(),
         ];
         self.is_filtering() || others.contains(&true)
@@ -118,7 +119,7 @@ impl AttributePipeline {
 
     /// The number of features in view with each of a column's codes. The column's own filter is left out.
     pub fn counts(&self, column: &Shared<Column>) -> Option<Vec<u32>> {
-        let all = self.tasks.point_charts.iter().chain(self.tasks.shape_charts.value().into_iter().flatten());
+        let all = self.tasks.point_charts.iter().chain(self.tasks.host_charts.value().into_iter().flatten());
         let counts = all.filter(|(charted, _)| charted == column).map(|(_, counts)| counts.clone());
         counts.reduce(|points, shapes| {
             points.into_iter().zip(shapes).map(|(points, shapes)| points + shapes).collect()
@@ -126,8 +127,15 @@ impl AttributePipeline {
     }
 
     pub(crate) fn problems(&self) -> impl Iterator<Item = Problem<'_>> {
-        let Tasks { schema, columns, mask, enclosed, symbology, shapes, labels, .. } = &self.tasks;
-        let general = [schema.error(), mask.error(), enclosed.error(), symbology.error(), shapes.error()];
+        let Tasks { schema, columns, mask, enclosed, symbology, shapes, paged, labels, .. } = &self.tasks;
+        let general = [
+            schema.error(),
+            mask.error(),
+            enclosed.error(),
+            symbology.error(),
+            shapes.error(),
+            paged.error(),
+        ];
         let of_labels = labels.error().map(|error| Problem { field: self.query.label_by.as_deref(), error });
         general
             .into_iter()

@@ -1,6 +1,6 @@
 //! Paints and charts of shapes. Shapes are few enough for a worker to go through each.
 
-use mapsieve_analysis::{Bits, Column, FeatureIndex, FeatureStyles, FilterSet, Mask};
+use mapsieve_analysis::{Bits, Column, Cover, FeatureIndex, FeatureStyles, FilterSet, Mask};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Result, Shared};
 use mapsieve_geo::{Rect, TileId};
@@ -67,12 +67,27 @@ pub struct ChartInputs {
 }
 
 impl ChartInputs {
-    /// Counts the shapes in view for each column.
+    /// Counts the shapes in view for each column, and the points too if the GPU lacks their codes.
     pub fn count(self, index: &FeatureIndex) -> Vec<Chart> {
         let is_in_view = |bounds: Rect| {
             self.view.is_some_and(|view| bounds.parts().any(|part| view.overlap(part) != Overlap::Outside))
         };
         let items = || index.shapes.near(is_in_view).map(|(shape, _)| index.first_shape() + shape);
-        self.columns.iter().map(|column| (column.clone(), self.filters.chart(column, items()))).collect()
+        let cover = |bounds: Rect| match self.view.map(|view| view.overlap(bounds)) {
+            Some(Overlap::Inside) => Cover::Inside,
+            Some(Overlap::Straddling) => Cover::Partly,
+            Some(Overlap::Outside) | None => Cover::Outside,
+        };
+        let chart = |column: &Shared<Column>| {
+            let mut counts = self.filters.chart(column, items());
+            if index.pages_fields() {
+                counts
+                    .iter_mut()
+                    .zip(index.chart_points(&self.filters, column, cover))
+                    .for_each(|(count, points)| *count += points);
+            }
+            (column.clone(), counts)
+        };
+        self.columns.iter().map(chart).collect()
     }
 }

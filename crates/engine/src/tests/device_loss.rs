@@ -245,3 +245,22 @@ fn points_in_an_index_on_disk_replace_their_preview_and_survive_a_loss() {
     );
     viewer.assert_survives_a_loss();
 }
+
+#[test]
+fn paged_fields_come_back_on_a_new_device() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut gpu = doomed_gpu();
+    gpu.caps.host_bytes = 400_000;
+    let mut viewer = viewer(&gpu, save(folder.path(), "places.csv", &super::places(60_000)));
+    viewer.look_at(MIDDLE, 0.5);
+    viewer.edit_query("places", |query| {
+        query.color_by = Some(mapsieve_document::Encoding::of("kind"));
+        query.restrict("size", |restriction| restriction.range = Some([10.0, 59.0]));
+    });
+    let stats = viewer.look_at(MIDDLE, 0.5);
+    assert!(
+        viewer.survivors(&stats, "places") == 30_000
+            && viewer.pipeline("places").index().unwrap().pages_fields()
+    );
+    viewer.assert_survives_a_loss();
+}

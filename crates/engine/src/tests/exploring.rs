@@ -58,10 +58,14 @@ fn statistics(viewer: &Viewer, layer: &str, field: &str) -> (Statistics, u64) {
 fn counts_and_charts_equal_those_of_the_rows_under_random_filters_in_every_mode() {
     let (folder, (rows, text)) = (tempfile::tempdir().unwrap(), table(60_000, 50));
     let (path, mut random) = (save(folder.path(), "a.csv", &text), fastrand::Rng::with_seed(5));
-    for mut gpu in testing::both_paths() {
+    for (mut gpu, pages_fields) in
+        testing::both_paths().into_iter().zip([false; 2]).chain([(testing::gpu(), true)])
+    {
         gpu.caps.binding_bytes = 3_000_000;
+        gpu.caps.host_bytes = if pages_fields { 400_000 } else { u64::MAX };
         let mut viewer = viewer(&gpu, &path);
         viewer.look_at(MIDDLE, 0.0);
+        assert_eq!(viewer.pipeline("a").index().unwrap().pages_fields(), pages_fields);
         for round in 0..12 {
             let (least, hidden, now) = (random.f64() * 60.0, random.u32(..13), random.f64() * 500.0);
             let typed = if round % 2 == 0 { 0.0 } else { f64::from(random.u32(..200)) };

@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use mapsieve_analysis::FeatureStyles;
 use mapsieve_compute::gpu::{Buffer, Gpu, gpu_struct};
-use mapsieve_core::Result;
+use mapsieve_core::{Result, Shared};
 use mapsieve_geo::{Position, Rect};
 use mapsieve_mesh::{CHUNK_LEAVES, CHUNK_POINTS, Leaf, PointChunk, PointRun};
 use rayon::prelude::*;
@@ -61,11 +62,21 @@ struct ChunkCopy {
     chunks: Range<usize>,
     page: wgpu::Buffer,
     offset: u64,
+    /// The styles of the points, the first of the chunks among those of the set, and the page for their codes.
+    codes: Option<(Shared<FeatureStyles>, usize, wgpu::Buffer)>,
 }
 
 impl ChunkCopy {
     fn write(&self, gpu: &Gpu) {
-        let Self { run, chunks, page, offset } = self;
+        let Self { run, chunks, page, offset, codes } = self;
+        if let Some((styles, first, page)) = codes {
+            let codes = styles.of_chunks(*first..first + chunks.len());
+            gpu.queue.write_buffer(
+                page,
+                offset / (size_of::<Position>() / size_of::<u16>()) as u64,
+                bytemuck::cast_slice(&codes),
+            );
+        }
         gpu.queue.write_buffer(page, *offset, bytemuck::cast_slice(&run.positions_in(chunks.clone())));
     }
 }
@@ -85,6 +96,8 @@ pub struct PointSet {
     pub summaries: Vec<Buffer>,
     /// For moving points, the centres that those of each page circle. Each frame then rewrites the pages.
     pub centers: Vec<Buffer>,
+    /// The styles whose codes are uploaded with the positions.
+    styles: Option<Shared<FeatureStyles>>,
     /// How many chunks the last view wanted.
     wanted: usize,
     /// The stored chunks that have slots, but whose positions are still on their way. They are in order.
@@ -117,6 +130,7 @@ impl PointSet {
             slot_table: gpu.storage::<u32>("the slot table", 1_u32)?,
             summaries: Vec::new(),
             centers: Vec::new(),
+            styles: None,
             wanted: 0,
             pending: Vec::new(),
             is_whole: false,
@@ -250,6 +264,15 @@ impl PointSet {
         Ok(())
     }
 
+    /// Has the codes of these styles uploaded with the positions. If they are new, all chunks have to come in again.
+    pub fn set_styles(&mut self, styles: Option<&Shared<FeatureStyles>>) {
+        if self.styles.as_ref() != styles {
+            while styles.is_some() && self.shrink(true) {}
+            (self.styles, self.slots.has_codes) = (styles.cloned(), styles.is_some());
+            self.slots.code_pages.clear();
+        }
+    }
+
     /// Uploads about `max_bytes` of the chunks that `wanted` lists, the first ones first.
     /// Returns how that leaves the view, and whether anything came in. Stored chunks only get their slots, and come in
     /// through [`Self::pending_upload`].
@@ -340,6 +363,11 @@ impl PointSet {
                 chunks: index..index + adjacent.len(),
                 page: wgpu::Buffer::clone(self.slots.pages.get(page_of(slot))?),
                 offset: index_in_page(slot) as u64 * SLOT_BYTES,
+                codes: self
+                    .styles
+                    .clone()
+                    .zip(self.slots.code_pages.get(page_of(slot)))
+                    .map(|(styles, page)| (styles, adjacent[0] as usize, wgpu::Buffer::clone(page))),
             })
         };
         chunks.chunk_by(adjoin).flat_map(|adjacent| adjacent.chunks(max_chunks)).filter_map(copy).collect()

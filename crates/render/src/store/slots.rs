@@ -29,6 +29,9 @@ pub fn index_in_page(slot: u32) -> usize {
 #[derive(Default)]
 pub struct Slots {
     pub pages: Vec<Buffer>,
+    /// The style codes of the points in each page, if it `has_codes`.
+    pub code_pages: Vec<Buffer>,
+    pub has_codes: bool,
     /// The slot of each chunk.
     pub of_chunk: Vec<u32>,
     /// The chunk in each slot of each page.
@@ -65,6 +68,9 @@ impl Slots {
                 page => break page?,
             }
         };
+        if self.has_codes {
+            self.code_pages.push(gpu.storage::<u16>("a page of style codes", slots as u32 * CHUNK_POINTS)?);
+        }
         let first = (self.pages.len() as u32) << SLOT_BITS;
         self.vacant.splice(..0, (first..first + slots as u32).rev());
         self.pages.push(page);
@@ -77,6 +83,7 @@ impl Slots {
         let remaining = self.len() - self.chunk_in_slot.last().map_or(0, Vec::len);
         let Some(chunk_in_slot) = self.chunk_in_slot.pop_if(|_| remaining >= kept) else { return false };
         self.pages.pop();
+        self.code_pages.pop();
         self.vacant.retain(|&slot| page_of(slot) < self.pages.len());
         for chunk in chunk_in_slot.into_iter().filter(|&chunk| chunk != ABSENT) {
             self.of_chunk[chunk as usize] = ABSENT;

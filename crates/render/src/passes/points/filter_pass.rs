@@ -40,7 +40,7 @@ pub struct FilterPass {
     strategy: Strategy,
     chunks: u32,
     pub mask: Buffer,
-    /// The points that fail just one term.
+    /// The points that fail just one term. It stays short while there are neither terms nor charts.
     fails_one: Buffer,
     settings: Buffer,
     filters: FilterSet,
@@ -60,7 +60,7 @@ impl FilterPass {
             strategy,
             chunks,
             mask: gpu.storage::<u32>("the filters' mask", chunks * MASK_WORDS)?,
-            fails_one: gpu.storage::<u32>("the charts' mask", chunks * CHUNK_WORDS)?,
+            fails_one: gpu.storage::<u32>("the charts' mask", 1_u32)?,
             settings: gpu.uniform("mask settings", &MaskSettings::default())?,
             filters: FilterSet::default(),
             is_current: false,
@@ -82,6 +82,12 @@ impl FilterPass {
         PointAttributes { filters, charts, .. }: &PointAttributes,
         mut chart_offset: u32,
     ) -> Result<()> {
+        if !filters.field_filters.is_empty() || !charts.is_empty() {
+            let words = self.chunks * CHUNK_WORDS;
+            if self.fails_one.size() < 4 * u64::from(words) {
+                self.fails_one = gpu.storage::<u32>("the charts' mask", words)?;
+            }
+        }
         if !self.is_current || self.filters != *filters {
             self.is_current = false;
             self.field_filters.truncate(filters.field_filters.len());

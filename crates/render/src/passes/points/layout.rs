@@ -1,5 +1,6 @@
 //! The structs and constants that the passes over points share with their shaders.
 
+use mapsieve_analysis::CHUNK_LEAF_CODES;
 use mapsieve_compute::gpu::{Shader, gpu_struct};
 use mapsieve_compute::primitives::{CompactArguments, DrawArguments};
 use mapsieve_compute::spatial::CellGrid;
@@ -92,6 +93,8 @@ gpu_struct! {
         /// The first chunk of a page of attribute or style codes, and its number of chunks.
         first_coded: u32,
         coded: u32,
+        /// Whether the codes lie as the page's positions do, and not by chunk.
+        by_slot: u32,
         /// For a chart: its first word in the frame's counts, and whether a filter reads its column.
         chart_offset: u32,
         is_filtered: u32,
@@ -119,6 +122,7 @@ pub fn shader(name: &'static str) -> Shader {
         ("CHUNK_POINTS", CHUNK_POINTS),
         ("TILE", CHUNK_POINTS),
         ("CHUNK_LEAVES", CHUNK_LEAVES),
+        ("CHUNK_LEAF_CODES", CHUNK_LEAF_CODES as u32),
         ("MASK_WORDS", MASK_WORDS),
         ("ABSENT", ABSENT),
         ("SLOT_BITS", SLOT_BITS),

@@ -5,7 +5,7 @@ use mapsieve_compute::primitives::LANES;
 use mapsieve_core::Result;
 use mapsieve_style::PointMode;
 
-use super::layout::{Marker, PALETTE_COLORS, PointPage, shader};
+use super::layout::{Marker, PALETTE_COLORS, shader};
 use super::paged::PagedKernel;
 use super::{CulledPoints, PointAttributes, PointCullPass, PointView};
 use crate::store::PointSet;
@@ -38,7 +38,7 @@ impl Markers {
         if let Some(point_styles) = &attributes.styles {
             gpu.write(&self.palette, &point_styles.styles.palette);
         }
-        self.place.resize(gpu, set.slots.pages.len(), PointPage::of_positions, attributes.style_code_pages())
+        self.place.resize_for_points(gpu, set, attributes.styles.as_deref())
     }
 
     /// Places the points that the cull has listed.

@@ -1,10 +1,11 @@
 //! Runs a kernel over data that lies in several pages.
 
-use mapsieve_analysis::CodePages;
+use mapsieve_analysis::{CodePages, PointStyles};
 use mapsieve_compute::gpu::{Buffer, Gpu, Kernel, Shader};
 use mapsieve_core::Result;
 
 use super::layout::PointPage;
+use crate::store::PointSet;
 
 pub(super) struct PageDispatch {
     pub kernel: Kernel,
@@ -24,6 +25,27 @@ pub(super) struct PagedKernel {
 impl PagedKernel {
     pub fn new(shader: Shader) -> Self {
         Self { shader, dispatches: Vec::new() }
+    }
+
+    /// Sets up a dispatch for each page of a set's positions, with their style codes if they have any.
+    pub fn resize_for_points(
+        &mut self,
+        gpu: &Gpu,
+        set: &PointSet,
+        styles: Option<&PointStyles>,
+    ) -> Result<()> {
+        let by_slot = styles.is_some_and(|styles| styles.leaf_codes.is_some());
+        let settings_of = |page| PointPage { by_slot: by_slot.into(), ..PointPage::of_positions(page) };
+        self.resize(
+            gpu,
+            set.slots.pages.len(),
+            settings_of,
+            styles.filter(|_| !by_slot).map(|styles| &styles.pages),
+        )?;
+        for (dispatch, codes) in self.dispatches.iter_mut().zip(&set.slots.code_pages).filter(|_| by_slot) {
+            dispatch.codes = Some(wgpu::Buffer::clone(codes));
+        }
+        Ok(())
     }
 
     /// Sets up the dispatches. `settings_of` gives a page's settings, except for those of its codes.

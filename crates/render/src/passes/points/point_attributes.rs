@@ -1,6 +1,6 @@
 //! What a layer's attributes do to a set of its points.
 
-use mapsieve_analysis::{CodePages, Coloring, Column, FilterSet, PointStyles};
+use mapsieve_analysis::{Coloring, Column, FeatureStyles, FilterSet, LeafCodes, PointStyles};
 use mapsieve_core::Shared;
 
 use super::PointRenderParams;
@@ -29,7 +29,12 @@ impl PointAttributes {
         self.charts.iter().map(|column| column.buckets.len() as u32).sum()
     }
 
-    pub(super) fn style_code_pages(&self) -> Option<&CodePages> {
-        self.styles.as_ref().map(|styles| &styles.pages)
+    pub(super) fn leaf_codes(&self) -> Option<&LeafCodes> {
+        self.styles.as_ref()?.leaf_codes.as_ref()
+    }
+
+    /// The styles whose codes have to come onto the GPU with the positions.
+    pub fn paged_styles(&self) -> Option<&Shared<FeatureStyles>> {
+        self.leaf_codes().and(self.styles.as_ref()).map(|styles| &styles.styles)
     }
 }

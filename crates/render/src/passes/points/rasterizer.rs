@@ -74,7 +74,8 @@ pub struct PointRasterizer {
     clear: Option<Clear>,
     variant: Variant,
     accumulate: PagedKernel,
-    add_leaves: PagedKernel,
+    /// One reads the style code of each point, and the other that of each leaf. Only one has dispatches.
+    add_leaves: [PagedKernel; 2],
     shading: Shading,
     /// Takes the place of the shading in markers mode.
     thinning: Option<CellMarkers>,
@@ -94,7 +95,8 @@ impl PointRasterizer {
             clear: None,
             variant,
             accumulate: PagedKernel::new(strategy.flags_in(adding("points/accumulate")).with(sink)),
-            add_leaves: PagedKernel::new(adding("points/add_leaves").with(sink).constant("TEAM", TEAM)),
+            add_leaves: [sink, "points/sink_leaf_styles"]
+                .map(|sink| PagedKernel::new(adding("points/add_leaves").with(sink).constant("TEAM", TEAM))),
             shading: Shading {
                 histogram: gpu.storage::<u32>("the histogram of counts", CLASSES + 1)?,
                 below: gpu.storage::<u32>("the ranks of counts", CLASSES + 1)?,
@@ -140,10 +142,13 @@ impl PointRasterizer {
         } else {
             self.clear.get_or_insert_with(|| Clear::new(gpu));
         }
-        let (styles, chunks) = (attributes.style_code_pages(), set.summary_chunks());
-        self.accumulate.resize(gpu, set.slots.pages.len(), PointPage::of_positions, styles)?;
+        let (styles, chunks) = (attributes.styles.as_deref(), set.summary_chunks());
+        self.accumulate.resize_for_points(gpu, set, styles)?;
         let leaf_page = |page| PointPage { first: page * chunks, count: chunks, ..Default::default() };
-        self.add_leaves.resize(gpu, set.summaries.len(), leaf_page, styles)
+        let leaf_codes = attributes.leaf_codes().map(|codes| &codes.pages);
+        self.add_leaves[usize::from(leaf_codes.is_none())].dispatches.clear();
+        let codes = leaf_codes.or(styles.map(|styles| &styles.pages));
+        self.add_leaves[usize::from(leaf_codes.is_some())].resize(gpu, set.summaries.len(), leaf_page, codes)
     }
 
     fn pixels(&self) -> u32 {
@@ -165,7 +170,9 @@ impl PointRasterizer {
             kernel.run_row(pass, &buffers, cull_pass.striding_groups());
         }
         let groups = cull_pass.striding_groups().min((set.chunks().len() as u32).div_ceil(LANES / TEAM));
-        for PageDispatch { kernel, uniform, page, codes, .. } in &mut self.add_leaves.dispatches {
+        for PageDispatch { kernel, uniform, page, codes, .. } in
+            self.add_leaves.iter_mut().flat_map(|kernel| &mut kernel.dispatches)
+        {
             let leaves = &set.summaries[*page];
             let mut buffers =
                 vec![view, uniform, cull_result, listed, table, leaves, counters, frame_counts, mask];

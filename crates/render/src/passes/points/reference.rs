@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use mapsieve_analysis::CHUNK_LEAF_CODES;
 use mapsieve_geo::Position;
 use mapsieve_mesh::{CHUNK_LEAVES, CHUNK_POINTS, PointChunk};
 use rayon::prelude::*;
@@ -58,13 +59,21 @@ fn add_leaves(counters: &Counters, attributes: &PointAttributes, set: &PointSet,
         next += count as usize;
         (next - count as usize..next).filter(|&place| attributes.filters.keeps(place)).collect::<Vec<_>>()
     };
-    let add = |at: Position, places: &[usize]| {
-        view.counter_of(at).map(|counter| counters.add(attributes, counter, at, places))
+    let add_to = |counter: usize, at: Position, places: &[usize], leaf: u32| {
+        let Some((styles, leaves)) = attributes.styles.as_ref().zip(attributes.leaf_codes()) else {
+            return counters.add(attributes, counter, at, places);
+        };
+        let code = leaves.codes[index * CHUNK_LEAF_CODES + leaf as usize];
+        counters.add_count(counter, at, places.len() as u32);
+        (0..places.len()).for_each(|_| counters.add_style_code(counter, styles.styles.coloring, code.into()));
+    };
+    let add = |at: Position, places: &[usize], leaf| {
+        view.counter_of(at).map(|counter| add_to(counter, at, places, leaf))
     };
     let is_in_one_counter =
         bounds.longer_side() < view.pixel_units && view.counter_of(bounds.min) == view.counter_of(bounds.max);
-    if is_in_one_counter && attributes.styles.is_none() {
-        add(bounds.min, &take(count));
+    if is_in_one_counter && (attributes.styles.is_none() || attributes.leaf_codes().is_some()) {
+        add(bounds.min, &take(count), CHUNK_LEAVES);
         return;
     }
     for (number, leaf) in
@@ -72,7 +81,7 @@ fn add_leaves(counters: &Counters, attributes: &PointAttributes, set: &PointSet,
     {
         let (leaf_bounds, places) = (leaf.bounds(bounds), take(leaf.count()));
         if view.grid.shift > 0 {
-            add(leaf_bounds.middle(), &places);
+            add(leaf_bounds.middle(), &places, number % CHUNK_LEAVES);
             continue;
         }
         let (start, end) = (view.subpixel_of(leaf_bounds.min), view.subpixel_of(leaf_bounds.max));
@@ -90,12 +99,8 @@ fn add_leaves(counters: &Counters, attributes: &PointAttributes, set: &PointSet,
             (0..).zip([left - under[0], right - under[1], under[0], under[1]]).filter(|&(_, count)| count > 0)
         {
             let counter = view.grid.index_of([(start[0] >> 8) + share % 2, (start[1] >> 8) + share / 2]);
-            counters.add(
-                attributes,
-                counter as usize,
-                leaf_bounds.min,
-                rest.split_off(..count as usize).unwrap_or_default(),
-            );
+            let places = rest.split_off(..count as usize).unwrap_or_default();
+            add_to(counter as usize, leaf_bounds.min, places, number % CHUNK_LEAVES);
         }
     }
 }
