@@ -106,23 +106,24 @@ impl Counters {
         self.add_count(counter, at, places.len() as u32);
         if let Some(point_styles) = &attributes.styles {
             for &place in places {
-                self.add_style_code(counter, point_styles.styles.coloring, point_styles.of(place).into());
+                self.add_style_code(counter, point_styles.styles.coloring, point_styles.of(place).into(), 1);
             }
         }
     }
 
-    pub fn add_style_code(&self, counter: usize, coloring: Coloring, style_code: u32) {
+    /// Adds the style code of so many points.
+    pub fn add_style_code(&self, counter: usize, coloring: Coloring, style_code: u32, count: u32) {
         self.raise(TOP_PLANE, counter, style_code >> 8);
         let sums = match (coloring, style_code & 255) {
             (Coloring::True, _) => [1, style_code & 31, style_code >> 5 & 31, style_code >> 10 & 31],
             (Coloring::Ramp, index) if index != u32::from(NO_VALUE) => [1, index, 0, 0],
             (Coloring::Category, index) => {
-                self.add_to_plane(SUM_PLANE + index.min(CATEGORIES as u32 + 1), counter, 1);
+                self.add_to_plane(SUM_PLANE + index.min(CATEGORIES as u32 + 1), counter, count);
                 return;
             }
             _ => return,
         };
-        (SUM_PLANE..).zip(sums).for_each(|(plane, sum)| self.add_to_sum(plane, counter, sum));
+        (SUM_PLANE..).zip(sums).for_each(|(plane, sum)| self.add_to_sum(plane, counter, count * sum));
     }
 
     /// Adds each point of a chunk that survives, and returns how many do.

@@ -65,7 +65,9 @@ fn add_leaves(counters: &Counters, attributes: &PointAttributes, set: &PointSet,
         };
         let code = leaves.codes[index * CHUNK_LEAF_CODES + leaf as usize];
         counters.add_count(counter, at, places.len() as u32);
-        (0..places.len()).for_each(|_| counters.add_style_code(counter, styles.styles.coloring, code.into()));
+        if !places.is_empty() {
+            counters.add_style_code(counter, styles.styles.coloring, code.into(), places.len() as u32);
+        }
     };
     let add = |at: Position, places: &[usize], leaf| {
         view.counter_of(at).map(|counter| add_to(counter, at, places, leaf))

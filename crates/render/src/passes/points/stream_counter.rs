@@ -190,7 +190,7 @@ mod tests {
                 let counter = view.counter_of(at).unwrap();
                 plain.add_count(counter, at, 1);
                 if coloring != Coloring::None {
-                    plain.add_style_code(counter, coloring, code.into());
+                    plain.add_style_code(counter, coloring, code.into(), 1);
                 }
             }
             let CpuCounts { counters, survivors, .. } = streamed.finish();
