@@ -45,6 +45,12 @@ check_crs() {
     --include-ignored --nocapture registered_systems
 }
 
+# Counts and draws more rows than 32 bits can number.
+check_rows() {
+  cargo build --locked --release
+  "$(python_with pyarrow numpy)" scripts/check_many_rows.py "${CARGO_TARGET_DIR:-target}/release/mapsieve"
+}
+
 # Runs the library's example, whose box holds 101 by 51 points.
 check_example() {
   cargo run --locked --example spatial_index | grep '^5151 points'
