@@ -64,6 +64,7 @@ impl Display {
             [self.config.width, self.config.height] = size;
             self.gpu.without_submissions(|| self.surface.configure(self.gpu.device(), &self.config));
         }
+        let _span = mapsieve_core::trace::span("wait for the display");
         let (texture, next) = interpret(self.surface.get_current_texture());
         self.configured = matches!(next, Next::Wait | Next::Retry);
         if next == Next::Recreate {

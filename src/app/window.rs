@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use glam::{UVec2, Vec2};
 use mapsieve_compute::gpu::{Gpu, GpuOptions};
 use mapsieve_core::text::{grouped, printable};
-use mapsieve_core::trace::span;
+use mapsieve_core::trace::{FrameKind, span};
 use mapsieve_core::{Error, Result};
 use mapsieve_engine::{LabelFade, Notice, REST, Resolution, UploadMode, Viewer};
 use mapsieve_geo::View;
@@ -174,7 +174,7 @@ impl MapWindow {
         let was_loading = self.viewer.engine.is_loading();
         let drew = self.draw_map(&mut encoder, area, output.pixels_per_point);
         self.display.submit(encoder, &target.texture, &context, &mut output);
-        if drew {
+        if drew && !self.resolution.is_lowered() {
             self.panels.history.add_cpu_time(start.elapsed().as_secs_f64() * 1e3);
         }
         self.window.pre_present_notify();
@@ -220,7 +220,8 @@ impl MapWindow {
         if !is_due {
             return false;
         }
-        let frame = Frame { seconds: self.opened.elapsed().as_secs_f64(), ..view.into() };
+        let kind = if self.resolution.is_lowered() { FrameKind::Reduced } else { FrameKind::Normal };
+        let frame = Frame { seconds: self.opened.elapsed().as_secs_f64(), kind, ..view.into() };
         self.panels.failure =
             self.viewer.encode(encoder, frame).err().map(|error| Notice::incomplete(error.to_string()));
         if let Some(picture) = self.viewer.renderer.picture() {

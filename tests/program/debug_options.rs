@@ -39,10 +39,27 @@ fn a_trace_has_cpu_and_gpu_spans_and_a_table_has_the_frames() {
             .iter()
             .all(|span| ["ts", "dur", "pid", "tid"].iter().all(|key| span[key].as_f64() >= Some(0.0)))
     );
-    for (kind, name) in [("gpu", "flag"), ("gpu", "draw"), ("cpu", "encode"), ("cpu", "fetch a tile")] {
+    for (kind, name) in [
+        ("gpu", "flag"),
+        ("gpu", "draw"),
+        ("cpu", "encode"),
+        ("cpu", "fetch a tile"),
+        ("cpu", "wait for the GPU"),
+    ] {
         assert!(spans.iter().any(|span| span["cat"] == kind && span["name"] == name), "{name}");
     }
+    let has = |phase: &str, key: &str, value: Value| {
+        trace["traceEvents"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|event| event["ph"] == phase && event["args"][key] == value)
+    };
+    assert!(has("M", "name", "main".into()) && has("M", "name", "worker".into()));
+    assert!(has("X", "tile", "0/0/0".into()) && has("X", "frame", "normal".into()));
+    assert!(has("C", "count", report["survivors"].clone()));
     let table = std::fs::read_to_string(table).unwrap();
+    assert!(table.contains(",bytes,kind\n") && table.ends_with(",normal\n"));
     assert!(table.starts_with("start_ms,survivors,drawn,gpu_ms,arguments_ms,chunk_cull_ms"));
     assert_eq!(table.lines().last().unwrap().split(',').nth(1).unwrap(), report["survivors"].to_string());
 }
@@ -87,10 +104,15 @@ fn a_broken_kernel_is_named_with_its_line_and_a_wrong_one_is_caught() {
     let embedded = include_str!("../../shaders/points/flag.wgsl");
     // The wrong kernel also drops a binding.
     let wrong = embedded.replace("u32(all(positions[position] - settings.origin <= settings.span))", "1u");
-    for (text, words) in
-        [(format!("\nfn (\n{embedded}"), "points/flag.wgsl:2: "), (wrong, "verification failed")]
+    let of_wrong = [
+        "verification failed",
+        "the GPU has 1000 and the CPU ",
+        "; first, row ",
+        " in chunk 0 survives only on the GPU",
+    ];
+    for (text, words) in [(format!("\nfn (\n{embedded}"), &["points/flag.wgsl:2: "][..]), (wrong, &of_wrong)]
     {
         std::fs::write(folder.path().join("points/flag.wgsl"), text).unwrap();
-        run("render", "demo:points:1000", &options).failed(1, &[words]);
+        run("render", "demo:points:1000", &options).failed(1, words);
     }
 }

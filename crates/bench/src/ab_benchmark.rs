@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use mapsieve_compute::gpu::{Gpu, Timings};
 use mapsieve_core::Result;
 use mapsieve_core::stats::Percentiles;
+use mapsieve_core::trace::FrameKind;
 use mapsieve_document::Edit;
 use mapsieve_engine::Engine;
 use mapsieve_formats::demo::Demo;
@@ -12,6 +13,7 @@ use mapsieve_geo::View;
 use mapsieve_render::draw::{Frame, LayerId, Renderer};
 use mapsieve_render::passes::Strategy;
 
+use crate::baseline::Difference;
 use crate::check::{Check, check_view};
 use crate::frames::{FrameLog, Missing};
 use crate::measure::{Measurement, WarmupLoad};
@@ -19,6 +21,8 @@ use crate::workload::{Workload, close_view, hovering_at};
 
 /// A step returns after this long, so that a window can draw.
 const STEP: Duration = Duration::from_millis(120);
+
+const EARLIER_SHADERS: &str = "before the edit";
 
 #[derive(Clone, Copy)]
 enum Content {
@@ -39,6 +43,32 @@ impl Trial {
     /// The GPU time of the whole frames so far.
     pub fn time(&self) -> Option<Percentiles> {
         Percentiles::of(self.samples.iter().filter_map(|sample| sample.total))
+    }
+
+    /// How much longer its frames take than those of `first`.
+    pub fn difference(&self, first: &Self) -> Option<Difference> {
+        let times = |trial: &Self| trial.samples.iter().filter_map(|sample| sample.total).collect::<Vec<_>>();
+        Difference::between(&times(first), &times(self))
+    }
+
+    /// That difference for each pass of either trial. A pass that does not run takes no time.
+    pub fn differences_by_pass(&self, first: &Self) -> Vec<(&'static str, Option<Difference>)> {
+        let mut names = Vec::new();
+        for &(name, _) in
+            [first, self].into_iter().filter_map(|trial| trial.samples.last()).flat_map(|last| &last.passes)
+        {
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        let times = |trial: &Self, name: &str| {
+            let time = |sample: &Timings| {
+                sample.passes.iter().find(|pass| pass.0 == name).map_or(Some(0.0), |pass| pass.1)
+            };
+            trial.samples.iter().filter_map(time).collect::<Vec<_>>()
+        };
+        names
+            .into_iter()
+            .map(|name| (name, Difference::between(&times(first, name), &times(self, name))))
+            .collect()
     }
 
     fn draw(&mut self, gpu: &Gpu, engine: &Engine, frame: Frame) -> Result<Option<Timings>> {
@@ -73,14 +103,14 @@ fn strategies(engine: &Engine) -> Vec<(&'static str, Strategy)> {
 }
 
 impl AbBenchmark {
+    /// Times the present strategy, each single change of it, and the shaders before their last edit.
     pub fn of_strategies(gpu: &Gpu, engine: &Engine, view: View) -> Result<Self> {
-        Self::new(
-            gpu,
-            view,
-            strategies(engine)
-                .into_iter()
-                .map(|(name, strategy)| (name.into(), Content::Everything, strategy)),
-        )
+        let changes = strategies(engine).into_iter().map(|(name, strategy)| (name, gpu.clone(), strategy));
+        let earlier = gpu.before_last_edit().map(|gpu| (EARLIER_SHADERS, gpu, engine.debug.strategy));
+        let ways = changes
+            .chain(earlier)
+            .map(|(name, gpu, strategy)| (name.into(), Content::Everything, gpu, strategy));
+        Self::new(gpu, view, ways)
     }
 
     /// Times an empty frame, and then each layer that shows on its own.
@@ -94,14 +124,18 @@ impl AbBenchmark {
         let all = [("an empty frame".into(), Content::Nothing)]
             .into_iter()
             .chain(layers.map(|(name, layer)| (name.clone(), Content::Layer(layer.id))));
-        Self::new(gpu, view, all.map(|(name, content)| (name, content, engine.debug.strategy)))
+        Self::new(gpu, view, all.map(|(name, content)| (name, content, gpu.clone(), engine.debug.strategy)))
     }
 
-    fn new(gpu: &Gpu, view: View, ways: impl Iterator<Item = (String, Content, Strategy)>) -> Result<Self> {
+    fn new(
+        gpu: &Gpu,
+        view: View,
+        ways: impl Iterator<Item = (String, Content, Gpu, Strategy)>,
+    ) -> Result<Self> {
         let mut first = Renderer::new(gpu, Strategy::default())?;
         first.resize(view.size)?;
-        let trial = |(name, content, strategy)| {
-            Ok(Trial { name, content, renderer: Some(first.beside(strategy)?), samples: Vec::new() })
+        let trial = |(name, content, gpu, strategy)| {
+            Ok(Trial { name, content, renderer: Some(first.beside(&gpu, strategy)?), samples: Vec::new() })
         };
         let rounds = if gpu.is_software() { 5 } else { 100 };
         Ok(Self { view, all: ways.map(trial).collect::<Result<_>>()?, gpu: gpu.clone(), rounds, done: 0 })
@@ -114,7 +148,11 @@ impl AbBenchmark {
 
     /// Draws rounds for a moment, and blocks meanwhile. After the last it frees the renderers.
     pub fn step(&mut self, engine: &Engine) -> Result<()> {
-        let frame = Frame { cull: engine.debug.frozen.unwrap_or(self.view), ..self.view.into() };
+        let frame = Frame {
+            cull: engine.debug.frozen.unwrap_or(self.view),
+            kind: FrameKind::Trial,
+            ..self.view.into()
+        };
         if self.done == 0 {
             // The first frame compiles and may overflow.
             for _ in 0..2 {
@@ -159,6 +197,8 @@ pub fn compare(gpu: &Gpu, workload: &Workload) -> Result<Measurement> {
         check &= check_view(viewer, view.size, 1.0)?;
         passes.push((name, trial.time().map(|time| time.median)));
     }
+    let earlier = benchmark.all.iter().find(|trial| trial.name == EARLIER_SHADERS);
+    passes.extend(earlier.map(|trial| (EARLIER_SHADERS, trial.time().map(|time| time.median))));
     Ok(Measurement {
         passes,
         ..log.measurement_of(viewer.engine.resident(), &benchmark.all[0].samples, check)

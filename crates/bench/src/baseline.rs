@@ -5,7 +5,7 @@ use std::path::Path;
 use mapsieve_core::{Error, Result};
 use serde::Deserialize;
 
-use crate::measure::Measurement;
+use crate::measure::{Measurement, Summary};
 
 const MAX_MEBIBYTES: u64 = 64;
 
@@ -58,6 +58,25 @@ fn median_noise(earlier_ms: Option<f64>, now_ms: f64) -> f64 {
 /// raise the noise as well, and would excuse themselves.
 fn tail_noise(earlier_ms: Option<f64>, now_ms: f64) -> f64 {
     4.0 * earlier_ms.unwrap_or(now_ms).min(now_ms)
+}
+
+/// How a median has changed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Difference {
+    pub ms: f64,
+    /// Whether it is more than a baseline allows for chance.
+    pub is_beyond_noise: bool,
+}
+
+impl Difference {
+    /// `None` if either side has no times.
+    pub fn between(before: &[f64], after: &[f64]) -> Option<Self> {
+        let (before, after) = (Summary::of(before)?, Summary::of(after)?);
+        let (least, most) = (before.median.min(after.median), before.median.max(after.median));
+        let compared =
+            MEDIAN.compare(Some(least), most, median_noise(Some(before.median_noise), after.median_noise))?;
+        Some(Self { ms: after.median - before.median, is_beyond_noise: compared.has_regressed })
+    }
 }
 
 /// What `bench --json` printed in an earlier run.
@@ -127,6 +146,22 @@ mod tests {
     use super::*;
     use crate::check::Check;
     use crate::measure::{Summary, wall_sample};
+
+    #[test]
+    fn a_difference_is_beyond_noise_only_if_both_runs_are_steady_enough() {
+        let (steady, slower, shaky) = ([1.0, 1.01, 1.0, 0.99, 1.0], [1.5; 5], [1.5, 0.9, 2.5, 1.4, 1.6]);
+        let between = |before: [f64; 5], after: [f64; 5]| {
+            Difference::between(&before, &after).map(|difference| (difference.ms, difference.is_beyond_noise))
+        };
+        assert_eq!(
+            [between(steady, slower), between(slower, steady)],
+            [Some((0.5, true)), Some((-0.5, true))]
+        );
+        assert_eq!(
+            [between(steady, shaky), between(slower, slower)],
+            [Some((0.5, false)), Some((0.0, false))]
+        );
+    }
 
     fn measured(gpu_ms: &[f64], wall_ms: &[f64]) -> Measurement {
         let samples: Vec<_> = gpu_ms.iter().copied().map(wall_sample).collect();

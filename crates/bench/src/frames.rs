@@ -138,6 +138,11 @@ impl FrameLog {
     pub fn measurement_of(&self, n: impl Into<u64>, samples: &[Timings], check: Check) -> Measurement {
         let is_whole = self.stats.len() == self.wall_ms.len() && !self.has_overflowed();
         let check = if is_whole { check } else { Check::Failed };
-        Measurement { wall: Summary::of(&self.wall_ms), ..Measurement::new(n, samples, check) }
+        let bytes: Vec<_> =
+            self.stats.iter().filter_map(FrameStats::bytes).map(|bytes| bytes as f64).collect();
+        let figures =
+            |bytes: Summary| [("median_frame_bytes", bytes.median), ("worst_frame_bytes", bytes.worst)];
+        let extras = Summary::of(&bytes).into_iter().flat_map(figures).collect();
+        Measurement { wall: Summary::of(&self.wall_ms), extras, ..Measurement::new(n, samples, check) }
     }
 }

@@ -23,8 +23,8 @@ mod tests;
 mod tiles_flight;
 mod workload;
 
-pub use ab_benchmark::AbBenchmark;
-pub use baseline::{Baseline, Comparison};
+pub use ab_benchmark::{AbBenchmark, Trial};
+pub use baseline::{Baseline, Comparison, Difference};
 pub use benchmark::Benchmark;
 pub use camera_path::CameraPath;
 pub use check::Check;

@@ -53,6 +53,8 @@ pub fn spawn(priority: Priority, work: impl FnOnce() + Send + 'static) {
     spawn_after(Duration::ZERO, priority, work);
 }
 
+pub(crate) const WORKER_NAME: &str = "worker";
+
 /// Runs `work` on the pool once `delay` has passed. It holds no thread until then.
 pub fn spawn_after(delay: Duration, priority: Priority, work: impl FnOnce() + Send + 'static) {
     let mut queue = QUEUE.lock();
@@ -74,7 +76,7 @@ fn wake_a_thread(mut queue: MutexGuard<'_, Queue>) {
     } else {
         queue.idle_threads += 1;
         drop(queue);
-        if let Err(error) = std::thread::Builder::new().spawn(run_worker) {
+        if let Err(error) = std::thread::Builder::new().name(WORKER_NAME.into()).spawn(run_worker) {
             // The work stays queued for the next thread that is free.
             QUEUE.lock().idle_threads -= 1;
             tracing::error!(%error, "cannot start a worker thread");

@@ -191,7 +191,7 @@ impl Work {
         };
         self.check_wanted(id)?;
         let Some((bytes, mut stats)) = fetched? else { return Ok(None) };
-        let _span = trace::span("decode and triangulate a tile");
+        let _span = trace::span("decode and triangulate a tile").of_tile(id.z, id.x, id.y);
         let (mut batch, mut skipped, mut image, mut styled) = (ShapeBatch::default(), 0, None, None);
         if let Some(format) = image_format(&bytes) {
             batch.layers.push(BatchLayer { name: RASTER_LAYER.into(), rows: 0, features: 0 });

@@ -174,6 +174,7 @@ impl Viewer {
     pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, frame: Frame) -> Result<()> {
         let debug = self.engine.debug;
         (self.renderer.strategy, self.renderer.detail) = (debug.strategy, debug.detail);
+        self.renderer.is_frozen = debug.frozen.is_some();
         self.drawn = Some(self.frame_inputs(frame.view));
         let frame = Frame { cull: debug.frozen.unwrap_or(frame.cull), ..frame };
         if frame.histogram_pass == HistogramPass::First {
@@ -235,6 +236,7 @@ impl Viewer {
 
     /// Blocks until a worker has finished something, or for a moment.
     pub fn wait(&self) {
+        let _span = mapsieve_core::trace::span("wait for workers");
         let mut is_raised = self.wake_flag.is_raised.lock();
         self.wake_flag.raised.wait_while_for(
             &mut is_raised,

@@ -271,7 +271,8 @@ impl Footer {
 
 /// Reads spans one after the other, those that adjoin at once. `None` if any is missing or has changed.
 pub fn read_spans(file: &dyn Ranges, spans: &[Span]) -> Option<Vec<u8>> {
-    let mut all = Vec::new();
+    let length = spans.iter().map(|span| u64::from(span.length)).sum();
+    let (mut all, _traced) = (Vec::new(), mapsieve_core::trace::span("read from the index").of_bytes(length));
     for spans in spans.chunk_by(|a, b| a.end() == b.offset) {
         let bytes = file.read(spans[0].offset, spans[spans.len() - 1].end() - spans[0].offset).ok()?;
         let mut rest = &bytes[..];

@@ -27,6 +27,8 @@ pub enum RuleKind {
 
 #[derive(Clone, Debug)]
 pub struct Rule {
+    /// The `id` of its layer in the style.
+    pub name: String,
     pub kind: RuleKind,
     /// The line of the style's text on which its type stands.
     pub line: usize,
@@ -49,6 +51,7 @@ impl Rule {
             properties.entry(paint).or_insert(Curve::constant(Expression::Literal(Value::Null)));
         }
         let mut rule = Self {
+            name: String::new(),
             kind,
             line: 0,
             source: String::new(),

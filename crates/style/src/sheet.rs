@@ -170,6 +170,7 @@ impl Reader<'_> {
         let rule = |kind| {
             let mut rule = Rule::new(kind, filter.clone(), properties.clone());
             (rule.source, rule.source_layer) = (layer.source.clone(), layer.source_layer_name.clone());
+            rule.name = layer.name().into();
             rule.line = layer.kind.map_or(0, |raw| self.line_of(raw));
             rule.zooms = layer.minzoom.unwrap_or(0.0)..layer.maxzoom.unwrap_or(f64::INFINITY);
             rule

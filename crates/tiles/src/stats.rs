@@ -28,7 +28,8 @@ pub struct LayerStats {
 impl TileStats {
     /// Fetches a tile. Returns its inflated bytes, and its statistics as yet without layers.
     pub fn fetch(source: &dyn TileSource, id: TileId) -> Result<Option<(Vec<u8>, Self)>> {
-        let (start, _span) = (Instant::now(), mapsieve_core::trace::span("fetch a tile"));
+        let (start, _span) =
+            (Instant::now(), mapsieve_core::trace::span("fetch a tile").of_tile(id.z, id.x, id.y));
         Ok(source.fetch(id)?.map(|TileBytes { raw, stored_len: stored_bytes }| {
             let (latency_ms, raw_bytes) = (start.elapsed().as_secs_f64() * 1e3, raw.len() as u64);
             (raw, Self { latency_ms, stored_bytes, raw_bytes, layers: Vec::new() })

@@ -34,7 +34,7 @@ fn rules_for<'a>(style: &'a Style, layer: &'a TileLayer) -> impl Iterator<Item =
 
 impl TileStyleData {
     pub fn new(style: &Shared<Style>, zoom: u8, id: TileId, layers: &[TileLayer]) -> Self {
-        let _span = mapsieve_core::trace::span("style a tile");
+        let _span = mapsieve_core::trace::span("style a tile").of_tile(id.z, id.x, id.y);
         let mut data = Self { style: style.clone(), zoom, classes: BTreeMap::new(), labels: BTreeMap::new() };
         for (layer_index, layer) in layers.iter().enumerate() {
             data.add(id, layer_index, layer);

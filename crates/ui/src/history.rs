@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
+use mapsieve_compute::gpu::Timings;
+use mapsieve_core::trace::FrameKind;
 use mapsieve_engine::Engine;
 use mapsieve_render::draw::FrameStats;
-use mapsieve_render::passes::LayerCounts;
 
 pub const FRAMES: usize = 240;
 
@@ -20,14 +21,22 @@ pub struct History {
 
 impl History {
     pub fn add_frame(&mut self, stats: FrameStats) {
+        if self.frames.back().is_some_and(|last| last.setup != stats.setup) {
+            self.cpu_ms.clear();
+        }
         push(&mut self.frames, stats);
     }
 
-    /// Forgets the times, which would blur those that follow. The counts stay until new ones come.
-    pub fn restart(&mut self) {
-        self.frames.drain(..self.frames.len().saturating_sub(1));
-        self.frames.iter_mut().for_each(|frame| frame.timings = mapsieve_compute::gpu::Timings::default());
-        self.cpu_ms.clear();
+    /// The frames since the last change of strategy, shaders or freezing, newest first.
+    pub fn since_change(&self) -> impl Iterator<Item = &FrameStats> + Clone {
+        let setup = self.frames.back().map(|last| last.setup);
+        self.frames.iter().rev().take_while(move |frame| Some(frame.setup) == setup)
+    }
+
+    /// The times that the medians are of, oldest first.
+    pub fn timings(&self) -> impl Iterator<Item = &Timings> + Clone {
+        let recent = self.frames.range(self.frames.len() - self.since_change().count()..);
+        recent.filter(|frame| frame.kind == FrameKind::Normal).map(|frame| &frame.timings)
     }
 
     pub fn add_check(&mut self, outcome: mapsieve_core::Result<bool>) {
@@ -41,14 +50,8 @@ impl History {
 
     /// The number of the data's features that passed the latest frame's cull.
     pub fn survivors(&self, engine: &Engine) -> u64 {
-        self.total(engine, |counts| counts.survivors)
-    }
-
-    /// A count of the latest frame, summed over the data's layers.
-    pub fn total(&self, engine: &Engine, count: fn(LayerCounts) -> u32) -> u64 {
-        self.frames
-            .back()
-            .map_or(0, |frame| engine.data_layers().map(|layer| u64::from(count(frame.of(layer.id)))).sum())
+        let layers = engine.data_layers().map(|layer| layer.id);
+        self.frames.back().map_or(0, |frame| frame.total(layers, |counts| counts.survivors))
     }
 }
 
@@ -57,4 +60,37 @@ fn push<T>(queue: &mut VecDeque<T>, value: T) {
         queue.pop_front();
     }
     queue.push_back(value);
+}
+
+#[cfg(test)]
+mod tests {
+    use mapsieve_render::draw::FrameSetup;
+    use mapsieve_render::passes::{Cull, Strategy};
+
+    use super::*;
+
+    #[test]
+    fn medians_start_again_at_each_change_and_leave_reduced_frames_out() {
+        let plain = FrameSetup::default();
+        let changes = [
+            FrameSetup { shader_version: 1, ..plain },
+            FrameSetup { is_frozen: true, ..plain },
+            FrameSetup { strategy: Strategy { cull: Cull::Atomic, ..plain.strategy }, ..plain },
+        ];
+        for changed in changes {
+            let (mut history, normal) = (History::default(), FrameKind::Normal);
+            let frames = [
+                (changed, normal),
+                (plain, normal),
+                (changed, normal),
+                (changed, FrameKind::Reduced),
+                (changed, normal),
+            ];
+            for (ms, (setup, kind)) in (1..).map(f64::from).zip(frames) {
+                let timings = Timings { total: Some(ms), ..Default::default() };
+                history.add_frame(FrameStats { timings, kind, setup, ..Default::default() });
+            }
+            assert_eq!(history.timings().filter_map(|timings| timings.total).collect::<Vec<_>>(), [3.0, 5.0]);
+        }
+    }
 }

@@ -108,14 +108,7 @@ impl Panels {
         if side != Side::Nothing {
             Panel::right("side").exact_size(310.0).resizable(false).show(ui, |ui| match side {
                 Side::Explore => self.explore.show(ui, engine, edits, &self.history),
-                _ => self.profiler.show(
-                    ui,
-                    &self.history,
-                    viewer,
-                    &mut edits.debug,
-                    view,
-                    &mut self.toolbar.files,
-                ),
+                _ => self.profiler.show(ui, &self.history, viewer, edits, view, &mut self.toolbar.files),
             });
         }
         self.profiler.advance(ui, engine, view);
@@ -135,9 +128,6 @@ impl Panels {
             edits.inspected.extend(self.explore.layer(engine).map(|explored| explored.layer.id));
         }
         self.end_step(ui, edits);
-        if edits.debug.strategy != engine.debug.strategy {
-            self.history.restart();
-        }
         if !edits.debug.verifies {
             (self.history.checks, self.history.failed_check) = (0, None);
         }

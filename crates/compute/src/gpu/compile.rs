@@ -3,11 +3,12 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use mapsieve_core::{Error, Result};
 use mapsieve_shaders::FILES;
 
-use super::shader::{Compiled, Interface, Source, ValidEdit};
+use super::shader::{Compiled, Interface, ShaderEdits, Source, ValidEdit};
 use super::validate::{ShaderError, check_bindings};
 use super::{Gpu, Shader};
 
@@ -38,10 +39,24 @@ impl Gpu {
         }
         tracing::debug!(edited = ?texts.keys(), "read shaders");
         let edits = &mut *self.edits.lock();
-        edits.texts = texts;
+        if edits.texts != texts {
+            let earlier = std::mem::replace(&mut edits.texts, texts);
+            // Texts that did not compile never ran.
+            if edits.problems.is_empty() {
+                edits.earlier = Some(earlier);
+            }
+        }
         edits.version += 1;
         edits.problems.clear();
         Ok(())
+    }
+
+    /// A handle to the same device that compiles the shaders as they were before their last edit.
+    pub fn before_last_edit(&self) -> Option<Self> {
+        let texts = self.edits.lock().earlier.clone()?;
+        let mut gpu = self.clone();
+        gpu.edits = Arc::new(ShaderEdits { texts, ..Default::default() }.into());
+        Some(gpu)
     }
 
     /// A number that rises whenever pipelines have to be made anew.

@@ -223,6 +223,7 @@ impl Gpu {
     }
 
     fn wait(&self, limit: Duration) -> Result<()> {
+        let _span = mapsieve_core::trace::span("wait for the GPU");
         let waited = self.device.poll(wgpu::PollType::Wait { submission_index: None, timeout: Some(limit) });
         waited.map(drop).map_err(|cause| Error::gpu(cause).about("the GPU did not finish"))
     }

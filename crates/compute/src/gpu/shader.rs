@@ -122,6 +122,8 @@ pub(super) struct Interface {
 pub(super) struct ShaderEdits {
     /// The files that differ from the embedded ones.
     pub texts: BTreeMap<&'static str, String>,
+    /// The texts before the last change to them.
+    pub earlier: Option<BTreeMap<&'static str, String>>,
     pub version: u64,
     /// The last edit of each shader that compiled, by the shader's embedded source.
     pub last_valid: HashMap<String, ValidEdit>,

@@ -28,7 +28,7 @@ impl Timings {
         last.passes.iter().map(|&(name, _)| (name, Percentiles::of(times(name)))).collect()
     }
 
-    fn time_of(&self, pass: &str) -> Option<f64> {
+    pub fn time_of(&self, pass: &str) -> Option<f64> {
         self.passes.iter().find(|&&(name, _)| name == pass).and_then(|&(_, time)| time)
     }
 

@@ -122,7 +122,7 @@ impl<'a> SceneBuilder<'a> {
     fn add_sprites(&mut self, group: u64) {
         if let Some(sprites) = self.engine.labels.sprites.get(&group).filter(|sprites| !sprites.is_empty()) {
             let slot = self.scene.counts_slot(LayerId::UNCOUNTED);
-            self.scene.layers.push(StyleLayer::new(slot, Vec::new(), Content::Sprites(sprites)));
+            self.scene.layers.push(StyleLayer::new("labels", slot, Vec::new(), Content::Sprites(sprites)));
         }
     }
 }

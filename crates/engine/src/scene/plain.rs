@@ -17,7 +17,7 @@ impl<'a> SceneBuilder<'a> {
             for layer in &shown.layers {
                 let paint = Paint { color: [layer.style.opacity; 4], ..Default::default() };
                 let slot = self.scene.counts_slot(LayerId::UNCOUNTED);
-                self.scene.layers.push(StyleLayer::new(slot, vec![paint], tile_patches(cache)));
+                self.scene.layers.push(StyleLayer::new(&layer.name, slot, vec![paint], tile_patches(cache)));
             }
             return;
         }
@@ -64,10 +64,10 @@ impl<'a> SceneBuilder<'a> {
             .then_some(ShapeRange { strength, ..range })
     }
 
-    fn add_plain_points(&mut self, layer: &Layer, points: &'a PagedPoints, params: PointRenderParams) {
+    fn add_plain_points(&mut self, layer: &'a Layer, points: &'a PagedPoints, params: PointRenderParams) {
         let (slot, content) =
             (self.scene.add_counts_slot(layer.id), Content::Points(points.to_scene(layer.id, params)));
-        let added = StyleLayer::new(slot, vec![self.plain_paint(layer, Kind::Marker)], content);
+        let added = StyleLayer::new(&layer.name, slot, vec![self.plain_paint(layer, Kind::Marker)], content);
         self.scene.layers.extend(self.engine.paged_view.map(|_| StyleLayer { has_rim: true, ..added }));
     }
 }

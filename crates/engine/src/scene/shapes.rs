@@ -72,12 +72,17 @@ impl<'a> PlacedShapes<'a> {
 
 impl<'a> SceneBuilder<'a> {
     /// A style layer of shapes, with the colours and sizes that the layer's query gives to single ones.
-    pub fn shape_layer(&mut self, layer: &Layer, paints: Vec<Paint>, content: Content<'a>) -> StyleLayer<'a> {
+    pub fn shape_layer(
+        &mut self,
+        layer: &'a Layer,
+        paints: Vec<Paint>,
+        content: Content<'a>,
+    ) -> StyleLayer<'a> {
         let styles = layer.pipeline.shape_paints().map(|shapes| &shapes.styles);
         StyleLayer {
             coloring: styles.map_or(Coloring::None, |styles| styles.coloring),
             max_size_factor: if styles.is_some_and(|styles| styles.is_sized) { MAX_SIZE_FACTOR } else { 1.0 },
-            ..StyleLayer::new(self.scene.counts_slot(layer.id), paints, content)
+            ..StyleLayer::new(&layer.name, self.scene.counts_slot(layer.id), paints, content)
         }
     }
 

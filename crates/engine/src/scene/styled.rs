@@ -56,7 +56,7 @@ impl<'a> SceneBuilder<'a> {
     }
 
     /// The background of a built-in style lies only where its source has tiles.
-    fn add_background(&mut self, index: usize, rule: &Rule, source: Option<&'a Source>, purpose: Purpose) {
+    fn add_background(&mut self, index: usize, rule: &'a Rule, source: Option<&'a Source>, purpose: Purpose) {
         let content = match source.map(Source::tiles) {
             Some(Some(cache)) if purpose == Purpose::Drawing => tile_patches(cache),
             Some(_) if index >= self.engine.styling.background_rules().len() => Content::Patches(
@@ -70,7 +70,7 @@ impl<'a> SceneBuilder<'a> {
         let slot = self.scene.counts_slot(LayerId::UNCOUNTED);
         self.scene.layers.extend(
             rule.plain_paint(self.engine.camera.zoom)
-                .map(|paint| StyleLayer::new(slot, vec![paint], content)),
+                .map(|paint| StyleLayer::new(&rule.name, slot, vec![paint], content)),
         );
     }
 
@@ -79,12 +79,13 @@ impl<'a> SceneBuilder<'a> {
             let content =
                 Content::Points(features.dots.to_scene(layer.id, shared_params(self.engine).dots()));
             let paint = with_layer_settings(layer, layer.pipeline.rules.output.dot_paint);
-            let added = StyleLayer::new(self.scene.add_counts_slot(layer.id), vec![paint], content);
+            let added =
+                StyleLayer::new(&layer.name, self.scene.add_counts_slot(layer.id), vec![paint], content);
             self.scene.layers.push(StyleLayer { has_rim: true, ..added });
         }
     }
 
-    fn add_circles(&mut self, style: &Style, rule: usize, &Target { source, layer, .. }: &Target<'a>) {
+    fn add_circles(&mut self, style: &'a Style, rule: usize, &Target { source, layer, .. }: &Target<'a>) {
         let circles = &layer.pipeline.rules.output.circles;
         let Some((features, point_attributes)) = source.features_of(&layer.name).zip(circles.get(&rule))
         else {
@@ -94,7 +95,12 @@ impl<'a> SceneBuilder<'a> {
         let paint = Paint::strongest(&circle_paints(layer, style, rule, self.engine.camera.zoom));
         let mut add = |owner, paint, points| {
             let slot = self.scene.add_counts_slot(owner);
-            self.scene.layers.push(StyleLayer::new(slot, vec![paint], Content::Points(points)));
+            self.scene.layers.push(StyleLayer::new(
+                &style.rules[rule].name,
+                slot,
+                vec![paint],
+                Content::Points(points),
+            ));
         };
         if circles.len() == 1 {
             return add(layer.id, paint, counted);
@@ -112,11 +118,12 @@ impl<'a> SceneBuilder<'a> {
         );
     }
 
-    fn add_images(&mut self, rule: &Rule, target: &Target<'a>) {
+    fn add_images(&mut self, rule: &'a Rule, target: &Target<'a>) {
         let Some(cache) = target.source.tiles().filter(|_| rule.kind == RuleKind::Raster) else { return };
         if let Some(paint) = rule.plain_paint(self.engine.camera.zoom) {
             let slot = self.scene.counts_slot(LayerId::UNCOUNTED);
             self.scene.layers.push(StyleLayer::new(
+                &rule.name,
                 slot,
                 vec![with_layer_settings(target.layer, paint)],
                 tile_patches(cache),
@@ -124,7 +131,7 @@ impl<'a> SceneBuilder<'a> {
         }
     }
 
-    fn add_shapes(&mut self, index: usize, rule: &Rule, target: &Target<'a>, purpose: Purpose) {
+    fn add_shapes(&mut self, index: usize, rule: &'a Rule, target: &Target<'a>, purpose: Purpose) {
         let kind = match rule.kind {
             RuleKind::Fill => Kind::Fill,
             RuleKind::Line | RuleKind::Outline => Kind::Line,
@@ -162,7 +169,12 @@ impl<'a> SceneBuilder<'a> {
         }
         if !ranges.is_empty() && paints.iter().any(|paint| paint.shows()) {
             let added = self.shape_layer(target.layer, paints, Content::Shapes(kind, ranges));
-            self.scene.layers.push(StyleLayer { stroke: rule.stroke(zoom), purpose, ..added });
+            self.scene.layers.push(StyleLayer {
+                name: &rule.name,
+                stroke: rule.stroke(zoom),
+                purpose,
+                ..added
+            });
         }
     }
 }

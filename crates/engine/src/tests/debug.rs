@@ -115,7 +115,8 @@ fn the_funnel_has_each_stage_and_the_arguments_that_were_drawn() {
     let counts = stats.of(layer);
     assert_eq!([counts.survivors, counts.filtered, counts.drawn], [2, 2, 3]);
     assert!(counts.chunks >= 2 && counts.chunks <= stats.chunks_of(layer));
-    let vertices: Vec<_> = stats.arguments.iter().map(|(_, arguments)| arguments[0]).collect();
+    let vertices: Vec<_> = stats.arguments.iter().map(|draw| draw.arguments[0]).collect();
+    assert!(stats.arguments.iter().all(|draw| draw.name == viewer.engine.data_layers().next().unwrap().name));
     assert_eq!((vertices.iter().sum::<u32>(), &vertices[vertices.len() - 2..]), (18, &[6, 0][..]));
     assert!(
         stats.timings.passes.iter().all(|&(name, _)| stats.bytes_of(name).is_some())

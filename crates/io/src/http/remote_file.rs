@@ -75,6 +75,7 @@ fn changed() -> Error {
 
 impl Ranges for HttpRanges {
     fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let _span = mapsieve_core::trace::span("read from a server").of_bytes(length);
         let range = offset..offset.saturating_add(length);
         if range.is_empty() {
             return Ok(Vec::new());

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use mapsieve_analysis::CHUNK_LEAF_CODES;
 use mapsieve_compute::gpu::{Gpu, PassTimer};
 use mapsieve_core::Result;
+use mapsieve_mesh::CHUNK_POINTS;
 
 use super::canvas::SAMPLES;
 use super::points::{PointPipelines, PointRenderer, Step};
@@ -122,7 +124,8 @@ impl FramePasses {
 
     /// Draws the scene's `index`th layer, and returns the number of draws.
     pub fn draw(&mut self, pass: &mut wgpu::RenderPass<'_>, scene: &Scene<'_>, index: usize) -> u32 {
-        match scene.layers[index].content {
+        pass.push_debug_group(scene.layers[index].name);
+        let draws = match scene.layers[index].content {
             Content::Shapes(..) => self.shapes.draw(pass, scene, index),
             Content::Points(point_layer) => self
                 .points
@@ -131,19 +134,22 @@ impl FramePasses {
             Content::Sprites(_) | Content::Patches(_) => {
                 self.quads.as_ref().map_or(0, |quads| quads.draw(pass, index))
             }
-        }
+        };
+        pass.pop_debug_group();
+        draws
     }
 
     pub fn arguments(&self, scene: &Scene<'_>) -> Vec<DrawBuffer> {
         let pages = self.shapes.pages.iter().zip(&self.shapes.plan.pages).filter_map(|(state, plan)| {
-            let sources = plan.layers.iter().map(|&layer| scene.layers[layer].source).collect();
-            Some(DrawBuffer { buffer: wgpu::Buffer::clone(&state.as_ref()?.cull_pass.draws), sources })
+            let layers = plan.layers.clone();
+            Some(DrawBuffer { buffer: wgpu::Buffer::clone(&state.as_ref()?.cull_pass.draws), layers })
         });
-        let point_layers = scene.point_layers().filter_map(|(layer, point_layer)| {
+        let point_layers = scene.layers.iter().enumerate().filter_map(|(index, layer)| {
+            let Content::Points(point_layer) = layer.content else { return None };
             let points = self.points.get(&point_layer.id()).filter(|points| points.views.is_some())?;
             // The result starts with the arguments of its two draws.
-            let sources = vec![layer.source; 2];
-            Some(DrawBuffer { buffer: wgpu::Buffer::clone(&points.cull_pass.cull_result), sources })
+            let layers = vec![index; 2];
+            Some(DrawBuffer { buffer: wgpu::Buffer::clone(&points.cull_pass.cull_result), layers })
         });
         pages.chain(point_layers).collect()
     }
@@ -166,6 +172,10 @@ impl FramePasses {
                 field_filters: point_layer.point_attributes.filters.field_filters.len() as u32,
                 charts: point_layer.point_attributes.charts.len() as u32,
                 has_styles: point_layer.point_attributes.styles.is_some(),
+                summed_codes: point_layer
+                    .point_attributes
+                    .paged_styles()
+                    .map_or(CHUNK_POINTS, |_| CHUNK_LEAF_CODES as u32),
                 streamed: point_layer
                     .cpu_counts
                     .filter(|_| point_layer.set.chunks().is_empty())

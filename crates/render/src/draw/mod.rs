@@ -19,5 +19,5 @@ mod verify;
 pub use canvas::Image;
 pub use renderer::{Detail, Renderer};
 pub use scene::{Content, Frame, LayerId, Patch, PointLayer, Purpose, Scene, ShapeRange, StyleLayer};
-pub use stats::FrameStats;
+pub use stats::{Draw, FrameSetup, FrameStats};
 pub use tables::Lookup;

@@ -7,7 +7,7 @@ use mapsieve_compute::gpu::{Download, Gpu, PassTimer};
 use mapsieve_compute::primitives::DrawArguments;
 use mapsieve_core::Result;
 
-use super::{FrameStats, Scene};
+use super::{Draw, FrameStats, Scene};
 use crate::passes::LayerCounts;
 
 /// The most frames whose results may be under way. Further ones are drawn but not measured.
@@ -16,13 +16,13 @@ const DEPTH: usize = 8;
 /// A buffer that starts with the arguments of some draws.
 pub struct DrawBuffer {
     pub buffer: wgpu::Buffer,
-    /// For each draw, its index among the scene's sources.
-    pub sources: Vec<usize>,
+    /// For each draw, its index among the scene's layers.
+    pub layers: Vec<usize>,
 }
 
 impl DrawBuffer {
     pub fn words(&self) -> u32 {
-        (self.sources.len() * size_of::<DrawArguments>() / 4) as u32
+        (self.layers.len() * size_of::<DrawArguments>() / 4) as u32
     }
 }
 
@@ -83,7 +83,12 @@ impl ReadbackRing {
             let [offset, bytes] = [slot.words, draws.words()].map(|words| u64::from(words) * 4);
             encoder.copy_buffer_to_buffer(&draws.buffer, 0, slot.counts.staging(), offset, bytes);
             slot.words += draws.words();
-            stats.arguments.extend(draws.sources.iter().map(|&source| (scene.sources[source], [0; 4])));
+            let layers = draws.layers.iter().map(|&layer| &scene.layers[layer]);
+            stats.arguments.extend(layers.map(|layer| Draw {
+                layer: scene.sources[layer.source],
+                name: layer.name.into(),
+                arguments: [0; 4],
+            }));
         }
         slot.counts.copy(encoder, frame_counts, 0, u64::from(scene.count_words()) * 4);
         slot.stats = FrameStats {
@@ -114,9 +119,8 @@ impl ReadbackRing {
                 for (column, counts) in &mut slot.stats.charts {
                     *counts = rest.split_off(..column.buckets.len()).unwrap_or_default().into();
                 }
-                for ((_, arguments), words) in slot.stats.arguments.iter_mut().zip(bytemuck::cast_slice(rest))
-                {
-                    *arguments = *words;
+                for (draw, words) in slot.stats.arguments.iter_mut().zip(bytemuck::cast_slice(rest)) {
+                    draw.arguments = *words;
                 }
                 slot.stats.overflow = frame_counts[0].overflow;
                 for ((_, counts), found) in slot.stats.layers.iter_mut().zip(&frame_counts[1..]) {
@@ -129,7 +133,8 @@ impl ReadbackRing {
         while let Some(slot) = self.busy.front_mut().filter(|slot| slot.progress == Progress::Resolving)
             && let Some(timings) = slot.timer.take()?
         {
-            let stats = FrameStats { timings, ..std::mem::take(&mut slot.stats) };
+            let stats =
+                FrameStats { timings, encoded: Some(slot.encoded), ..std::mem::take(&mut slot.stats) };
             stats.trace(slot.encoded);
             finished.push(stats);
             self.free.extend(self.busy.pop_front());

@@ -9,7 +9,7 @@ use super::canvas::{Canvas, Image};
 use super::frame_passes::FramePasses;
 use super::readback::{DrawBuffer, ReadbackRing};
 use super::scene::{Frame, Scene};
-use super::stats::FrameStats;
+use super::stats::{FrameSetup, FrameStats};
 use crate::passes::{ShapeCullPass, Strategy};
 
 /// What is read back of a frame. Each level includes those before it.
@@ -24,6 +24,8 @@ pub enum Detail {
 pub struct Renderer {
     pub strategy: Strategy,
     pub detail: Detail,
+    /// Whether the view of the cull is frozen. It only marks the frames' results.
+    pub is_frozen: bool,
     gpu: Gpu,
     passes: FramePasses,
     /// The passes for a scene that is drawn under the main one.
@@ -38,6 +40,7 @@ impl Renderer {
         Ok(Self {
             strategy,
             detail: Detail::default(),
+            is_frozen: false,
             gpu: gpu.clone(),
             passes: FramePasses::new(gpu, strategy)?,
             backdrop: None,
@@ -47,9 +50,9 @@ impl Renderer {
         })
     }
 
-    /// Makes a renderer with another strategy that draws into the same picture.
-    pub fn beside(&self, strategy: Strategy) -> Result<Self> {
-        Ok(Self { canvas: self.canvas.clone(), ..Self::new(&self.gpu, strategy)? })
+    /// Makes a renderer with other shaders or another strategy that draws into the same picture.
+    pub fn beside(&self, gpu: &Gpu, strategy: Strategy) -> Result<Self> {
+        Ok(Self { canvas: self.canvas.clone(), ..Self::new(gpu, strategy)? })
     }
 
     /// Takes the picture's share of the budget, before features fill it.
@@ -109,7 +112,11 @@ impl Renderer {
         self.stale = slot.is_none();
         if let Some(slot) = slot {
             let (submitted, pixels) = (self.passes.submitted(scene), canvas.size.element_product());
-            let stats = FrameStats { draws: count, pixels, submitted, ..Default::default() };
+            let (strategy, shader_version) = (self.strategy, self.gpu.shader_version());
+            let setup = FrameSetup { strategy, shader_version, is_frozen: self.is_frozen };
+            let (kind, camera) = (frame.kind, Some(frame.view.camera));
+            let stats =
+                FrameStats { draws: count, pixels, submitted, kind, setup, camera, ..Default::default() };
             self.ring.send(slot, encoder, &self.passes.frame_counts.buffer, &arguments, scene, stats);
         }
         Ok(())

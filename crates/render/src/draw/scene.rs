@@ -4,6 +4,7 @@ use glam::{UVec2, Vec2};
 use mapsieve_analysis::{Coloring, Column};
 use mapsieve_compute::gpu::Texture;
 use mapsieve_core::Shared;
+use mapsieve_core::trace::FrameKind;
 use mapsieve_geo::{TileId, View};
 use mapsieve_labels::Sprite;
 use mapsieve_mesh::Kind;
@@ -37,6 +38,7 @@ pub struct Frame {
     pub histogram_pass: HistogramPass,
     /// The clock of whatever moves.
     pub seconds: f64,
+    pub kind: FrameKind,
 }
 
 impl Frame {
@@ -75,6 +77,7 @@ impl From<View> for Frame {
             interior: [UVec2::ZERO, view.size],
             histogram_pass: HistogramPass::First,
             seconds: 0.0,
+            kind: FrameKind::Normal,
         }
     }
 }
@@ -138,6 +141,8 @@ impl<'a> Scene<'a> {
 
 /// One way of painting a source layer. It takes one draw for each page.
 pub struct StyleLayer<'a> {
+    /// What a GPU debugger and the profiler call its draws.
+    pub name: &'a str,
     /// Index into the scene's `sources`.
     pub source: usize,
     /// A paint for each class of its shapes. Other content has one paint.
@@ -162,9 +167,19 @@ pub enum Purpose {
 }
 
 impl<'a> StyleLayer<'a> {
-    pub fn new(source: usize, paints: Vec<Paint>, content: Content<'a>) -> Self {
+    pub fn new(name: &'a str, source: usize, paints: Vec<Paint>, content: Content<'a>) -> Self {
         let (stroke, purpose, coloring) = (Stroke::default(), Purpose::Both, Coloring::None);
-        Self { source, paints, stroke, has_rim: false, purpose, coloring, max_size_factor: 1.0, content }
+        Self {
+            name,
+            source,
+            paints,
+            stroke,
+            has_rim: false,
+            purpose,
+            coloring,
+            max_size_factor: 1.0,
+            content,
+        }
     }
 
     /// How far its paint may extend from a shape, in pixels.

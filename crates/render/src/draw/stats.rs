@@ -4,19 +4,38 @@ use std::time::Instant;
 
 use mapsieve_analysis::Column;
 use mapsieve_compute::gpu::Timings;
-use mapsieve_core::{Shared, trace};
+use mapsieve_core::Shared;
+use mapsieve_core::trace::{self, FrameKind};
+use mapsieve_geo::Camera;
 use mapsieve_mesh::{CHUNK_LEAVES, CHUNK_PARTS, CHUNK_POINTS};
 
 use super::LayerId;
-use crate::passes::LayerCounts;
+use crate::passes::{LayerCounts, Strategy};
+
+/// How a frame was made. The times of frames that differ in this must not be mixed.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct FrameSetup {
+    pub strategy: Strategy,
+    pub shader_version: u64,
+    pub is_frozen: bool,
+}
+
+/// The arguments of one `draw_indirect`.
+#[derive(Clone)]
+pub struct Draw {
+    pub layer: LayerId,
+    /// The name of its style layer.
+    pub name: String,
+    pub arguments: [u32; 4],
+}
 
 #[derive(Clone, Default)]
 pub struct FrameStats {
     pub layers: Vec<(LayerId, LayerCounts)>,
     /// What the passes were given for each of `layers`.
     pub submitted: Vec<Submitted>,
-    /// The arguments of each `draw_indirect`, if they were asked for.
-    pub arguments: Vec<(LayerId, [u32; 4])>,
+    /// Each `draw_indirect`, if they were asked for.
+    pub arguments: Vec<Draw>,
     /// The points in view by their code; see [`mapsieve_analysis::FilterSet::chart`].
     pub charts: Vec<(Shared<Column>, Vec<u32>)>,
     pub timings: Timings,
@@ -25,6 +44,10 @@ pub struct FrameStats {
     pub pixels: u32,
     /// The length of a survivor list that did not fit, or 0. The picture then lacks shapes.
     pub overflow: u32,
+    pub kind: FrameKind,
+    pub setup: FrameSetup,
+    pub camera: Option<Camera>,
+    pub encoded: Option<Instant>,
 }
 
 impl FrameStats {
@@ -39,6 +62,11 @@ impl FrameStats {
             sum.chunks += counts.chunks;
         }
         sum
+    }
+
+    /// One of the counts, summed over some layers.
+    pub fn total(&self, layers: impl Iterator<Item = LayerId>, count: fn(LayerCounts) -> u32) -> u64 {
+        layers.map(|layer| u64::from(count(self.of(layer)))).sum()
     }
 
     /// A layer's survivors and its plotted points. These may be more than the GPU can count.
@@ -66,7 +94,15 @@ impl FrameStats {
             passes: self.timings.spans.clone(),
             survivors: total(|counts| counts.survivors),
             drawn: total(|counts| counts.drawn + counts.plotted),
+            bytes: self.bytes(),
+            kind: self.kind,
         });
+    }
+
+    /// The sum of [`Self::bytes_of`] over the passes that were timed.
+    pub fn bytes(&self) -> Option<u64> {
+        let passes = Some(&self.timings.passes).filter(|passes| !passes.is_empty())?;
+        passes.iter().map(|(pass, _)| self.bytes_of(pass)).sum()
     }
 
     /// The bytes that a pass reads and writes, worked out from the counts and the buffers' layouts, or `None`
@@ -88,6 +124,8 @@ pub struct Submitted {
     pub are_points: bool,
     pub has_word_flags: bool,
     pub has_styles: bool,
+    /// The style codes that are read for a chunk that is added from its leaves.
+    pub summed_codes: u32,
     /// The words that points are accumulated in.
     pub counters: u32,
     pub field_filters: u32,
@@ -119,8 +157,9 @@ impl Submitted {
             ("accumulate", true) => {
                 4 * counters
                     + is_crowded
-                        * (points * (8 * (kept - summed) + style_code * kept)
-                            + 8 * u64::from(CHUNK_LEAVES) * summed)
+                        * ((kept - summed) * points * (8 + style_code)
+                            + summed
+                                * (8 * u64::from(CHUNK_LEAVES) + u64::from(self.summed_codes) * style_code))
             }
             ("shade", true) => 4 * counters + is_crowded * 4 * (counters + pixels),
             ("draw", true) => 12 * drawn + is_crowded * 4 * pixels,

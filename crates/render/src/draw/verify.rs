@@ -1,6 +1,9 @@
 //! Checks the last frame's survivor lists, draw arguments and counts against the CPU.
 
 use std::collections::HashSet;
+use std::fmt::Debug;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use mapsieve_core::{Error, Result};
 use mapsieve_geo::Position;
@@ -13,10 +16,38 @@ use super::plan::PagePlan;
 use super::points::{PointRenderer, PointViews};
 use super::scene::{Content, PointLayer, Scene};
 use crate::passes::{Cull, LayerCounts, PrimitiveStyle, ShapeCullPass, action, points, reference};
-use crate::store::Page;
+use crate::store::{Page, PointSet};
 
-fn ensure(holds: bool, what: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::verification(format!("{what} differs from the CPU's"))) }
+fn mismatch(what: &str, gpu: impl Debug, cpu: impl Debug) -> Error {
+    Error::verification(format!("{what}: the GPU has {gpu:?} and the CPU {cpu:?}"))
+}
+
+fn ensure_equal<T: PartialEq + Debug>(what: &str, gpu: T, cpu: T) -> Result<()> {
+    if gpu == cpu { Ok(()) } else { Err(mismatch(what, gpu, cpu)) }
+}
+
+/// The first place at which two lists differ, or at which one of them ends.
+fn first_difference<T: PartialEq>(gpu: &[T], cpu: &[T]) -> Option<usize> {
+    (gpu != cpu).then(|| gpu.iter().zip(cpu).take_while(|(gpu, cpu)| gpu == cpu).count())
+}
+
+/// `what` names the item at a place of the lists, which are equally long.
+fn ensure_all_equal<T: PartialEq + Debug>(
+    gpu: &[T],
+    cpu: &[T],
+    what: impl FnOnce(usize) -> String,
+) -> Result<()> {
+    ensure_equal("the length of a list", gpu.len(), cpu.len())?;
+    first_difference(gpu, cpu).map_or(Ok(()), |place| Err(mismatch(&what(place), &gpu[place], &cpu[place])))
+}
+
+/// Names the first point that is in only one of two ascending lists.
+fn first_stray(set: &PointSet, gpu: &[u32], cpu: &[u32]) -> Option<String> {
+    let index = first_difference(gpu, cpu)?;
+    let sides = [(gpu.get(index), "GPU"), (cpu.get(index), "CPU")];
+    let (&place, side) = sides.into_iter().filter_map(|(place, side)| Some((place?, side))).min()?;
+    let row = set.id_of(place as usize).map_or("no row".into(), |row| format!("row {row}"));
+    Some(format!("{row} in chunk {} survives only on the {side}", place / CHUNK_POINTS))
 }
 
 impl FramePasses {
@@ -43,9 +74,10 @@ impl FramePasses {
         for layer in &scene.layers {
             let counts = frame_counts[1 + layer.source];
             match layer.content {
-                Content::Shapes(..) => ensure(
-                    counts.survivors as usize == features[layer.source].len(),
-                    "the number of surviving shapes",
+                Content::Shapes(..) => ensure_equal(
+                    "the surviving shapes",
+                    counts.survivors as usize,
+                    features[layer.source].len(),
                 )?,
                 Content::Points(point_layer) => {
                     let words = point_layer.point_attributes.chart_words() as usize;
@@ -79,36 +111,44 @@ impl FramePasses {
         let primitive_styles = self.read_all::<PrimitiveStyle>(&cull_pass.primitive_styles)?;
         for ((range, &layer), draw) in plan.ranges.iter().zip(&plan.layers).zip(draws) {
             let mut survivors = Vec::new();
-            for item in &plan.items[range.first_item as usize..range.end_item as usize] {
+            for chunk in range.first_item..range.end_item {
+                let item = &plan.items[chunk as usize];
                 let window = &self.shapes.plan.cull_windows[item.window as usize];
                 for (part, style) in reference::surviving_parts(item, window, &words, tables) {
                     if item.actions & action::COUNTS != 0 {
                         count(layer, item.first_feature + part.row);
                     }
-                    survivors.extend(reference::primitives(item, part, style, &words));
+                    let primitives = reference::primitives(item, part, style, &words);
+                    survivors.extend(primitives.map(|(entry, paint)| (entry, paint, [chunk, part.row])));
                 }
             }
             let (start, len) = (if is_atomic { range.first_place } else { next }, survivors.len() as u32);
             next += len;
-            ensure(draw == [len * range.vertices, 1, start * range.vertices, 0], "a draw's arguments")?;
             let mut places: Vec<_> = (start as usize..listed.len()).take(survivors.len()).collect();
             if is_atomic {
                 places.sort_by_key(|&place| listed[place]);
-                survivors.sort_by_key(|&(entry, _)| entry);
+                survivors.sort_by_key(|&(entry, ..)| entry);
             }
-            let entries = survivors.iter().map(|&(entry, _)| entry);
-            ensure(places.iter().map(|&place| listed[place]).eq(entries), "the list of surviving shapes")?;
-            for (place, (_, expected)) in places.into_iter().zip(survivors) {
+            let name = |[chunk, row]: [u32; 2]| format!("row {row} in chunk {chunk}");
+            let mut pairs = places.iter().zip(&survivors);
+            let stray =
+                pairs.find(|&(&place, survivor)| listed[place] != survivor.0).map(|(_, survivor)| survivor.2);
+            let arguments = [len * range.vertices, 1, start * range.vertices, 0];
+            if draw != arguments || stray.is_some() || places.len() != survivors.len() {
+                let place = stray
+                    .map_or(String::new(), |stray| format!(", whose list first differs at {}", name(stray)));
+                return Err(mismatch(&format!("the arguments of a draw{place}"), draw, arguments));
+            }
+            for (place, (_, expected, origin)) in places.into_iter().zip(survivors) {
                 let (Some(expected), found) =
                     (expected, primitive_styles.get(place).copied().unwrap_or_default())
                 else {
                     continue;
                 };
                 let is_near = (found.distance - expected.distance).abs() <= 1e-4 * expected.distance;
-                ensure(
-                    is_near && PrimitiveStyle { distance: found.distance, ..expected } == found,
-                    "a surviving shape's paint",
-                )?;
+                if !is_near || (PrimitiveStyle { distance: found.distance, ..expected }) != found {
+                    return Err(mismatch(&format!("the paint of {}", name(origin)), found, expected));
+                }
             }
         }
         Ok(())
@@ -122,7 +162,7 @@ impl FramePasses {
         charts: &[u32],
     ) -> Result<bool> {
         let Some(PointViews { cull, draw }) = &renderer.views else {
-            return ensure(counts.survivors == 0, "the number of surviving points").map(|()| true);
+            return ensure_equal("the surviving points", counts.survivors, 0).map(|()| true);
         };
         renderer.rebuilds.iter().try_for_each(|rebuild| rebuild.tree.verify())?;
         renderer.cull_pass.chunks.verify()?;
@@ -149,18 +189,31 @@ impl FramePasses {
         };
         let in_view = || points::reference::survivors(cull, set, &positions_of);
         let chart = |column| point_attributes.filters.chart(column, in_view().map(|place| place as usize));
-        ensure(point_attributes.charts.iter().flat_map(chart).eq(charts.iter().copied()), "a chart")?;
+        let charted: Vec<_> = point_attributes.charts.iter().flat_map(chart).collect();
         let survivors = || in_view().filter(|&place| point_attributes.filters.keeps(place as usize));
         let total = survivors().count() as u32;
-        ensure(counts.survivors == total, "the number of surviving points")?;
-        let is_crowded = total > renderer.cull_pass.capacity() || cpu_counts.is_some();
-        let Some(rasterizer) = renderer.rasterizer.as_ref().filter(|_| is_crowded) else {
-            let mut listed = self.gpu.read::<u32>(&renderer.cull_pass.survivors, total)?;
+        let is_crowded = counts.survivors > renderer.cull_pass.capacity() || cpu_counts.is_some();
+        let rasterizer = renderer.rasterizer.as_ref().filter(|_| is_crowded);
+        let stray = if rasterizer.is_none() {
+            let length = counts.survivors.min(renderer.cull_pass.capacity());
+            let mut listed = self.gpu.read::<u32>(&renderer.cull_pass.survivors, length)?;
             if self.strategy.cull == Cull::Atomic {
                 listed.sort_unstable();
             }
-            ensure(listed == survivors().collect::<Vec<_>>(), "the list of surviving points")?;
-            return ensure([counts.drawn, counts.plotted] == [total, 0], "the number of points drawn")
+            first_stray(set, &listed, &survivors().collect::<Vec<_>>())
+        } else if counts.survivors != total {
+            self.first_miscounted(renderer, set, survivors())?
+        } else {
+            None
+        };
+        if counts.survivors != total || stray.is_some() {
+            let place = stray.map_or(String::new(), |stray| format!("; first, {stray}"));
+            let counts = format!("the GPU has {} and the CPU {total}", counts.survivors);
+            return Err(Error::verification(format!("the surviving points: {counts}{place}")));
+        }
+        ensure_all_equal(charts, &charted, |code| format!("count {code} of the charts"))?;
+        let Some(rasterizer) = rasterizer else {
+            return ensure_equal("the points drawn and plotted", [counts.drawn, counts.plotted], [total, 0])
                 .map(|()| true);
         };
         let counters = self.gpu.read::<u32>(&rasterizer.counters, draw.counters() * draw.planes)?;
@@ -168,14 +221,32 @@ impl FramePasses {
         let is_comparable = cull == draw || *cull == draw.unbounded();
         if is_comparable {
             let expected = points::reference::counters(draw, set, point_attributes, &positions_of);
-            ensure(counters == expected, "a counter of points")?;
+            let per_plane = draw.counters() as usize;
+            ensure_all_equal(&counters, &expected, |index| {
+                format!("counter {} of plane {}", index % per_plane, index / per_plane)
+            })?;
         }
         let occupied =
             counters[..draw.counters() as usize].iter().filter(|&&counter| counter > 0).count() as u32;
         // Where the two views differ, some survivors lie outside the picture.
         let plotted = if cull == draw { total } else { counts.plotted.min(total) };
         let expected = if draw.is(PointMode::Markers) { [occupied, 0] } else { [0, plotted] };
-        ensure([counts.drawn, counts.plotted] == expected, "the number of points drawn or plotted")
+        ensure_equal("the points drawn and plotted", [counts.drawn, counts.plotted], expected)
             .map(|()| is_comparable)
+    }
+
+    /// Names the first chunk whose count is wrong. Crowded points are not listed, so no row can be named.
+    fn first_miscounted(
+        &self,
+        renderer: &PointRenderer,
+        set: &PointSet,
+        survivors: impl ParallelIterator<Item = u32>,
+    ) -> Result<Option<String>> {
+        let gpu = self.gpu.read::<u32>(&renderer.cull_pass.chunks.counts, set.chunks().len() as u32)?;
+        let cpu: Vec<_> = gpu.iter().map(|_| AtomicU32::new(0)).collect();
+        survivors.for_each(|place| _ = cpu[(place / CHUNK_POINTS) as usize].fetch_add(1, Relaxed));
+        let cpu: Vec<_> = cpu.into_iter().map(AtomicU32::into_inner).collect();
+        Ok(first_difference(&gpu, &cpu)
+            .map(|chunk| format!("chunk {chunk} has {} and {}", gpu[chunk], cpu[chunk])))
     }
 }

@@ -395,6 +395,13 @@ impl PointSet {
         run.positions_of(index)
     }
 
+    /// The row of the point in a slot, or for a dot its shape. `None` for a slot that is not in use.
+    pub fn id_of(&self, slot: usize) -> Option<u32> {
+        let (chunk, place) = (slot / CHUNK_POINTS as usize, slot % CHUNK_POINTS as usize);
+        let (run, index) = (chunk < self.chunks.len()).then(|| self.locate(chunk))?;
+        run.id_of(index * CHUNK_POINTS as usize + place)
+    }
+
     pub fn leaves_of(&self, chunk: usize) -> Cow<'_, [Leaf]> {
         let (run, index) = self.locate(chunk);
         run.leaves_of(index..index + 1)

@@ -1,13 +1,14 @@
 //! Switching between strategies, and timing them or the layers on the current view.
 
-use egui::{Button, Ui};
-use mapsieve_bench::AbBenchmark;
+use egui::{Button, CursorIcon, RichText, Role, Sense, Ui, WidgetInfo};
+use mapsieve_bench::{AbBenchmark, Difference, Trial};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::Result;
 use mapsieve_engine::Engine;
 use mapsieve_geo::View;
 use mapsieve_render::passes::Strategy;
 
+use super::graph::pass_name;
 use super::rows::{heading, median_and_p99, row};
 use crate::widgets::complain;
 
@@ -27,11 +28,51 @@ pub fn switches(ui: &mut Ui, engine: &Engine, strategy: &mut Strategy) {
     }
 }
 
+/// A difference that could be chance is pale, and in brackets.
+fn difference_text(difference: Option<Difference>) -> RichText {
+    match difference {
+        Some(Difference { ms, is_beyond_noise: true }) => RichText::new(format!("{ms:+.3}")).strong(),
+        Some(Difference { ms, .. }) => RichText::new(format!("({ms:+.3})")).weak(),
+        None => "n/a".into(),
+    }
+}
+
+/// Compares each trial with the first. The one that is `opened` is compared pass by pass.
+fn table(ui: &mut Ui, trials: &[Trial], opened: &mut Option<usize>) {
+    let Some(first) = trials.first() else { return };
+    heading(ui, "GPU frame, ms", ["median", "p99", "difference"]);
+    let mut order: Vec<_> = trials.iter().enumerate().collect();
+    order[1..].sort_by_key(|(_, trial)| trial.time().map(|time| !time.median.to_bits()));
+    for (index, trial) in order {
+        let [median, p99] = median_and_p99(trial.time()).map(RichText::new);
+        if index == 0 {
+            row(ui, &trial.name, [median, p99, "".into()]);
+            continue;
+        }
+        let rect = row(ui, &trial.name, [median, p99, difference_text(trial.difference(first))]).rect;
+        let response = ui
+            .interact(rect, ui.scope_id().with(index), Sense::click())
+            .on_hover_cursor(CursorIcon::PointingHand);
+        response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Passes of {}", trial.name)));
+        if response.clicked() {
+            *opened = (*opened != Some(index)).then_some(index);
+        }
+        if *opened == Some(index) {
+            for (name, difference) in trial.differences_by_pass(first) {
+                row(ui, pass_name(ui, name).small(), [difference_text(difference)]);
+            }
+        }
+    }
+    ui.add_space(2.0);
+    ui.weak("A difference in brackets is within the noise. Click a row for its passes.");
+}
+
 #[derive(Default)]
 pub struct Comparison {
     benchmark: Option<Result<AbBenchmark>>,
     /// The number of resident features when the benchmark began.
     resident: u64,
+    opened: Option<usize>,
 }
 
 impl Comparison {
@@ -57,13 +98,7 @@ impl Comparison {
                 if let Some(progress) = trials.progress() {
                     ui.add(egui::ProgressBar::new(progress).desired_height(5.0));
                 }
-                heading(ui, "GPU frame, ms", ["median", "p99"]);
-                let mut all: Vec<_> = trials.all.iter().map(|trial| (&trial.name, trial.time())).collect();
-                // The first is what the others are compared with.
-                all[1..].sort_by_key(|(_, time)| time.map(|time| !time.median.to_bits()));
-                for (name, time) in all {
-                    row(ui, name, median_and_p99(time));
-                }
+                table(ui, &trials.all, &mut self.opened);
             }
             Some(Err(error)) => complain(ui, error),
             None => {}

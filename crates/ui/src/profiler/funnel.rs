@@ -5,16 +5,15 @@ use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::Task;
 use mapsieve_core::text::{bytes, grouped};
 use mapsieve_engine::Engine;
-use mapsieve_render::draw::FrameStats;
+use mapsieve_render::draw::{Draw, FrameStats};
 use mapsieve_render::passes::LayerCounts;
 
 use super::rows::{heading, milliseconds, row};
 use crate::theme::accent;
 
 pub fn stages(ui: &mut Ui, frame: &FrameStats, engine: &Engine) {
-    let total = |count: fn(LayerCounts) -> u32| {
-        engine.data_layers().map(|layer| u64::from(count(frame.of(layer.id)))).sum::<u64>()
-    };
+    let total =
+        |count: fn(LayerCounts) -> u32| frame.total(engine.data_layers().map(|layer| layer.id), count);
     let submitted: u64 = engine.data_layers().map(|layer| u64::from(frame.chunks_of(layer.id))).sum();
     let (resident, passing, kept) =
         (engine.resident(), total(|counts| counts.survivors), total(|counts| counts.chunks));
@@ -40,8 +39,8 @@ pub fn stages(ui: &mut Ui, frame: &FrameStats, engine: &Engine) {
     ui.add_space(4.0);
     heading(ui, "draw_indirect", ["vertices", "instances", "first"]);
     for layer in engine.data_layers() {
-        for (_, [vertices, instances, first, _]) in frame.arguments.iter().filter(|(id, _)| *id == layer.id) {
-            let name = RichText::new(&layer.name);
+        for Draw { name, arguments, .. } in frame.arguments.iter().filter(|draw| draw.layer == layer.id) {
+            let (name, [vertices, instances, first, _]) = (RichText::new(name), arguments);
             let name = if *vertices == 0 { name.weak() } else { name };
             row(ui, name, [vertices, instances, first].map(|&count| grouped(count.into())));
         }
@@ -61,7 +60,7 @@ pub fn bandwidth(
         .want(Some(()), engine.waker(), move |(), _| mapsieve_bench::copy_rate(&gpu))
         .copied()
         .flatten();
-    heading(ui, "Last frame", ["ms", "moved", "of a copy"])
+    heading(ui, "Pass", ["ms", "moved", "of a copy"])
         .on_hover_text("The least bytes that each pass reads and writes, from the frame's counts, and their rate beside a copy's");
     for &(name, time) in &frame.timings.passes {
         let moved = frame.bytes_of(name);
@@ -76,6 +75,11 @@ pub fn bandwidth(
             ],
         );
     }
+    row(
+        ui,
+        RichText::new("Frame").strong(),
+        [milliseconds(frame.timings.total), frame.bytes().map_or("n/a".into(), bytes), String::new()],
+    );
     let unknown = if copy_rate.is_busy() { "measuring…" } else { "n/a" };
     ui.weak(format!(
         "A copy on this device: {}",

@@ -2,7 +2,9 @@
 
 mod compare;
 mod funnel;
+mod graph;
 mod overlays;
+mod picked;
 mod rows;
 mod structure;
 mod summary;
@@ -19,12 +21,15 @@ use mapsieve_render::draw::Detail;
 
 use self::compare::Comparison;
 use self::overlays::Overlays;
+use self::picked::PickedFrame;
+use super::edits::Edits;
 use super::files::{Files, Output};
 use super::history::History;
 
 #[derive(Default)]
 pub struct Profiler {
     pub overlays: Overlays,
+    picked: Option<PickedFrame>,
     comparison: Comparison,
     copy_rate: Task<(), Option<f64>>,
     recording: Option<CameraPath>,
@@ -43,7 +48,7 @@ impl Profiler {
         ui: &mut Ui,
         history: &History,
         viewer: &Viewer,
-        debug: &mut DebugOptions,
+        edits: &mut Edits,
         view: View,
         files: &mut Files,
     ) {
@@ -51,11 +56,12 @@ impl Profiler {
         egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing = vec2(2.0, 1.0);
             ui.add_space(4.0);
-            summary::show(ui, history, engine, gpu);
+            summary::show(ui, history, &mut self.picked, engine, gpu, edits);
+            let debug = &mut edits.debug;
             ui.add(egui::Separator::default().spacing(10.0));
             switches(ui, history, debug, view);
-            section(ui, "Counts by layer", true, |ui| summary::counts(ui, history, engine));
-            if let Some(frame) = history.frames.back() {
+            if let Some(frame) = self.picked.as_ref().map(|picked| &picked.stats).or(history.frames.back()) {
+                section(ui, "Counts by layer", true, |ui| summary::counts(ui, frame, engine));
                 let has_funnel = section(ui, "Funnel", false, |ui| funnel::stages(ui, frame, engine));
                 debug.detail = if has_funnel { Detail::Arguments } else { Detail::Times };
                 section(ui, "Bandwidth", false, |ui| {

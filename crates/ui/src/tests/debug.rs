@@ -3,7 +3,7 @@
 use egui::{Key, pos2};
 use egui_kittest::kittest::Queryable;
 use mapsieve_bench::CameraPath;
-use mapsieve_compute::gpu::testing;
+use mapsieve_compute::gpu::{Gpu, testing};
 use mapsieve_render::passes::Cull;
 use mapsieve_tiles::testing::{folder, id, layer, point, tile};
 
@@ -61,4 +61,37 @@ fn tiles_are_sorted_by_weight_and_a_path_is_recorded() {
     let path = folder.path().join("path.json");
     window.enter("Path", path.to_str().unwrap());
     assert!(CameraPath::open(&path).unwrap().frames() >= 3 && window.engine().debug.frozen.is_some());
+}
+
+#[test]
+fn the_slowest_frame_is_picked_and_leads_back_to_its_view() {
+    let mut window = window(&testing::gpu(), "demo:points:100");
+    let history = &mut window.state_mut().panels.history;
+    let mut spike = history.frames.back().unwrap().clone();
+    let camera = spike.camera.unwrap().panned([40.0, 0.0].into());
+    (spike.timings.total, spike.camera) = (Some(98_765.0), Some(camera));
+    history.add_frame(spike);
+    window.press("Graph of frames");
+    assert!(window.query_by_label("this frame").is_some() && window.query_by_label("98765.000").is_some());
+    window.press("Go to its view");
+    assert_eq!(window.engine().camera(), camera);
+    window.press("Back to the latest");
+    assert!(window.query_by_label("this frame").is_none());
+}
+
+#[test]
+fn an_edited_shader_is_compared_with_the_one_before_pass_by_pass() {
+    let (gpu, folder) = (testing::gpu(), tempfile::tempdir().unwrap());
+    let gpu = Gpu::from_device(gpu.device.clone(), gpu.queue.clone(), gpu.budget());
+    std::fs::create_dir(folder.path().join("points")).unwrap();
+    let edited = concat!("// Edited.\n", include_str!("../../../../shaders/points/flag.wgsl"));
+    std::fs::write(folder.path().join("points/flag.wgsl"), edited).unwrap();
+    gpu.read_shaders(folder.path()).unwrap();
+    let mut window = window(&gpu, "demo:points:100");
+    for label in ["Counts by layer", "Compare", "Time the choices"] {
+        window.press(label);
+    }
+    assert_eq!(window.query_all_by_label("flag").count(), 1);
+    window.press("Passes of before the edit");
+    assert_eq!(window.query_all_by_label("flag").count(), 2);
 }
