@@ -117,6 +117,10 @@ impl FeatureIndex {
         self.points.runs[run as usize].positions_of(chunk as usize)
     }
 
+    pub(super) fn run_of(&self, chunk: usize) -> &PointRun {
+        &self.points.runs[self.points.chunks[chunk].run as usize]
+    }
+
     pub(super) fn leaves_of(&self, index: usize) -> Cow<'_, [Leaf]> {
         let ChunkAddress { run, chunk } = self.points.chunks[index];
         self.points.runs[run as usize].leaves_of(chunk as usize..chunk as usize + 1)

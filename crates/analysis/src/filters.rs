@@ -116,7 +116,7 @@ impl FilterSet {
     }
 
     /// The filters, but for the one on a column.
-    pub(super) fn without(&self, column: &Shared<Column>) -> Self {
+    pub fn without(&self, column: &Shared<Column>) -> Self {
         let mut others = self.clone();
         others.field_filters.retain(|filter| filter.column != *column);
         others

@@ -3,8 +3,8 @@
 use glam::{DVec2, UVec2};
 use mapsieve_core::{Progress, Result};
 use mapsieve_document::Outline;
-use mapsieve_geo::{Position, Rect, shift_to_nearest_copy};
-use mapsieve_mesh::{IndexedShape, PointChunk, ShapeGroup};
+use mapsieve_geo::{Bounds, Position, Rect, shift_to_nearest_copy};
+use mapsieve_mesh::{IndexedShape, PointChunk, PointRun, ShapeGroup};
 use parking_lot::Mutex;
 use rayon::iter::Either;
 use rayon::prelude::*;
@@ -46,26 +46,28 @@ struct NearPoint {
     position: Position,
 }
 
-/// Says how much of a box of positions lies in some region.
-type CoverOf<'a> = &'a (dyn Fn(Rect) -> Cover + Sync);
+/// Says how much of a box lies in some region.
+type CoverOf<'a> = &'a (dyn Fn(Bounds) -> Cover + Sync);
 
 /// Halves a run of points until the region covers each part wholly or not at all.
 fn bisect(
     cover: CoverOf<'_>,
+    run: &PointRun,
     points: &[Position],
     first: usize,
     words: &mut [u32],
     undecided: &mut Vec<usize>,
 ) {
     let bounds = Rect::around(points);
-    match cover(bounds) {
+    let place = (bounds.min == bounds.max).then(|| run.source_place(bounds.min)).flatten();
+    match cover(Bounds::around(place.into_iter()).unwrap_or_else(|| bounds.source_bounds())) {
         Cover::Outside => {}
         Cover::Inside => set_bits(words, first % CHUNK, points.len()),
         Cover::Partly if bounds.min == bounds.max => undecided.extend(first..first + points.len()),
         Cover::Partly => {
             let (front, back) = points.split_at(points.len() / 2);
-            bisect(cover, front, first, words, undecided);
-            bisect(cover, back, first + front.len(), words, undecided);
+            bisect(cover, run, front, first, words, undecided);
+            bisect(cover, run, back, first + front.len(), words, undecided);
         }
     }
 }
@@ -86,10 +88,17 @@ impl FeatureIndex {
             let (first, mut undecided) = (index * CHUNK, Vec::new());
             if index < self.chunks() {
                 let chunk = self.chunk(index);
-                match cover(chunk.bounds) {
+                match cover(chunk.bounds.source_bounds()) {
                     Cover::Outside => {}
                     Cover::Inside => set_bits(words, 0, chunk.count as usize),
-                    Cover::Partly => bisect(cover, &self.positions_of(index), first, words, &mut undecided),
+                    Cover::Partly => bisect(
+                        cover,
+                        self.run_of(index),
+                        &self.positions_of(index),
+                        first,
+                        words,
+                        &mut undecided,
+                    ),
                 }
             } else {
                 self.cover_shapes(cover, first - self.first_shape(), words, &mut undecided);
@@ -103,21 +112,23 @@ impl FeatureIndex {
     /// Does that for as many shapes as a chunk has points.
     fn cover_shapes(&self, cover: CoverOf<'_>, first: usize, words: &mut [u32], undecided: &mut Vec<usize>) {
         for ShapeGroup { shapes, bounds } in self.shapes.groups_of(first..first + CHUNK) {
-            match cover(bounds) {
+            match cover(bounds.source_bounds()) {
                 Cover::Outside => {}
                 Cover::Inside => set_bits(words, shapes.start - first, shapes.len()),
-                Cover::Partly => shapes.for_each(|shape| match cover(self.shapes.get(shape).bounds) {
-                    Cover::Outside => {}
-                    Cover::Inside => set_bits(words, shape - first, 1),
-                    Cover::Partly => undecided.push(self.first_shape() + shape),
-                }),
+                Cover::Partly => {
+                    shapes.for_each(|shape| match cover(self.shapes.get(shape).bounds.source_bounds()) {
+                        Cover::Outside => {}
+                        Cover::Inside => set_bits(words, shape - first, 1),
+                        Cover::Partly => undecided.push(self.first_shape() + shape),
+                    });
+                }
             }
         }
     }
 
     /// The items that have a point in the region.
     pub fn enclosed(&self, region: &Region, progress: &Progress) -> Result<Bits> {
-        let (mut bits, undecided) = self.covered(&|bounds| region.cover(bounds.source_bounds()));
+        let (mut bits, undecided) = self.covered(&|bounds| region.cover(bounds));
         for item in self.meeting(region, undecided, progress)? {
             bits.set(item);
         }

@@ -77,6 +77,12 @@ impl StyleSum {
     }
 }
 
+/// A byte for each bit, the lowest first.
+fn spread(bits: u8) -> [u8; 8] {
+    let chosen = (u64::from(bits) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
+    ((chosen + 0x7f7f_7f7f_7f7f_7f7f) >> 7 & 0x0101_0101_0101_0101).to_le_bytes()
+}
+
 impl FilterSet {
     /// A bit for each slot of some chunks, which is set if its point passes.
     fn words_of(&self, chunks: Range<usize>) -> Vec<u32> {
@@ -115,10 +121,15 @@ impl FeatureIndex {
     pub fn leaf_codes(&self, gpu: &Gpu, styles: &FeatureStyles, mask: Option<&Mask>) -> Result<LeafCodes> {
         let (mut codes, coloring) = (vec![0; self.chunks() * CHUNK_LEAF_CODES], styles.coloring);
         codes.par_chunks_mut(BATCH_CHUNKS * CHUNK_LEAF_CODES).enumerate().for_each(|(number, codes)| {
-            let of_points = styles.of_chunks(self.batch(number));
+            let (of_points, mut kept) = (styles.of_chunks(self.batch(number)), [1_u8; CHUNK]);
             for ((chunk, codes), of_points) in
                 self.batch(number).zip(codes.chunks_mut(CHUNK_LEAF_CODES)).zip(of_points.chunks(CHUNK))
             {
+                // A byte for each point lets the sums be vectorised.
+                let words = mask.iter().flat_map(|mask| &mask.bits.0[chunk * CHUNK / 32..]);
+                for (kept, word) in kept.as_chunks_mut::<32>().0.iter_mut().zip(words) {
+                    *kept = bytemuck::cast(word.to_le_bytes().map(spread));
+                }
                 let (mut all, mut start) = (StyleSum::default(), 0);
                 for (code, leaf) in codes
                     .iter_mut()
@@ -126,15 +137,8 @@ impl FeatureIndex {
                     .take_while(|(_, leaf)| leaf.count() > 0)
                 {
                     let places = start..CHUNK.min(start + leaf.count() as usize);
-                    let members = of_points[places.clone()].iter().copied();
-                    let sum = match mask {
-                        Some(mask) => StyleSum::of(
-                            coloring,
-                            members
-                                .zip(places.clone().map(|place| mask.bits.get(chunk * CHUNK + place).into())),
-                        ),
-                        None => StyleSum::of(coloring, members.map(|code| (code, 1))),
-                    };
+                    let members = of_points[places.clone()].iter().zip(&kept[places.clone()]);
+                    let sum = StyleSum::of(coloring, members.map(|(&code, &kept)| (code, kept.into())));
                     (*code, start) = (sum.code(coloring), places.end);
                     all.add(sum);
                 }
@@ -186,6 +190,11 @@ impl FeatureIndex {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn bits_are_spread_over_bytes() {
+        assert!((0..=u8::MAX).all(|bits| spread(bits) == std::array::from_fn(|place| bits >> place & 1)));
+    }
 
     #[test]
     fn a_leaf_has_the_mean_or_the_commonest_colour_of_the_points_that_pass() {

@@ -9,11 +9,13 @@ use crate::scheduler::Priority;
 pub struct Task<K, T> {
     done: Option<(K, Result<T>)>,
     running: Option<(K, Job<T>)>,
+    /// A cancelled job whose inputs gave way to those of `done`. It counts as running if they change again.
+    unwanted: Option<(K, Job<T>)>,
 }
 
 impl<K, T> Default for Task<K, T> {
     fn default() -> Self {
-        Self { done: None, running: None }
+        Self { done: None, running: None, unwanted: None }
     }
 }
 
@@ -32,7 +34,13 @@ impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Task<K, T> {
         };
         if self.done.as_ref().is_some_and(|(done_inputs, _)| *done_inputs == inputs) {
             // A job for other inputs might still finish, and would replace the right value.
-            self.running = None;
+            self.unwanted = self.running.take().or(self.unwanted.take());
+            self.unwanted.take_if(|(_, job)| {
+                job.cancel();
+                job.poll().is_some()
+            });
+        } else if self.running.is_none() {
+            self.running = self.unwanted.take();
         }
         self.collect();
         match &self.running {
@@ -60,7 +68,7 @@ impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Task<K, T> {
     /// Replaces the latest value with what `convert` makes of it. A running job, an error, or a value that
     /// cannot be converted is dropped, so that the next [`Self::want`] starts the work again.
     pub fn convert(&mut self, convert: impl FnOnce(T) -> Result<T>) {
-        self.running = None;
+        (self.running, self.unwanted) = (None, None);
         let converted = self.done.take().map(|(inputs, outcome)| (inputs, outcome.and_then(convert)));
         self.done = converted.filter(|(_, outcome)| outcome.is_ok());
     }
@@ -110,6 +118,31 @@ mod tests {
         }
         assert_eq!(task.want(Some(1), &waker, |input, _| Ok(input)), Some(&1));
         assert!(!task.is_busy());
+    }
+
+    #[test]
+    fn inputs_that_go_back_and_forth_start_no_job_beside_one_that_cannot_stop() {
+        let (sender, woken) = channel();
+        let waker: Waker = Arc::new(move || sender.send(()).unwrap());
+        let mut task = Task::default();
+        task.want(Some(1), &waker, |input, _| Ok(input));
+        woken.recv().unwrap();
+        let ((started, has_started), (release, released)) = (channel(), channel());
+        task.want(Some(2), &waker, move |input, _| {
+            started.send(()).unwrap();
+            released.recv().unwrap();
+            Ok(input)
+        });
+        has_started.recv().unwrap();
+        for input in [1, 3, 1, 4] {
+            task.want(Some(input), &waker, |_, _| panic!("a second job"));
+            assert_eq!(task.is_busy(), input != 1);
+        }
+        release.send(()).unwrap();
+        woken.recv().unwrap();
+        assert_eq!(task.want(Some(4), &waker, |input, _| Ok(input)), Some(&2));
+        woken.recv().unwrap();
+        assert_eq!(task.want(Some(4), &waker, |input, _| Ok(input)), Some(&4));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use mapsieve_core::Revision;
 use mapsieve_formats::ScanReport;
-use mapsieve_geo::{FirstView, Position, Rect};
+use mapsieve_geo::{FirstView, LonLat, Position, Rect};
 use mapsieve_mesh::{
     Block, CHUNK_POINTS, IndexedShape, LayerMesh, Leaf, PlacedBlock, PointRun, ShapeBatch, ShapeGroup,
     ShapeTable, StoredChunks,
@@ -22,8 +22,6 @@ pub struct StoredLayer {
     pub mesh: LayerMesh,
     pub fields: FieldStore,
     pub report: ScanReport,
-    /// Whether the coordinates of some rows do not [follow from their positions](crate::decimals).
-    pub needs_source: bool,
     /// The box that the first view shows of each segment.
     first_views: Vec<Rect>,
 }
@@ -59,7 +57,6 @@ impl StoredLayer {
         let (footer, first_row) = (&segment.footer, self.report.rows);
         let summary = &footer.manifest.summary;
         self.report.add(summary.report(first_row));
-        self.needs_source |= !summary.is_recoverable;
         self.first_views.extend(Some(summary.first_view()).filter(|&view| view != Rect::EMPTY));
         let first_shape = groups.last().map_or(0, |group| group.shapes.end);
         let mut end = first_shape;
@@ -149,6 +146,10 @@ impl StoredChunks for SegmentRun {
 
     fn leaves(&self, chunks: Range<usize>) -> Vec<Leaf> {
         self.segment.leaves(self.in_segment(chunks))
+    }
+
+    fn source_place(&self, position: Position) -> Option<LonLat> {
+        self.segment.footer.manifest.summary.is_recoverable.then(|| crate::decimals::recover(position))?
     }
 
     fn is_damaged(&self) -> bool {

@@ -6,7 +6,7 @@
 mod block_packing;
 mod builder;
 mod catalog;
-pub mod decimals;
+mod decimals;
 mod fields;
 mod format;
 mod layer;

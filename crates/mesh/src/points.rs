@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use mapsieve_geo::{Position, Rect};
+use mapsieve_geo::{LonLat, Position, Rect};
 use rayon::prelude::*;
 
 /// The most points in a chunk, which is as many as one workgroup flags.
@@ -74,6 +74,9 @@ pub trait StoredChunks: Send + Sync {
 
     fn leaves(&self, chunks: Range<usize>) -> Vec<Leaf>;
 
+    /// The coordinates in the source of the points at a position, if they follow from it.
+    fn source_place(&self, position: Position) -> Option<LonLat>;
+
     fn is_damaged(&self) -> bool;
 
     fn is_remote(&self) -> bool;
@@ -133,6 +136,11 @@ impl PointRun {
 
     pub fn is_stored(&self) -> bool {
         self.stored.is_some()
+    }
+
+    /// See [`StoredChunks::source_place`].
+    pub fn source_place(&self, position: Position) -> Option<LonLat> {
+        self.stored.as_ref()?.source_place(position)
     }
 
     pub fn is_damaged(&self) -> bool {

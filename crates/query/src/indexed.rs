@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use mapsieve_analysis::{Bits, Cover, FeatureIndex, FilterSet, Region, RowSource, check_room_to_list};
 use mapsieve_formats::{Dataset, ScanReport};
-use mapsieve_geo::{Bounds, Rect};
-use mapsieve_index::{Catalog, decimals};
+use mapsieve_geo::{Bounds, LonLat};
+use mapsieve_index::Catalog;
 use rayon::prelude::*;
 
 /// Listing more than one in so many rows would take longer than it saves.
@@ -24,6 +24,14 @@ pub struct Candidates {
 }
 
 fn cover_by_box(bbox: Bounds, area: Bounds) -> Cover {
+    if (area.west, area.south) == (area.east, area.north) {
+        // A scan tests a place in this way, and may round differently beyond 180°.
+        return if bbox.contains(LonLat { lon: area.west, lat: area.south }) {
+            Cover::Inside
+        } else {
+            Cover::Outside
+        };
+    }
     let covers = |copy: Bounds| {
         copy.west <= area.west
             && area.unwrapped_east() <= copy.east
@@ -56,19 +64,8 @@ pub fn candidates(
     }
     let index =
         FeatureIndex::new(RowSource::of_file(dataset.clone(), stored.report.rows, true), &stored.mesh);
-    let cover = |rect: Rect| {
-        let area = rect.source_bounds();
-        let by_box = |bbox: Bounds| match cover_by_box(bbox, area) {
-            Cover::Partly if rect.min == rect.max && !stored.needs_source => {
-                match decimals::recover(rect.min) {
-                    Some(place) if bbox.contains(place) => Cover::Inside,
-                    Some(_) => Cover::Outside,
-                    None => Cover::Partly,
-                }
-            }
-            cover => cover,
-        };
-        bbox.map(by_box)
+    let cover = |area: Bounds| {
+        bbox.map(|bbox| cover_by_box(bbox, area))
             .into_iter()
             .chain(regions.iter().map(|region| region.cover(area)))
             .min()

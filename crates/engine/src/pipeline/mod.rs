@@ -309,8 +309,7 @@ impl AttributePipeline {
         });
         keep_latest(&mut self.output.shapes, &self.tasks.shapes);
         let inputs = ((has_shapes || index.pages_fields()) && !charts.is_empty()).then(|| ChartInputs {
-            filters: self.filters.clone(),
-            columns: charts.to_vec(),
+            columns: charts.iter().map(|column| (column.clone(), self.filters.without(column))).collect(),
             view: context.view,
         });
         self.tasks.host_charts.want(inputs, context.waker, move |inputs, _| Ok(inputs.count(&index)));

@@ -61,8 +61,8 @@ impl ShapePaints {
 
 #[derive(Clone, PartialEq)]
 pub struct ChartInputs {
-    pub filters: FilterSet,
-    pub columns: Vec<Shared<Column>>,
+    /// Each column with the filters on the others, so that a drag of its own filter counts nothing again.
+    pub columns: Vec<(Shared<Column>, FilterSet)>,
     pub view: Option<PointView>,
 }
 
@@ -78,12 +78,12 @@ impl ChartInputs {
             Some(Overlap::Straddling) => Cover::Partly,
             Some(Overlap::Outside) | None => Cover::Outside,
         };
-        let chart = |column: &Shared<Column>| {
-            let mut counts = self.filters.chart(column, items());
+        let chart = |(column, filters): &(Shared<Column>, FilterSet)| {
+            let mut counts = filters.chart(column, items());
             if index.pages_fields() {
                 counts
                     .iter_mut()
-                    .zip(index.chart_points(&self.filters, column, cover))
+                    .zip(index.chart_points(filters, column, cover))
                     .for_each(|(count, points)| *count += points);
             }
             (column.clone(), counts)
