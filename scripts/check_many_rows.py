@@ -17,7 +17,8 @@ FILES, ROWS, ELSEWHERE = 430, 10_000_000, 1000
 
 
 def run(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([sys.argv[1], *arguments, "--cache", "none"], capture_output=True, text=True, check=False)
+    command = [sys.argv[1], *arguments, "--cache", "none"]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 def expect(what: str, found: object, expected: object) -> None:
@@ -33,10 +34,12 @@ with tempfile.TemporaryDirectory() as name:
     for index in range(1, FILES):
         (folder / f"{index}.parquet").hardlink_to(folder / "0.parquet")
     inside = FILES * (ROWS - ELSEWHERE)
-    expect("the count in a box", run("query", folder, "--bbox", "10,40,12,50", "--count").stdout, f"{inside}\n")
-    view: list[str | Path] = ["--center", "11,44", "--zoom", "5", "--size", "200x200", "-o", Path(name, "a.png")]
+    counted = run("query", folder, "--bbox", "10,40,12,50", "--count")
+    expect("the count in a box", counted.stdout, f"{inside}\n")
+    view = ["--center=11,44", "--zoom=5", "--size=200x200", f"--output={name}/a.png"]
     expect("the status of render", run("render", folder, *view, "--report", report).returncode, 0)
     counts = [json.loads(report.read_text())[key] for key in ("resident", "survivors", "plotted")]
     expect("the counts of a picture", counts, [FILES * ROWS, inside, inside])
-    expect("the refusal of an index", "holds up to" in run("render", folder, *view, "--verify").stderr, True)
+    refusal = run("render", folder, *view, "--verify").stderr
+    expect("the refusal of an index", "holds up to" in refusal, True)
 print("more than 2^32 rows count rightly")
