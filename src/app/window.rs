@@ -178,7 +178,9 @@ impl MapWindow {
             self.panels.history.add_cpu_time(start.elapsed().as_secs_f64() * 1e3);
         }
         self.window.pre_present_notify();
+        let presenting = span("present");
         self.viewer.gpu.queue().present(target);
+        drop(presenting);
         self.viewer.gpu.check()?;
         if drew && self.viewer.engine.debug.verifies && self.panels.failure.is_none() {
             self.panels.history.add_check(self.viewer.verify());

@@ -104,15 +104,22 @@ fn a_broken_kernel_is_named_with_its_line_and_a_wrong_one_is_caught() {
     let embedded = include_str!("../../shaders/points/flag.wgsl");
     // The wrong kernel also drops a binding.
     let wrong = embedded.replace("u32(all(positions[position] - settings.origin <= settings.span))", "1u");
-    let of_wrong = [
-        "verification failed",
-        "the GPU has 1000 and the CPU ",
-        "; first, row ",
-        " in chunk 0 survives only on the GPU",
+    // Crowded points are not listed, so only their chunk can be named.
+    let cases: [(_, _, &[_]); 3] = [
+        (&format!("\nfn (\n{embedded}"), "demo:points:1000", &["points/flag.wgsl:2: "]),
+        (
+            &wrong,
+            "demo:points:1000",
+            &["verification failed", "the GPU has 1000 and the CPU 2; first, chunk 0 has 1000 and 2"],
+        ),
+        (
+            &wrong,
+            "demo:points:20",
+            &["the GPU has 20 and the CPU ", "; first, row ", " in chunk 0 survives only on the GPU"],
+        ),
     ];
-    for (text, words) in [(format!("\nfn (\n{embedded}"), &["points/flag.wgsl:2: "][..]), (wrong, &of_wrong)]
-    {
+    for (text, source, words) in cases {
         std::fs::write(folder.path().join("points/flag.wgsl"), text).unwrap();
-        run("render", "demo:points:1000", &options).failed(1, words);
+        run("render", source, &options).failed(1, words);
     }
 }
