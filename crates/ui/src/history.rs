@@ -22,7 +22,8 @@ pub struct History {
 impl History {
     pub fn add_frame(&mut self, stats: FrameStats) {
         if self.frames.back().is_some_and(|last| last.setup != stats.setup) {
-            self.cpu_ms.clear();
+            // The CPU's times come sooner, so the last is already of the new setup.
+            self.cpu_ms.drain(..self.cpu_ms.len().saturating_sub(1));
         }
         push(&mut self.frames, stats);
     }

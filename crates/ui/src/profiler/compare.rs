@@ -40,27 +40,30 @@ fn difference_text(difference: Option<Difference>) -> RichText {
 /// Compares each trial with the first. The one that is `opened` is compared pass by pass.
 fn table(ui: &mut Ui, trials: &[Trial], opened: &mut Option<usize>) {
     let Some(first) = trials.first() else { return };
-    heading(ui, "GPU frame, ms", ["median", "p99", "difference"]);
+    heading(ui, "GPU frame, ms", ["median", "difference"]);
     let mut order: Vec<_> = trials.iter().enumerate().collect();
     order[1..].sort_by_key(|(_, trial)| trial.time().map(|time| !time.median.to_bits()));
     for (index, trial) in order {
-        let [median, p99] = median_and_p99(trial.time()).map(RichText::new);
+        let [median, p99] = median_and_p99(trial.time());
         if index == 0 {
-            row(ui, &trial.name, [median, p99, "".into()]);
+            row(ui, &trial.name, [median, String::new()]).on_hover_text(format!("p99: {p99}"));
             continue;
         }
-        let rect = row(ui, &trial.name, [median, p99, difference_text(trial.difference(first))]).rect;
+        let rect = row(ui, &trial.name, [median.into(), difference_text(trial.difference(first))]).rect;
         let response = ui
             .interact(rect, ui.scope_id().with(index), Sense::click())
-            .on_hover_cursor(CursorIcon::PointingHand);
+            .on_hover_cursor(CursorIcon::PointingHand)
+            .on_hover_text(format!("p99: {p99}"));
         response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Passes of {}", trial.name)));
         if response.clicked() {
             *opened = (*opened != Some(index)).then_some(index);
         }
         if *opened == Some(index) {
-            for (name, difference) in trial.differences_by_pass(first) {
-                row(ui, pass_name(ui, name).small(), [difference_text(difference)]);
-            }
+            ui.indent("passes", |ui| {
+                for (name, difference) in trial.differences_by_pass(first) {
+                    row(ui, pass_name(ui, name), [difference_text(difference)]);
+                }
+            });
         }
     }
     ui.add_space(2.0);
