@@ -17,7 +17,9 @@ use rayon::prelude::*;
 
 use super::feature_index::CHUNK;
 use super::memory::check_room;
-use super::{Bucket, BucketSplits, CodePages, Codes, Column, FeatureIndex, FieldHome, ScanRequest, Unit};
+use super::{
+    Bucket, BucketSplits, CodePages, Codes, Column, FeatureIndex, FieldHome, ScanRequest, Totals, Unit,
+};
 
 /// With more distinct values than this, codes are shared.
 const MAX_VALUES: usize = 65_000;
@@ -128,28 +130,6 @@ impl<'a> EdgeSearch<'a> {
     }
 }
 
-/// The running totals of the values in one bucket.
-#[derive(Clone, Copy)]
-struct Totals {
-    low: f64,
-    high: f64,
-    sum: f64,
-    count: u64,
-}
-
-impl Totals {
-    const EMPTY: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY, sum: 0.0, count: 0 };
-
-    fn merged(self, other: Self) -> Self {
-        Self {
-            low: self.low.min(other.low),
-            high: self.high.max(other.high),
-            sum: self.sum + other.sum,
-            count: self.count + other.count,
-        }
-    }
-}
-
 struct Encoder<'a> {
     feature_index: &'a FeatureIndex,
     values: Values<'a>,
@@ -170,8 +150,7 @@ impl Encoder<'_> {
             let mut totals = pool.lock().pop().unwrap_or_else(|| vec![Totals::EMPTY; buckets]);
             for row in 0..len {
                 let (code, number) = code(cells, row);
-                totals[code] =
-                    totals[code].merged(Totals { low: number, high: number, sum: number, count: 1 });
+                totals[code] = totals[code].merged(Totals::of(number));
                 by_row.get(first_row as usize + row).inspect(|slot| slot.store(code as u16, Relaxed));
             }
             pool.lock().push(totals);

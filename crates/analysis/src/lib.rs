@@ -58,7 +58,7 @@ pub use region::{Cover, Region};
 pub use row_classes::{FieldBinding, RowClasses, RuleClasses};
 pub use row_filter::RowFilter;
 pub use row_source::{RowSource, ScanRequest};
-pub use statistics::{Axis, Statistics};
+pub use statistics::{Axis, Statistics, Totals};
 pub use style_code::{CATEGORIES, Coloring, MAX_SIZE_FACTOR, NO_VALUE, PLAIN_SIZE, SELECTED_BIT};
 pub use style_lookup::StyleLookup;
 pub use tile_table::{TileTable, tile_schema};

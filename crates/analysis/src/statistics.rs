@@ -68,6 +68,36 @@ impl Axis {
     }
 }
 
+/// The running totals of some numbers.
+#[derive(Clone, Copy)]
+pub struct Totals {
+    pub low: f64,
+    pub high: f64,
+    pub sum: f64,
+    pub count: u64,
+}
+
+impl Totals {
+    pub const EMPTY: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY, sum: 0.0, count: 0 };
+
+    pub fn of(number: f64) -> Self {
+        Self { low: number, high: number, sum: number, count: 1 }
+    }
+
+    pub fn min_mean_max(self) -> Option<[f64; 3]> {
+        (self.count > 0).then(|| [self.low, self.sum / self.count as f64, self.high])
+    }
+
+    pub fn merged(self, other: Self) -> Self {
+        Self {
+            low: self.low.min(other.low),
+            high: self.high.max(other.high),
+            sum: self.sum + other.sum,
+            count: self.count + other.count,
+        }
+    }
+}
+
 /// Statistics of one column, over the features in view that pass every filter.
 #[derive(Clone, Debug, Default)]
 pub struct Statistics {

@@ -5,6 +5,7 @@
 
 mod columns;
 mod context;
+mod exact;
 mod paged;
 mod results;
 mod rules;
@@ -14,6 +15,7 @@ mod symbology;
 use arrow_schema::SchemaRef;
 use mapsieve_analysis::{
     Bits, Column, FeatureIndex, FieldBinding, FilterSet, LabelExtent, LabelRequest, Legend, Mask, Region,
+    Statistics, Totals, Unit,
 };
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Revision, Shared, Task};
@@ -28,6 +30,7 @@ pub use self::columns::CHANNELS;
 use self::columns::Columns;
 use self::context::LayerPointAttributes;
 pub use self::context::{Context, CountedLayer, LayerInputs, StyleRules};
+use self::exact::ExactInputs;
 use self::paged::PagedInputs;
 use self::rules::{QueryResults, RuleStage};
 use self::shapes::{Chart, ChartInputs, PaintInputs, ShapePaints};
@@ -60,6 +63,8 @@ struct Tasks {
     paged: Task<PagedInputs, PointAttributes>,
     /// The charts of the shapes, and of points whose fields the GPU cannot hold.
     host_charts: Task<ChartInputs, Vec<Chart>>,
+    /// No picture waits for this, so it does not count as busy.
+    exact: Task<ExactInputs, Vec<Totals>>,
     labels: Task<FieldLabelInputs, Shared<Labels>>,
     /// What the GPU has counted in the last frame.
     point_charts: Vec<Chart>,
@@ -184,6 +189,7 @@ impl AttributePipeline {
             self.update_paged(index.clone(), inputs.rules.is_some(), context);
             self.update_shapes(index.clone(), &charts, context);
         }
+        self.update_exact(index.clone(), &charts, context);
         let Output { symbology, shapes, paged, .. } = &self.output;
         let resident = || PointAttributes {
             filters: self.filters.clone(),
@@ -313,6 +319,28 @@ impl AttributePipeline {
             view: context.view,
         });
         self.tasks.host_charts.want(inputs, context.waker, move |inputs, _| Ok(inputs.count(&index)));
+    }
+
+    fn update_exact(
+        &mut self,
+        index: Shared<FeatureIndex>,
+        charts: &[Shared<Column>],
+        context: &Context<'_>,
+    ) {
+        let is_due = |column: &&Shared<Column>| {
+            let is_derived = self.query.areas.as_ref().is_some_and(|areas| areas.field() == column.field);
+            let count =
+                |counts: Vec<u32>| Statistics::new(column, &counts, self.filters.keep_of(column)).count;
+            !column.is_exact
+                && column.unit != Unit::Text
+                && !is_derived
+                && self.counts(column).map_or(0, count) <= exact::MAX_FEATURES
+        };
+        let is_shown = self.is_inspected && !self.is_filtering();
+        let columns: Vec<_> = charts.iter().filter(|_| is_shown).filter(is_due).cloned().collect();
+        let view = context.view.filter(|_| !columns.is_empty());
+        let inputs = view.map(|view| ExactInputs { columns, filters: self.filters.clone(), view });
+        self.tasks.exact.want(inputs, context.waker, move |inputs, progress| inputs.read(&index, progress));
     }
 
     /// Takes the layer's charts out of those that a frame has counted.

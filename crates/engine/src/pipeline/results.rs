@@ -126,6 +126,12 @@ impl AttributePipeline {
         })
     }
 
+    /// The least, mean and greatest value in view of a column whose codes are shared, once they have been read.
+    pub fn exact_min_mean_max(&self, column: &Shared<Column>) -> Option<[f64; 3]> {
+        let (inputs, totals) = self.tasks.exact.latest().filter(|_| !self.tasks.exact.is_busy())?;
+        inputs.columns.iter().zip(totals).find(|(read, _)| *read == column)?.1.min_mean_max()
+    }
+
     pub(crate) fn problems(&self) -> impl Iterator<Item = Problem<'_>> {
         let Tasks { schema, columns, mask, enclosed, symbology, shapes, paged, labels, .. } = &self.tasks;
         let general = [

@@ -66,20 +66,24 @@ pub struct ChartInputs {
     pub view: Option<PointView>,
 }
 
+/// The items of the shapes whose bounds meet the view.
+pub fn shapes_in_view(index: &FeatureIndex, view: Option<PointView>) -> impl ParallelIterator<Item = usize> {
+    let is_in_view = move |bounds: Rect| {
+        view.is_some_and(|view| bounds.parts().any(|part| view.overlap(part) != Overlap::Outside))
+    };
+    index.shapes.near(is_in_view).map(|(shape, _)| index.first_shape() + shape)
+}
+
 impl ChartInputs {
     /// Counts the shapes in view for each column, and the points too if the GPU lacks their codes.
     pub fn count(self, index: &FeatureIndex) -> Vec<Chart> {
-        let is_in_view = |bounds: Rect| {
-            self.view.is_some_and(|view| bounds.parts().any(|part| view.overlap(part) != Overlap::Outside))
-        };
-        let items = || index.shapes.near(is_in_view).map(|(shape, _)| index.first_shape() + shape);
         let cover = |bounds: Rect| match self.view.map(|view| view.overlap(bounds)) {
             Some(Overlap::Inside) => Cover::Inside,
             Some(Overlap::Straddling) => Cover::Partly,
             Some(Overlap::Outside) | None => Cover::Outside,
         };
         let chart = |(column, filters): &(Shared<Column>, FilterSet)| {
-            let mut counts = filters.chart(column, items());
+            let mut counts = filters.chart(column, shapes_in_view(index, self.view));
             if index.pages_fields() {
                 counts
                     .iter_mut()

@@ -125,6 +125,42 @@ fn counts_and_charts_equal_those_of_the_rows_under_random_filters_in_every_mode(
 }
 
 #[test]
+fn the_extremes_and_the_mean_of_a_field_with_shared_codes_become_exact_at_rest() {
+    let (folder, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(8));
+    // No row lies near the edge of the view, which is far from the eastern half.
+    let rows: Vec<_> = (0..70_000).map(|row| (row % 2 == 0, random.f64(), random.f64() * 1e3)).collect();
+    let mut text = "wkt,size\n".to_owned();
+    for (index, &(is_east, y, size)) in rows.iter().enumerate() {
+        let x = if is_east { 170.0 } else { y };
+        let wkt =
+            if index % 7 == 0 { format!("LINESTRING({x} {y},{x} 1)") } else { format!("POINT({x} {y})") };
+        writeln!(text, "\"{wkt}\",{size}").unwrap();
+    }
+    let mut viewer = viewer(&testing::gpu(), save(folder.path(), "a.csv", text.as_bytes()));
+    viewer.look_at(MIDDLE, 3.0);
+    let layer = viewer.engine.data_layers().next().unwrap().id;
+    viewer.inspect(&[layer]);
+    for least in [0.0, 400.0] {
+        viewer.edit_query("a", |query| {
+            (query.charts, query.filter) = (vec!["size".into()], format!("size > {least}"));
+        });
+        viewer.look_at(MIDDLE, 3.0);
+        let column = viewer.pipeline("a").column("size").unwrap().clone();
+        let found = (0..600).find_map(|_| {
+            viewer.wait();
+            viewer.load(SIZE, 1.0).unwrap();
+            viewer.pipeline("a").exact_min_mean_max(&column)
+        });
+        let mut sizes: Vec<_> = rows.iter().filter(|row| !row.0 && row.2 > least).map(|row| row.2).collect();
+        sizes.sort_by(f64::total_cmp);
+        let expected = [sizes[0], sizes.iter().sum::<f64>() / sizes.len() as f64, sizes[sizes.len() - 1]];
+        let is_near =
+            found.unwrap().iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-9);
+        assert!(!column.is_exact && is_near, "{found:?}, not {expected:?}");
+    }
+}
+
+#[test]
 fn codes_and_styles_cross_pages_and_a_cramped_layer_settles_to_the_same_picture() {
     let (mut paged, mut pictures) = (testing::gpu(), Vec::new());
     paged.caps.binding_bytes = 1_000_000;

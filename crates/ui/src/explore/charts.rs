@@ -30,7 +30,7 @@ pub fn show(ui: &mut Ui, pipeline: &AttributePipeline, query: &mut LayerQuery, f
                 if column.unit == Unit::Text || has_categories {
                     chart.categories(ui, query);
                 } else {
-                    chart.numbers(ui, query);
+                    chart.numbers(ui, query, pipeline.exact_min_mean_max(&column));
                 }
             });
         } else if pipeline.is_busy() {
@@ -55,7 +55,7 @@ struct Chart<'a> {
 }
 
 impl Chart<'_> {
-    fn numbers(&self, ui: &mut Ui, query: &mut LayerQuery) {
+    fn numbers(&self, ui: &mut Ui, query: &mut LayerQuery, exact: Option<[f64; 3]>) {
         let Self { column, counts, keep } = *self;
         let is_time = query.time.as_ref().is_some_and(|time| time.start == column.field)
             || column.field.to_lowercase().contains("time");
@@ -79,8 +79,10 @@ impl Chart<'_> {
             ui.colored_label(accent(ui), format!("keeping {}", range.map(label).join(" to ")));
         }
         let statistics = Statistics::new(column, counts, keep);
-        if let Some([least, mean, greatest]) = statistics.min_mean_max.map(|values| values.map(label)) {
-            let about = if column.is_exact { "" } else { "about " };
+        if let Some([least, mean, greatest]) =
+            exact.or(statistics.min_mean_max).map(|values| values.map(label))
+        {
+            let about = if column.is_exact || exact.is_some() { "" } else { "about " };
             ui.label(format!("{about}min {least}, mean {mean}, max {greatest}"));
         }
         if let Some(zone) = unit.zone() {
