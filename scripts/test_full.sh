@@ -103,6 +103,14 @@ conda_with() {
   echo "$prefix"
 }
 
+# Reads from MinIO, and builds indexes on a Spark cluster of two executors.
+check_clusters() {
+  ./run install default-jre-headless
+  cargo build --locked
+  MINIO_PROGRAM=$(conda_with minio-server)/bin/minio MAPSIEVE_PROGRAM=$program PYTHONPATH=$PWD/python \
+    "$(python_with -r python/requirements.txt boto3 pyspark)" -B -m pytest -q python/tests/clusters.py
+}
+
 # Runs a command of cargo for another system. The standard library is built from its source, so rustup is not needed.
 cargo_for() {
   local source

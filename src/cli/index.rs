@@ -11,7 +11,7 @@ use mapsieve_io::disk_cache;
 use mapsieve_sources::{Source, WrittenIndex, write_index};
 
 use super::output::{note, warn, with_progress};
-use super::sources::SourceArguments;
+use super::sources::{SourceArguments, open_to_read};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -36,7 +36,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let SourceEntry { name, mut options, .. } = arguments.source.one_source(&arguments.names, &[])?;
     options.bbox = None;
     let attempt = || {
-        let Source::Files(datasets) = mapsieve_sources::open(&name, &options)? else {
+        let Source::Files(datasets) = open_to_read(&name, &options)? else {
             return Err(Error::usage("only files of features can be indexed, not tiles or synthetic scenes"));
         };
         let named = datasets.iter().map(|dataset| (dataset.name().into(), dataset));

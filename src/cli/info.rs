@@ -12,7 +12,7 @@ use mapsieve_sources::summary::{Scope, Summary, summarize};
 use serde_json::json;
 
 use super::output::{note, print, warn, with_progress};
-use super::sources::SourceArguments;
+use super::sources::{SourceArguments, open_to_read};
 use super::tile_info;
 
 #[derive(clap::Args)]
@@ -81,7 +81,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn describe(arguments: &Arguments, SourceEntry { name, mut options, .. }: SourceEntry) -> Result<Summary> {
     options.bbox = arguments.bbox.or(options.bbox);
     let scope = Scope { zoom: arguments.zoom, bbox: options.bbox };
-    let source = mapsieve_sources::open(&name, &options).map_err(|error| error.about(&name))?;
+    let source = open_to_read(&name, &options).map_err(|error| error.about(&name))?;
     let summary = with_progress(&name.title(), |progress| summarize(&source, &options, scope, progress))
         .map_err(|error| error.about(&name))?;
     if let Some(missing) = options.layers.iter().find(|layer| !summary.layers.contains_key(*layer)) {

@@ -1,5 +1,9 @@
 //! What `render` and `tour` share: the options of a picture, and a map without a window.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::sync::atomic::Ordering::Relaxed;
+
 use glam::UVec2;
 use mapsieve_core::{Error, Result};
 use mapsieve_document::{Edit, Figure};
@@ -7,7 +11,7 @@ use mapsieve_engine::{Notice, Severity, Viewer};
 use mapsieve_export::picture::Poster;
 
 use super::arguments::ViewArguments;
-use super::output::{note, warn};
+use super::output::{note, warn, with_progress};
 
 const MAX_PHYSICAL_SIDE: u32 = 65_536;
 
@@ -58,6 +62,23 @@ impl PictureArguments {
         viewer.apply(Edit::SetDecorations(figure.into()));
         Ok((viewer, poster))
     }
+}
+
+/// Loads what a picture shows, and says early if that is going to fetch much.
+pub fn load(viewer: &mut Viewer, poster: Poster) -> Result<()> {
+    let announced = RefCell::new(HashSet::new());
+    with_progress("loading", |progress| {
+        progress.total.store(1000, Relaxed);
+        poster.load(viewer, |engine| {
+            progress.done.store((engine.progress() * 1000.0) as u64, Relaxed);
+            for source in engine
+                .data()
+                .filter(|source| !source.costs.is_empty() && announced.borrow_mut().insert(source.entry.id))
+            {
+                source.costs.iter().for_each(|cost| note(&format!("{}: {cost}", source.entry.name)));
+            }
+        })
+    })
 }
 
 /// Prints notes and warnings. What is incomplete is left to the error.

@@ -12,7 +12,7 @@ use mapsieve_document::{CellSize, LayerQuery, Outline, SourceEntry, Timeline, Tr
 use mapsieve_formats::Rows;
 use mapsieve_formats::attributes::with_field;
 use mapsieve_geo::{Bounds, LonLat};
-use mapsieve_io::{AddedFields, SourceOptions};
+use mapsieve_io::{AddedFields, SourceName, SourceOptions};
 use mapsieve_query::{Polygons, QueryKind, QuerySource, TrackBuilder, answer};
 use rayon::prelude::*;
 
@@ -20,7 +20,7 @@ use super::arguments::GpuArguments;
 use super::links::LinkArguments;
 use super::output::{note, print, warn, with_progress};
 use super::row_output::{self, StreamFormat};
-use super::sources::SourceArguments;
+use super::sources::{SourceArguments, open_to_read};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("result").required(true))]
@@ -118,16 +118,21 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let named = arguments.mean.iter().chain(&arguments.sum).chain(&arguments.time).chain(linked.fields());
     entry.options.added.members.extend(named.filter(|name| AddedFields::may_be_member(name)).cloned());
     entry.options = entry.reading_options();
-    let mut source = open(&entry, arguments.filter.as_deref(), arguments.bbox(), "--layer")?;
+    let within = arguments.within.as_ref().map(|name| polygons(arguments, name, false)).transpose()?;
+    let within = within.map(|(polygons, _)| polygons.region());
+    // What lies far from the region need not be fetched. On disk it is read, so that its faults are reported.
+    let is_remote = matches!(entry.name, SourceName::Url(_) | SourceName::Inline { .. });
+    let around = within
+        .as_ref()
+        .filter(|_| is_remote && flows.is_none() && entry.options.bbox.is_none())
+        .and_then(Region::bounds);
+    let mut source = open(&entry, arguments.filter.as_deref(), arguments.bbox().or(around), "--layer")?;
     if let Some(flows) = &flows {
         source.set_flows(flows).map_err(|error| error.about(&entry.name))?;
         let outline = arguments.bbox.map(Bounds::to_world).map(|(min, max)| Outline::rectangle(min, max));
         source.filter.regions.extend(outline.map(|outline| Region::new([&outline])));
     }
-    if let Some(within) = &arguments.within {
-        let (polygons, _) = polygons(arguments, within, false)?;
-        source.filter.regions.push(polygons.region());
-    }
+    source.filter.regions.extend(within);
     let count = match (&arguments.by, arguments.cells) {
         _ if let Some(tracks) = &tracks => {
             list_tracks(arguments, &entry, source, tracks).map_err(|error| error.about(&entry.name))
@@ -154,7 +159,7 @@ fn open(
 ) -> Result<QuerySource> {
     let attempt = || {
         let options = SourceOptions { bbox: bbox.or(options.bbox), ..options.clone() };
-        let opened = mapsieve_sources::open(name, &options)?;
+        let opened = open_to_read(name, &options)?;
         let tiles =
             if let mapsieve_sources::Source::Tiles(tiles) = &opened { Some(tiles.clone()) } else { None };
         let mut source = QuerySource::open(opened, &options, layer_flag)?;

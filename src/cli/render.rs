@@ -2,17 +2,16 @@
 
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::Relaxed;
 
 use mapsieve_core::{Error, Result};
-use mapsieve_engine::{Layer, Viewer};
+use mapsieve_engine::{Coverage, Layer, Source, Viewer};
 use mapsieve_io::atomic_file::write_atomically;
 use mapsieve_render::draw::FrameStats;
 use serde_json::json;
 
 use super::arguments::ViewArguments;
-use super::output::{warn, with_progress};
-use super::picture::{PictureArguments, print_notices};
+use super::output::warn;
+use super::picture::{PictureArguments, load, print_notices};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -42,10 +41,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let view = &arguments.view;
     let (mut viewer, poster) = arguments.picture.open(view, true)?;
-    with_progress("loading", |progress| {
-        progress.total.store(1000, Relaxed);
-        poster.load(&mut viewer, |share| progress.done.store((share * 1000.0) as u64, Relaxed))
-    })?;
+    load(&mut viewer, poster)?;
     let verify = |viewer: &Viewer| {
         if viewer.gpu.verifies && !viewer.verify()? {
             warn("the picture is not verified, since a part of it could not be compared with the CPU's");
@@ -88,7 +84,17 @@ fn report(viewer: &Viewer, stats: &FrameStats) -> serde_json::Value {
         let [survivors, _, drawn] = counts_of(layer);
         json!({"name": layer.name, "resident": layer.resident, "survivors": survivors, "drawn": drawn})
     });
+    let overview_rows = viewer.engine.data().filter_map(|source| match source.coverage()? {
+        Coverage::Overview { rows, .. } => Some(rows),
+        Coverage::Whole | Coverage::Partial => None,
+    });
+    let traffic =
+        viewer.engine.data().map(Source::traffic).map(|traffic| (traffic.requests(), traffic.bytes()));
+    let (requests, fetched_bytes) = traffic.fold((0, 0), |sum, more| (sum.0 + more.0, sum.1 + more.1));
     json!({
+        "overview_rows": overview_rows.reduce(|a, b| a + b),
+        "requests": requests,
+        "fetched_bytes": fetched_bytes,
         "adapter": viewer.gpu.adapter_name(),
         "resident": viewer.engine.resident(),
         "survivors": survivors,

@@ -10,7 +10,7 @@ use mapsieve_geo::Bounds;
 use mapsieve_sources::Source;
 
 use super::output::{note, warn, with_progress};
-use super::sources::SourceArguments;
+use super::sources::{SourceArguments, open_to_read};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -35,7 +35,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let SourceEntry { name, mut options, .. } = arguments.source.one_source(&arguments.names, &[])?;
     options.bbox = arguments.bbox.or(options.bbox);
     let attempt = || {
-        let Source::Files(datasets) = mapsieve_sources::open(&name, &options)? else {
+        let Source::Files(datasets) = open_to_read(&name, &options)? else {
             return Err(Error::usage("only files of features can be sorted, not tiles or synthetic scenes"));
         };
         let (_, dataset) = mapsieve_query::only_layer(

@@ -9,6 +9,10 @@ use mapsieve_document::{Document, Role, SourceEntry};
 use mapsieve_export::project;
 use mapsieve_geo::Crs;
 use mapsieve_io::{ComputedField, Edges, Header, Join, Scheme, SourceName, SourceOptions, TextEncoding};
+use mapsieve_sources::{Source, cost_of};
+
+use super::output::note;
+use super::values::parse_budget;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
@@ -40,6 +44,9 @@ pub struct SourceArguments {
     /// Which way round the world the long edges of lines and polygons run [default: auto]
     #[arg(long, ignore_case = true)]
     edges: Option<Edges>,
+    /// The most that a view fetches of a remote layer; beyond that it shows an overview [default: 32MB]
+    #[arg(long, value_name = "BYTES", value_parser = parse_budget)]
+    fetch_limit: Option<u64>,
     /// A computed field, such as 'speed=miles / hours' or 'file=filename'; repeatable
     #[arg(long, value_name = "NAME=EXPR")]
     field: Vec<ComputedField>,
@@ -68,6 +75,7 @@ impl SourceArguments {
             geometry: PerSource::pick(&self.geometry, name),
             encoding: PerSource::pick(&self.encoding, name),
             edges: self.edges,
+            fetch_limit: self.fetch_limit,
             ..Default::default()
         }
     }
@@ -145,6 +153,9 @@ impl SourceArguments {
             [] => Ok(None),
             [path] => {
                 let mut project = project::open(path, &self.header)?;
+                for source in &mut project.sources {
+                    source.options.fetch_limit = self.fetch_limit.or(source.options.fetch_limit);
+                }
                 self.add_fields(if names.len() == 1 { &mut project.sources } else { &mut [] })?;
                 Ok(Some(project))
             }
@@ -156,6 +167,7 @@ impl SourceArguments {
     pub fn data(&self, arguments: &[OsString], others: &[OsString]) -> Result<Vec<SourceEntry>, Error> {
         match (self.project(arguments)?, self.sources(arguments, others)?) {
             (None, sources) if sources.len() == 1 => Ok(sources),
+            (None, sources) if let Some(list) = as_url_list(&sources) => Ok(vec![list]),
             (Some(project), sources) if sources.is_empty() => Ok(data_of(project, &self.layer)),
             _ => Err(Error::usage("pass one source, or files of one format with the same options")),
         }
@@ -184,6 +196,31 @@ impl SourceArguments {
         };
         Ok(SourceEntry::new(name, options, Role::Data))
     }
+}
+
+/// Opens a source that is about to be read through, and says so if that is going to fetch much.
+pub fn open_to_read(name: &SourceName, options: &SourceOptions) -> Result<Source, Error> {
+    let source = mapsieve_sources::open(name, options)?;
+    if let Source::Files(layers) = &source {
+        layers
+            .iter()
+            .filter_map(|layer| cost_of(layer, options))
+            .for_each(|cost| note(&format!("{name}: {cost}")));
+    }
+    Ok(source)
+}
+
+/// Joins sources into one if all are URLs with the same options.
+fn as_url_list(sources: &[SourceEntry]) -> Option<SourceEntry> {
+    let first = sources.first()?;
+    let url = |source: &SourceEntry| match &source.name {
+        SourceName::Url(url) if source.options == first.options => Some(format!("{url}\n")),
+        _ => None,
+    };
+    let list: String = sources.iter().map(url).collect::<Option<_>>()?;
+    let title =
+        format!("{}+{}", Path::new(&first.name.to_string()).file_stem()?.display(), sources.len() - 1);
+    Some(SourceEntry::new(SourceName::Inline { title, json: list.into() }, first.options.clone(), Role::Data))
 }
 
 /// The project's data sources that may have one of `layers`, limited to those.

@@ -20,6 +20,7 @@ mod presenting;
 mod projects;
 mod queries;
 mod released;
+mod remote_folders;
 mod safe_output;
 mod streamed;
 mod support;

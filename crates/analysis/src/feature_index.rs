@@ -167,6 +167,10 @@ impl FeatureIndex {
         self.points.runs.iter().any(|run| run.is_damaged()) || self.fields.is_damaged()
     }
 
+    pub fn is_remote(&self) -> bool {
+        self.points.runs.iter().any(|run| run.is_remote())
+    }
+
     /// Passes on what was worked out from its geometry, unless that is damaged.
     pub fn checked<T>(&self, result: T) -> Result<T> {
         let damaged = || Error::new(ErrorKind::Changed, "its index is damaged, and is being built again");

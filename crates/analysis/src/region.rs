@@ -41,6 +41,15 @@ pub struct Region {
 }
 
 impl Region {
+    /// The box around all its polygons, unless it has none.
+    pub fn bounds(&self) -> Option<Bounds> {
+        let corners = |Bounds { west, south, east, north }| {
+            [LonLat { lon: west, lat: south }, LonLat { lon: east, lat: north }]
+        };
+        Bounds::around(self.polygons.iter().flat_map(|(_, polygon)| corners(polygon.bounds)))
+            .map(Bounds::wrapped)
+    }
+
     /// Each outline is an area, numbered from 0.
     pub fn new<'a>(outlines: impl IntoIterator<Item = &'a Outline>) -> Self {
         let is_sane = |ring: &&Vec<Point>| ring.as_flattened().iter().all(|degrees| degrees.abs() <= 1e4);

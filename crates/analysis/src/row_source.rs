@@ -253,6 +253,7 @@ impl RowSource {
         let mut kept = self.kept.lock();
         if let Origin::File { dataset, is_whole: true } = &self.origin
             && starts_keeping
+            && !dataset.is_part()
             && kept.is_none()
             && dataset.bytes() <= KEPT_BYTES
             && self.rows <= KEPT_ROWS

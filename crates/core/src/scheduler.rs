@@ -64,6 +64,19 @@ pub fn spawn_after(delay: Duration, priority: Priority, work: impl FnOnce() + Se
     wake_a_thread(queue);
 }
 
+/// The most requests that the files of one source have in flight.
+pub const PARALLEL_REQUESTS: usize = 64;
+
+/// Runs `work`. If it `waits` for a server, its parallel loops get a thread for each request, not for each core.
+pub fn overlapping<T: Send>(waits: bool, work: impl FnOnce() -> T + Send) -> T {
+    static POOL: LazyLock<Option<rayon::ThreadPool>> =
+        LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(PARALLEL_REQUESTS).build().ok());
+    match waits.then(|| POOL.as_ref()).flatten() {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
 /// Drops a value on the pool, where freeing it cannot hold up a frame.
 pub fn drop_later(value: impl Send + 'static) {
     spawn(Priority::Background, move || drop(value));

@@ -7,6 +7,7 @@ use mapsieve_geo::{LonLat, View};
 use mapsieve_labels::{Area, Face, ShapedText, Sprite, TextOptions};
 use mapsieve_style::Paint;
 
+use crate::by_view::Coverage;
 use crate::engine::Engine;
 use crate::legends::{Gradient, LegendBlock, LegendEntry, Mark};
 
@@ -89,6 +90,17 @@ pub fn lay_out(engine: &Engine, view: View) -> Layout {
         layout.scale_bar(metres * f64::from(unit));
     }
     layout.text_box(&TextBox { text: title, face: Face::Bold, max_width: 0.7, ..plain });
+    if engine
+        .data()
+        .any(|source| source.is_visible() && matches!(source.coverage(), Some(Coverage::Overview { .. })))
+    {
+        layout.text_box(&TextBox {
+            text: "Overview from counts",
+            size: 12.5,
+            anchor: Vec2::new(0.5, 0.0),
+            ..plain
+        });
+    }
     if *has_legend {
         layout.legend(&engine.legends(engine.legend_frame.as_ref()));
     }

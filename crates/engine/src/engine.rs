@@ -195,11 +195,7 @@ impl Engine {
 
     /// Stops reading a file, and keeps what has been read.
     pub fn stop_loading(&mut self, id: SourceId) {
-        self.sources
-            .iter()
-            .filter(|source| source.entry.id == id)
-            .filter_map(Source::files)
-            .for_each(crate::files::FileSet::cancel);
+        self.sources.iter_mut().filter(|source| source.entry.id == id).for_each(Source::stop_loading);
     }
 
     pub(crate) fn pager(&mut self) -> Pager<'_> {

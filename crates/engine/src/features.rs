@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use mapsieve_analysis::{FeatureIndex, MAX_SIZE_FACTOR};
 use mapsieve_compute::gpu::Gpu;
-use mapsieve_core::{Job, Priority, Result, Revision, Shared, Waker};
+use mapsieve_core::{Job, Priority, Result, Revision, Shared, Waker, scheduler};
 use mapsieve_geo::{Position, Rect, View};
 use mapsieve_mesh::LayerMesh;
 use mapsieve_render::passes::points::{Overlap, PointAttributes, PointRenderParams, PointView};
@@ -201,12 +201,15 @@ impl Features {
     /// Reads what the view lacks, and has the CPU count the points that the budget has no room for.
     pub(crate) fn fetch_missing(&mut self, is_at_rest: bool, waker: &Waker) {
         self.cell_features().into_iter().for_each(|cells| cells.fetch_missing(is_at_rest, waker));
-        self.points.read_missing(waker);
-        self.dots.read_missing(waker);
+        let is_remote = self.index.as_ref().is_some_and(|index| index.is_remote());
+        self.points.read_missing(is_remote, waker);
+        self.dots.read_missing(is_remote, waker);
         if self.reading.is_none()
             && let Some(read) = self.blocks.pending_read()
         {
-            self.reading = Some(Job::start("read shapes", Priority::Interactive, waker, move |_| Ok(read())));
+            self.reading = Some(Job::start("read shapes", Priority::Interactive, waker, move |_| {
+                Ok(scheduler::overlapping(is_remote, read))
+            }));
         }
         if !self.is_preview {
             self.points.count_missing(is_at_rest, waker);

@@ -122,6 +122,11 @@ impl FileSet {
             .then(|| elapsed.mul_f32((1.0 - share) / share))
     }
 
+    /// Why a layer could not be read to its end.
+    pub(crate) fn failure(&self) -> Option<Error> {
+        self.layers.iter().find_map(|layer| layer.outcome.as_ref()?.as_ref().err().cloned())
+    }
+
     /// Whether an index has turned out to be damaged.
     pub(crate) fn is_damaged(&self) -> bool {
         self.layers.iter().any(|layer| layer.features.index.as_ref().is_some_and(|index| index.is_damaged()))

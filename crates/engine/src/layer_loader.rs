@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use mapsieve_analysis::{FeatureIndex, FieldHome, RowSource};
-use mapsieve_core::{Progress, Result, catch_panic};
+use mapsieve_core::{Progress, Result, catch_panic, scheduler};
 use mapsieve_formats::shapes::Drawable;
 use mapsieve_formats::{Dataset, Rows, SORTING_SHARE, ScanReport};
 use mapsieve_geo::{Bounds, FirstView, Position};
@@ -83,7 +83,9 @@ impl LayerLoader<'_> {
         // Whatever was read before a failure or a cancellation is still shown.
         let Loaded { built: Built { layer, report, rows, first_view }, runs, .. } = match stored {
             Some(stored) => {
-                (self.send)(LoadEvent::Uncropped)?;
+                if !dataset.is_part() {
+                    (self.send)(LoadEvent::Uncropped)?;
+                }
                 Loaded { built: stored.into(), runs: Vec::new(), is_too_large: false }
             }
             None => self.read(dataset, &catalog, rows, progress)?,
@@ -98,7 +100,7 @@ impl LayerLoader<'_> {
             };
             let mut index = FeatureIndex::new(row_source, mesh);
             index.fields = fields.clone();
-            Features::of_mesh(gpu, mesh, index)
+            scheduler::overlapping(index.is_remote(), || Features::of_mesh(gpu, mesh, index))
         })?;
         drop(runs);
         // This fails only with the device, and then the features are copied to the next.

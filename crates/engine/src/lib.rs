@@ -5,6 +5,7 @@
 
 mod attributes;
 mod backoff;
+mod by_view;
 mod cover;
 mod debug;
 mod decorations;
@@ -23,6 +24,7 @@ mod legends;
 mod load_event;
 mod motion;
 mod notice;
+mod overview;
 mod paged_points;
 mod paging;
 mod pick;
@@ -35,6 +37,7 @@ mod sample;
 mod scene;
 mod search;
 mod source;
+mod source_status;
 mod status;
 mod streamed;
 mod styling;
@@ -49,6 +52,7 @@ mod update;
 mod viewer;
 mod watch;
 
+pub use by_view::Coverage;
 pub use debug::DebugOptions;
 pub use engine::{Engine, LabelFade};
 pub use files::FileSet;

@@ -1,6 +1,6 @@
 //! A set of points on the map, and what it takes for the view to have all of them.
 
-use mapsieve_core::{Job, Priority, Revision, Shared, Task, Waker};
+use mapsieve_core::{Job, Priority, Revision, Shared, Task, Waker, scheduler};
 use mapsieve_geo::View;
 use mapsieve_render::draw::{LayerId, PointLayer};
 use mapsieve_render::passes::points::{
@@ -58,12 +58,12 @@ impl PagedPoints {
     }
 
     /// Starts to read the stored chunks that the view lacks.
-    pub(crate) fn read_missing(&mut self, waker: &Waker) {
+    pub(crate) fn read_missing(&mut self, is_remote: bool, waker: &Waker) {
         if self.reading.is_none()
             && let Some(upload) = self.set.pending_upload()
         {
             self.reading = Some(Job::start("read points", Priority::Interactive, waker, move |_| {
-                upload();
+                scheduler::overlapping(is_remote, upload);
                 Ok(())
             }));
         }

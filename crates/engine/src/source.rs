@@ -1,28 +1,29 @@
 //! One source on the map, from opening to closing.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mapsieve_compute::gpu::Gpu;
-use mapsieve_core::wording::worded;
-use mapsieve_core::{Error, ErrorKind, Job, Priority, Result, Revision, Shared};
+use mapsieve_core::{Error, Job, Priority, Result, Revision, Shared};
 use mapsieve_document::{Role, SourceEntry};
-use mapsieve_formats::demo::{self, Demo};
-use mapsieve_geo::{Bounds, Extent, Rect, TileId};
-use mapsieve_io::SourceName;
+use mapsieve_formats::demo::Demo;
+use mapsieve_geo::{Rect, TileId, View};
+use mapsieve_io::http::Traffic;
+use mapsieve_io::{SourceName, SourceOptions};
 use mapsieve_mesh::BatchLayer;
 use mapsieve_render::draw::LayerId;
 use mapsieve_render::store::ShapeStore;
-use mapsieve_sources::Source as Opened;
-use mapsieve_style::{LayerStyle, Schema, Style};
+use mapsieve_sources::{MapSource, Source as Whole, cost_of};
+use mapsieve_style::{LayerStyle, Style, Theme};
 
 use crate::backoff::Backoff;
+use crate::by_view::{ByView, Request};
 use crate::demos;
 use crate::features::Features;
 use crate::files::FileSet;
 use crate::layer::{Layer, LayerView, next_serial};
 use crate::load_event::LoadContext;
-use crate::notice::{Notice, Severity};
 use crate::streamed::{SimplePicture, Surprise};
 use crate::tile_cache::TileCache;
 use crate::tile_indexes::TileIndexes;
@@ -61,12 +62,55 @@ pub struct Source {
     pub(crate) is_superseded: bool,
     pub(crate) content: Content,
     pub(crate) revision: Revision,
-    watch: Option<Watch>,
+    /// Present if `content` has only the rows round the view.
+    pub(crate) by_view: Option<ByView>,
+    /// Says what reading it fetches, if that is much.
+    pub costs: Vec<String>,
+    pub(crate) traffic: Arc<Traffic>,
+    pub(crate) watch: Option<Watch>,
     backoff: Backoff,
-    opening: Option<Job<Content>>,
+    opening: Option<Job<Opened>>,
     /// How often it has been reopened because it changed, and the last such change.
     reopenings: u32,
-    last_change: Option<Error>,
+    pub(crate) last_change: Option<Error>,
+}
+
+struct Opened {
+    content: Content,
+    by_view: Option<ByView>,
+    costs: Vec<String>,
+}
+
+impl Opened {
+    fn of(content: Content) -> Self {
+        Self { content, by_view: None, costs: Vec::new() }
+    }
+
+    fn open(name: &SourceName, options: SourceOptions, context: LoadContext) -> Result<Self> {
+        Ok(match mapsieve_sources::open_for_map(name, &options, context.is_live)? {
+            MapSource::Whole(Whole::Tiles(tiles)) => Self::of(Content::Tiles(Box::new(Tiles {
+                cache: TileCache::new(tiles, options, &context.waker),
+                indexes: TileIndexes::default(),
+                overzoom: OverzoomStyling::default(),
+            }))),
+            MapSource::Whole(Whole::Files(datasets)) => {
+                let costs = datasets.iter().filter_map(|dataset| cost_of(dataset, &options)).collect();
+                Self { costs, ..Self::of(Content::Files(FileSet::start(datasets, options.bbox, context)?)) }
+            }
+            MapSource::Whole(Whole::Demo(demo)) => {
+                let (features, first_view) = context.gpu.run(|gpu| demos::build(gpu, demo))?;
+                Self::of(Content::Demo { demo, features: Box::new(features), first_view })
+            }
+            MapSource::ByView(layer) => {
+                let files = FileSet::start(
+                    vec![layer.empty.clone()],
+                    None,
+                    LoadContext { picture: None, ..context },
+                )?;
+                Self { by_view: Some(ByView::new(layer)), ..Self::of(Content::Files(files)) }
+            }
+        })
+    }
 }
 
 impl Source {
@@ -85,6 +129,9 @@ impl Source {
             watch: is_watched.then(|| {
                 Watch::start(move || mapsieve_sources::files_of(&name), WATCH_INTERVAL, &context.waker)
             }),
+            by_view: None,
+            costs: Vec::new(),
+            traffic: Arc::default(),
             backoff: Backoff::default(),
             opening: None,
             reopenings: 0,
@@ -131,36 +178,36 @@ impl Source {
 
     fn reopen(&mut self, context: &LoadContext) {
         self.files().inspect(|files| files.cancel());
-        let (name, options, context) =
-            (self.entry.name.clone(), self.entry.reading_options(), context.clone());
-        self.opening =
-            Some(Job::start("open a source", Priority::Loading, &context.waker.clone(), move |_| {
-                Ok(match mapsieve_sources::open(&name, &options)? {
-                    Opened::Tiles(tiles) => Content::Tiles(Box::new(Tiles {
-                        cache: TileCache::new(tiles, options, &context.waker),
-                        indexes: TileIndexes::default(),
-                        overzoom: OverzoomStyling::default(),
-                    })),
-                    Opened::Files(datasets) => {
-                        Content::Files(FileSet::start(datasets, options.bbox, context)?)
-                    }
-                    Opened::Demo(demo) => {
-                        let (features, first_view) = context.gpu.run(|gpu| demos::build(gpu, demo))?;
-                        Content::Demo { demo, features: Box::new(features), first_view }
-                    }
-                })
-            }));
+        let options = SourceOptions { traffic: self.traffic.clone(), ..self.entry.reading_options() };
+        let (name, shared) = (self.entry.name.clone(), context.clone());
+        self.opening = Some(Job::start("open a source", Priority::Loading, &context.waker, move |_| {
+            Opened::open(&name, options, shared)
+        }));
+    }
+
+    /// Stops reading, and keeps what is shown.
+    pub(crate) fn stop_loading(&mut self) {
+        self.files().inspect(|files| files.cancel());
+        self.by_view.iter_mut().for_each(ByView::stop);
+    }
+
+    /// If it is loaded by view, has what this view needs fetched.
+    pub(crate) fn follow(&mut self, view: View, theme: Theme, context: &LoadContext) {
+        let layer = self.layers.values().find(|layer| layer.style.visible && self.is_visible());
+        let request = layer.map(|layer| Request { view, colors: (theme, layer.style.color(theme)) });
+        self.by_view.iter_mut().for_each(|by_view| by_view.follow(request, context));
     }
 
     /// Asks again, ever more seldom, for what could not be fetched.
     pub(crate) fn retry_if_due(&mut self, context: &LoadContext) {
-        let is_unreachable =
-            matches!(self.entry.name, SourceName::Url(_)) && self.failure().is_some_and(Error::is_transient);
-        if self
-            .backoff
-            .is_due(is_unreachable && self.opening.is_none(), self.entry.options.timeouts.recovery_pause)
-        {
-            self.reopen(context);
+        let is_remote = matches!(self.entry.name, SourceName::Url(_)) || self.traffic.requests() > 0;
+        let failure = self.failure().or(self.by_view.as_ref().and_then(ByView::failure));
+        let is_unreachable = is_remote && failure.is_some_and(Error::is_transient) && self.opening.is_none();
+        if self.backoff.is_due(is_unreachable, self.entry.options.timeouts.recovery_pause) {
+            match &mut self.by_view {
+                Some(by_view) => by_view.start_over(),
+                None => self.reopen(context),
+            }
         }
         self.tiles_mut().into_iter().for_each(TileCache::retry_if_due);
     }
@@ -172,6 +219,7 @@ impl Source {
     /// Whether it is being opened or, if it is a file, read.
     pub fn is_opening(&self) -> bool {
         self.opening.is_some()
+            || self.by_view.as_ref().is_some_and(ByView::is_busy)
             || self.files().is_some_and(|files| {
                 files.progress().is_some() || files.is_damaged() || files.surprise().is_some()
             })
@@ -186,9 +234,16 @@ impl Source {
         }
         if let Some(opened) = self.opening.as_ref().and_then(Job::poll) {
             self.opening = None;
-            self.set_content(opened.unwrap_or_else(Content::Failed), store);
-            self.move_features(gpu, store);
-            self.replace_layers(self.entry.accent.unwrap_or(place));
+            let Opened { content, by_view, costs } =
+                opened.unwrap_or_else(|error| Opened::of(Content::Failed(error)));
+            (self.by_view, self.costs) = (by_view, costs);
+            self.show(content, place, gpu, store);
+        }
+        if let Some((true, rows)) = self.by_view.as_mut().map(|by_view| by_view.poll(gpu, store, context)) {
+            self.revision.advance();
+            if let Some(files) = rows {
+                self.show(Content::Files(files), place, gpu, store);
+            }
         }
         if let Content::Files(files) = &mut self.content
             && let Err(error) = files.receive(gpu, store)
@@ -206,9 +261,10 @@ impl Source {
                 .files()
                 .iter()
                 .flat_map(|files| &files.layers)
-                .all(|layer| layer.dataset.index.is_none());
+                .all(|layer| layer.dataset.index.segments.is_empty());
             let advice =
                 if is_cached { "--cache names another folder" } else { "'mapsieve index' writes it anew" };
+            self.by_view = None;
             if self.reopenings < MAX_REOPENINGS {
                 self.set_content(Content::Nothing, store);
                 (self.reopenings, self.last_change) = (self.reopenings + 1, Some(error));
@@ -217,6 +273,12 @@ impl Source {
                 self.set_content(Content::Failed(error.with_advice(advice)), store);
             }
         }
+    }
+
+    fn show(&mut self, content: Content, place: usize, gpu: &Gpu, store: &mut ShapeStore) {
+        self.set_content(content, store);
+        self.move_features(gpu, store);
+        self.replace_layers(self.entry.accent.unwrap_or(place));
     }
 
     /// Has those layers read that are drawn as they are read. `views` has an entry for each layer of features.
@@ -286,6 +348,7 @@ impl Source {
     /// Carries on with a new device and its empty store, from what the host holds.
     pub(crate) fn replace_device(&mut self, gpu: &Gpu, store: &mut ShapeStore) {
         self.move_features(gpu, store);
+        self.by_view.iter_mut().for_each(ByView::start_over);
         if let Some(cache) = self.tiles_mut() {
             cache.forget_device();
             self.layers.values_mut().for_each(|layer| layer.resident = 0);
@@ -388,106 +451,6 @@ impl Source {
                 .and_modify(|layer| layer.resident -= u64::from(stored.features));
         }
         tile.release(store);
-    }
-
-    /// The box that shows all of it.
-    pub fn bounds(&self) -> Option<Bounds> {
-        match &self.content {
-            Content::Tiles(tiles) => tiles.cache.set.bounds.filter(|_| self.entry.name != SourceName::World),
-            Content::Demo { first_view, .. } => first_view.to_bounds(),
-            Content::Files(files) => {
-                let ends = self.layers.values().filter_map(|layer| {
-                    layer.pipeline.links().filter(|links| links.times.is_none())?.first_view.to_bounds()
-                });
-                files
-                    .bounds()
-                    .into_iter()
-                    .chain(ends)
-                    .map(Extent::of)
-                    .reduce(Extent::union)
-                    .map(Extent::narrowest)
-            }
-            Content::Nothing | Content::Failed(_) => None,
-        }
-    }
-
-    /// Whether it is a file that cannot be placed until the user names its coordinates or their system.
-    pub fn needs_options(&self) -> bool {
-        let lacks_crs =
-            self.files().is_some_and(|files| files.layers.iter().any(|layer| layer.dataset.crs().is_err()));
-        lacks_crs || matches!(self.failure().map(Error::kind), Some(ErrorKind::NeedsColumns { .. }))
-    }
-
-    /// Whether it cannot be opened, or lacks tiles that the view needs.
-    pub fn is_failing(&self) -> bool {
-        let is_gap = |notice: &Notice| notice.severity == Severity::Incomplete;
-        self.failure().is_some() || self.tiles().is_some_and(|cache| cache.notices().iter().any(is_gap))
-    }
-
-    pub(crate) fn shows_tiles(&self) -> bool {
-        self.tiles().is_some() && !self.layers.is_empty() && !self.is_failing()
-    }
-
-    /// Whether it is a whole map rather than data: images, or vector tiles that a built-in style knows.
-    pub fn looks_like_basemap(&self) -> bool {
-        self.tiles().is_some_and(|cache| {
-            cache.set.raster.is_some() || Schema::of(|name| self.layers.contains_key(name)).is_some()
-        })
-    }
-
-    /// The last zoom of a tile set. `None` for other sources.
-    pub fn max_zoom(&self) -> Option<u8> {
-        self.tiles().map(|cache| cache.set.max_zoom)
-    }
-
-    pub fn attribution(&self) -> Option<&str> {
-        self.entry.options.attribution.as_deref().or(match &self.content {
-            Content::Tiles(tiles) => tiles.cache.set.attribution.as_deref(),
-            Content::Demo { .. } => Some(demo::ATTRIBUTION),
-            Content::Files(_) | Content::Nothing | Content::Failed(_) => None,
-        })
-    }
-
-    /// Its notices, which do not name it.
-    pub fn notices(&self) -> Vec<Notice> {
-        let mut notices = match &self.content {
-            Content::Tiles(tiles) if self.is_visible() => tiles.cache.notices(),
-            Content::Files(files) => files.notices(),
-            Content::Failed(error) => vec![Notice::incomplete(error.to_string())],
-            _ => Vec::new(),
-        };
-        for notice in notices
-            .iter_mut()
-            .filter(|notice| notice.severity == Severity::Incomplete && self.next_try().is_some())
-        {
-            notice.text += ". It will be tried again.";
-        }
-        if self.watch.as_ref().is_some_and(Watch::is_gone) && self.failure().is_none() {
-            notices.push(Notice::incomplete(
-                "it has been deleted, emptied or moved; what was read of it is still shown".into(),
-            ));
-        }
-        if self.features().next().is_some() && self.entry.options.layers.is_empty() {
-            let stray = self.entry.layers.iter().filter(|(name, settings)| {
-                !self.layers.contains_key(*name) && **settings != mapsieve_document::LayerSettings::default()
-            });
-            notices.extend(stray.map(|(name, _)| {
-                Notice::warning(format!("there are settings for a layer '{name}', which it does not have"))
-            }));
-        }
-        if self.features().any(|(_, features)| features.lacks_shapes()) {
-            notices.push(Notice::incomplete(
-                worded(
-                    "the shapes in view do not fit the GPU's budget; raise --gpu-budget",
-                    "the shapes in view do not fit the GPU; zoom in",
-                )
-                .into(),
-            ));
-        }
-        notices.extend(
-            self.last_change.iter().map(|change| Notice::warning(format!("{change}, so it was read again"))),
-        );
-        notices
     }
 }
 

@@ -36,8 +36,10 @@ impl Engine {
         let files = self
             .sources
             .iter()
-            .filter_map(Source::files)
-            .filter_map(|files| files.progress().or(files.stream_progress()))
+            .filter_map(|source| {
+                let files = source.files()?;
+                files.progress().or(files.stream_progress()).or_else(|| source.by_view.as_ref()?.progress())
+            })
             .reduce(f32::min);
         let used: usize =
             self.sources.iter().filter_map(Source::tiles).map(|cache| cache.cover.used.len()).sum();

@@ -35,10 +35,12 @@ impl Engine {
             let is_settled = !is_opening && !is_streamed && !self.data_layers().any(awaits_flows);
             self.framing.take_if(|_| is_settled);
         }
-        if is_opening && mode == UploadMode::Repeatable {
+        let view = self.view(size, scale);
+        let (data_view, theme) = (self.debug.frozen.unwrap_or(view), self.styling.theme(view.camera.zoom));
+        self.sources.iter_mut().for_each(|source| source.follow(data_view, theme, &self.context));
+        if mode == UploadMode::Repeatable && self.data().any(Source::is_opening) {
             return;
         }
-        let view = self.view(size, scale);
         self.update_tiles(view, mode);
         if mode == UploadMode::Interactive || !self.is_fetching() {
             let (view, is_fetching) = (self.debug.frozen.unwrap_or(view), self.is_fetching());

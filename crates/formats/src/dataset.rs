@@ -29,11 +29,29 @@ use crate::transform::{CrsTransform, infer_transform, sample};
 const DEGREES_NOTE: &str = "it names no CRS, and its values were taken as degrees";
 const SWAP_NOTE: &str = "its first coordinate was taken as the latitude, since its second exceeds 90";
 
+/// Which rows of its files a dataset has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kept {
+    All,
+    /// Those of the groups that meet its box.
+    GroupsInBox,
+    Nothing,
+}
+
+/// An index that was written with a dataset's files.
+#[derive(Clone, Default)]
+pub struct OwnIndex {
+    /// Empty if there is none.
+    pub segments: Vec<Arc<dyn Ranges>>,
+    /// Only the chunks that meet this box are needed.
+    pub window: Option<Bounds>,
+}
+
 /// One layer: the tables of one or more files, read as one.
 pub struct Dataset {
     name: String,
-    /// The segment of an index that was written with its files.
-    pub index: Option<Arc<dyn Ranges>>,
+    pub index: OwnIndex,
+    pub(super) kept: Kept,
     /// The warnings that every scan repeats.
     pub warnings: Vec<String>,
     pub(super) members: Vec<Member>,
@@ -123,7 +141,8 @@ impl Dataset {
         let edges = options.edges.unwrap_or_default();
         Self {
             name,
-            index: None,
+            index: OwnIndex::default(),
+            kept: Kept::All,
             warnings: Vec::new(),
             members,
             transforms,
@@ -146,6 +165,11 @@ impl Dataset {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether it has only some of its files' rows.
+    pub fn is_part(&self) -> bool {
+        self.kept != Kept::All || self.index.window.is_some()
     }
 
     pub fn format(&self) -> &'static str {

@@ -101,6 +101,9 @@ impl Format {
         let by_name = path.and_then(Self::of_path);
         if input.length() == 0 && (by_name.is_some() || path.is_none()) {
             return Err(Error::malformed("it is empty"));
+        } else if input.is_remote() && by_name == Some(Self::Parquet) {
+            // Its footer will tell, which saves a request.
+            return Ok(by_name);
         }
         let start = input.read(0, input.length().min(if input.is_remote() { 72 } else { 4096 }))?;
         if let Some(refusal) = foreign::refusal(path, &start) {

@@ -110,10 +110,7 @@ impl Input {
     }
 
     pub fn remote(ranges: Arc<dyn Ranges>) -> Result<Self> {
-        ranges.read(0, 1)?;
-        let length = ranges
-            .length()
-            .ok_or_else(|| Error::io("it is empty, or the server does not tell its length"))?;
+        let length = ranges.ask_length()?;
         Ok(Self { store: Store::Open(ranges), length, encoding: None })
     }
 
@@ -178,7 +175,9 @@ impl Input {
 
     /// Streams its bytes, inflating them if they are compressed with gzip or Zstandard.
     pub(super) fn inflated(&self) -> Result<TextReader> {
-        let reader = self.reader()?;
+        // Each read from a server waits for its answer.
+        let capacity = if self.is_remote() { 1 << 20 } else { 1 << 16 };
+        let reader = BufReader::with_capacity(capacity, RangeReader::new(self.ranges()?, 0));
         let progress = reader.get_ref().progress();
         let bytes: Box<dyn Read + Send> = match self.ranges()?.read(0, 4)?[..] {
             [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(reader)),

@@ -20,11 +20,10 @@ pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     if folder.join("tilemapresource.xml").is_file() {
         return Ok(Vec::new());
     }
-    // Spark and similar tools keep their bookkeeping under such names.
     let is_data = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         let is_index = || entry.file_type().is_dir() && entry.path().join(INDEX_MANIFEST).is_file();
-        entry.depth() == 0 || (!name.starts_with(['.', '_']) || name.contains('=')) && !is_index()
+        entry.depth() == 0 || !is_bookkeeping(&name) && !is_index()
     };
     let mut paths = Vec::new();
     for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_data) {
@@ -37,6 +36,39 @@ pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     }
     paths.sort();
     Ok(paths)
+}
+
+/// Spark and similar tools keep their own files under such names.
+fn is_bookkeeping(name: &str) -> bool {
+    name.starts_with(['.', '_']) && !name.contains('=')
+}
+
+/// Picks the tables among all paths below a remote folder, as [`in_folder`] or, given a pattern, [`matching`] would.
+/// Returns their places.
+pub fn among(paths: &[&str], pattern: Option<&str>) -> Result<Vec<usize>> {
+    let pattern = pattern.map(|text| glob::Pattern::new(text.trim_end_matches('/'))).transpose();
+    let pattern = pattern.map_err(|cause| Error::usage(cause).about("not a valid pattern"))?;
+    let by_folders = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+    let indexes: Vec<_> = paths
+        .iter()
+        .filter_map(|path| path.strip_suffix(INDEX_MANIFEST))
+        .filter(|folder| !folder.is_empty())
+        .collect();
+    let is_data = |&place: &usize| {
+        let path = paths[place];
+        let mut with_folders = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
+        !path.split('/').any(is_bookkeeping)
+            && !indexes.iter().any(|index| path.starts_with(index))
+            && pattern
+                .as_ref()
+                .is_none_or(|pattern| with_folders.any(|start| pattern.matches_with(start, by_folders)))
+    };
+    let (tables, others): (Vec<_>, Vec<_>) =
+        (0..paths.len()).filter(is_data).partition(|&place| Format::of_path(paths[place].as_ref()).is_some());
+    // Athena and Hive write files without an extension.
+    let may_be_table =
+        |&place: &usize| ["", "json", "txt"].contains(&extension(paths[place].as_ref()).as_str());
+    Ok(if tables.is_empty() { others.into_iter().filter(may_be_table).collect() } else { tables })
 }
 
 /// Lists every file in a folder and below it, sorted by path.

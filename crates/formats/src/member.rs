@@ -11,6 +11,7 @@ use crate::table::{Table, TableMetadata};
 pub struct Member {
     pub file: String,
     pub bytes: u64,
+    pub is_remote: bool,
     /// Absent unless the file lies on disk, as it is read.
     pub path: Option<PathBuf>,
     /// Absent unless the file lies on disk, or on a server that tells when it changes.

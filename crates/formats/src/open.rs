@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mapsieve_core::{Error, Result};
+use mapsieve_core::{Error, Result, scheduler};
 use mapsieve_io::SourceOptions;
 use rayon::prelude::*;
 
@@ -15,7 +15,7 @@ use crate::extension::{extension, is_compressed, stem};
 use crate::format::Format;
 use crate::input::Input;
 use crate::member::Member;
-use crate::report::SkippedFile;
+use crate::report::{SkippedFile, is_fetch_failure};
 use crate::stamp::FileStamp;
 use crate::table::{OpenedTable, catch_reader_panic, check_column_count};
 use crate::{foreign, listing, read};
@@ -49,20 +49,47 @@ pub fn open_many(
     paths: &[PathBuf],
     options: &SourceOptions,
 ) -> Result<Vec<Arc<Dataset>>> {
-    let open = |path: &PathBuf| {
-        members(Some(path), &Input::file(path)?, options, 0)?
-            .ok_or_else(|| Error::malformed("unknown format"))
+    open_many_with(name, paths, false, |index| Input::file(&paths[index]), options)
+}
+
+fn open_each(
+    paths: &[PathBuf],
+    are_remote: bool,
+    input_of: impl Fn(usize) -> Result<Input> + Sync,
+    options: &SourceOptions,
+) -> Vec<Result<Vec<Member>>> {
+    let open = |(index, path): (usize, &PathBuf)| {
+        let mut members = members(Some(path), &input_of(index)?, options, 0)?
+            .ok_or_else(|| Error::malformed("unknown format"))?;
+        for member in &mut members {
+            member.partition = listing::partition(path);
+        }
+        Ok(members)
     };
+    scheduler::overlapping(are_remote, || paths.par_iter().enumerate().with_max_len(1).map(open).collect())
+}
+
+/// As [`open_many`], where `input_of` opens a file by its place among `paths`.
+pub fn open_many_with(
+    name: Option<&str>,
+    paths: &[PathBuf],
+    are_remote: bool,
+    input_of: impl Fn(usize) -> Result<Input> + Sync,
+    options: &SourceOptions,
+) -> Result<Vec<Arc<Dataset>>> {
     let (mut layers, mut skipped) = (Vec::<Vec<Member>>::new(), Vec::new());
-    for (path, opened) in paths.iter().zip(paths.par_iter().map(open).collect::<Vec<_>>()) {
-        let members = opened.unwrap_or_else(|error| {
-            skipped.push(SkippedFile { name: path.display().to_string(), error });
-            Vec::new()
-        });
+    for (path, opened) in paths.iter().zip(open_each(paths, are_remote, input_of, options)) {
+        let members = match opened {
+            Ok(members) => members,
+            Err(error) if are_remote && is_fetch_failure(&error) => return Err(error.about(path.display())),
+            Err(error) => {
+                skipped.push(SkippedFile { name: path.display().to_string(), error });
+                continue;
+            }
+        };
         // The one layer of a GPX file says by its name what it holds.
         let is_alone = members.len() == 1 && members[0].format != Format::Gpx;
-        for mut member in members {
-            member.partition = listing::partition(path);
+        for member in members {
             // Shapefiles and GeoPackages in one folder are mostly different themes, not parts of one.
             let is_part = name.is_some() && !matches!(member.format, Format::Shapefile | Format::GeoPackage);
             let fits = |layer: &&mut Vec<Member>| {
@@ -93,22 +120,14 @@ pub fn open_many(
 pub fn open_joined(
     name: &str,
     paths: &[PathBuf],
+    are_remote: bool,
     input_of: impl Fn(usize) -> Result<Input> + Sync,
     options: &SourceOptions,
 ) -> Result<Dataset> {
-    let open = |(index, path): (usize, &PathBuf)| {
-        let attempt = || {
-            members(Some(path), &input_of(index)?, options, 0)?
-                .ok_or_else(|| Error::malformed("unknown format"))
-        };
-        let mut members = attempt().map_err(|error| error.about(path.display()))?;
-        for member in &mut members {
-            member.partition = listing::partition(path);
-        }
-        Ok(members)
-    };
-    let members: Vec<_> =
-        paths.par_iter().enumerate().map(open).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let mut members = Vec::new();
+    for (path, opened) in paths.iter().zip(open_each(paths, are_remote, input_of, options)) {
+        members.extend(opened.map_err(|error| error.about(path.display()))?);
+    }
     if members.is_empty() {
         return Err(Error::malformed("it has no files"));
     }
@@ -170,6 +189,7 @@ fn member(
     Ok(Member {
         file: file.into(),
         bytes: input.length(),
+        is_remote: input.is_remote(),
         path: input.path().map(PathBuf::from),
         stamp: None,
         format,

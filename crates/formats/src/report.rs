@@ -1,8 +1,8 @@
 //! What a scan read and what it had to skip.
 
-use mapsieve_core::Error;
 use mapsieve_core::text::{counted, grouped};
 use mapsieve_core::wording::worded;
+use mapsieve_core::{Error, ErrorKind};
 use mapsieve_geo::LonLat;
 
 use crate::geometries::Geometries;
@@ -12,6 +12,11 @@ use crate::geometries::Geometries;
 pub struct SkippedFile {
     pub name: String,
     pub error: Error,
+}
+
+/// Whether a remote file has failed through no fault of its content. Skipping it would give a count that depends on luck.
+pub(crate) fn is_fetch_failure(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Io | ErrorKind::Changed | ErrorKind::Cancelled)
 }
 
 #[derive(Clone, Debug, Default)]

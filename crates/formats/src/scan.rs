@@ -9,12 +9,12 @@ use arrow_schema::Fields;
 use mapsieve_core::{Error, Progress, Result, catch_panic};
 use parking_lot::{Condvar, Mutex};
 
-use crate::dataset::Dataset;
+use crate::dataset::{Dataset, Kept};
 use crate::derived::Derivation;
 use crate::geometries::Geometries;
 use crate::long_edges;
 use crate::merge::{ColumnSource, MergedSchema, convert};
-use crate::report::{ScanReport, SkippedFile};
+use crate::report::{ScanReport, SkippedFile, is_fetch_failure};
 use crate::rows::{Rows, rows_within};
 use crate::table::{Piece, Pieces, ReadRequest, Window, catch_reader_panic};
 
@@ -23,6 +23,10 @@ const MAX_HELD_BYTES: usize = 48 << 20;
 
 /// So many wanted rows of a piece are each decoded alone. Each of them reads the dictionaries anew.
 const MAX_SINGLE_ROWS: usize = 3;
+
+/// A scan of remote files has up to so many threads, if the groups that they hold at once take no more than this.
+const MAX_FETCHING_THREADS: u64 = 24;
+const MAX_FETCHED_BYTES: u64 = 256 << 20;
 
 /// The attributes that a scan decodes.
 #[derive(Clone, Copy, Debug)]
@@ -231,12 +235,22 @@ impl<'a> Scan<'a> {
         self.run_members().map(|report| dataset.with_unopened(report))
     }
 
+    fn threads(&self) -> usize {
+        let groups = self.dataset.members.iter().flat_map(|member| &member.metadata.groups);
+        let bytes = groups.map(|group| {
+            if self.columns.schema.fields().is_empty() { group.geometry_bytes } else { group.bytes }
+        });
+        let fetching =
+            bytes.max().map_or(0, |largest| MAX_FETCHING_THREADS.min(MAX_FETCHED_BYTES / largest.max(1)));
+        rayon::current_num_threads().max(fetching as usize)
+    }
+
     fn run_members(self) -> Result<ScanReport> {
         let report = Mutex::new(ScanReport::default());
         // These threads borrow the dataset and the sink, so they cannot be the scheduler's. They wait for each
         // other and for the disk, which rayon's must not.
         std::thread::scope(|scope| {
-            for _ in 0..rayon::current_num_threads() {
+            for _ in 0..self.threads() {
                 scope.spawn(|| {
                     let mut thread_report = ScanReport::default();
                     while let Some(assignment) = self.next_assignment() {
@@ -271,6 +285,15 @@ impl<'a> Scan<'a> {
     }
 
     fn record_fault(&self, member: usize, piece: usize, error: Error) {
+        if self.dataset.members[member].is_remote && is_fetch_failure(&error) {
+            let file = &self.dataset.members[member].file;
+            self.failure.lock().get_or_insert(if self.dataset.members.len() == 1 {
+                error
+            } else {
+                error.about(file)
+            });
+            return;
+        }
         let fault = &mut self.faults.lock()[member];
         if fault.as_ref().is_none_or(|earliest| piece < earliest.piece) {
             *fault = Some(PieceFault { piece, error });
@@ -346,7 +369,15 @@ impl<'a> Scan<'a> {
         };
         let fields: Fields = fields.collect();
         let skips_geometry = self.skips_geometry && !fields.is_empty();
-        self.dataset.members[member].table.pieces(ReadRequest { fields, window, skips_geometry })
+        let pieces =
+            || self.dataset.members[member].table.pieces(ReadRequest { fields, window, skips_geometry });
+        Ok(match self.dataset.kept {
+            Kept::All => pieces()?,
+            Kept::GroupsInBox => {
+                Box::new(pieces()?.filter(|piece| !piece.as_ref().is_ok_and(|piece| piece.is_unread)))
+            }
+            Kept::Nothing => Box::new(std::iter::empty()),
+        })
     }
 
     /// Decodes and delivers a piece. It advances both sequencers whatever happens, or the other threads would

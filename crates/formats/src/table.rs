@@ -76,6 +76,20 @@ pub struct TableMetadata {
     pub notes: Vec<String>,
     pub is_sorted: bool,
     pub remarks: Remarks,
+    /// Of a remote file, the parts that can be fetched by themselves. Empty if it has none.
+    pub groups: Vec<StoredGroup>,
+}
+
+/// Consecutive rows of a file, such as a row group of Parquet.
+#[derive(Clone, Copy)]
+pub struct StoredGroup {
+    /// The box around their vertices, in the file's own coordinates.
+    pub extent: Option<[f64; 4]>,
+    pub has_only_points: bool,
+    pub rows: u64,
+    /// The bytes of their geometry, and those of all their columns.
+    pub geometry_bytes: u64,
+    pub bytes: u64,
 }
 
 /// The warnings that a reader comes upon after it was opened. Clones share them.
@@ -132,30 +146,32 @@ pub struct Window {
     pub edges: Edges,
 }
 
+/// The box in degrees that rows stay within, if their vertices lie within `sides` in the coordinates of `crs`.
+pub fn reach(sides: [f64; 4], has_only_points: bool, crs: &Crs, edges: Edges) -> Option<Bounds> {
+    let area = crs.enclose(sides)?;
+    let longest = match edges {
+        _ if has_only_points => f64::INFINITY,
+        Edges::Auto if area.north.max(-area.south) < POLAR_LATITUDE => MAX_EDGE_DEGREES,
+        Edges::Auto | Edges::Short => 180.0,
+        Edges::Straight => f64::INFINITY,
+    };
+    // A wide box may hold an edge that leaves it across 180°, or a ring round a pole.
+    let south = if area.south < 0.0 { -90.0 } else { area.south };
+    let north = if area.north > 0.0 { 90.0 } else { area.north };
+    Some(if area.width() > longest { Bounds { south, north, ..Bounds::WORLD } } else { area })
+}
+
 impl ReadRequest {
-    /// Whether points within a box in the file's own coordinates may be wanted.
-    pub fn wants_points(&self, sides: [f64; 4]) -> bool {
-        let meets =
-            |Window { bbox, crs, .. }: &Window| crs.enclose(sides).is_none_or(|area| area.overlaps(*bbox));
+    /// Whether rows may be wanted whose vertices lie within a box in the file's own coordinates.
+    pub fn wants(&self, sides: [f64; 4], are_points: bool) -> bool {
+        let meets = |Window { bbox, crs, edges }: &Window| {
+            reach(sides, are_points, crs, *edges).is_none_or(|area| area.overlaps(*bbox))
+        };
         self.window.as_ref().is_none_or(meets)
     }
 
-    /// Whether rows of any geometry, whose vertices lie within a box in the file's own coordinates, may be wanted.
-    pub fn wants(&self, sides: [f64; 4]) -> bool {
-        let meets = |Window { bbox, crs, edges }: &Window| {
-            let Some(area) = crs.enclose(sides) else { return true };
-            let longest = match edges {
-                Edges::Auto if area.north.max(-area.south) < POLAR_LATITUDE => MAX_EDGE_DEGREES,
-                Edges::Auto | Edges::Short => 180.0,
-                Edges::Straight => f64::INFINITY,
-            };
-            // A wide box may hold an edge that leaves it across 180°, or a ring round a pole.
-            let south = if area.south < 0.0 { -90.0 } else { area.south };
-            let north = if area.north > 0.0 { 90.0 } else { area.north };
-            if area.width() > longest { Bounds { south, north, ..Bounds::WORLD } } else { area }
-                .overlaps(*bbox)
-        };
-        self.window.as_ref().is_none_or(meets)
+    pub fn wants_group(&self, group: &StoredGroup) -> bool {
+        group.extent.is_none_or(|extent| self.wants(extent, group.has_only_points))
     }
 }
 
@@ -173,6 +189,7 @@ pub struct Piece<'a> {
     pub decode: Box<dyn FnOnce(Emit<'_>) -> Result<()> + Send + 'a>,
     /// Decodes only some of its rows, if the format can skip the others.
     pub decode_part: Option<DecodePart<'a>>,
+    pub is_unread: bool,
 }
 
 pub type DecodePart<'a> = Box<dyn Fn(Range<u64>, Emit<'_>) -> Result<()> + Send + 'a>;
@@ -183,12 +200,12 @@ impl<'a> Piece<'a> {
         progress: f64,
         decode: impl FnOnce(Emit<'_>) -> Result<()> + Send + 'a,
     ) -> Self {
-        Self { rows, progress, decode: Box::new(decode), decode_part: None }
+        Self { rows, progress, decode: Box::new(decode), decode_part: None, is_unread: false }
     }
 
     /// Makes a piece of rows outside the window, which are only counted.
     pub fn unread(rows: u64, progress: f64) -> Self {
-        Self::new(Some(rows), progress, |_| Ok(()))
+        Self { is_unread: true, ..Self::new(Some(rows), progress, |_| Ok(())) }
     }
 
     /// Makes this the only piece of its table.

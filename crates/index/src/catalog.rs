@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use mapsieve_core::{Error, Progress, Result};
-use mapsieve_formats::{Dataset, FileStamp, Rows, ScanReport};
+use mapsieve_core::{Error, Progress, Result, scheduler};
+use mapsieve_formats::{Dataset, FileStamp, OwnIndex, Rows, ScanReport};
 use mapsieve_geo::{Bounds, Rect};
 use mapsieve_io::disk_cache::{self, DiskCache, Key};
 use mapsieve_io::ranges::SharedFile;
+use rayon::prelude::*;
 
 use crate::builder::{SegmentBuilder, cannot_write, check_rows};
 use crate::fields::FieldStore;
@@ -95,10 +96,16 @@ impl<'a> Catalog<'a> {
 
     /// The layer's geometry, if all of it is indexed.
     pub fn whole(&self) -> Option<StoredLayer> {
-        let fits = |segment: &Segment| self.dataset.rows() == Some(segment.footer.manifest.summary.rows);
-        let beside = self.dataset.index.clone().and_then(|file| Segment::open(file, None)).filter(fits);
+        let OwnIndex { segments, .. } = &self.dataset.index;
+        let rows = |segments: &[Segment]| {
+            segments.iter().map(|segment| segment.footer.manifest.summary.rows).fold(0, u64::saturating_add)
+        };
+        let open_all =
+            || segments.par_iter().map(|file| Segment::open(file.clone(), None)).collect::<Option<Vec<_>>>();
+        let beside = scheduler::overlapping(self.dataset.is_remote(), open_all)
+            .filter(|segments| !segments.is_empty() && self.dataset.rows() == Some(rows(segments)));
         let cached = || self.spans().into_iter().map(|span| span.segment).collect();
-        let segments: Vec<_> = beside.map(|segment| vec![segment]).or_else(cached)?;
+        let segments: Vec<_> = beside.or_else(cached)?;
         tracing::debug!(segments = segments.len(), "found an index");
         self.joined(segments).ok()
     }
@@ -110,8 +117,10 @@ impl<'a> Catalog<'a> {
         // The order of the items follows from the files, and from where one segment ends and the next begins.
         let identity =
             self.stamps.as_ref().map(|stamps| format!("{:?}", (states(stamps), rows().collect::<Vec<_>>())));
-        let identity = identity.map(|identity| identity + &self.dataset.definitions());
-        Ok(StoredLayer::of(segments, FieldStore::new(self.field_cache.clone(), identity)))
+        let window = self.dataset.index.window;
+        let identity =
+            identity.filter(|_| window.is_none()).map(|identity| identity + &self.dataset.definitions());
+        Ok(StoredLayer::of(segments, window, FieldStore::new(self.field_cache.clone(), identity)))
     }
 
     /// A segment that starts with this file, and whose files are all as they were.
@@ -149,7 +158,7 @@ impl<'a> Catalog<'a> {
         let (built, segment) = self.build_segment(0..self.dataset.files(), bbox, memory, progress, watch);
         let layer = segment.and_then(|segment| {
             if segment.footer.manifest.files.is_empty() {
-                Some(StoredLayer::of(vec![segment], FieldStore::new(self.field_cache.clone(), None)))
+                Some(StoredLayer::of(vec![segment], None, FieldStore::new(self.field_cache.clone(), None)))
             } else {
                 self.joined(vec![segment]).ok()
             }

@@ -221,9 +221,7 @@ impl Footer {
 
     /// `None` if the file is damaged or of another version.
     pub fn read(file: &dyn Ranges) -> Option<Self> {
-        // A server tells a file's length with its first answer.
-        file.read(0, 1).ok()?;
-        let end = file.length()?.checked_sub(size_of::<Trailer>() as u64)?;
+        let end = file.ask_length().ok()?.checked_sub(size_of::<Trailer>() as u64)?;
         let trailer: Trailer =
             bytemuck::try_pod_read_unaligned(&file.read(end, size_of::<Trailer>() as u64).ok()?).ok()?;
         let length = end.checked_sub(trailer.tables_offset);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use mapsieve_core::Revision;
 use mapsieve_formats::ScanReport;
-use mapsieve_geo::{FirstView, LonLat, Position, Rect};
+use mapsieve_geo::{Bounds, FirstView, LonLat, Position, Rect};
 use mapsieve_mesh::{
     Block, CHUNK_POINTS, IndexedShape, LayerMesh, Leaf, PlacedBlock, PointRun, ShapeBatch, ShapeGroup,
     ShapeTable, StoredChunks,
@@ -15,6 +15,7 @@ use mapsieve_mesh::{
 use crate::fields::FieldStore;
 use crate::format::{ChunkRecord, rect};
 use crate::segment::Segment;
+use crate::tables::Window;
 
 /// A layer's geometry on disk. Only the boxes of its chunks, groups and blocks are in memory.
 #[derive(Default)]
@@ -34,13 +35,14 @@ struct PlacedSegment {
 }
 
 impl StoredLayer {
-    pub(crate) fn of(segments: Vec<Segment>, fields: FieldStore) -> Self {
+    /// Given a `window`, it has only the chunks of points and dots that meet that.
+    pub(crate) fn of(segments: Vec<Segment>, window: Option<Bounds>, fields: FieldStore) -> Self {
         let (mut layer, mut groups, mut placed) =
             (Self { fields, ..Default::default() }, Vec::new(), Vec::new());
         for segment in segments.into_iter().map(Arc::new) {
             let first_row = layer.report.rows as u32;
             placed.push(PlacedSegment { segment: segment.clone(), first_row, first_group: groups.len() });
-            layer.add(&segment, &mut groups);
+            layer.add(&segment, &Window::new(window), &mut groups);
         }
         layer.mesh.blocks.sort_by_key(|stored| stored.block.levels);
         let read = move |group: usize| {
@@ -53,7 +55,7 @@ impl StoredLayer {
         layer
     }
 
-    fn add(&mut self, segment: &Arc<Segment>, groups: &mut Vec<ShapeGroup>) {
+    fn add(&mut self, segment: &Arc<Segment>, window: &Window, groups: &mut Vec<ShapeGroup>) {
         let (footer, first_row) = (&segment.footer, self.report.rows);
         let summary = &footer.manifest.summary;
         self.report.add(summary.report(first_row));
@@ -72,12 +74,29 @@ impl StoredLayer {
                 1 => (&mut self.mesh.at_origin, rows.clone()),
                 _ => (&mut self.mesh.dots, shapes.clone()),
             };
-            let stored = SegmentRun { segment: segment.clone(), first_chunk, ids, serial: Revision::next() };
-            runs.push(Arc::new(PointRun::stored(
-                records.iter().map(ChunkRecord::chunk).collect(),
-                Box::new(stored),
-            )));
-            first_chunk += records.len();
+            let mut push = |first_chunk, records: &[ChunkRecord]| {
+                let stored = SegmentRun {
+                    segment: segment.clone(),
+                    first_chunk,
+                    ids: ids.clone(),
+                    serial: Revision::next(),
+                };
+                runs.push(Arc::new(PointRun::stored(
+                    records.iter().map(ChunkRecord::chunk).collect(),
+                    Box::new(stored),
+                )));
+            };
+            let is_wanted = |record: &ChunkRecord| window.meets(record.bounds);
+            if !records.iter().any(is_wanted) {
+                // Even an empty run tells whether its segment is damaged.
+                push(first_chunk, &[]);
+            }
+            for alike in records.chunk_by(|a, b| is_wanted(a) == is_wanted(b)) {
+                if is_wanted(&alike[0]) {
+                    push(first_chunk, alike);
+                }
+                first_chunk += alike.len();
+            }
         }
         for (index, record) in footer.blocks.iter().enumerate() {
             let segment = segment.clone();

@@ -6,6 +6,7 @@
 mod block_packing;
 mod builder;
 mod catalog;
+mod counts;
 mod decimals;
 mod fields;
 mod format;
@@ -14,11 +15,14 @@ mod packing;
 mod point_sorter;
 mod segment;
 mod shape_writer;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod writer;
 
 pub use builder::{MAX_ROWS, check_rows, write_segment};
 pub use catalog::{Built, Catalog};
+pub use counts::CellCounts;
 pub use fields::{FieldStore, StoredCodes};
 pub use layer::StoredLayer;
+pub use tables::{SegmentTables, Window};

@@ -40,7 +40,8 @@ fn build(folder: &Path, places: &[LonLat]) -> LayerMesh {
     summary.rows = places.len() as u64;
     builder.finish(file.try_clone().unwrap(), Vec::new(), summary, &Progress::default()).unwrap();
     let file = mapsieve_io::ranges::SharedFile::new(file).unwrap();
-    StoredLayer::of(vec![Segment::open(Arc::new(file), None).unwrap()], crate::FieldStore::default()).mesh
+    StoredLayer::of(vec![Segment::open(Arc::new(file), None).unwrap()], None, crate::FieldStore::default())
+        .mesh
 }
 
 fn content(run: &PointRun) -> (Vec<Position>, Vec<Option<u32>>, Vec<u8>) {

@@ -35,7 +35,7 @@ pub struct Kind {
 }
 
 pub const HTTP: Kind =
-    Kind { name: "http", description: "tiles and downloads", version: 1, max_bytes: 1_000_000_000 };
+    Kind { name: "http", description: "tiles and downloads", version: 1, max_bytes: 5_000_000_000 };
 
 pub const INDEX: Kind =
     Kind { name: "index", description: "indexes of large layers", version: 2, max_bytes: 40_000_000_000 };

@@ -27,7 +27,7 @@ pub enum SourceName {
     },
     /// Two or more files of one format, which form one layer as far as their columns are alike.
     Group(Vec<PathBuf>),
-    /// GeoJSON or TileJSON that is embedded in a style or a project.
+    /// GeoJSON or TileJSON that is embedded in a style or a project, or the URLs of a command line, one on each line.
     Inline {
         title: String,
         json: Arc<str>,
@@ -43,7 +43,9 @@ impl<T: AsRef<OsStr> + ?Sized> From<&T> for SourceName {
         match text.split_once(':').map(|(scheme, rest)| (scheme.to_ascii_lowercase(), rest)) {
             Some((scheme, "world")) if scheme == "builtin" => Self::World,
             Some((scheme, _)) if scheme == "demo" && !is_file_name => Self::Demo(text.to_ascii_lowercase()),
-            Some((scheme, rest)) if (scheme == "http" || scheme == "https") && rest.starts_with("//") => {
+            Some((scheme, rest))
+                if ["http", "https", "s3"].contains(&scheme.as_str()) && rest.starts_with("//") =>
+            {
                 Self::Url(text.into())
             }
             Some((scheme, rest)) if scheme == "file" && rest.starts_with('/') => Url::parse(&text)

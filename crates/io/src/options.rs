@@ -1,10 +1,12 @@
 //! What the user says about how to read a source.
 
+use std::sync::Arc;
+
 use mapsieve_geo::{Bounds, Crs, TileId};
 
 use crate::added_fields::AddedFields;
 use crate::encoding::TextEncoding;
-use crate::http::Header;
+use crate::http::{Client, Header, Traffic};
 use crate::timeouts::Timeouts;
 
 /// The side of the map from which a tile set counts its rows.
@@ -66,6 +68,10 @@ pub struct SourceOptions {
     pub added: AddedFields,
     /// Lets a table without geometry open, for a join. It has the name of one of its columns, if that is known.
     pub table_key: Option<String>,
+    /// The most bytes of geometry that one view may fetch, if that is not the usual limit.
+    pub fetch_limit: Option<u64>,
+    /// Where its requests are counted. It is no part of a comparison.
+    pub traffic: Arc<Traffic>,
 }
 
 /// Two CRSs are equal if they were given by the same text.
@@ -87,17 +93,30 @@ impl PartialEq for SourceOptions {
             timeouts,
             added,
             table_key,
+            fetch_limit,
+            traffic: _,
         } = self;
         (headers, scheme, layers, bbox) == (&other.headers, &other.scheme, &other.layers, &other.bbox)
             && crs.as_ref().map(Crs::text) == other.crs.as_ref().map(Crs::text)
             && (x, y, geometry) == (&other.x, &other.y, &other.geometry)
             && (encoding, edges, added, table_key)
                 == (&other.encoding, &other.edges, &other.added, &other.table_key)
+            && *fetch_limit == other.fetch_limit
             && (in_style, attribution, timeouts) == (&other.in_style, &other.attribution, &other.timeouts)
     }
 }
 
 impl SourceOptions {
+    /// A client for the source at `url`.
+    pub fn client(&self, url: &str) -> Client {
+        Client::new(url, &self.headers, self.timeouts).counted_in(&self.traffic)
+    }
+
+    /// The usual limit takes under three seconds at 100 Mbit/s.
+    pub fn view_bytes(&self) -> u64 {
+        self.fetch_limit.unwrap_or(32_000_000)
+    }
+
     /// Whether the source layer of this name is among those to keep.
     pub fn keeps(&self, layer: &str) -> bool {
         self.layers.is_empty() || self.layers.iter().any(|name| name == layer)

@@ -18,6 +18,14 @@ pub trait Ranges: Send + Sync {
     /// The file's length. A remote file knows it after its first read, if its server tells.
     fn length(&self) -> Option<u64>;
 
+    /// Its length, for which a server may have to be asked.
+    fn ask_length(&self) -> Result<u64> {
+        if self.length().is_none() {
+            self.read(0, 1)?;
+        }
+        self.length().ok_or_else(|| Error::io("it is empty, or the server does not tell its length"))
+    }
+
     fn is_remote(&self) -> bool {
         false
     }
@@ -39,6 +47,10 @@ impl<T: Ranges> Ranges for Arc<T> {
 
     fn is_remote(&self) -> bool {
         T::is_remote(self)
+    }
+
+    fn url_and_version(&self) -> Option<[String; 2]> {
+        T::url_and_version(self)
     }
 }
 

@@ -7,10 +7,13 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::timeouts::Timeouts;
 
-/// The most requests that one source has in flight.
+/// The most requests that a source of tiles has in flight.
 pub const CONNECTIONS: usize = 6;
 
 const MAX_TRIES: u32 = 3;
+
+/// Object storage asks for fewer requests while it adapts to their rate, which takes a while.
+const MAX_THROTTLED_TRIES: u32 = 9;
 
 /// If a server asks for a longer pause than this, requests fail during the pause in place of waiting.
 const MAX_WAIT: Duration = Duration::from_secs(10);
@@ -24,6 +27,8 @@ pub(crate) enum RequestFailure {
     Permanent(Error),
     /// Asking again may help, after any pause that the server has asked for.
     Transient { error: Error, retry_after: Option<Duration> },
+    /// The server wants fewer requests at once.
+    Throttled(Error),
     /// The answer broke off after it had brought the download further, so the count of tries starts again.
     Interrupted(Error),
     /// The server did not answer in time, and is not waited for a second time.
@@ -44,27 +49,30 @@ struct Pause {
     error: Option<Error>,
 }
 
-#[derive(Default)]
 struct State {
     connections: usize,
+    /// It halves when the server throttles, and grows back with each success.
+    allowed: usize,
     pause: Option<Pause>,
 }
 
 /// Retries and throttles all requests of one source.
 pub(crate) struct RetryPolicy {
     pub timeouts: Timeouts,
+    max_connections: usize,
     state: Mutex<State>,
     connection_freed: Condvar,
 }
 
 impl RetryPolicy {
-    pub fn new(timeouts: Timeouts) -> Self {
-        Self { timeouts, state: Mutex::default(), connection_freed: Condvar::new() }
+    pub fn new(timeouts: Timeouts, max_connections: usize) -> Self {
+        let state = Mutex::new(State { connections: 0, allowed: max_connections, pause: None });
+        Self { timeouts, max_connections, state, connection_freed: Condvar::new() }
     }
 
     /// Calls `attempt` until it succeeds, fails for good, or has had all its tries.
     pub fn run<T>(&self, mut attempt: impl FnMut() -> Result<T, RequestFailure>) -> Result<T> {
-        let mut tries = 0;
+        let (mut tries, mut max_tries) = (0, MAX_TRIES);
         loop {
             self.acquire_connection()?;
             let outcome = attempt();
@@ -73,7 +81,14 @@ impl RetryPolicy {
             self.connection_freed.notify_all();
             tries += 1;
             let (error, retry_after) = match outcome {
-                Ok(value) => return Ok(value),
+                Ok(value) => {
+                    state.allowed = self.max_connections.min(state.allowed + 1);
+                    return Ok(value);
+                }
+                Err(RequestFailure::Throttled(error)) => {
+                    (state.allowed, max_tries) = (state.allowed.div_ceil(2), MAX_THROTTLED_TRIES);
+                    (error, None)
+                }
                 Err(RequestFailure::Permanent(error)) => return Err(error),
                 Err(RequestFailure::TimedOut(error)) => {
                     let until = Instant::now() + self.timeouts.cooldown;
@@ -92,13 +107,13 @@ impl RetryPolicy {
                 state.pause = Some(Pause { until, error: is_too_long.then(|| error.clone()) });
             }
             drop(state);
-            if tries == MAX_TRIES || is_too_long {
+            if tries >= max_tries || is_too_long {
                 return Err(error);
             }
             tracing::debug!(%error, tries, ?retry_after, "retrying a request");
             // Without jitter, all workers would come back together.
             let jitter = 1.0 + fastrand::f64() / 2.0;
-            std::thread::sleep((self.timeouts.retry_pause * 3_u32.pow(tries - 1)).mul_f64(jitter));
+            std::thread::sleep((self.timeouts.retry_pause * 3_u32.pow((tries - 1).min(2))).mul_f64(jitter));
         }
     }
 
@@ -108,7 +123,7 @@ impl RetryPolicy {
             match state.pause.clone().filter(|pause| Instant::now() < pause.until) {
                 Some(Pause { error: Some(error), .. }) => return Err(error),
                 Some(Pause { until, .. }) => _ = self.connection_freed.wait_until(&mut state, until),
-                None if state.connections == CONNECTIONS => self.connection_freed.wait(&mut state),
+                None if state.connections >= state.allowed => self.connection_freed.wait(&mut state),
                 None => break,
             }
         }

@@ -71,7 +71,8 @@ pub fn candidates(
             .min()
             .unwrap_or(Cover::Inside)
     };
-    let (sure, undecided): (Bits, _) = index.covered(&cover);
+    let (sure, undecided): (Bits, _) =
+        mapsieve_core::scheduler::overlapping(index.is_remote(), || index.covered(&cover));
     let count = FilterSet::default().count(&sure);
     let (inside, listed) =
         if lists_all { (0, count + undecided.len() as u64) } else { (count, undecided.len() as u64) };

@@ -15,20 +15,32 @@ use crate::source::Source;
 
 type Open = fn(&SourceName, &SourceOptions) -> Result<Source>;
 
+/// The tables of a source's joins.
+pub struct JoinedTables(Vec<Arc<JoinedTable>>);
+
+impl JoinedTables {
+    pub fn read(options: &SourceOptions, open: Open) -> Result<Self> {
+        let read = |join: &Join| read_table(join, open).map_err(|error| error.about(&join.table));
+        options.added.joins.iter().map(read).collect::<Result<_>>().map(Self)
+    }
+
+    /// Gives a layer all fields that the options add.
+    pub fn extend(&self, layer: &mut Dataset, options: &SourceOptions) -> Result<()> {
+        extend(layer, &options.added, &self.0, options.bbox.is_none())
+    }
+}
+
 /// Of several layers, those that lack the fields for a definition go without it and those after it.
 pub fn add_fields(source: &mut Source, options: &SourceOptions, open: Open) -> Result<()> {
-    let added = &options.added;
     let Source::Files(datasets) = source else {
         let refusal = Error::usage("only files take computed or joined fields")
             .with_advice("export it to a file first");
-        return if added.has_definitions() { Err(refusal) } else { Ok(()) };
+        return if options.added.has_definitions() { Err(refusal) } else { Ok(()) };
     };
-    let read = |join: &Join| read_table(join, open).map_err(|error| error.about(&join.table));
-    let tables = added.joins.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let tables = JoinedTables::read(options, open)?;
     // Nothing else has them yet.
     let layers = datasets.iter_mut().filter_map(Arc::get_mut);
-    let outcomes: Vec<_> =
-        layers.map(|layer| extend(layer, added, &tables, options.bbox.is_none())).collect();
+    let outcomes: Vec<_> = layers.map(|layer| tables.extend(layer, options)).collect();
     outcomes
         .into_iter()
         .reduce(|first, next| first.or_else(|error| next.map_err(|_| error)))

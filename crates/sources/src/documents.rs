@@ -37,7 +37,7 @@ pub fn is_html(file: &dyn Ranges) -> bool {
     is_page || start.starts_with("<!--") && start.contains("<html")
 }
 
-fn parse(file: &dyn Ranges) -> Result<Json> {
+pub fn parse(file: &dyn Ranges) -> Result<Json> {
     let bytes = file.read(0, MAX_BYTES)?;
     serde_json::from_slice(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes))
         .map_err(|cause| Error::malformed("it is not valid JSON").caused_by(cause))
@@ -48,7 +48,7 @@ fn is_tilejson(json: &Json) -> bool {
 }
 
 /// Parses a file only if it is short JSON that holds `text`, which spares most GeoJSON.
-fn parse_if_short_with(file: &dyn Ranges, text: &str) -> Option<Json> {
+pub fn parse_if_short_with(file: &dyn Ranges, text: &str) -> Option<Json> {
     let is_short_json = file.length()? <= SHORT_BYTES && starts_as_json(file);
     let is_candidate =
         is_short_json && String::from_utf8_lossy(&file.read(0, SHORT_BYTES).ok()?).contains(text);
@@ -100,4 +100,9 @@ pub fn unknown_format() -> Error {
          FlatGeobuf, GeoPackage, Shapefile, LAS and LAZ, also as .zip, .gz or .zst, and \
          PMTiles, MBTiles, z/x/y folders, .mvt and .pbf tiles, TileJSON and tile URLs",
     )
+}
+
+pub fn html_error() -> Error {
+    Error::malformed("the server answered with an HTML page")
+        .with_advice("use the address of the data itself, and check whether the server wants you to sign in")
 }

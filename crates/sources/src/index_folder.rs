@@ -1,306 +1,295 @@
-//! An index that the user keeps: a folder with a layer's rows, their geometry in Morton order, and a manifest.
+//! Opens an index that the user keeps, on disk or on a server, whole or by view.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
-use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
-use std::time::UNIX_EPOCH;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
-use mapsieve_core::{Error, Progress, Result, memory};
+use mapsieve_core::{Error, Result, scheduler};
 use mapsieve_formats::listing::INDEX_MANIFEST;
-use mapsieve_formats::write::{Purpose, Writer};
-use mapsieve_formats::{Columns, Dataset, Input, SORTING_SHARE, ScanReport, open_joined};
-use mapsieve_io::atomic_file::AtomicFolder;
-use mapsieve_io::disk_cache::Key;
-use mapsieve_io::http::{Client, HttpRanges};
-use mapsieve_io::ranges::{Ranges, SharedFile};
-use mapsieve_io::{Edges, SourceName, SourceOptions};
+use mapsieve_formats::{Dataset, Input, Kept, RowGroup, open_joined};
+use mapsieve_geo::{Bounds, FirstView, Rect};
+use mapsieve_index::{CellCounts, MAX_ROWS, SegmentTables, Window};
+use mapsieve_io::SourceOptions;
+use mapsieve_io::http::{Cancellation, Client, HttpRanges, bucket_and_key};
+use mapsieve_io::ranges::{FileRanges, Ranges, SharedFile};
+use parking_lot::Mutex;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::local_files::files_of;
+use crate::index_manifest::{Manifest, Reading, RowFile, files_below, state};
+use crate::parts::{Layout, Parts, Survey, SurveyRequest};
 
-const VERSION: u32 = 1;
-const SEGMENT: &str = "geometry.bin";
+/// What a feature takes to fetch, at the least and as a rule.
+const LEAST_ROW_BYTES: u64 = 3;
+const USUAL_ROW_BYTES: u64 = 6;
 
-/// Spark and similar tools leave out folders whose names start so, and thus do not take an index for more data.
-const ROWS: &str = "_rows";
+/// A segment's tables take a byte for at least so many rows.
+const ROWS_PER_TABLE_BYTE: u64 = 10;
 
-const MAX_MANIFEST_BYTES: u64 = 64 << 20;
+/// With fewer cells than this across a view, the segments' tables may show it better.
+const MIN_CELLS_ACROSS: f64 = 100.0;
 
-/// Parquet files that are larger than this together are linked, unless a copy is asked for.
-const MAX_COPIED_BYTES: u64 = 1_000_000_000;
+const MAX_COUNTS_BYTES: u64 = 8 << 20;
 
-#[derive(Serialize, Deserialize)]
-struct Manifest {
-    version: u32,
-    layer: String,
-    rows: Vec<RowFile>,
-    /// How the geometry of `rows` is read.
-    #[serde(default)]
-    reading: Reading,
-    /// What the index was made from, if that was on disk.
-    #[serde(default)]
-    source: Option<Origin>,
+/// More segments than this are opened for each read, since a process may have few files open.
+const MAX_OPEN_SEGMENTS: usize = 64;
+
+enum Place {
+    Disk(PathBuf),
+    Server { url: String, client: Client, files: Mutex<HashMap<String, Arc<HttpRanges>>> },
 }
 
-#[derive(Serialize, Deserialize)]
-struct RowFile {
-    /// From the folder, with slashes.
-    path: String,
-    bytes: u64,
-    /// Of a file that is a link, the [`state`] of what it leads to.
-    #[serde(default)]
-    state: Option<String>,
+pub struct IndexFolder {
+    place: Place,
+    manifest: Manifest,
+    options: SourceOptions,
+    /// Whether the segments are those of the rows as they are now read.
+    has_segments: bool,
+    warning: Option<String>,
+    cells: OnceLock<Vec<(Rect, u64)>>,
+    tables: Vec<OnceLock<SegmentTables>>,
 }
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-struct Reading {
-    crs: Option<String>,
-    x: Option<String>,
-    y: Option<String>,
-    geometry: Option<String>,
-    edges: Option<Edges>,
-}
+struct ReopenedFile(PathBuf);
 
-impl Reading {
-    fn of(options: &SourceOptions) -> Self {
-        let SourceOptions { crs, x, y, geometry, edges, .. } = options.clone();
-        Self { crs: crs.map(|crs| crs.text().into()), x, y, geometry, edges }
+impl Ranges for ReopenedFile {
+    fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        FileRanges::open(&self.0)?.read(offset, length)
     }
 
-    fn under(&self, options: &SourceOptions) -> Result<SourceOptions> {
-        let mut options = options.clone();
-        if options.x.is_none() && options.geometry.is_none() {
-            (options.x, options.y, options.geometry) =
-                (self.x.clone(), self.y.clone(), self.geometry.clone());
+    fn length(&self) -> Option<u64> {
+        Some(self.0.metadata().ok()?.len())
+    }
+}
+
+/// The address of a file in the folder that `url`, or the manifest that it names, stands for.
+fn url_within(url: &str, path: &str) -> String {
+    let Some(mut url) = Url::parse(url).ok().filter(|_| bucket_and_key(url).is_none()) else {
+        return format!("{}/{path}", url.trim_end_matches(INDEX_MANIFEST).trim_end_matches('/'));
+    };
+    let is_manifest = url.path().ends_with(INDEX_MANIFEST);
+    // The query stays, since it may hold a token.
+    if let Ok(mut parts) = url.path_segments_mut() {
+        if is_manifest { parts.pop() } else { parts.pop_if_empty() }.extend(path.split('/'));
+    }
+    url.into()
+}
+
+impl IndexFolder {
+    pub fn on_disk(folder: &Path, options: &SourceOptions) -> Result<Self> {
+        let manifest = Manifest::parse(&FileRanges::open(&folder.join(INDEX_MANIFEST))?)?;
+        let has_changed = |file: &RowFile| {
+            let path = folder.join(&file.path);
+            path.is_symlink() && file.state != Some(state(&[path]))
+        };
+        let is_current = !manifest.rows.iter().any(has_changed);
+        let is_outdated = manifest.source.as_ref().is_some_and(|origin| {
+            let files = files_below(folder, &origin.paths);
+            !files.is_empty() && state(&files) != origin.state
+        });
+        let warning = is_outdated.then(|| {
+            "the source of this index has changed since it was written; 'mapsieve index' writes it anew"
+                .into()
+        });
+        let index = Self::new(Place::Disk(folder.into()), manifest, options)?;
+        Ok(Self { has_segments: index.has_segments && is_current, warning, ..index })
+    }
+
+    /// Opens the index whose folder or manifest a URL names. `None` if there is no manifest.
+    pub fn on_server(url: &str, client: &Client, options: &SourceOptions) -> Option<Result<Self>> {
+        let (address, client) = (url_within(url, INDEX_MANIFEST), client.for_files());
+        // A server may answer any path with the same page, so only a manifest that parses shows a folder to be an index.
+        let manifest = Manifest::parse(&HttpRanges::new(&address, client.clone()));
+        let manifest = Some(manifest).filter(|parsed| address == url || parsed.is_ok())?;
+        let place = Place::Server { url: url.into(), client, files: Mutex::default() };
+        Some(manifest.and_then(|manifest| Self::new(place, manifest, options)))
+    }
+
+    fn new(place: Place, manifest: Manifest, options: &SourceOptions) -> Result<Self> {
+        if !options.keeps(&manifest.layer) {
+            let error = Error::usage(format!("it has no layer '{}'", options.layers.join("' or '")));
+            return Err(error.with_advice(format!("its layer is {}", manifest.layer)));
         }
-        let crs = self.crs.as_ref().filter(|_| options.crs.is_none()).map(|text| text.parse());
-        Ok(SourceOptions {
-            crs: crs.transpose().map_err(Error::malformed)?.or(options.crs),
-            edges: options.edges.or(self.edges),
-            ..options
+        let options = manifest.reading.under(options)?;
+        let (has_segments, tables) = (
+            Reading::of(&options) == manifest.reading,
+            manifest.segments.iter().map(|_| OnceLock::new()).collect(),
+        );
+        Ok(Self { place, manifest, options, has_segments, warning: None, cells: OnceLock::new(), tables })
+    }
+
+    fn is_remote(&self) -> bool {
+        matches!(self.place, Place::Server { .. })
+    }
+
+    fn file(&self, path: &str, cancellation: &Cancellation) -> Result<Arc<dyn Ranges>> {
+        Ok(match &self.place {
+            Place::Disk(folder) if self.tables.len() > MAX_OPEN_SEGMENTS => {
+                Arc::new(ReopenedFile(folder.join(path)))
+            }
+            Place::Disk(folder) => Arc::new(SharedFile::new(File::open(folder.join(path))?)?),
+            Place::Server { url, client, files } => {
+                let new = || Arc::new(HttpRanges::new(&url_within(url, path), client.clone()));
+                let file = files.lock().entry(path.into()).or_insert_with(new).clone();
+                // Its version is asked for once, however many views open it.
+                file.ask_length()?;
+                Arc::new(file.until(cancellation))
+            }
         })
     }
-}
 
-#[derive(Serialize, Deserialize)]
-struct Origin {
-    /// From the folder.
-    paths: Vec<PathBuf>,
-    state: String,
-}
-
-/// Differs once any of the files has been written, or if there are others.
-fn state(files: &[PathBuf]) -> String {
-    let of_file = |path: &PathBuf| {
-        let file = path.metadata().ok()?;
-        Some(format!("{} {};", file.len(), file.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_nanos()))
-    };
-    Key::of(files.iter().filter_map(of_file).collect::<String>().as_bytes()).into()
-}
-
-fn files_below(folder: &Path, paths: &[PathBuf]) -> Vec<PathBuf> {
-    paths.iter().flat_map(|path| files_of(&SourceName::Path(folder.join(path)))).collect()
-}
-
-impl Manifest {
-    fn parse(file: &dyn Ranges) -> Result<Self> {
-        let damaged = |cause| Error::malformed(format!("its {INDEX_MANIFEST} is damaged")).caused_by(cause);
-        let json: serde_json::Value =
-            serde_json::from_slice(&file.read(0, MAX_MANIFEST_BYTES)?).map_err(damaged)?;
-        if json["version"].as_u64().is_some_and(|version| version > VERSION.into()) {
-            return Err(
-                Error::malformed("a later release has written this index").with_advice("upgrade mapsieve")
-            );
-        }
-        let manifest: Self = serde_json::from_value(json).map_err(damaged)?;
-        let is_within = |file: &RowFile| {
-            !file.path.contains('\\')
-                && Path::new(&file.path).components().all(|part| matches!(part, Component::Normal(_)))
+    fn rows(&self, file: &RowFile, cancellation: &Cancellation) -> Result<Input> {
+        let Place::Disk(folder) = &self.place else {
+            return Input::remote(self.file(&file.path, cancellation)?);
         };
-        let outside = || Error::malformed(format!("its {INDEX_MANIFEST} names a file outside its folder"));
-        manifest.rows.iter().all(is_within).then_some(manifest).ok_or_else(outside)
+        let path = folder.join(&file.path);
+        mapsieve_io::inputs::record(&path);
+        match fs::read_link(&path) {
+            Ok(target) if !path.exists() => {
+                Err(Error::io(format!("it is a link to {}, which is gone", target.display()))
+                    .with_advice("put the source back, or index it again"))
+            }
+            _ => Input::file(&path),
+        }
     }
 
-    /// `segment` serves unless the options or the files' lengths differ from those that it was made with.
-    fn open(
+    fn segments_in(&self, window: &Window) -> Vec<usize> {
+        let segments = &self.manifest.segments;
+        (0..segments.len())
+            .filter(|&index| segments[index].bounds.is_some_and(|bounds| window.meets(bounds)))
+            .collect()
+    }
+
+    fn open_files(
         &self,
-        options: &SourceOptions,
-        input_of: impl Fn(&RowFile) -> Result<Input> + Sync,
-        segment: Option<Arc<dyn Ranges>>,
+        files: &[&RowFile],
+        bbox: Option<Bounds>,
+        cancellation: &Cancellation,
     ) -> Result<Dataset> {
-        if !options.keeps(&self.layer) {
-            let error = Error::usage(format!("it has no layer '{}'", options.layers.join("' or '")));
-            return Err(error.with_advice(format!("its layer is {}", self.layer)));
-        }
-        let options = self.reading.under(options)?;
-        let paths: Vec<_> = self.rows.iter().map(|file| PathBuf::from(&file.path)).collect();
-        let mut dataset = open_joined(&self.layer, &paths, |index| input_of(&self.rows[index]), &options)?;
-        let is_same = dataset.bytes() == self.rows.iter().map(|file| file.bytes).fold(0, u64::saturating_add);
-        dataset.index = segment.filter(|_| is_same && Reading::of(&options) == self.reading);
+        let paths: Vec<_> = files.iter().map(|file| PathBuf::from(&file.path)).collect();
+        let (options, input_of) = (SourceOptions { bbox, ..self.options.clone() }, |index: usize| {
+            self.rows(files[index], cancellation)
+        });
+        let mut dataset = open_joined(&self.manifest.layer, &paths, self.is_remote(), input_of, &options)?;
+        dataset.warnings.extend(self.warning.clone());
         Ok(dataset)
     }
-}
 
-fn open_rows(folder: &Path, file: &RowFile) -> Result<Input> {
-    let path = folder.join(&file.path);
-    mapsieve_io::inputs::record(&path);
-    match fs::read_link(&path) {
-        Ok(target) if !path.exists() => {
-            Err(Error::io(format!("it is a link to {}, which is gone", target.display()))
-                .with_advice("put the source back, or index it again"))
+    /// Opens the segments that meet `window`, or all. Scans of their rows may leave out what lies outside `bbox`.
+    fn open_segments(
+        &self,
+        window: Option<Bounds>,
+        bbox: Option<Bounds>,
+        cancellation: &Cancellation,
+    ) -> Result<Dataset> {
+        let mut chosen = if window.is_some() {
+            self.segments_in(&Window::new(window))
+        } else {
+            (0..self.tables.len()).collect()
+        };
+        chosen.extend(chosen.is_empty().then_some(0));
+        let by_segment = self.manifest.files_by_segment();
+        let files: Vec<_> = chosen.iter().flat_map(|&segment| by_segment[segment]).collect();
+        let mut dataset = self.open_files(&files, bbox, cancellation)?;
+        if self.has_segments
+            && dataset.bytes() == files.iter().map(|file| file.bytes).fold(0, u64::saturating_add)
+        {
+            let open = |&segment: &usize| self.file(&self.manifest.segments[segment].path, cancellation).ok();
+            let segments: Option<_> =
+                scheduler::overlapping(self.is_remote(), || chosen.par_iter().map(open).collect());
+            dataset.index.segments = segments.unwrap_or_default();
         }
-        _ => Input::file(&path),
+        dataset.index.window = window;
+        Ok(dataset)
+    }
+
+    fn read_tables(&self, segments: &[usize], cancellation: &Cancellation) -> Result<Vec<&SegmentTables>> {
+        let read = |&segment: &usize| {
+            if let Some(known) = self.tables[segment].get() {
+                return Ok(known);
+            }
+            let unreadable = || Error::io("its index is damaged, or could not be read");
+            let tables =
+                SegmentTables::read(&*self.file(&self.manifest.segments[segment].path, cancellation)?)
+                    .ok_or_else(unreadable)?;
+            Ok(self.tables[segment].get_or_init(|| tables))
+        };
+        scheduler::overlapping(self.is_remote(), || segments.par_iter().map(read).collect())
+    }
+
+    fn rows_of(&self, segments: impl Iterator<Item = usize>) -> u64 {
+        segments.map(|segment| self.manifest.segments[segment].rows).fold(0, u64::saturating_add)
     }
 }
 
-pub fn open_folder(folder: &Path, options: &SourceOptions) -> Result<Dataset> {
-    let shared = |name: &str| SharedFile::new(File::open(folder.join(name))?);
-    let manifest = Manifest::parse(&shared(INDEX_MANIFEST)?)?;
-    let has_changed = |file: &RowFile| {
-        let path = folder.join(&file.path);
-        path.is_symlink() && file.state != Some(state(&[path]))
+fn groups_in(window: &Window, boxes: impl Iterator<Item = (Rect, u64)>) -> Vec<RowGroup> {
+    let group = |(bounds, rows): (Rect, u64)| {
+        RowGroup::of_file(bounds.to_bounds(), Some(rows), rows * USUAL_ROW_BYTES)
     };
-    let segment = shared(SEGMENT).ok().filter(|_| !manifest.rows.iter().any(has_changed));
-    let mut dataset =
-        manifest.open(options, |file| open_rows(folder, file), segment.map(|file| Arc::new(file) as _))?;
-    let is_outdated = |origin: &Origin| {
-        let files = files_below(folder, &origin.paths);
-        !files.is_empty() && state(&files) != origin.state
-    };
-    let warning = manifest.source.filter(is_outdated).map(|_| {
-        "the source of this index has changed since it was written; 'mapsieve index' writes it anew".into()
-    });
-    dataset.warnings.extend(warning);
-    Ok(dataset)
+    boxes.filter(|(bounds, _)| window.meets([bounds.min, bounds.max])).map(group).collect()
 }
 
-/// Opens the index whose folder or manifest a URL names. `None` if there is no manifest.
-pub fn open_url(url: &str, client: &Client, options: &SourceOptions) -> Option<Result<Dataset>> {
-    let folder = Url::parse(url).ok()?;
-    let is_manifest = folder.path().ends_with(INDEX_MANIFEST);
-    // The query stays, since it may hold a token.
-    let file_at = |path: &str| {
-        let mut url = folder.clone();
-        if let Ok(mut parts) = url.path_segments_mut() {
-            if is_manifest { parts.pop() } else { parts.pop_if_empty() }.extend(path.split('/'));
-        }
-        Arc::new(HttpRanges::new(url.as_str(), client.clone()))
-    };
-    // A server may answer any path with the same page, so only a manifest that parses shows a folder to be an index.
-    let manifest =
-        Some(Manifest::parse(&file_at(INDEX_MANIFEST))).filter(|parsed| is_manifest || parsed.is_ok())?;
-    let open = |manifest: Manifest| {
-        manifest.open(options, |file| Input::remote(file_at(&file.path)), Some(file_at(SEGMENT)))
-    };
-    Some(manifest.and_then(open))
-}
-
-/// What [`write_index`] has done.
-pub struct WrittenIndex {
-    pub report: ScanReport,
-    /// Whether the rows are links to the source's files.
-    pub has_links: bool,
-}
-
-/// Writes the index of `dataset`, which `name` and `options` have opened, in place of any other in that folder.
-pub fn write_index(
-    dataset: &Dataset,
-    (name, options): (&SourceName, &SourceOptions),
-    destination: &Path,
-    always_copies: bool,
-    progress: &Progress,
-) -> Result<WrittenIndex> {
-    mapsieve_index::check_rows(dataset.rows().unwrap_or(0))?;
-    let folder = AtomicFolder::beside(destination, |name| [INDEX_MANIFEST, SEGMENT, ROWS].contains(&name))?;
-    let (root, mut manifest) = (
-        folder.path(),
-        Manifest {
-            version: VERSION,
-            layer: dataset.name().into(),
-            rows: Vec::new(),
-            reading: Reading::default(),
-            source: None,
-        },
-    );
-    let given = match name {
-        SourceName::Path(path) if path.ends_with(INDEX_MANIFEST) || path.join(INDEX_MANIFEST).is_file() => {
-            &[][..]
-        }
-        SourceName::Path(path) => std::slice::from_ref(path),
-        SourceName::Group(paths) => paths,
-        _ => &[],
-    };
-    // The temporary folder lies beside its destination, so the same paths lead from both.
-    let home = root.canonicalize()?;
-    let from_root = |path: &PathBuf| {
-        pathdiff::diff_paths(path.canonicalize().or_else(|_| std::path::absolute(path)).ok()?, &home)
-    };
-    let paths: Vec<_> = given.iter().filter_map(from_root).filter(|path| path.to_str().is_some()).collect();
-    manifest.source = (!paths.is_empty()).then(|| Origin { state: state(&files_below(root, &paths)), paths });
-
-    fs::create_dir(root.join(ROWS))?;
-    let links = !always_copies && dataset.bytes() > MAX_COPIED_BYTES;
-    let converted = if let Some(files) = dataset.parquet_files().filter(|_| !given.is_empty()) {
-        progress.plan(2);
-        let take = |(number, path)| take_file(root, number, path, links);
-        manifest.rows = files.into_par_iter().enumerate().map(take).collect::<Result<_>>()?;
-        manifest.reading = Reading::of(options);
-        None
-    } else {
-        progress.plan(3);
-        let path = format!("{ROWS}/0.parquet");
-        let mut writer = Writer::create_parquet(&root.join(&path), &*dataset.schema()?, Purpose::Copy)?;
-        let report =
-            dataset.scan_in_order(Columns::All, None, progress, &Ok, &mut |rows| writer.write(&rows))?;
-        writer.finish()?;
-        manifest.rows.push(RowFile { bytes: root.join(&path).metadata()?.len(), path, state: None });
-        progress.next_stage(0);
-        Some(report)
-    };
-    let rows = manifest.open(&SourceOptions::default(), |file| Input::file(&root.join(&file.path)), None)?;
-    let report = mapsieve_index::write_segment(
-        &rows,
-        &root.join(SEGMENT),
-        memory::allowed() / SORTING_SHARE,
-        progress,
-    )?;
-    let file = File::create_new(root.join(INDEX_MANIFEST))?;
-    serde_json::to_writer_pretty(&file, &manifest).map_err(Error::io)?;
-    file.sync_all()?;
-    folder.publish()?;
-    let has_links = manifest.rows.iter().any(|file| file.state.is_some());
-    Ok(WrittenIndex { report: converted.unwrap_or_else(|| dataset.with_unopened(report)), has_links })
-}
-
-/// Copies or links a Parquet file into the folder, below the folders of its Hive partition.
-fn take_file(root: &Path, number: usize, source: &Path, links: bool) -> Result<RowFile> {
-    let partition = source
-        .parent()
-        .into_iter()
-        .flatten()
-        .filter_map(|part| part.to_str().filter(|part| part.contains('=')));
-    let folder = [ROWS].into_iter().chain(partition).collect::<Vec<_>>().join("/");
-    fs::create_dir_all(root.join(&folder))?;
-    let (path, source) = (format!("{folder}/{number}.parquet"), source.canonicalize()?);
-    let (copy, state) = (root.join(&path), state(std::slice::from_ref(&source)));
-    let is_linked = links && link(&source, &copy);
-    if !is_linked {
-        // Not `fs::copy`, which would make the copy of a read-only file read-only.
-        let mut file = File::create_new(&copy)?;
-        std::io::copy(&mut File::open(&source)?, &mut file)?;
-        file.sync_all()?;
+impl Parts for IndexFolder {
+    fn open(&self) -> Result<Vec<Arc<Dataset>>> {
+        let window = self.options.bbox.filter(|_| self.has_segments && self.tables.len() > 1);
+        Ok(vec![self.open_segments(window, self.options.bbox, &Cancellation::default())?.into()])
     }
-    Ok(RowFile { path, bytes: copy.metadata()?.len(), state: is_linked.then_some(state) })
-}
 
-/// Not every system and file system has symbolic links.
-fn link(target: &Path, link: &Path) -> bool {
-    #[cfg(unix)]
-    use std::os::unix::fs::symlink;
-    #[cfg(windows)]
-    use std::os::windows::fs::symlink_file as symlink;
-    symlink(target, link).is_ok()
+    fn layout(&self, _: bool) -> Result<Option<Layout>> {
+        let rows = self.rows_of(0..self.tables.len());
+        let is_large =
+            rows > MAX_ROWS || self.is_remote() && rows * USUAL_ROW_BYTES > self.options.view_bytes() / 8;
+        let Some(path) = self.manifest.counts.as_ref().filter(|_| is_large && self.has_segments) else {
+            return Ok(None);
+        };
+        let read =
+            || CellCounts::parse(&self.file(path, &Cancellation::default())?.read(0, MAX_COUNTS_BYTES)?);
+        let open_empty =
+            || self.open_files(&Vec::from_iter(self.manifest.rows.first()), None, &Cancellation::default());
+        let (counts, empty) = scheduler::overlapping(self.is_remote(), || rayon::join(read, open_empty));
+        let (counts, mut empty) = (counts?, empty?);
+        empty.keep(Kept::Nothing);
+        let cells = self.cells.get_or_init(|| counts.boxes().collect());
+        let first_view =
+            FirstView::of(&[], &cells.iter().map(|&(bounds, _)| bounds).collect::<Vec<_>>()).rect();
+        Ok(Some(Layout { first_view, is_ordered: true, empty }))
+    }
+
+    fn survey(&self, SurveyRequest { bbox, level, cancellation, .. }: SurveyRequest<'_>) -> Result<Survey> {
+        let (window, limit, cells) = (
+            Window::new(Some(bbox)),
+            self.options.view_bytes(),
+            self.cells.get().map_or(&[][..], Vec::as_slice),
+        );
+        let (mut groups, segments) = (groups_in(&window, cells.iter().copied()), self.segments_in(&window));
+        let is_everything = groups.len() == cells.len()
+            && self
+                .manifest
+                .segments
+                .iter()
+                .filter_map(|segment| segment.bounds)
+                .all(|[min, max]| window.holds(Rect { min, max }));
+        let rows: u64 = groups.iter().map(|group| group.rows).sum();
+        let is_coarse = groups
+            .first()
+            .and_then(|cell| cell.bounds)
+            .is_some_and(|cell| cell.width() * MIN_CELLS_ACROSS > bbox.width());
+        let are_tables_cheap = self.rows_of(segments.iter().copied()) / ROWS_PER_TABLE_BYTE <= limit;
+        let mut bytes = rows * USUAL_ROW_BYTES;
+        // A view within a few cells says little of how many rows it has.
+        if rows * LEAST_ROW_BYTES <= limit || is_coarse && (are_tables_cheap || segments.len() <= 4) {
+            let tables = self.read_tables(&segments, cancellation)?;
+            bytes = tables.iter().map(|tables| tables.bytes_in(&window, level)).sum();
+            let chunks = groups_in(&window, tables.iter().flat_map(|tables| tables.boxes()));
+            if is_coarse && chunks.len() > groups.len() {
+                groups = chunks;
+            }
+        }
+        Ok(Survey { groups, bytes, is_everything, is_final: true })
+    }
+
+    fn open_part(&self, bbox: Bounds, cancellation: &Cancellation) -> Result<Dataset> {
+        self.open_segments(Some(bbox), None, cancellation)
+    }
 }

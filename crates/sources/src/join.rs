@@ -115,7 +115,7 @@ impl JoinedTable {
             self.repeated
                 .remark(|rows| format!("left out {} with the key of an earlier one", counted(rows, "row"))),
         );
-        if is_whole && layer.crs().is_ok() && layer.bytes() <= MAX_CHECKED_BYTES {
+        if is_whole && !layer.is_part() && layer.crs().is_ok() && layer.bytes() <= MAX_CHECKED_BYTES {
             remarks.extend(self.unmatched(layer, &key)?);
         }
         for (column, field) in self

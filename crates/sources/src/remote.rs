@@ -7,21 +7,28 @@ use std::sync::Arc;
 use mapsieve_core::{Error, ErrorKind, Result};
 use mapsieve_formats::listing::INDEX_MANIFEST;
 use mapsieve_formats::{Format, Input, open_one};
-use mapsieve_io::http::{Client, Download, HttpRanges};
+use mapsieve_io::http::{Client, Download, HttpRanges, bucket_and_key};
 use mapsieve_io::ranges::Ranges;
 use mapsieve_io::secrets::redacted;
 use mapsieve_io::{SourceOptions, has_extension, is_tile_file};
 use mapsieve_tiles::{PmTiles, SingleTile, Template, is_template};
 use url::Url;
 
-use crate::documents::{self, is_html, unknown_format};
-use crate::index_folder;
+use crate::documents::{self, html_error, is_html, unknown_format};
+use crate::index_folder::IndexFolder;
+use crate::parts::Found;
+use crate::remote_folder::{RemoteFile, RemoteFolder};
+use crate::remote_listing::{is_prefix, open_list, open_prefix};
 use crate::source::Source;
+use crate::stac;
 
 /// The most that is copied to the temporary folder.
 const MAX_DOWNLOAD_BYTES: u64 = 256 << 30;
 
 const MAX_TILE_BYTES: u64 = 64 << 20;
+
+/// Where the first record of a LAZ file has the name of its owner.
+const COPC_MARK_OFFSET: u64 = 377;
 
 /// Media types that settle a format. Servers use `text/plain` and `application/vnd.ms-excel` for anything.
 const EXTENSIONS: [(&str, &str); 17] = [
@@ -44,41 +51,74 @@ const EXTENSIONS: [(&str, &str); 17] = [
     ("image/tiff", "tif"),
 ];
 
-pub fn open_url(url: &str, options: &SourceOptions) -> Result<Source> {
-    let client = Client::new(url, &options.headers, options.timeouts);
+pub fn open_url(url: &str, options: &SourceOptions) -> Result<Found> {
+    let client = options.client(url);
+    let open_index = || Some(IndexFolder::on_server(url, &client, options)?.map(Found::parts));
+    if bucket_and_key(url).is_none() {
+        return open_file(url, &client, options, open_index);
+    }
+    let open_folder = || {
+        let index = (!url.contains('*')).then(open_index).flatten();
+        index.unwrap_or_else(|| open_prefix(url, &client, options).map(Found::parts))
+    };
+    if is_prefix(url) {
+        return open_folder();
+    }
+    // Spark gives a folder the name of a file.
+    open_file(url, &client, options, || url.ends_with(INDEX_MANIFEST).then(open_index)?).or_else(|error| {
+        let is_file_name = Format::of_path(url.as_ref()).is_some();
+        if error.is_missing() {
+            open_folder().map_err(|other| if is_file_name { error } else { other })
+        } else {
+            Err(error)
+        }
+    })
+}
+
+fn open_file(
+    url: &str,
+    client: &Client,
+    options: &SourceOptions,
+    open_index: impl Fn() -> Option<Result<Found>>,
+) -> Result<Found> {
     let path = &PathBuf::from(redacted(url));
-    let format = Format::of_path(path);
+    let (format, ranges) = (Format::of_path(path), HttpRanges::new(url, client.for_files()));
+    let has_octree = || ranges.read(COPC_MARK_OFFSET, 4).is_ok_and(|mark| mark == b"copc");
     if is_template(url) {
-        Template::open(url, client, options.scheme).map(Source::tiles)
+        Template::open(url, client.clone(), options.scheme).map(Source::tiles).map(Found::Source)
     } else if matches!(format, Some(Format::GeoPackage | Format::Shapefile)) {
         Err(Error::malformed("this format cannot be read over HTTP").with_advice("download it first"))
     } else if has_extension(path, &["mbtiles"]) {
         Err(Error::malformed("MBTiles cannot be read over HTTP").with_advice("download the file first"))
     } else if matches!(format, Some(Format::Parquet | Format::FlatGeobuf))
-        || has_extension(path, &["pmtiles"])
+        || has_extension(path, &["laz"]) && has_octree()
     {
-        let file = Arc::new(HttpRanges::new(url, client));
-        let opened = match format {
-            Some(_) => {
-                open_table(path, file.clone(), options).and_then(|source| source.ok_or_else(unknown_format))
-            }
-            None => PmTiles::open(Box::new(file.clone())).map(Source::tiles),
-        };
-        opened.map_err(|error| {
+        ranges.ask_length()?;
+        RemoteFolder::new(None, vec![RemoteFile::new(url, ranges)], options).map(Found::parts)
+    } else if has_extension(path, &["pmtiles"]) {
+        let file = Arc::new(HttpRanges::new(url, client.clone()));
+        PmTiles::open(Box::new(file.clone())).map(Source::tiles).map(Found::Source).map_err(|error| {
             if *error.kind() == ErrorKind::Malformed && is_html(&*file) { html_error() } else { error }
         })
+    } else if let Some(index) = path.ends_with(INDEX_MANIFEST).then(&open_index).flatten() {
+        index
     } else {
-        let open_index = || {
-            let dataset = index_folder::open_url(url, &client, options)?;
-            Some(dataset.map(|dataset| Source::Files(vec![dataset.into()])))
-        };
-        if let Some(index) = path.ends_with(INDEX_MANIFEST).then(open_index).flatten() {
-            return index;
-        }
         let limit = if format.is_none() && is_tile_file(path) { MAX_TILE_BYTES } else { MAX_DOWNLOAD_BYTES };
-        let opened = client
-            .download(url, limit)
-            .and_then(|download| open_download(&name_of(url, &download), download, url, options));
+        let opened = client.download(url, limit).and_then(|download| {
+            let (name, location) = (name_of(url, &download), Some(download.url.clone()));
+            if let Some(json) = stac::parse(&download.body) {
+                stac::open(json, Some(url), location, options).map(Found::parts)
+            } else if let Some(list) = open_list(
+                &name.file_stem().unwrap_or_default().to_string_lossy(),
+                &download.body,
+                Some(url),
+                options,
+            ) {
+                list.map(Found::parts)
+            } else {
+                open_download(&name, download, url, options).map(Found::Source)
+            }
+        });
         // For a folder, a server sends a listing or an error.
         let may_be_folder = |error: &Error| {
             format.is_none() && !is_tile_file(path) && (error.is_missing() || !error.is_transient())
@@ -118,11 +158,6 @@ fn open_download(path: &Path, download: Download, url: &str, options: &SourceOpt
     } else {
         Err(unknown_format())
     }
-}
-
-fn html_error() -> Error {
-    Error::malformed("the server answered with an HTML page")
-        .with_advice("use the address of the data itself, and check whether the server wants you to sign in")
 }
 
 /// A download's URL without secrets, with the extension that tells its format best. The stem is always the URL's,
@@ -172,7 +207,7 @@ fn name_of(url: &str, download: &Download) -> PathBuf {
 
 /// Saves a file from a server in `folder`, under a name that opens as its URL does. Returns its path.
 pub fn download(url: &str, options: &SourceOptions, folder: &Path) -> Result<PathBuf> {
-    let download = Client::new(url, &options.headers, options.timeouts).download(url, MAX_DOWNLOAD_BYTES)?;
+    let download = options.client(url).download(url, MAX_DOWNLOAD_BYTES)?;
     let path = folder.join(name_of(url, &download).file_name().unwrap_or("data".as_ref()));
     std::io::copy(&mut download.body.into_reader()?, &mut File::create(&path)?)?;
     Ok(path)

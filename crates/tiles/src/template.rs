@@ -78,7 +78,7 @@ impl Template {
             return Err(Error::malformed("its \"tiles\" are not at an http:// or https:// URL"));
         };
         let url = url.as_str().replace("%7B", "{").replace("%7D", "}");
-        let client = Client::new(named.unwrap_or(&url), &options.headers, options.timeouts);
+        let client = options.client(named.unwrap_or(&url));
         let template = Self::open(&url, client, options.scheme.or(stated.scheme))?;
         let max_zoom = stated.max_zoom.unwrap_or(template.set.max_zoom);
         let set = TileSet {

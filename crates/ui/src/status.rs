@@ -4,7 +4,7 @@ use egui::{Align, Button, Layout, RichText, Ui};
 use mapsieve_compute::gpu::Timings;
 use mapsieve_core::stats::Percentiles;
 use mapsieve_core::text::{counted, duration, grouped};
-use mapsieve_engine::{Engine, FileSet};
+use mapsieve_engine::{Coverage, Engine, FileSet};
 use mapsieve_geo::{Camera, LonLat};
 
 use super::commands::Command;
@@ -35,8 +35,15 @@ fn times(ui: &mut Ui, engine: &Engine, history: &History, edits: &mut Edits) {
     let about = if engine.data_layers().any(|layer| layer.pipeline.is_estimated()) { "about " } else { "" };
     let total = Percentiles::of(history.timings().filter_map(|timings| timings.total));
     let total = total.map_or("n/a".into(), |total| format!("{:.2} ms", total.median));
-    let summary =
-        format!("{}  {about}{} in view    GPU {total}", icons::GAUGE, grouped(history.survivors(engine)));
+    let is_partial = engine.data().any(|source| {
+        source.is_visible() && source.coverage().is_some_and(|coverage| coverage != Coverage::Whole)
+    });
+    let rest = if is_partial { ", and more that is not loaded" } else { "" };
+    let summary = format!(
+        "{}  {about}{} in view{rest}    GPU {total}",
+        icons::GAUGE,
+        grouped(history.survivors(engine))
+    );
     let passes = Timings::percentiles(&history.timings()).into_iter();
     let passes: Vec<_> =
         passes.filter_map(|(name, times)| Some(format!("{name} {:.2}", times?.median))).collect();

@@ -7,11 +7,13 @@ mod shapes;
 mod styled;
 
 use mapsieve_analysis::Coloring;
-use mapsieve_render::draw::{Content, LayerId, Purpose, Scene, StyleLayer};
-use mapsieve_style::Color;
+use mapsieve_render::draw::{Content, LayerId, Patch, Purpose, Scene, StyleLayer};
+use mapsieve_render::passes::Placement;
+use mapsieve_style::{Color, Paint};
 
 pub use self::params::point_params;
 use self::shapes::{SceneBuilder, Shown};
+use crate::by_view::ByView;
 use crate::engine::Engine;
 use crate::labels::{DECORATIONS, FIELD_LABELS};
 use crate::layer::Layer;
@@ -91,6 +93,7 @@ impl<'a> SceneBuilder<'a> {
                 label_groups.drain(..).for_each(|group| self.add_sprites(group));
             }
             label_groups.push(source.serial);
+            self.add_overview(shown);
             match &source.style {
                 None => self.add_plain(shown, Purpose::Both),
                 Some(style) if has_custom_style(source) => {
@@ -119,6 +122,21 @@ impl<'a> SceneBuilder<'a> {
         for group in label_groups {
             self.add_sprites(group);
         }
+    }
+
+    fn add_overview(&mut self, shown: &Shown<'a>) {
+        let Some(overview) = shown.source.by_view.as_ref().and_then(ByView::overview) else { return };
+        let in_copy = |copy| {
+            overview.images.iter().map(move |(tile, image)| Patch {
+                tile: *tile,
+                placement: Placement::whole(*tile, copy),
+                image: Some(image),
+            })
+        };
+        let patches = Content::Patches(self.engine.world_copies.clone().flat_map(in_copy).collect());
+        let (layer, slot) = (shown.layers[0], self.scene.counts_slot(LayerId::UNCOUNTED));
+        let paint = Paint { color: [layer.style.opacity; 4], ..Default::default() };
+        self.scene.layers.push(StyleLayer::new(&layer.name, slot, vec![paint], patches));
     }
 
     fn add_sprites(&mut self, group: u64) {

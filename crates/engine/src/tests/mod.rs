@@ -1,6 +1,7 @@
 //! Whole frames, from sources that the tests build.
 
 mod antimeridian;
+mod by_view;
 mod cells;
 mod debug;
 mod device_loss;

@@ -42,10 +42,10 @@ impl Poster {
         self.size.max_element() <= self.side(viewer)
     }
 
-    /// Loads what it shows, telling `watch` the share that has come.
-    pub fn load(self, viewer: &mut Viewer, watch: impl Fn(f32)) -> Result<()> {
+    /// Loads what it shows, and shows `watch` the engine as it fills.
+    pub fn load(self, viewer: &mut Viewer, watch: impl Fn(&Engine)) -> Result<()> {
         viewer.renderer.resize(self.size.min(UVec2::splat(self.side(viewer))))?;
-        viewer.load_watched(self.size, self.scale, |engine| watch(engine.progress())).map(drop)
+        viewer.load_watched(self.size, self.scale, watch).map(drop)
     }
 
     pub fn save(

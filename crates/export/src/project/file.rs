@@ -81,6 +81,7 @@ struct StoredSource {
     encoding: Option<String>,
     edges: Option<Edges>,
     bbox: Option<[f64; 4]>,
+    fetch_limit: Option<u64>,
     #[serde(rename = "join", skip_serializing_if = "Vec::is_empty")]
     joins: Vec<StoredJoin>,
     #[serde(rename = "field", skip_serializing_if = "Vec::is_empty")]
@@ -163,6 +164,8 @@ impl StoredSource {
             timeouts: _,
             added,
             table_key: _,
+            fetch_limit,
+            traffic: _,
         } = source.options.clone();
         let stored_join = |Join { table, layer_key, table_key, encoding }| {
             let (table, encoding) =
@@ -191,6 +194,7 @@ impl StoredSource {
             encoding: encoding.map(|encoding| encoding.0.name().into()),
             edges,
             bbox: bbox.map(Bounds::to_array),
+            fetch_limit,
             joins: added.joins.into_iter().map(stored_join).collect::<Result<_>>()?,
             computed: added.computed,
             layers: source.layers.clone(),
@@ -226,6 +230,7 @@ impl StoredSource {
             encoding: self.encoding.map(|label| label.parse()).transpose()?,
             edges: self.edges,
             bbox: bbox.transpose()?,
+            fetch_limit: self.fetch_limit,
             in_style: self.in_style,
             attribution: self.attribution,
             ..Default::default()

@@ -98,6 +98,14 @@ fn pack_source(
             progress.total.fetch_add(wanted.len() as u64, Relaxed);
             write_mbtiles(&path, &*tiles, &wanted, progress).map(|()| SourceName::Path(path))
         }
+        (Source::Files(layers), _)
+            if layers.iter().any(|layer| {
+                layer.is_remote() && (layer.files() > 1 || !layer.index.segments.is_empty())
+            }) =>
+        {
+            Err(Error::usage("a remote folder or index cannot be packed")
+                .with_advice("export what you need with 'mapsieve query', and open that"))
+        }
         (_, SourceName::Url(url)) => mapsieve_sources::download(url, options, folder).map(SourceName::Path),
         (_, SourceName::Path(path)) => {
             copy_files(name, path, folder).map(|copy| SourceName::Path(copy(path)))

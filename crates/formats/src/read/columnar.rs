@@ -136,12 +136,7 @@ impl Layout {
             paths.map(|edge| serde_json::from_value(column_json["covering"]["bbox"][edge].clone()).ok());
         let covering: Option<[Vec<String>; 4]> =
             paths.collect::<Option<Vec<_>>>().and_then(|all| all.try_into().ok());
-        let extent = match serde_json::from_value::<Vec<f64>>(column_json["bbox"].clone()).as_deref() {
-            Ok(&([west, south, east, north] | [west, south, _, east, north, _])) => {
-                Some([west, south, east, north])
-            }
-            _ => None,
-        };
+        let extent = super::parquet_box::sides(&column_json["bbox"]);
         let is_attribute = |&(index, field): &(usize, &Field)| {
             !covering.as_ref().is_some_and(|[path, ..]| path.len() > 1 && path[0] == *field.name())
                 && !matches!(geometry_columns, GeometryColumns::Column { index: geometry, .. } if geometry == index && contents[index] != ColumnContent::Cells)

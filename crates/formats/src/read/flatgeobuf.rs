@@ -119,7 +119,8 @@ impl Index {
 
     /// Finds spans of features that include all that the request wants.
     fn search(&self, input: &Input, request: &ReadRequest) -> Result<Vec<Span>> {
-        let is_wanted = |node: &NodeItem| request.wants([node.min_x, node.min_y, node.max_x, node.max_y]);
+        let is_wanted =
+            |node: &NodeItem| request.wants([node.min_x, node.min_y, node.max_x, node.max_y], false);
         let leaves = self.levels.len() - 1;
         let mut runs = Vec::from_iter(Some(0..1));
         for level in 0..leaves {
@@ -175,7 +176,7 @@ impl Table for FlatGeobuf {
 
     fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
         let length = self.input.length();
-        let mut runs = if self.rows > 0 && self.extent.is_some_and(|extent| !request.wants(extent)) {
+        let mut runs = if self.rows > 0 && self.extent.is_some_and(|extent| !request.wants(extent, false)) {
             Vec::new()
         } else if request.window.is_some() && !self.index.levels.is_empty() {
             self.index.search(&self.input, &request)?

@@ -11,11 +11,12 @@ use laz::laszip::ChunkTable;
 use mapsieve_core::{Error, Priority, Result, scheduler};
 use mapsieve_geo::LonLat;
 
+use super::copc::{self, Node};
 use super::las_crs;
 use crate::Geometries;
 use crate::input::{Input, cut_short};
 use crate::table::{
-    Emit, OpenedTable, Piece, Pieces, ReadRequest, Remarks, StatedCrs, Table, TableMetadata,
+    Emit, OpenedTable, Piece, Pieces, ReadRequest, Remarks, StatedCrs, StoredGroup, Table, TableMetadata,
     catch_reader_panic, pieces_from,
 };
 
@@ -38,6 +39,8 @@ struct Las {
     input: Input,
     header: Header,
     remarks: Remarks,
+    /// Present for a remote file that has an octree.
+    nodes: Option<Vec<Node>>,
 }
 
 pub fn open(input: Input) -> Result<OpenedTable> {
@@ -45,7 +48,14 @@ pub fn open(input: Input) -> Result<OpenedTable> {
     let input =
         if input.read(VERSION_OFFSET, 1)? == [5] { input.with_byte(VERSION_OFFSET, 4)? } else { input };
     let header = Header::new(input.reader()?).map_err(damaged)?;
-    check_chunks(&input, &header)?;
+    let nodes = if input.is_remote() { copc::nodes(&input, &header)? } else { None };
+    if nodes.is_none() {
+        check_chunks(&input, &header)?;
+    }
+    let groups = match &nodes {
+        Some(nodes) => nodes.iter().map(|node| node.group).collect(),
+        None => Vec::from_iter(input.is_remote().then(|| all_points(&input, &header))),
+    };
     let from_keys = || las_crs::from_keys(&header.get_geotiff_crs().ok()??);
     let wkt = header.get_wkt_crs_bytes().map(|wkt| String::from_utf8_lossy(wkt).into_owned());
     let crs = wkt.filter(|wkt| wkt.contains('[')).or_else(from_keys);
@@ -53,9 +63,25 @@ pub fn open(input: Input) -> Result<OpenedTable> {
         rows: Some(header.number_of_points()),
         crs: crs.map_or(StatedCrs::Unknown, StatedCrs::Stated),
         column_names: vec!["height".into()],
+        groups,
         ..Default::default()
     };
-    Ok(OpenedTable { table: Box::new(Las { input, header, remarks: metadata.remarks.clone() }), metadata })
+    Ok(OpenedTable {
+        table: Box::new(Las { input, header, remarks: metadata.remarks.clone(), nodes }),
+        metadata,
+    })
+}
+
+fn all_points(input: &Input, header: &Header) -> StoredGroup {
+    let (las::Bounds { min, max }, bytes) = (header.bounds(), input.length());
+    let extent = Some([min.x, min.y, max.x, max.y]);
+    StoredGroup {
+        extent,
+        has_only_points: true,
+        rows: header.number_of_points(),
+        geometry_bytes: bytes,
+        bytes,
+    }
 }
 
 /// Checks a LAZ file's table of chunks, since the decoder allocates whatever that claims.
@@ -115,8 +141,10 @@ impl Table for Las {
     }
 
     fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
-        let (total, las::Bounds { min, max }) = (self.header.number_of_points(), self.header.bounds());
-        if !request.wants_points([min.x, min.y, max.x, max.y]) {
+        let total = self.header.number_of_points();
+        if let Some(nodes) = &self.nodes {
+            return Ok(self.pieces_of(nodes, request));
+        } else if !request.wants_group(&all_points(&self.input, &self.header)) {
             return Ok(Piece::unread(total, 1.0).alone());
         }
         let reads = read_ahead(self.input.clone(), total);
@@ -133,24 +161,46 @@ impl Table for Las {
             }
             (first, done) = (rows.end, done + rows.len() as u64);
             let (points, fields, stride) = (points.clone(), request.fields.clone(), points.record_len());
-            // The format says that a withheld point counts as deleted.
-            let flag = if self.header.point_format().is_extended { 1 << 2 } else { 1 << 7 };
             let records = rows.start * stride..rows.end * stride;
-            let is_kept = move |record: &&[u8]| record[FLAGS_OFFSET] & flag == 0;
-            let kept = points.raw_bytes()[records.clone()].chunks(stride).filter(is_kept).count();
-            if kept < rows.len() {
-                self.remarks.add("the points that it marks as withheld were left out");
-            }
+            let kept = self.kept(&points.raw_bytes()[records.clone()]).count();
             Ok(Some(Piece::new(Some(kept as u64), done as f64 / total as f64, move |emit| {
-                let mut bytes = Vec::with_capacity(kept * stride);
-                points.raw_bytes()[records]
-                    .chunks(stride)
-                    .filter(is_kept)
-                    .for_each(|record| bytes.extend_from_slice(record));
-                let piece = PointDataBuilder::new().for_header(&self.header).build_from_bytes(bytes);
-                decode(&piece.map_err(damaged)?, &fields, emit)
+                self.decode(&points.raw_bytes()[records], &fields, emit)
             })))
         }))
+    }
+}
+
+impl Las {
+    fn pieces_of<'a>(&'a self, nodes: &'a [Node], request: ReadRequest) -> Pieces<'a> {
+        Box::new(nodes.iter().enumerate().map(move |(index, node)| {
+            let (progress, fields) = ((index + 1) as f64 / nodes.len() as f64, request.fields.clone());
+            Ok(if request.wants_group(&node.group) {
+                // Only its records tell how many of them are withheld.
+                Piece::new(None, progress, move |emit| {
+                    self.decode(&node.records(&self.input, &self.header)?, &fields, emit)
+                })
+            } else {
+                Piece::unread(node.group.rows, progress)
+            })
+        }))
+    }
+
+    /// The format says that a withheld point counts as deleted.
+    fn kept<'a>(&'a self, records: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+        let flag = if self.header.point_format().is_extended { 1 << 2 } else { 1 << 7 };
+        records
+            .chunks(self.header.point_format().len().into())
+            .filter(move |record| record[FLAGS_OFFSET] & flag == 0)
+    }
+
+    fn decode(&self, records: &[u8], fields: &Fields, emit: Emit<'_>) -> Result<()> {
+        let mut bytes = Vec::with_capacity(records.len());
+        self.kept(records).for_each(|record| bytes.extend_from_slice(record));
+        if bytes.len() < records.len() {
+            self.remarks.add("the points that it marks as withheld were left out");
+        }
+        let points = PointDataBuilder::new().for_header(&self.header).build_from_bytes(bytes);
+        emit_points(&points.map_err(damaged)?, fields, emit)
     }
 }
 
@@ -177,7 +227,7 @@ fn read_ahead(input: Input, total: u64) -> Receiver<Result<PointData>> {
     receiver
 }
 
-fn decode(points: &PointData, fields: &Fields, emit: Emit<'_>) -> Result<()> {
+fn emit_points(points: &PointData, fields: &Fields, emit: Emit<'_>) -> Result<()> {
     let channel = |pick: fn((u16, u16, u16)) -> u16| {
         UInt16Array::from_iter_values(points.rgb().into_iter().flatten().map(pick))
     };

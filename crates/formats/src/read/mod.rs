@@ -2,6 +2,7 @@
 
 pub mod arrow;
 mod columnar;
+mod copc;
 pub mod csv;
 mod csv_blocks;
 mod csv_dialect;
@@ -22,6 +23,7 @@ pub mod kml;
 pub mod las;
 mod las_crs;
 pub mod parquet;
+pub mod parquet_box;
 mod parquet_types;
 pub mod shapefile;
 mod shapefile_geometry;

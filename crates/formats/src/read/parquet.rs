@@ -23,7 +23,9 @@ use super::columnar::{GeometryColumns, GeometryMetadata, Layout, default_crs, pa
 use super::geoarrow::Encoding;
 use super::parquet_types;
 use crate::input::{Input, RangeReader};
-use crate::table::{Emit, OpenedTable, Piece, Pieces, RUN_BYTES, RUN_ROWS, ReadRequest, StatedCrs, Table};
+use crate::table::{
+    Emit, OpenedTable, Piece, Pieces, RUN_BYTES, RUN_ROWS, ReadRequest, StatedCrs, StoredGroup, Table,
+};
 use crate::write::{ORDER_KEY, morton_order};
 
 /// Row groups with more rows than this are shared among threads.
@@ -31,6 +33,12 @@ const PIECE_ROWS: u64 = 1 << 21;
 
 /// Columns that lie no further apart are fetched in one request.
 const MAX_GAP_BYTES: u64 = 16 << 10;
+
+/// The first request for a footer takes this much of the file's end, which is often all of it.
+const TAIL_BYTES: u64 = 16 << 10;
+
+/// The most column chunks of a remote file whose footer stays in memory. A larger one comes from the cache again.
+const MAX_KEPT_CHUNKS: usize = 2000;
 
 struct Parquet {
     input: Input,
@@ -65,18 +73,29 @@ pub fn open(input: Input, options: &SourceOptions) -> Result<OpenedTable> {
     let (layout, mut metadata) = Layout::new(footer.schema(), &geo, &declared, options)?;
     metadata.rows = u64::try_from(file.num_rows()).ok();
     metadata.is_sorted = parse_geo(value(ORDER_KEY)).is_ok_and(|order| order == morton_order());
-    let footer = input.is_remote().then_some(footer);
-    Ok(OpenedTable { table: Box::new(Parquet { input, layout, footer }), metadata })
+    let mut table = Parquet { input, layout, footer: None };
+    if table.input.is_remote() {
+        let groups = footer.metadata().row_groups();
+        metadata.groups = groups.iter().map(|group| table.describe(&footer, group)).collect();
+        let is_small = groups.len() * footer.parquet_schema().num_columns() <= MAX_KEPT_CHUNKS;
+        table.footer = is_small.then_some(footer);
+    }
+    Ok(OpenedTable { table: Box::new(table), metadata })
 }
 
 fn read_footer(input: &Input) -> Result<ArrowReaderMetadata> {
-    let tail = input.length().saturating_sub(8);
-    let end = input.read(tail, 8)?;
-    let Some(length) = end.strip_suffix(b"PAR1").and_then(<[u8]>::first_chunk) else {
+    let tail_start = input.length().saturating_sub(if input.is_remote() { TAIL_BYTES } else { 8 });
+    let tail = input.read(tail_start, input.length() - tail_start)?;
+    let Some(length) = tail.strip_suffix(b"PAR1").and_then(<[u8]>::last_chunk) else {
         return Err(Error::malformed("the Parquet footer is missing, so the file is cut short or encrypted"));
     };
-    let start = tail.saturating_sub(u32::from_le_bytes(*length).into());
-    let file = PrefetchedFile::fetch(input, std::iter::once(start..input.length()))?;
+    let start = input.length().saturating_sub(8 + u64::from(u32::from_le_bytes(*length))).min(tail_start);
+    let bytes = [input.read(start, tail_start - start)?, tail].concat().into();
+    let file = PrefetchedFile {
+        ranges: input.ranges()?,
+        length: input.length(),
+        fetched: vec![FetchedSpan { start, bytes }],
+    };
     let footer = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)?;
     Ok(parquet_types::retyped(footer))
 }
@@ -93,17 +112,12 @@ impl Table for Parquet {
     fn pieces(&self, request: ReadRequest) -> Result<Pieces<'_>> {
         let footer = self.footer.clone().map_or_else(|| read_footer(&self.input), Ok)?;
         let total = footer.metadata().file_metadata().num_rows().max(1) as f64;
-        let wants = |extent| {
-            if self.layout.has_only_points { request.wants_points(extent) } else { request.wants(extent) }
-        };
-        let is_file_wanted = self.layout.extent.is_none_or(wants);
         let (mut pieces, mut before) = (Vec::new(), 0.0);
         for (index, group) in footer.metadata().row_groups().iter().enumerate() {
             let rows = u32::try_from(group.num_rows())
                 .map_err(|_| damaged("a row group has no valid length"))?
                 .into();
-            let is_wanted = |_| self.extent(&footer, group).is_none_or(wants);
-            if is_file_wanted && request.window.as_ref().is_none_or(is_wanted) {
+            if request.window.is_none() || request.wants_group(&self.describe(&footer, group)) {
                 let step = if self.input.is_remote() { u64::MAX } else { PIECE_ROWS };
                 for start in (0..rows).step_by(step as usize) {
                     let part = start..start + step.min(rows - start);
@@ -173,6 +187,26 @@ impl Parquet {
             self.layout.emit(&batch, request, emit)?;
         }
         if left == 0 { Ok(()) } else { Err(damaged("a row group lacks rows")) }
+    }
+
+    fn describe(&self, footer: &ArrowReaderMetadata, group: &RowGroupMetaData) -> StoredGroup {
+        let geometry = self.layout.projection(&ReadRequest::default());
+        let bytes_where = |is_wanted: &dyn Fn(usize) -> bool| {
+            let columns = group.columns().iter().enumerate().filter(|(leaf, _)| is_wanted(*leaf));
+            columns
+                .map(|(_, column)| column.compressed_size().max(0) as u64)
+                .fold(0, u64::saturating_add)
+                .min(self.input.length())
+        };
+        StoredGroup {
+            extent: self.extent(footer, group).or(self.layout.extent),
+            has_only_points: self.layout.has_only_points,
+            rows: u32::try_from(group.num_rows()).unwrap_or(0).into(),
+            geometry_bytes: bytes_where(&|leaf| {
+                geometry.contains(&footer.parquet_schema().get_column_root_idx(leaf))
+            }),
+            bytes: bytes_where(&|_| true),
+        }
     }
 
     /// The box around a row group, from whichever statistics the file has.

@@ -99,7 +99,7 @@ impl Table for Shapefile {
         if let Some(dbf) = self.attributes.as_ref().filter(|dbf| dbf.rows != total as u64) {
             let message = format!("it has {total} shapes, but its .dbf file has {} rows", dbf.rows);
             return Err(Error::malformed(message));
-        } else if !request.wants(self.extent) {
+        } else if !request.wants(self.extent, false) {
             return Ok(Piece::unread(total as u64, 1.0).alone());
         }
         let (record_bytes, mut first) = (self.attributes.as_ref().map_or(0, |dbf| dbf.record_bytes), 0);

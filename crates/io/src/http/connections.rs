@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use mapsieve_core::scheduler::PARALLEL_REQUESTS;
 use mapsieve_core::{Error, Result};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
@@ -14,7 +15,7 @@ use ureq::typestate::WithoutBody;
 use ureq::unversioned::resolver::DefaultResolver;
 use ureq::unversioned::transport::{Connector, DefaultConnector};
 use ureq::{Agent, Proxy, ProxyProtocol, RequestBuilder};
-use url::{Position, Url};
+use url::{Host, Position, Url};
 
 use super::failure::unanswered;
 use super::header::Header;
@@ -67,6 +68,11 @@ impl Connections {
         ours: &[(&str, String)],
         patience: Duration,
     ) -> Result<Response<ureq::Body>, RequestFailure> {
+        if url.host().is_some_and(|host| is_metadata_service(&host)) {
+            return Err(Error::io("it leads to the metadata service of a cloud, which is never asked")
+                .permanent()
+                .into());
+        }
         let chosen = proxy_for(url, |name| Some(std::env::var_os(name)?.to_string_lossy().into()))?;
         let (proxy, is_https) = (chosen.as_ref().map(|chosen| &chosen.proxy), url.scheme() == "https");
         let forwarder = proxy.filter(|proxy| {
@@ -101,7 +107,8 @@ impl Connections {
             .proxy(route.tunnel.clone())
             .http_status_as_error(false)
             .max_redirects(0)
-            .max_idle_connections_per_host(8)
+            .max_idle_connections(PARALLEL_REQUESTS)
+            .max_idle_connections_per_host(PARALLEL_REQUESTS)
             .timeout_resolve(Some(self.silence))
             .timeout_connect(Some(self.silence))
             .timeout_per_write(Some(self.silence))
@@ -135,4 +142,38 @@ fn forwarded(agent: &Agent, proxy: &Proxy, url: &Url) -> RequestBuilder<WithoutB
         request = request.header(name, format!("Basic {}", BASE64_STANDARD.encode(pair)));
     }
     request
+}
+
+/// Such a service hands out the machine's keys, and a catalogue or a redirect could point to it.
+fn is_metadata_service(host: &Host<&str>) -> bool {
+    let is_service = |address: std::net::Ipv4Addr| {
+        matches!(address.octets(), [169, 254, 169 | 170, _] | [100, 100, 100, 200])
+    };
+    match *host {
+        Host::Ipv4(address) => is_service(address),
+        Host::Ipv6(address) => {
+            address.to_ipv4().is_some_and(is_service) || address.segments()[..2] == [0xfd00, 0xec2]
+        }
+        Host::Domain(name) => name.trim_end_matches('.') == "metadata.google.internal",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_metadata_service_is_known_in_any_spelling() {
+        let is_service =
+            |host: &str| is_metadata_service(&Url::parse(&format!("http://{host}")).unwrap().host().unwrap());
+        let spellings = [
+            "169.254.169.254",
+            "0xa9fea9fe",
+            "[::ffff:169.254.170.2]",
+            "[fd00:ec2::254]",
+            "Metadata.Google.Internal.",
+        ];
+        assert!(spellings.into_iter().all(is_service));
+        assert!(!["127.0.0.1", "[::1]", "localhost"].into_iter().any(is_service));
+    }
 }

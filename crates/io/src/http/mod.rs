@@ -9,8 +9,11 @@ mod head;
 mod header;
 mod proxy;
 mod remote_file;
+mod s3;
+mod s3_settings;
 #[cfg(test)]
 mod tests;
+mod traffic;
 mod transfer;
 mod transport;
 
@@ -19,3 +22,5 @@ pub use cache::revalidate_cache;
 pub use client::{Client, Download, TileAnswer};
 pub use header::Header;
 pub use remote_file::HttpRanges;
+pub use s3::{S3Object, bucket_and_key};
+pub use traffic::{CancelOnDrop, Cancellation, Traffic};

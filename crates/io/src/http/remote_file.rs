@@ -7,9 +7,9 @@ use url::Url;
 
 use super::body::Body;
 use super::cache::Slot;
-use super::client::{Client, Reply};
-use super::failure::status_error;
+use super::client::Client;
 use super::head::Head;
+use super::traffic::Cancellation;
 use crate::ranges::Ranges;
 
 /// A file up to this long is downloaded whole if its server gives no ranges.
@@ -29,17 +29,31 @@ impl HttpRanges {
         Self { url: url.into(), client, version: Mutex::default(), whole: Mutex::default() }
     }
 
+    /// A file that a listing has just described, so that what the cache has of it serves without any request.
+    pub fn listed(url: &str, client: Client, length: u64, etag: Option<String>) -> Self {
+        let head = etag.map(|etag| Head { length: Some(length), etag: Some(etag), ..Head::default() });
+        Self { version: Mutex::new(head), ..Self::new(url, client) }
+    }
+
+    /// The same version of the file, whose reads fail once they are cancelled.
+    pub fn until(&self, cancellation: &Cancellation) -> Self {
+        Self {
+            version: Mutex::new(self.version.lock().clone()),
+            ..Self::new(&self.url, self.client.until(cancellation))
+        }
+    }
+
     fn check_version(&self, head: &Head) -> Result<()> {
         let mut version = self.version.lock();
         let known = version.get_or_insert_with(|| head.clone());
         known.is_same_file(head).then(|| known.learn_from(head)).ok_or_else(changed)
     }
 
-    /// A range is cached under its file's version, which the first read always asks of the server. That keeps
-    /// ranges of two versions from being mixed.
+    /// A range is cached under its file's version, which the server tells anew at each opening. That keeps
+    /// ranges of two versions from being mixed, and lets them serve however old they are.
     fn slot(&self, offset: u64, length: u64) -> Option<Slot<'_>> {
         let [url, version] = self.url_and_version()?;
-        self.client.slot(&Url::parse(&url).ok()?, &format!("{offset}+{length} of {version}"))
+        self.client.range_slot(&Url::parse(&url).ok()?, &format!("{offset}+{length} of {version}"))
     }
 
     fn read_from_whole(&self, stated: &Head, offset: u64, length: u64) -> Result<Vec<u8>> {
@@ -83,17 +97,18 @@ impl Ranges for HttpRanges {
             return body.read(offset, length);
         }
         let slot = self.slot(offset, length);
-        if let Some(stored) = slot.as_ref().and_then(Slot::load).filter(|stored| stored.is_fresh) {
+        if let Some(stored) = slot.as_ref().and_then(Slot::load) {
             return stored.body.to_vec();
         }
-        let Reply { status, head, body, .. } = self.client.part(&self.url, range)?;
+        let mut reply = self.client.part(&self.url, range)?;
+        let (body, status, head) = (reply.body.take(), reply.status, reply.head.clone());
         // A part of a compressed stream cannot be read by itself.
         let is_compressed =
             matches!(head.encoding.as_deref(), Some("gzip" | "x-gzip" | "deflate" | "br" | "zstd"));
         match (body, status) {
             (Some(body), _) if !is_compressed => {
                 self.check_version(&head)?;
-                if let Some(slot) = slot.filter(|_| head.lifetime > Some(0)) {
+                if let Some(slot) = slot {
                     slot.store(&head, &body, &body);
                 }
                 body.to_vec()
@@ -101,7 +116,7 @@ impl Ranges for HttpRanges {
             (_, StatusCode::OK | StatusCode::PARTIAL_CONTENT) => self.read_from_whole(&head, offset, length),
             (_, StatusCode::RANGE_NOT_SATISFIABLE) if self.length() > Some(offset) => Err(changed()),
             (_, StatusCode::RANGE_NOT_SATISFIABLE) => Ok(Vec::new()),
-            _ => Err(status_error(status)),
+            _ => Err(reply.error()),
         }
     }
 

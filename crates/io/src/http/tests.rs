@@ -9,7 +9,7 @@ use std::time::Duration;
 use mapsieve_core::testing::assert_refused;
 use mapsieve_core::{ErrorKind, Result};
 
-use super::{Client, HttpRanges};
+use super::{CancelOnDrop, Client, HttpRanges};
 use crate::Timeouts;
 use crate::disk_cache::{DiskCache, HTTP};
 use crate::loopback::{Answer, Request, Server};
@@ -288,4 +288,18 @@ fn cached_ranges_are_used_only_for_the_version_that_the_server_has() {
         assert!([ranges.read(0, 9).unwrap(), ranges.read(9, 90).unwrap()].concat() == file(version)[..99]);
         assert_eq!(server.paths().len(), requests);
     }
+}
+
+#[test]
+fn a_request_that_is_no_longer_wanted_is_broken_off_and_not_tried_again() {
+    let requests = Arc::new(parking_lot::Mutex::new(Some(CancelOnDrop::default())));
+    let cancellation = requests.lock().as_ref().unwrap().0.clone();
+    let server = Server::start(move |request| {
+        requests.lock().take();
+        request.range_of(&file(1), "1")
+    });
+    let traffic = Arc::default();
+    let ranges = HttpRanges::new(&server.url, client(&server.url).counted_in(&traffic)).until(&cancellation);
+    assert_eq!(*ranges.read(0, 5000).unwrap_err().kind(), mapsieve_core::ErrorKind::Cancelled);
+    assert_eq!((traffic.requests(), traffic.bytes()), (1, 0));
 }

@@ -9,6 +9,7 @@ use ureq::http::{Response, StatusCode};
 use super::body::{Body, too_long};
 use super::failure::broken_off;
 use super::head::{Head, content_range};
+use super::traffic::Meter;
 use crate::retry::RequestFailure;
 
 /// A try has brought a download further if it has added this much, or a hundredth of the whole.
@@ -67,6 +68,7 @@ impl Transfer {
     pub fn receive(
         &mut self,
         response: Response<ureq::Body>,
+        meter: &Meter,
     ) -> Result<(Head, Option<Body>), RequestFailure> {
         let (head, next) = (Head::of(response.headers()), self.start() + self.body.len());
         let part = content_range(response.headers()).filter(|&(first, last)| first == next && first <= last);
@@ -102,7 +104,7 @@ impl Transfer {
         }
         // One byte more shows a body that is too long, and lets ureq see the end and reuse the connection.
         let room = expected.unwrap_or(self.limit).saturating_sub(self.body.len()).saturating_add(1);
-        let read = self.body.append(response.into_body().into_reader().take(room))?;
+        let read = self.body.append(meter.reader(response.into_body().into_reader()).take(room))?;
         match (read.map_err(ureq::Error::from), expected) {
             _ if self.body.len() > self.limit => Err(too_long(self.limit).into()),
             (_, Some(expected)) if self.body.len() > expected => {

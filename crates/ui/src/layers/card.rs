@@ -1,9 +1,10 @@
 //! One card of the Layers panel: its heading, its menu and its notices. The chosen one has its layer's controls too.
 
 use egui::{Align, Label, Layout, Response, RichText, Sense, Stroke, TextEdit, Ui, UiBuilder, vec2};
-use mapsieve_core::text::grouped;
+use mapsieve_core::text::{bytes, counted, grouped};
 use mapsieve_document::{Edit, Framing, Role};
-use mapsieve_engine::{Engine, Severity};
+use mapsieve_engine::{Coverage, Engine, Severity, Source};
+use mapsieve_io::SourceOptions;
 
 use super::arrange::{Card, CardKey};
 use super::chosen::{Chosen, LayerKey, TILES_ONLY};
@@ -41,6 +42,15 @@ impl Card<'_> {
             .back()
             .map_or(0, |frame| frame.total(layers.map(|layer| layer.id), |counts| counts.survivors));
         match self.layer {
+            _ if let Some(Coverage::Overview { rows, .. }) = self.source.coverage() => {
+                format!("Overview of about {}", grouped(rows))
+            }
+            _ if self.source.coverage() == Some(Coverage::Whole) => {
+                format!("{} in view, all loaded", grouped(survivors))
+            }
+            _ if self.source.coverage().is_some() && survivors > 0 => {
+                format!("{} in view so far", grouped(survivors))
+            }
             _ if self.source.is_opening() => "Reading…".into(),
             _ if self.source.needs_options() || self.source.failure().is_some() => "Not on the map".into(),
             Some(layer) => {
@@ -49,6 +59,28 @@ impl Card<'_> {
             }
             None => format!("Tiles, {} in view", grouped(survivors)),
         }
+    }
+}
+
+/// Says what a source has fetched, and offers to fetch what an overview stands for.
+fn fetching(ui: &mut Ui, source: &Source, edits: &mut Edits) {
+    let traffic = source.traffic();
+    if traffic.requests() > 0 {
+        let text =
+            format!("Fetched {} in {}", bytes(traffic.bytes()), counted(traffic.requests(), "request"));
+        ui.label(RichText::new(text).small().weak());
+    }
+    if let Some(Coverage::Overview { bytes: needed, .. }) = source.coverage()
+        && needed > source.entry.options.view_bytes()
+        && ui
+            .button(format!("Fetch {}", bytes(needed)))
+            .on_hover_text("Raises the limit for this source")
+            .clicked()
+    {
+        // The figure is an estimate, and the next view may need a little more.
+        let options =
+            SourceOptions { fetch_limit: Some(needed.saturating_mul(2)), ..source.entry.options.clone() };
+        edits.push(Edit::SetSourceOptions { source: source.entry.id, options: options.into() });
     }
 }
 
@@ -242,6 +274,7 @@ impl Layers {
             };
             ui.label(RichText::new(format!("{} {}", icons::WARNING, notice.text)).small().color(color));
         }
+        fetching(ui, card.source, edits);
         for note in card.layer.iter().flat_map(|layer| &layer.notes).filter(|_| is_open) {
             ui.label(RichText::new(note).small().weak());
         }
@@ -251,7 +284,7 @@ impl Layers {
         let at_origin =
             card.layer.and_then(|layer| Some((layer, card.source.features_of(&layer.name)?.at_origin)));
         if let Some((layer, rows @ 1..)) = at_origin.filter(|_| is_open) {
-            let label = format!("Hide {} at 0,0", mapsieve_core::text::counted(rows, "row"));
+            let label = format!("Hide {} at 0,0", counted(rows, "row"));
             ui.checkbox(&mut edits.layer(layer).hide_origin, label)
                 .on_hover_text("That usually stands for a missing position");
         }
