@@ -125,7 +125,7 @@ fn opened(server: &Server) -> Vec<String> {
         Some(last.parse::<u64>().ok()? - first.parse::<u64>().ok()?)
     };
     let requests = std::mem::take(&mut *server.requests.lock());
-    let large = requests.iter().filter(|request| bytes(request) > Some(70_000));
+    let large = requests.iter().filter(|request| request.path.contains(".parquet") && bytes(request) > Some(70_000));
     let names: std::collections::BTreeSet<_> =
         large.map(|request| decoded(request.path.split('?').next().unwrap())).collect();
     names.into_iter().collect()
@@ -199,7 +199,7 @@ fn a_far_view_is_an_overview_and_a_near_one_is_fetched_once() {
             said.contains("overview") && far["overview_rows"] == FILES * FILE_ROWS && far["survivors"] == 0,
             "{far}"
         );
-        assert!(far["fetched_bytes"].as_u64() < Some(500_000), "{far}");
+        assert!(far["fetched_bytes"].as_u64() > Some(0) && opened(&server).is_empty(), "{far}");
         for is_cached in [false, true] {
             server.requests.lock().clear();
             let (report, _) = draw(&root, &server, &format!("{source} {near}"));

@@ -21,7 +21,7 @@ const FILE_ROWS: u64 = 4000;
 fn town(west: usize) -> Vec<u8> {
     let (mut random, mut text) = (fastrand::Rng::with_seed(west as u64), "lon,lat,size\n".to_owned());
     (0..FILE_ROWS).for_each(|row| {
-        writeln!(text, "{},{},{}", west as f64 + random.f64(), random.f64(), row % 4).unwrap()
+        writeln!(text, "{},{},{}", west as f64 + random.f64(), random.f64(), row % 4).unwrap();
     });
     let layer =
         open_one(None, &Input::spool(text.as_bytes()).unwrap(), &options()).unwrap().unwrap().remove(0);
@@ -100,7 +100,7 @@ fn an_overview_gives_way_to_the_rows_in_view_and_comes_back() {
 
 #[test]
 fn rows_in_no_order_wait_until_the_user_accepts_their_cost() {
-    let (mut viewer, ..) = open_towns(0);
+    let (mut viewer, _server, _) = open_towns(0);
     viewer.draw_complete(SIZE, 1.0).unwrap();
     assert!(viewer.notice_text().contains("no spatial order") && viewer.engine.resident() == 0);
     let options = SourceOptions { fetch_limit: Some(1 << 30), ..options() }.into();
