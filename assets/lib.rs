@@ -9,11 +9,12 @@ pub static CRS: &[u8] = include_bytes!("crs.json.zst");
 /// The project that `builtin:tour` names.
 pub static TOUR: &str = include_str!("tour.toml");
 
-/// Noto Sans in regular, bold and italic. `scripts/build_fonts.py` builds them.
-pub static FONTS: [&[u8]; 3] = [
+/// Noto Sans in regular, bold, italic and semibold. `scripts/build_fonts.py` builds them.
+pub static FONTS: [&[u8]; 4] = [
     include_bytes!("fonts/regular.ttf"),
     include_bytes!("fonts/bold.ttf"),
     include_bytes!("fonts/italic.ttf"),
+    include_bytes!("fonts/semibold.ttf"),
 ];
 
 /// The icons of the panels, from Phosphor. `scripts/build_icons.py` builds it.

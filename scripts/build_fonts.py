@@ -1,6 +1,6 @@
 """Build assets/fonts: the Latin, Greek and Cyrillic of Noto Sans, under a name of their own.
 
-    apt install fonts-noto-core && pip install fonttools
+    apt install fonts-noto-core fonts-noto-extra && pip install fonttools
     python scripts/build_fonts.py /usr/share/fonts/truetype/noto
 
 Noto Sans is under the SIL Open Font License 1.1.
@@ -18,7 +18,7 @@ FAMILY_NAME_IDS = (1, 3, 4, 6, 16)
 
 
 def main(noto: Path) -> None:
-    for face in ("Regular", "Bold", "Italic"):
+    for face in ("Regular", "Bold", "Italic", "SemiBold"):
         font = TTFont(noto / f"NotoSans-{face}.ttf")
         subsetter = subset.Subsetter(subset.Options(hinting=False, notdef_outline=True))
         subsetter.populate(unicodes=subset.parse_unicodes(UNICODES))

@@ -131,7 +131,8 @@ def main(endpoint: str, scratch: Path) -> None:
 
     files, index = "s3://data/buildings/", "s3://data/buildings.index"
     measure("a picture without data", lambda: render("demo:points:1"))
-    measure("export a box", lambda: run("query", files, box, "-o", output, "--count").strip())
+    print(run("query", files, box, "--count").strip(), "buildings lie in the box")
+    measure("export a box", lambda: run("query", files, box, "-o", output))
     if len(sys.argv) > 3:
         measure("DuckDB exports it", duck)
     measure("draw it", lambda: render(files, box))

@@ -67,10 +67,8 @@ fn read_link(record: u32, chunk: u32, place: u32) -> Link {
 
 fn is_in_reach(record: u32) -> bool {
     let transform = link_view.cull;
-    let half = (transform.target_size / 2.0 + link_view.margin + 1.0) / transform.pixels_per_unit;
-    let center = (transform.target_size / 2.0 + transform.target_corner) / transform.pixels_per_unit - transform.to_origin;
-    let away = abs(way_between(transform.origin, links[record]) - center);
-    let reach = bitcast<vec2f>(links[record + 1u]) * 1.00001 + half;
+    let away = abs(way_between(transform.origin, links[record]) - link_view.middle);
+    let reach = bitcast<vec2f>(links[record + 1u]) * 1.00001 + link_view.reach;
     return min(away.x, abs(4294967296.0 - away.x)) <= reach.x && away.y <= reach.y;
 }
 

@@ -2,6 +2,7 @@
 // A lane for each slot of `counts`, which it zeroes. The list's order is arbitrary: every later
 // pass files its results under the chunk's work item.
 //import shared/dispatch
+//import shared/frustum
 //import shared/lanes
 //import shared/work
 
@@ -24,8 +25,8 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     if index < settings.items {
         let item = items[index];
         let window = windows[item.window];
-        keep = settings.skip_chunks == 0u || touches(window.origin, window.span, item.low, item.high);
-        inside = settings.skip_chunks != 0u && window.cell_shift == 0u && encloses(window.origin, window.span, item.low, item.high);
+        keep = settings.skip_chunks == 0u || touches(window.origin, window.span, window.frustum, item.low, item.high);
+        inside = settings.skip_chunks != 0u && window.cell_shift == 0u && encloses(window.origin, window.span, window.frustum, item.low, item.high);
     }
     let sums = scan_lanes(lane, u32(keep));
     if lane_index(lane) == 0u && sums.total > 0u {

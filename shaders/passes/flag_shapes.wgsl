@@ -1,5 +1,6 @@
 // A bit for each part of a kept chunk, and the number of primitives in the flagged parts.
 // A workgroup takes a chunk at a time, its lanes the parts. `mapsieve_mesh::Part` gives the layout.
+//import shared/frustum
 //import shared/lanes
 //import shared/parts
 //import shared/work
@@ -42,7 +43,7 @@ fn is_in_view(item: WorkItem, window: CullWindow, part: u32, inside: bool) -> bo
     }
     let low = page[address];
     let high = page[address + item.count];
-    return touches(window.origin, window.span, low, high) && (window.cell_shift == 0u || touches_cells(window, low, high));
+    return touches(window.origin, window.span, window.frustum, low, high) && (window.cell_shift == 0u || touches_cells(window, low, high));
 }
 
 fn flag_chunk(entry: u32, lane: Lane) {

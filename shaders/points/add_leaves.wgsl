@@ -40,7 +40,7 @@ fn kept_between(chunk: u32, start: u32, end: u32) -> u32 {
 }
 
 // Adds the `member`th share of a chunk's leaves, and returns how many points that is.
-fn add_share(chunk: ChunkEntry, index: u32, member: u32) -> u32 {
+fn add_share(chunk: ChunkEntry, index: u32, member: u32, pixel_units: u32) -> u32 {
     let extent = chunk.high - chunk.low;
     let shift = vec2u(max(32u - countLeadingZeros(max(extent.x, extent.y)), 11u) - 11u);
     let first_leaf = (index - page.first) * CHUNK_LEAVES;
@@ -63,9 +63,10 @@ fn add_share(chunk: ChunkEntry, index: u32, member: u32) -> u32 {
         var counter: u32;
         var shares = vec4u(count, 0u, 0u, 0u);
         var each = 1u;
-        if view.grid.shift == 0u && all(high - low < vec2u(view.pixel_units)) && is_seen(low) {
-            let start = subpixel_of(low);
-            let end = subpixel_of(high);
+        if view.grid.shift == 0u && all(high - low < vec2u(pixel_units)) && is_seen(low) {
+            let corners = subpixels_of(low, high);
+            let start = corners.xy;
+            let end = corners.zw;
             let dither = (index * CHUNK_LEAVES + leaf_index) * 0x9e3779b9u;
             let right = beyond(count, start.x, end.x, dither >> 24u);
             let under = vec2u(beyond(count - right, start.y, end.y, (dither >> 16u) & 255u), beyond(right, start.y, end.y, (dither >> 8u) & 255u));
@@ -93,11 +94,12 @@ fn main(@builtin(global_invocation_id) lane: vec3u, @builtin(num_workgroups) gro
         }
         let chunk = table[index];
         let counter = counter_of(chunk.low);
+        let pixel_units = pixel_units_at(view.frustum, view.pixel_units, chunk.low - view.origin, chunk.high - view.origin);
         if (entry & INSIDE) == 0u {
             // A straddling chunk that has not come in yet. Its leaves stand in, and have not been counted.
-            atomicAdd(&frame_counts[view.counts_offset + SURVIVORS], add_share(chunk, index, lane.x % TEAM));
-        } else if any(chunk.high - chunk.low >= vec2u(view.pixel_units)) || counter != counter_of(chunk.high) {
-            add_share(chunk, index, lane.x % TEAM);
+            atomicAdd(&frame_counts[view.counts_offset + SURVIVORS], add_share(chunk, index, lane.x % TEAM, view.pixel_units));
+        } else if any(chunk.high - chunk.low >= vec2u(pixel_units)) || counter != counter_of(chunk.high) {
+            add_share(chunk, index, lane.x % TEAM, pixel_units);
         } else if lane.x % TEAM == 0u {
             var count = chunk.count;
             if MASKED != 0u {

@@ -3,6 +3,7 @@
 // under the chunk.
 //import shared/chunk_list
 //import shared/dispatch
+//import shared/frustum
 //import shared/lanes
 //import shared/work
 
@@ -26,15 +27,15 @@ fn main(@builtin(workgroup_id) group: vec3u, lane: Lane) {
     var list = 0u;
     if index < settings.chunks {
         let chunk = table[index];
-        if chunk.level <= settings.level && (settings.skip_chunks == 0u || touches(settings.origin, settings.span, chunk.low, chunk.high)) {
-            let inside = settings.skip_chunks != 0u && encloses(settings.origin, settings.span, chunk.low, chunk.high);
+        if chunk.level <= settings.level && (settings.skip_chunks == 0u || touches(settings.origin, settings.span, settings.frustum, chunk.low, chunk.high)) {
+            let inside = settings.skip_chunks != 0u && encloses(settings.origin, settings.span, settings.frustum, chunk.low, chunk.high);
             entry = vec2u(index | select(0u, INSIDE, inside), slots[index]);
             count = select(0u, chunk.count, inside);
             if inside && settings.masked != 0u {
                 count = mask[index * MASK_WORDS + MASK_WORDS - 1u];
                 filtered = chunk.count - count;
             }
-            let sums = inside && chunk.leaf_size < settings.pixel_units;
+            let sums = inside && chunk.leaf_size < pixel_units_at(settings.frustum, settings.pixel_units, chunk.low - settings.origin, chunk.high - settings.origin);
             list = select(1u, 1u << 16u, sums || entry.y == ABSENT);
             if settings.cpu_counts != 0u && entry.y == ABSENT && !sums {
                 count = 0u;

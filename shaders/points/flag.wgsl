@@ -2,6 +2,7 @@
 // filed under the chunk's place in the list. A workgroup takes a chunk at a time.
 //import shared/bit_tile
 //import shared/chunk_list
+//import shared/frustum
 //import shared/work
 
 @group(0) @binding(0) var<uniform> settings: PointSettings;
@@ -15,7 +16,7 @@
 @group(0) @binding(8) var<storage, read_write> frame_counts: array<atomic<u32>>;
 
 fn is_in_view(position: u32) -> u32 {
-    return u32(all(positions[position] - settings.origin <= settings.span));
+    return u32(holds(settings.origin, settings.span, settings.frustum, positions[position]));
 }
 
 fn mask_word(chunk: u32, word: u32) -> u32 {

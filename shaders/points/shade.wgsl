@@ -58,15 +58,23 @@ fn count_at(bin: vec2i) -> u32 {
     return select(0u, counters[index_of_cell(view.grid, vec2u(bin))], all(vec2u(bin) < view.grid.size));
 }
 
-fn shade_cell(place: vec2f) -> vec4f {
+fn shade_cell(pixel: vec2f) -> vec4f {
+    let ground = pixel_to_ground(view.transform, pixel);
     let side = f32(view.grid.side) * view.transform.pixels_per_unit;
-    let cell = (place - view.cell_corner) / side;
+    let cell = (ground.xy + view.transform.target_corner - view.cell_corner) / side;
     let bin = wrapped_cell(view.grid, vec2i(floor(cell)));
     let count = count_at(bin);
-    if count == 0u || any(fract(cell) * side < vec2f(1.0)) {
+    // The gaps between cells are a pixel wide. In a turned view they need smooth edges.
+    var cover = f32(all(fract(cell) * side >= vec2f(1.0)));
+    if view.transform.is_turned != 0u {
+        let pixel_sides = vec2f(ground_per_pixel(view.transform, vec2f(1.0, 0.0), ground.z), ground_per_pixel(view.transform, vec2f(0.0, 1.0), ground.z));
+        let inside = saturate((0.5 - abs(fract(cell) - 0.5)) * side / pixel_sides + 0.2);
+        cover = inside.x * inside.y;
+    }
+    if count == 0u || cover == 0.0 {
         return vec4f();
     }
-    return counter_color(bin, heat_of(count), 0.0) * view.color.a;
+    return counter_color(bin, heat_of(count), 0.0) * view.color.a * cover;
 }
 
 // As points thin out, each spreads to its neighbours and takes the plain colour, until it is the disc that follows.
@@ -106,9 +114,10 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         // To show overdraw: the triangle covers every pixel.
         colors[index] = pack4x8unorm(view.color);
     } else if MODE == MODE_GRID {
-        colors[index] = pack4x8unorm(shade_cell(place));
+        colors[index] = pack4x8unorm(shade_cell(place - view.transform.target_corner));
     } else {
         // The counters hold one world; further copies repeat it.
-        colors[index] = pack4x8unorm(shade_pixel(vec2i(vec2f(place.x % view.transform.world_pixels, place.y))));
+        let across = select(place.x % view.transform.world_pixels, place.x, view.transform.is_turned != 0u);
+        colors[index] = pack4x8unorm(shade_pixel(vec2i(vec2f(across, place.y))));
     }
 }

@@ -1,6 +1,7 @@
 // Turns the blurred counters into the premultiplied colour of each pixel of the picture. A lane for each pixel.
 //import shared/dispatch
 //import shared/palette
+//import shared/view_transform
 //import spatial/cell_grid
 
 @group(0) @binding(0) var<uniform> view: PointView;
@@ -29,9 +30,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     if index >= size.x * size.y {
         return;
     }
-    let pixel = vec2f(vec2u(index % size.x, index / size.x)) + 0.5 + view.transform.target_corner;
+    let ground = pixel_to_ground(view.transform, vec2f(vec2u(index % size.x, index / size.x)) + 0.5).xy + view.transform.target_corner;
     // It is interpolated between the middles of four cells.
-    let place = (pixel - view.cell_corner) / (f32(view.grid.side) * view.transform.pixels_per_unit) - 0.5;
+    let place = (ground - view.cell_corner) / (f32(view.grid.side) * view.transform.pixels_per_unit) - 0.5;
     let cell = vec2i(floor(place));
     let left = vec2f(heat_at(cell), heat_at(cell + vec2i(0, 1)));
     let across = mix(left, vec2f(heat_at(cell + vec2i(1, 0)), heat_at(cell + 1)), fract(place.x));

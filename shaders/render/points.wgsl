@@ -12,7 +12,8 @@ fn vertex(@builtin(vertex_index) index: u32, @builtin(instance_index) copy: u32)
     let marker = markers[index / 6u];
     let center = vec2f(marker.x + f32(copy) * view.transform.world_pixels, marker.y);
     let radius = max(marker_radius(frame_counts[view.counts_offset + SURVIVORS]) * size_factor_of(marker.paint), min(view.radius, 1.0));
-    return disc_vertex(index, center, radius, view.edge_width, painted_color(marker.paint, view.color, view.coloring), view.transform);
+    let from_center = quad_corner(index) * (radius + max(view.edge_width, 0.0) + 1.0);
+    return Disc(pixel_to_clip(view.transform, center + from_center), from_center, radius, painted_color(marker.paint, view.color, view.coloring), 0u);
 }
 
 @fragment

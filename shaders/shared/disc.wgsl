@@ -14,11 +14,6 @@ fn quad_corner(vertex: u32) -> vec2f {
     return vec2f((vec2u(0x32u, 0x2cu) >> vec2u(vertex % 6u)) & vec2u(1u)) * 2.0 - 1.0;
 }
 
-fn disc_vertex(vertex: u32, center: vec2f, radius: f32, edge_width: f32, color: vec4f, transform: ViewTransform) -> Disc {
-    let from_center = quad_corner(vertex) * (radius + max(edge_width, 0.0) + 1.0);
-    return Disc(pixel_to_clip(transform, center + from_center), from_center, radius, color, 0u);
-}
-
 // The stroke lies outside the radius. A negative width asks for a darker rim in its place, which tells
 // overlapping discs apart; small ones have no room for it.
 fn disc_color(disc: Disc, edge_color: vec4f, edge_width: f32, blur: f32) -> vec4f {

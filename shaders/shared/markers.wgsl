@@ -3,7 +3,7 @@
 
 // Places a marker in the first copy of the world.
 fn marker_at(position: vec2u, paint: u32) -> Marker {
-    let pixel = world_to_pixel(view.transform, position);
+    let pixel = ground_to_pixel(view.transform, world_to_ground(view.transform, position));
     return Marker(pixel.x, pixel.y, paint);
 }
 

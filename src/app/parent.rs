@@ -7,7 +7,7 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use mapsieve_analysis::FeatureSelection;
-use mapsieve_core::{Error, ErrorKind, Priority, Progress, Result, scheduler};
+use mapsieve_core::{Error, Priority, Progress, Result, scheduler};
 use mapsieve_document::Document;
 use mapsieve_engine::{Layer, Severity, Source, Viewer};
 use mapsieve_formats::write::Writer;
@@ -81,8 +81,7 @@ fn reply(id: Option<u64>, outcome: Result<Option<Chosen>>) {
     {
         Ok(found) => found.unwrap_or((json!({}), Vec::new())),
         Err(error) => {
-            let is_usage = matches!(error.kind(), ErrorKind::Usage | ErrorKind::Filter { .. });
-            (json!({"error": redacted_text(&error.to_string()), "usage": is_usage}), Vec::new())
+            (json!({"error": redacted_text(&error.to_string()), "usage": error.is_usage()}), Vec::new())
         }
     };
     (head["id"], head["bytes"]) = (id.into(), bytes.len().into());

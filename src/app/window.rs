@@ -282,8 +282,8 @@ impl MapWindow {
             return false;
         }
         let engine = &mut self.viewer.engine;
-        let View { size, scale, .. } =
-            self.resolution.choose(engine.view(size, scale.into()), Instant::now());
+        let full = engine.view(size, scale.into());
+        let View { size, scale, .. } = self.resolution.choose(full, Instant::now());
         engine.update(size, scale, UploadMode::Interactive);
         self.map = (size, scale);
         let view = engine.view(size, scale);
@@ -297,7 +297,12 @@ impl MapWindow {
             Frame { seconds: self.opened.elapsed().as_secs_f64(), kind, may_skip: true, ..view.into() };
         self.panels.failure =
             self.viewer.encode(encoder, frame).err().map(|error| Notice::incomplete(error.to_string()));
-        if let Some(picture) = self.viewer.renderer.picture() {
+        let full = View { camera: view.camera, ..full };
+        if kind == FrameKind::Reduced
+            && let Ok(Some(picture)) = self.viewer.enlarge(encoder, full)
+        {
+            self.display.set_picture(picture);
+        } else if let Some(picture) = self.viewer.renderer.picture() {
             self.display.set_picture(picture);
         }
         true

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use glam::UVec2;
+use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::{Gpu, GpuOptions};
 use mapsieve_compute::primitives::open_checked;
 use mapsieve_core::Error;
-use mapsieve_document::{Appearance, CameraSetting, Document, Framing, Role, SourceEntry, StyleFile};
+use mapsieve_document::{Appearance, CameraSetting, Document, Framing, Note, Role, SourceEntry, StyleFile};
 use mapsieve_engine::Viewer;
-use mapsieve_geo::{Bounds, Camera, LonLat, MAX_ZOOM};
+use mapsieve_geo::{Bounds, LonLat, MAX_PITCH, MAX_ZOOM, View};
 use mapsieve_io::{SourceName, SourceOptions};
 use mapsieve_render::passes::Cull;
 use mapsieve_style::{Color, PointMode, Shade, Theme};
@@ -85,6 +85,16 @@ impl GpuArguments {
 }
 
 #[derive(clap::Args)]
+pub struct AngleArguments {
+    /// The direction that is up, in degrees east of north [default: 0]
+    #[arg(long, value_name = "DEGREES", value_parser = within(-360.0, 360.0), allow_hyphen_values = true, help_heading = "View")]
+    pub bearing: Option<f64>,
+    /// How far the map is tilted, from 0 to 60 [default: 0]
+    #[arg(long, value_name = "DEGREES", value_parser = within(0.0, MAX_PITCH), allow_hyphen_values = true, help_heading = "View")]
+    pub pitch: Option<f64>,
+}
+
+#[derive(clap::Args)]
 pub struct ViewArguments {
     /// Files, folders, URLs, a project, or a synthetic scene such as demo:points:10M [default: the built-in world map]
     #[arg(value_name = "SOURCE")]
@@ -98,6 +108,8 @@ pub struct ViewArguments {
     /// Fit this box; W > E crosses the antimeridian
     #[arg(long, value_name = "W,S,E,N", allow_hyphen_values = true, conflicts_with_all = ["center", "zoom"], help_heading = "View")]
     bbox: Option<Bounds>,
+    #[command(flatten)]
+    angles: AngleArguments,
     /// In logical pixels
     #[arg(long, value_name = "WxH", value_parser = parse_size, default_value = "1280x800", help_heading = "View")]
     pub size: UVec2,
@@ -116,6 +128,9 @@ pub struct ViewArguments {
     /// Draw the place names of the basemap over the data, and not under it
     #[arg(long, help_heading = "View")]
     labels_on_top: bool,
+    /// A callout that points at a place; repeatable
+    #[arg(long, value_name = "LON,LAT,TEXT", allow_hyphen_values = true, help_heading = "View")]
+    note: Vec<Note>,
     /// Stronger colours for the built-in styles, as a projector needs
     #[arg(long, help_heading = "View")]
     high_contrast: bool,
@@ -171,8 +186,12 @@ impl ViewArguments {
         }
     }
 
-    /// The map that the arguments describe. They override a project's settings.
     pub fn document(&self) -> Result<Document, Error> {
+        self.document_for(self.size.as_dvec2())
+    }
+
+    /// The map that the arguments describe, on `size` logical pixels. They override a project's settings.
+    pub fn document_for(&self, size: DVec2) -> Result<Document, Error> {
         self.attributes.check_mode(self.mode())?;
         let (project, mut sources) =
             (self.source.project(&self.sources)?, self.source.sources(&self.sources, &[])?);
@@ -187,17 +206,19 @@ impl ViewArguments {
             }
             (framing.center, framing.zoom) =
                 (file.style.center.map(|[lon, lat]| LonLat { lon, lat }), file.style.zoom);
+            (framing.bearing, framing.pitch) = (file.style.bearing, file.style.pitch);
         }
         let has_data = !self.sources.is_empty()
             || matches!(style, Some(Some(_))) && (has_basemap || !sources.is_empty());
-        document.camera = CameraSetting::fit(match self.bbox {
-            Some(bbox) => Framing::around(bbox),
-            None => Framing {
-                center: self.center.or(framing.center),
-                zoom: self.zoom.or(framing.zoom),
-                bbox: None,
-            },
-        });
+        let framing = Framing {
+            center: self.center.or(framing.center).filter(|_| self.bbox.is_none()),
+            zoom: self.zoom.or(framing.zoom).filter(|_| self.bbox.is_none()),
+            bbox: self.bbox,
+            bearing: self.angles.bearing.or(framing.bearing),
+            pitch: self.angles.pitch.or(framing.pitch),
+        };
+        document.camera = CameraSetting::fit(framing);
+        document.notes.extend(self.note.iter().cloned());
         if let Some(style) = style {
             document.appearance.choose_style(style);
         }
@@ -208,15 +229,13 @@ impl ViewArguments {
         }
 
         // All that the picture shows is loaded, which is more than the box unless their shapes agree.
-        let size = self.size.as_dvec2();
         let query = self.attributes.query()?;
         // Cells, heat and lines also follow from points beyond the picture.
         let reaches_out = query.has_links()
             || matches!(document.appearance.point_mode, PointMode::Hex | PointMode::Heatmap);
-        let loaded = self
-            .bbox
-            .filter(|_| !reaches_out)
-            .map(|bbox| Camera::fitting(bbox, size).bounds(size + 2.0 * MARKER_MARGIN));
+        let loaded = self.bbox.filter(|_| !reaches_out).map(|_| {
+            View::new(framing.camera(None, size), size.ceil().as_uvec2(), 1.0).bounds(MARKER_MARGIN)
+        });
         for mut source in sources {
             source.options.bbox = loaded;
             document.add_source(source);

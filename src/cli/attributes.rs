@@ -1,7 +1,7 @@
 //! The options that filter and style a layer by its fields.
 
 use mapsieve_core::Error;
-use mapsieve_document::{CellSettings, CellSize, Encoding, LayerQuery, Ramp, Scale, Timeline};
+use mapsieve_document::{CellSettings, CellSize, Encoding, Heights, LayerQuery, Ramp, Scale, Timeline};
 use mapsieve_filter::Filter;
 use mapsieve_style::PointMode;
 
@@ -45,6 +45,12 @@ pub struct AttributeArguments {
     /// Size discs, lines and flows by a number, or weigh the points of a heatmap
     #[arg(long, visible_alias = "weight", value_name = "FIELD")]
     size_by: Option<String>,
+    /// Extrude polygons or cells by a number, or show points as a cloud at that height. For cells it may be 'count'
+    #[arg(long, value_name = "FIELD")]
+    height_by: Option<String>,
+    /// The metres to a unit of that field [default: 1, or what suits the size of cells]
+    #[arg(long, value_name = "METRES", requires = "height_by", value_parser = within(*Heights::SCALES.start(), *Heights::SCALES.end()))]
+    height_scale: Option<f64>,
     /// Label features with a field
     #[arg(long, value_name = "FIELD")]
     label_by: Option<String>,
@@ -137,6 +143,7 @@ impl AttributeArguments {
             true_color: self.true_color,
             color_by: self.color_by.clone().or(self.sum.clone()).map(colored),
             size_by: self.size_by.as_deref().map(Encoding::of),
+            height_by: self.height_by.clone().map(|field| Heights { field, scale: self.height_scale }),
             label_by: self.label_by.clone(),
             time: self.time.clone().map(|start| Timeline { start, end: self.time_end.clone(), window: None }),
             ..Default::default()

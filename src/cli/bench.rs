@@ -7,12 +7,12 @@ use clap::ValueEnum;
 use mapsieve_bench::{Baseline, Benchmark, CameraPath, Check, Comparison, Measurement, Workload};
 use mapsieve_core::text::{grouped, parse_count};
 use mapsieve_core::{Error, Result};
-use mapsieve_document::{CellSettings, CellSize, LayerQuery, SourceEntry, Timeline};
+use mapsieve_document::{CellSettings, CellSize, Heights, LayerQuery, SourceEntry, Timeline};
 use mapsieve_io::SourceName;
 use mapsieve_style::PointMode;
 use serde_json::json;
 
-use super::arguments::{DebugArguments, GpuArguments, open_style};
+use super::arguments::{AngleArguments, DebugArguments, GpuArguments, open_style};
 use super::links::LinkArguments;
 use super::output::{note, print, warn};
 use super::sources::SourceArguments;
@@ -45,6 +45,11 @@ pub struct Arguments {
     /// The field whose time plays during those flights
     #[arg(long, value_name = "FIELD")]
     time: Option<String>,
+    /// The field that gives heights in those flights
+    #[arg(long, value_name = "FIELD")]
+    height_by: Option<String>,
+    #[command(flatten)]
+    angles: AngleArguments,
     /// Print a line of JSON for each measurement
     #[arg(long)]
     json: bool,
@@ -124,11 +129,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         mode: arguments.mode.unwrap_or_default(),
         query: LayerQuery {
             cells: CellSettings { size: arguments.cells.unwrap_or_default(), ..Default::default() },
+            height_by: arguments.height_by.clone().map(|field| Heights { field, scale: None }),
             flows: arguments.links.flows(),
             tracks: arguments.links.tracks(),
             time: arguments.time.clone().map(|start| Timeline { start, ..Default::default() }),
             ..Default::default()
         },
+        angles: [arguments.angles.bearing, arguments.angles.pitch].map(Option::unwrap_or_default),
         frames: Workload::FRAMES,
         size: Workload::SIZE,
         style: open_style(arguments.style.as_ref(), &arguments.source)?,

@@ -176,7 +176,7 @@ fn report(error: &Error) -> ExitCode {
         to_stderr(&format!("  {excerpt}"));
         to_stderr(&format!("  {}^", " ".repeat(column)));
     }
-    ExitCode::from(if let ErrorKind::Usage | ErrorKind::Filter { .. } = error.kind() { 2 } else { 1 })
+    ExitCode::from(if error.is_usage() { 2 } else { 1 })
 }
 
 fn open_window(

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use mapsieve_core::{Error, Result};
 use mapsieve_engine::{Coverage, Layer, Source, Viewer};
+use mapsieve_export::picture::Poster;
 use mapsieve_io::atomic_file::write_atomically;
 use mapsieve_render::draw::FrameStats;
 use serde_json::json;
@@ -20,7 +21,7 @@ Examples:
   mapsieve render city.pmtiles --size 4096x4096 --scale 4 --attribution -o poster.png")]
 pub struct Arguments {
     /// The picture to write, or - for standard output
-    #[arg(short, long, value_name = "FILE.png")]
+    #[arg(short, long, value_name = "FILE.png|FILE.jpg")]
     output: PathBuf,
     /// Also write the frame's counts and pass times
     #[arg(long, value_name = "FILE.json")]
@@ -33,9 +34,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let is_piped = arguments.output == Path::new("-") && !std::io::stdout().is_terminal();
-    if !is_piped && !mapsieve_io::has_extension(&arguments.output, &["png"]) {
+    if !is_piped && !mapsieve_io::has_extension(&arguments.output, &Poster::EXTENSIONS) {
         return Err(Error::usage(format!(
-            "{}: render writes PNG; give a name that ends in .png",
+            "{}: render writes PNG or JPEG; give a name that ends in .png or .jpg",
             arguments.output.display()
         )));
     }

@@ -38,9 +38,10 @@ pub fn run(Arguments { output, fps, picture, view }: &Arguments) -> Result<()> {
         )));
     }
     let (mut viewer, poster) = picture.open(view, false)?;
-    let mut tour = Tour::new(viewer.document().stops.clone()).ok_or_else(|| {
-        Error::usage("there is no tour: pass a project that has a [[stop]], or builtin:tour")
-    })?;
+    let mut tour = Tour::new(viewer.document().stops.clone(), poster.size.as_dvec2() / poster.scale)
+        .ok_or_else(|| {
+            Error::usage("there is no tour: pass a project that has a [[stop]], or builtin:tour")
+        })?;
     viewer.apply(Edit::SetDecorations(Decorations {
         has_credits: true,
         ..viewer.document().decorations.clone()

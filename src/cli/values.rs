@@ -30,3 +30,28 @@ pub fn parse_budget(text: &str) -> Result<u64, String> {
         text.parse::<bytesize::ByteSize>().ok().map(|size| size.as_u64()).filter(|&bytes| bytes >= 1_000_000);
     bytes.ok_or_else(|| "expected a size of at least 1MB, such as 512MB or 2GB".into())
 }
+
+/// The width and the height of a sheet of paper, in inches.
+pub fn parse_paper(text: &str) -> Result<glam::DVec2, String> {
+    const MM: f64 = 1.0 / 25.4;
+    let text = text.trim().to_lowercase();
+    let name =
+        text.trim_end_matches("portrait").trim_end_matches("landscape").trim_end_matches(['-', '_', ' ']);
+    let a_sides = [1189.0, 841.0, 594.0, 420.0, 297.0, 210.0, 148.0, 105.0].map(|side| side * MM);
+    let measured = |(unit, inches): (&str, f64)| {
+        let (width, height) = name.strip_suffix(unit)?.split_once(['x', '×'])?;
+        Some([width.trim().parse::<f64>().ok()? * inches, height.trim().parse::<f64>().ok()? * inches])
+    };
+    let sides = match name.as_bytes() {
+        b"letter" => Some([11.0, 8.5]),
+        b"legal" => Some([14.0, 8.5]),
+        b"tabloid" => Some([17.0, 11.0]),
+        &[b'a', digit @ b'0'..=b'6'] => Some([0, 1].map(|side| a_sides[usize::from(digit - b'0') + side])),
+        _ => [("mm", MM), ("cm", 10.0 * MM), ("in", 1.0)].into_iter().find_map(measured),
+    };
+    let [width, height] = sides
+        .filter(|sides| sides.iter().all(|side| (0.1..=500.0).contains(side)))
+        .ok_or("expected a name such as A4, A3-portrait or letter, or a size such as 180x120mm or 7x5in")?;
+    Ok(if text.ends_with("portrait") { [width.min(height), width.max(height)] } else { [width, height] }
+        .into())
+}

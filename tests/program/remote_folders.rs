@@ -125,7 +125,8 @@ fn opened(server: &Server) -> Vec<String> {
         Some(last.parse::<u64>().ok()? - first.parse::<u64>().ok()?)
     };
     let requests = std::mem::take(&mut *server.requests.lock());
-    let large = requests.iter().filter(|request| request.path.contains(".parquet") && bytes(request) > Some(70_000));
+    let large =
+        requests.iter().filter(|request| request.path.contains(".parquet") && bytes(request) > Some(70_000));
     let names: std::collections::BTreeSet<_> =
         large.map(|request| decoded(request.path.split('?').next().unwrap())).collect();
     names.into_iter().collect()

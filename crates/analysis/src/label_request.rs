@@ -1,13 +1,11 @@
 //! Labels for the features of a layer that lie round a view. Where they are many, each cell of a grid gets one.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use glam::DVec2;
 use mapsieve_core::{Progress, Result};
-use mapsieve_formats::{Shape, ShapeType};
-use mapsieve_geo::edges::unwrap_path;
-use mapsieve_geo::{Camera, Position, Rect, View, WORLD, copies_meeting};
+use mapsieve_geo::{Camera, Position, Rect, TileId, View, copies_meeting};
 use mapsieve_labels::{LabelBuilder, Labels};
 use mapsieve_mesh::{Clip, IndexedShape};
 use mapsieve_style::{FeatureContext, Rule};
@@ -86,15 +84,21 @@ impl LabelRequest<'_> {
         let (rows, found, zoom) = (self.chosen_rows(), Mutex::new(BTreeMap::new()), self.around.zoom.into());
         let request = ScanRequest { columns: &self.binding.columns, geometry: true, rows: Some(&rows) };
         self.feature_index.row_source.scan(request, &Progress::default(), |batch| {
-            self.binding.for_each_row(&batch, batch.wanted_offsets(), zoom, |offset, feature| {
-                let paths = batch.geometries.shape(offset).map(paths_of).unwrap_or_default();
+            self.binding.for_each_row(&batch, batch.wanted_offsets(), (zoom, true), |offset, feature| {
                 let row = batch.first_row as u32 + offset as u32;
-                found.lock().insert(row, (feature.fields.to_vec(), feature.kind, paths));
+                found.lock().insert(row, (feature.fields.to_vec(), feature.kind, feature.paths.to_vec()));
             })
         })?;
         let mut builder = LabelBuilder::new(self.rule, Clip::WORLD_COPIES);
+        let tiles = TileId::covering(self.around.zoom, self.around.min, self.around.max, usize::MAX);
+        let distinct: BTreeSet<_> = tiles.into_iter().flatten().map(|(tile, _)| tile).collect();
+        builder.tiles = distinct.into_iter().map(Clip::tile).collect();
         for (row, (fields, kind, paths)) in found.into_inner() {
-            builder.add(row, &FeatureContext { zoom, fields: &fields, kind, id: None }, || paths);
+            builder.add(
+                row,
+                &FeatureContext { zoom, fields: &fields, kind, paths: &paths, ..Default::default() },
+                || paths.clone(),
+            );
         }
         Ok(builder.finish())
     }
@@ -145,23 +149,5 @@ impl LabelRequest<'_> {
         }
         rows.sort_unstable();
         rows
-    }
-}
-
-fn paths_of(shape: Shape<'_>) -> Vec<Vec<DVec2>> {
-    match shape.kind() {
-        ShapeType::Point => {
-            vec![vec![glam::UVec2::from(mapsieve_mesh::place(shape.vertices()[0])).as_dvec2()]]
-        }
-        // A path across 180° comes once for each side, since a label along it is placed only on the map itself.
-        ShapeType::LineString => {
-            let path: Vec<_> = unwrap_path(shape.vertices()).iter().map(|at| at.to_world()).collect();
-            let (west, east) =
-                path.iter().fold((f64::MAX, f64::MIN), |(west, east), at| (west.min(at.x), east.max(at.x)));
-            let shifted =
-                |copy: i32| path.iter().map(|at| at.with_x(at.x + f64::from(copy) * WORLD)).collect();
-            copies_meeting(west..=east, 1.0..=WORLD - 1.0).take(3).map(shifted).collect()
-        }
-        _ => shape.parts().flat_map(paths_of).collect(),
     }
 }

@@ -1,8 +1,13 @@
 //! How a column's values become colours or sizes. It follows from the whole column, never from what is in view.
 
+use std::collections::BTreeSet;
+
+use super::{FeatureIndex, FilterSet};
+use mapsieve_core::Shared;
 use mapsieve_document::{Encoding, Restriction, Scale};
 use mapsieve_filter::Cells;
 use mapsieve_style::Color;
+use rayon::prelude::*;
 
 use super::ramp::{CATEGORY_COLORS, ramp_color};
 use super::style_code::{CATEGORIES, MAX_CATEGORIES, NO_VALUE};
@@ -130,6 +135,24 @@ impl Legend {
             mapping => mapping.index(bucket.low.midpoint(bucket.high)),
         };
         [NO_VALUE].into_iter().chain(column.buckets[1..].iter().map(index)).collect()
+    }
+
+    /// For each of its entries, whether any feature of that class passes some filters.
+    pub fn classes_left(
+        &self,
+        index: &FeatureIndex,
+        column: &Shared<Column>,
+        filters: &FilterSet,
+    ) -> Vec<bool> {
+        let all = index.everything();
+        let counts = filters.chart(column, (0..index.items()).into_par_iter().filter(|&item| all.get(item)));
+        let left: BTreeSet<_> = self
+            .indices(column)
+            .into_iter()
+            .zip(counts)
+            .filter_map(|(index, count)| (count > 0).then_some(index))
+            .collect();
+        self.entries.iter().map(|entry| left.contains(&entry.index)).collect()
     }
 
     /// The palette index of each of some rows.

@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use arrow_schema::DataType;
+use glam::DVec2;
 use mapsieve_core::{Progress, Result, Shared};
 use mapsieve_filter as filter;
 use mapsieve_filter::Cells;
-use mapsieve_formats::attributes::{as_text, value_type};
+use mapsieve_formats::attributes::{as_text, may_hold_json, value_type};
 use mapsieve_formats::{Shape, ShapeType};
+use mapsieve_geo::edges::unwrap_path;
+use mapsieve_geo::{WORLD, copies_meeting};
 use mapsieve_mesh::Kind;
 use mapsieve_style::{Classes, Classifier, FeatureContext, Style, Value};
 use parking_lot::Mutex;
@@ -22,6 +25,8 @@ pub struct FieldBinding {
     pub columns: Vec<usize>,
     /// For each column, its index among the style's fields.
     pub slots: Vec<usize>,
+    /// Those of the slots whose text may be JSON.
+    pub json_slots: Vec<usize>,
 }
 
 impl FieldBinding {
@@ -30,7 +35,7 @@ impl FieldBinding {
         &self,
         batch: &RowBatch<'_>,
         offsets: impl Iterator<Item = usize>,
-        zoom: f64,
+        (zoom, reads_geometry): (f64, bool),
         mut visit: impl FnMut(usize, &FeatureContext<'_>),
     ) -> Result<()> {
         let cells = |column| match Cells::of(column)? {
@@ -43,6 +48,14 @@ impl FieldBinding {
             for ((cells, column), &slot) in columns.iter().zip(batch.columns).zip(&self.slots) {
                 fields[slot] = match cells.get(offset) {
                     filter::Value::Bool(truth) => Value::Bool(truth),
+                    filter::Value::Text(text) if self.json_slots.contains(&slot) => {
+                        match serde_json::from_str(&text) {
+                            Ok(serde_json::Value::String(_) | serde_json::Value::Null) | Err(_) => {
+                                (*text).into()
+                            }
+                            Ok(json) => Value::from(&json),
+                        }
+                    }
                     filter::Value::Text(text) => (*text).into(),
                     // By way of its digits, so that 4.1 is not shown or compared as 4.099999904632568.
                     filter::Value::Float(number) if *value_type(column.data_type()) == DataType::Float32 => {
@@ -52,14 +65,34 @@ impl FieldBinding {
                 };
             }
             // Synthetic points come without their geometry.
-            let kind = if offset < batch.geometries.len() {
-                batch.geometries.shape(offset).and_then(kind_of)
-            } else {
-                Some(Kind::Marker)
-            };
-            visit(offset, &FeatureContext { zoom, fields: &fields, kind, id: None });
+            let shape = (offset < batch.geometries.len()).then(|| batch.geometries.shape(offset));
+            let kind = shape.map_or(Some(Kind::Marker), |shape| shape.and_then(kind_of));
+            let paths = shape.flatten().filter(|_| reads_geometry).map(paths_of).unwrap_or_default();
+            visit(
+                offset,
+                &FeatureContext { zoom, fields: &fields, kind, paths: &paths, ..Default::default() },
+            );
         }
         Ok(())
+    }
+}
+
+/// The points, lines or rings of a geometry, in world coordinates.
+fn paths_of(shape: Shape<'_>) -> Vec<Vec<DVec2>> {
+    match shape.kind() {
+        ShapeType::Point => {
+            vec![vec![glam::UVec2::from(mapsieve_mesh::place(shape.vertices()[0])).as_dvec2()]]
+        }
+        // A path across 180° comes once for each side, since a label along it is placed only on the map itself.
+        ShapeType::LineString => {
+            let path: Vec<_> = unwrap_path(shape.vertices()).iter().map(|at| at.to_world()).collect();
+            let (west, east) =
+                path.iter().fold((f64::MAX, f64::MIN), |(west, east), at| (west.min(at.x), east.max(at.x)));
+            let shifted =
+                |copy: i32| path.iter().map(|at| at.with_x(at.x + f64::from(copy) * WORLD)).collect();
+            copies_meeting(west..=east, 1.0..=WORLD - 1.0).take(3).map(shifted).collect()
+        }
+        _ => shape.parts().flat_map(paths_of).collect(),
     }
 }
 
@@ -102,6 +135,9 @@ impl FeatureIndex {
                 Ok(column) => {
                     binding.columns.push(column);
                     binding.slots.push(slot);
+                    binding
+                        .json_slots
+                        .extend(may_hold_json(self.row_source.schema()?.field(column)).then_some(slot));
                 }
                 Err(_) => missing.push(style.fields[slot].clone()),
             }
@@ -109,11 +145,13 @@ impl FeatureIndex {
         let mut classifier = Classifier::new(style, rules, zoom, self.row_source.rows as usize);
         if classifier.reads_features() {
             let batches = Mutex::new(BTreeMap::new());
-            let request = ScanRequest { columns: &binding.columns, ..Default::default() };
+            let geometry = rules.iter().any(|&rule| style.rules[rule].reads_geometry());
+            let request = ScanRequest { columns: &binding.columns, geometry, ..Default::default() };
             self.row_source.scan(request, progress, |batch| {
                 let mut part = Classifier::new(style, rules, zoom, batch.len);
-                binding
-                    .for_each_row(&batch, 0..batch.len, zoom, |offset, feature| part.add(offset, feature))?;
+                binding.for_each_row(&batch, 0..batch.len, (zoom, geometry), |offset, feature| {
+                    part.add(offset, feature);
+                })?;
                 batches.lock().insert(batch.first_row as usize, part);
                 Ok(())
             })?;

@@ -1,5 +1,6 @@
 //! A recorded camera path.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use mapsieve_core::{Error, Result};
@@ -19,18 +20,32 @@ pub struct CameraPath {
     pub(crate) scale: f64,
     /// Longitude, latitude and zoom of each frame.
     cameras: Vec<[f64; 3]>,
+    /// The bearing and the pitch of the frames that have either, by their numbers.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    angles: BTreeMap<usize, [f64; 2]>,
 }
 
 impl CameraPath {
     pub fn starting_at(view: View) -> Self {
-        Self { version: VERSION, size: view.size.into(), scale: view.scale, cameras: Vec::new() }
+        Self {
+            version: VERSION,
+            size: view.size.into(),
+            scale: view.scale,
+            cameras: Vec::new(),
+            angles: BTreeMap::new(),
+        }
     }
 
     /// Appends a frame, unless the path already ends at this camera.
     pub fn add(&mut self, camera: Camera) {
         let LonLat { lon, lat } = LonLat::from_world(camera.center);
-        let stop = [lon, lat, camera.zoom];
-        self.cameras.extend((self.cameras.last() != Some(&stop)).then_some(stop));
+        let (stop, angles) =
+            ([lon, lat, camera.zoom], camera.is_turned().then_some([camera.bearing, camera.pitch]));
+        if self.cameras.last() != Some(&stop) || self.angles.get(&(self.cameras.len() - 1)) != angles.as_ref()
+        {
+            self.angles.extend(angles.map(|angles| (self.cameras.len(), angles)));
+            self.cameras.push(stop);
+        }
     }
 
     pub fn frames(&self) -> usize {
@@ -62,9 +77,10 @@ impl CameraPath {
     }
 
     pub(crate) fn cameras(&self) -> Vec<Camera> {
-        self.cameras
-            .iter()
-            .map(|&[lon, lat, zoom]| Camera::new(LonLat { lon, lat }.to_world(), zoom))
-            .collect()
+        let camera = |(frame, &[lon, lat, zoom]): (usize, &[f64; 3])| {
+            let [bearing, pitch] = self.angles.get(&frame).copied().unwrap_or_default();
+            Camera::new(LonLat { lon, lat }.to_world(), zoom).turned(bearing, pitch)
+        };
+        self.cameras.iter().enumerate().map(camera).collect()
     }
 }

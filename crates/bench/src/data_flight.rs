@@ -44,7 +44,9 @@ fn zooms(frames: u32) -> impl Iterator<Item = (f64, f64)> {
 
 fn descent(workload: &Workload, densest: DVec2) -> Vec<Camera> {
     let orbit = |share: f64| DVec2::from_angle(5.0 * TAU * share) * workload.scaled(ORBIT);
-    zooms(workload.frames).map(|(share, zoom)| Camera::new(densest, zoom).panned(orbit(share))).collect()
+    zooms(workload.frames)
+        .map(|(share, zoom)| workload.turned(Camera::new(densest, zoom)).panned(orbit(share)))
+        .collect()
 }
 
 /// Rises over the fullest screen of each zoom, and stays a while at each of `stays` as it passes their zoom.
@@ -57,7 +59,7 @@ pub fn ascent(workload: &Workload, sample: &FeatureSample, densest: DVec2, stays
     let centers: Vec<_> = (0..=search_of(STREET_ZOOM)).into_par_iter().map(fullest).collect();
     let rising = zooms(workload.frames).map(|(_, zoom)| Camera::new(centers[search_of(zoom)], zoom));
     let staying = stays.iter().flat_map(|&camera| hovering_at(camera, workload.frames.div_ceil(STAY_SHARE)));
-    let mut cameras: Vec<_> = rising.chain(staying).collect();
+    let mut cameras: Vec<_> = rising.chain(staying).map(|camera| workload.turned(camera)).collect();
     cameras.sort_by(|a, b| b.zoom.total_cmp(&a.zoom));
     cameras
 }
@@ -107,7 +109,8 @@ pub fn fly(gpu: &Gpu, workload: &Workload, scene: Demo) -> Result<Measurement> {
         Error::usage("it needs a file or a scene").with_advice("tiles-flight flies over tiles")
     })?;
     let densest = UVec2::from(densest).as_dvec2();
-    let stays = [viewer.engine.camera(), close_view(viewer.engine.camera())];
+    let stays =
+        [viewer.engine.camera(), close_view(viewer.engine.camera())].map(|camera| workload.turned(camera));
     let descent = descent(workload, densest);
     let ascent = ascent(workload, &FeatureSample::of(&viewer.engine), densest, &stays);
     viewer.apply(Edit::SetCamera(descent[0]));

@@ -33,7 +33,9 @@ fn path(workload: &Workload, fitted: Camera, deepest: f64) -> Vec<Camera> {
     let camera = |frame: u32| {
         let turn = f64::from(frame) / f64::from(workload.frames) * TAU;
         let zoom = highest + (deepest - highest) * (1.0 - turn.cos()) / 2.0;
-        Camera::new(fitted.center, zoom).panned(DVec2::from_angle(3.0 * turn) * workload.scaled(400.0))
+        workload
+            .turned(Camera::new(fitted.center, zoom))
+            .panned(DVec2::from_angle(3.0 * turn) * workload.scaled(400.0))
     };
     (0..workload.frames).map(camera).collect()
 }

@@ -31,6 +31,8 @@ pub struct Workload {
     /// How the flights over data show their points. The time of the query plays.
     pub mode: PointMode,
     pub query: LayerQuery,
+    /// The bearing and the pitch of the flights.
+    pub angles: [f64; 2],
     pub cull: Cull,
     pub path: Option<CameraPath>,
     /// If the user has chosen, what to give to [`mapsieve_document::Appearance::choose_style`].
@@ -47,6 +49,10 @@ impl Workload {
     /// What `pixels` in a picture of [`Self::SIZE`] come to in this one.
     pub(crate) fn scaled(&self, pixels: f64) -> f64 {
         pixels * (f64::from(self.size.y) / f64::from(Self::SIZE.y))
+    }
+
+    pub(crate) fn turned(&self, camera: Camera) -> Camera {
+        camera.turned(self.angles[0], self.angles[1])
     }
 
     pub(crate) fn empty_viewer(&self, gpu: &Gpu) -> Result<Viewer> {

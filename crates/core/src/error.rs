@@ -153,6 +153,11 @@ impl Error {
         &self.0.kind
     }
 
+    /// Whether the fault lies in what the user asked for.
+    pub fn is_usage(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Usage | ErrorKind::Filter { .. })
+    }
+
     pub fn is_too_large(&self) -> bool {
         matches!(self.kind(), ErrorKind::TooLarge { .. })
     }

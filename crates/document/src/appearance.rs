@@ -5,6 +5,8 @@ use mapsieve_io::SourceName;
 use mapsieve_style::{Color, PointMode, Shade, Style, Theme};
 use serde::{Deserialize, Serialize};
 
+use crate::note::Note;
+
 /// How the whole map is drawn.
 #[derive(Clone, Default, PartialEq)]
 #[expect(clippy::struct_excessive_bools, reason = "they are switches that do not depend on each other")]
@@ -46,19 +48,27 @@ pub struct StyleFile {
 }
 
 impl StyleFile {
+    pub fn new(name: &SourceName, text: String, style: Style) -> Self {
+        Self { name: name.clone(), text: Shared::new(text), style: Shared::new(style) }
+    }
+
+    /// A style without its sprites.
     pub fn parse(name: &SourceName, text: String) -> Result<Self> {
-        Ok(Self { name: name.clone(), style: Shared::new(Style::parse(&text)?), text: Shared::new(text) })
+        Style::parse(&text).map(|style| Self::new(name, text, style))
     }
 }
 
 /// What a picture carries besides the map.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "they are switches that do not depend on each other")]
 pub struct Decorations {
     pub title: String,
     pub caption: Caption,
     pub has_legend: bool,
     pub has_scale_bar: bool,
     pub has_credits: bool,
+    /// Whether it says which times are shown, if a timeline limits them.
+    pub has_date: bool,
 }
 
 /// The decorations of the pictures that are made of a project. Projects store it as it is declared here.
@@ -84,9 +94,10 @@ impl From<Figure> for Decorations {
     }
 }
 
-/// The text of a tour's stop, as it fades in or out.
+/// The texts of a tour's stop, as they fade in or out.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Caption {
     pub text: String,
+    pub notes: Vec<Note>,
     pub opacity: f32,
 }

@@ -6,6 +6,7 @@ use mapsieve_core::Revision;
 
 use crate::appearance::{Appearance, Decorations, Figure};
 use crate::camera::CameraSetting;
+use crate::note::Note;
 use crate::source::{Role, SourceEntry, SourceId};
 use crate::stop::Stop;
 
@@ -16,6 +17,7 @@ pub struct Document {
     pub appearance: Appearance,
     /// Absent until the user has made a picture.
     pub figure: Option<Figure>,
+    pub notes: Vec<Note>,
     pub stops: Vec<Stop>,
     /// The project file that it was last opened from or saved to.
     pub path: Option<PathBuf>,

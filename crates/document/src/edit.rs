@@ -10,6 +10,7 @@ use crate::appearance::{Appearance, Decorations, Figure};
 use crate::camera::{CameraSetting, Framing};
 use crate::document::Document;
 use crate::layer::LayerSettings;
+use crate::note::Note;
 use crate::source::{Role, SourceEntry, SourceId};
 use crate::stop::Stop;
 
@@ -40,6 +41,7 @@ pub enum Edit {
     },
     SetAppearance(Appearance),
     SetFigure(Figure),
+    SetNotes(Vec<Note>),
     /// Appends a stop to the tour. `tile_layers` are the names of the data's layers that come from tiles.
     AddStop {
         stop: Stop,
@@ -81,6 +83,7 @@ impl Edit {
             Self::RemoveSource(id) => document.remove_source(id),
             Self::MoveSource { source, role, under } => document.move_source(source, role, under),
             Self::SetFigure(figure) => replace(&mut document.figure, Some(figure)),
+            Self::SetNotes(notes) => replace(&mut document.notes, notes),
             Self::ShowSource { source, visible } => {
                 document.source_mut(source).is_some_and(|source| replace(&mut source.visible, Some(visible)))
             }

@@ -12,6 +12,7 @@ mod editor;
 mod encoding;
 mod follow;
 mod layer;
+mod note;
 mod query;
 mod source;
 mod stop;
@@ -24,7 +25,8 @@ pub use edit::Edit;
 pub use editor::Editor;
 pub use encoding::{Encoding, LegendSettings, NumberFormat, Ramp, Scale};
 pub use layer::LayerSettings;
-pub use query::{Areas, Ends, Flows, LayerQuery, Outline, Restriction, Timeline, Tracks};
+pub use note::Note;
+pub use query::{Areas, Ends, Flows, Heights, LayerQuery, Outline, Restriction, Timeline, Tracks};
 pub use source::{Role, SourceEntry, SourceId};
 pub use stop::{Seconds, Stop};
 

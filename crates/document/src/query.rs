@@ -26,6 +26,7 @@ pub struct LayerQuery {
     pub selection: Option<Shared<Outline>>,
     pub color_by: Option<Encoding>,
     pub size_by: Option<Encoding>,
+    pub height_by: Option<Heights>,
     pub label_by: Option<String>,
     pub time: Option<Timeline>,
     pub areas: Option<Areas>,
@@ -80,6 +81,7 @@ impl LayerQuery {
         let timed = self.time.iter().flat_map(|time| [&time.start].into_iter().chain(&time.end));
         let linked = self.flows.iter().flat_map(|flows| [&flows.to_x, &flows.to_y]);
         let linked = linked.chain(self.tracks.iter().map(|tracks| &tracks.by));
+        let encoded = encoded.chain(self.height_by.iter().map(|by| &by.field));
         encoded.chain(timed).chain(linked).chain(&self.label_by).chain(&self.charts).chain(self.keep.keys())
     }
 
@@ -87,9 +89,9 @@ impl LayerQuery {
         !self.filter.trim().is_empty() || !self.restrictions().is_empty()
     }
 
-    /// Whether a field gives colours or sizes.
+    /// Whether a field gives colours, sizes or heights.
     pub fn is_encoded(&self) -> bool {
-        self.true_color || self.color_by.is_some() || self.size_by.is_some()
+        self.true_color || self.color_by.is_some() || self.size_by.is_some() || self.height_by.is_some()
     }
 
     pub fn clear_filters(&mut self) {
@@ -103,6 +105,7 @@ impl LayerQuery {
         self.keep.remove(field);
         self.color_by.take_if(|by| by.field == field);
         self.size_by.take_if(|by| by.field == field);
+        self.height_by.take_if(|by| by.field == field);
         self.label_by.take_if(|by| by == field);
         self.flows.take_if(|flows| flows.to_x == field || flows.to_y == field);
         self.tracks.take_if(|tracks| tracks.by == field);
@@ -115,6 +118,7 @@ impl LayerQuery {
             filter,
             color_by,
             size_by,
+            height_by,
             label_by,
             time,
             true_color,
@@ -128,6 +132,7 @@ impl LayerQuery {
         self.true_color = true_color || (self.true_color && color_by.is_none());
         self.color_by = color_by.or(self.color_by.take());
         self.size_by = size_by.or(self.size_by.take());
+        self.height_by = height_by.or(self.height_by.take());
         self.label_by = label_by.or(self.label_by.take());
         self.time = time.or(self.time.take());
         self.cells = if is_default(&cells) { std::mem::take(&mut self.cells) } else { cells };
@@ -151,6 +156,26 @@ pub struct Timeline {
     pub end: Option<String>,
     /// The times that are shown, both ends included: in seconds since 1970 or, for a field of numbers, in its own unit.
     pub window: Option<[f64; 2]>,
+}
+
+/// Extrudes polygons and cells, and makes points a cloud.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Heights {
+    pub field: String,
+    /// The metres to a unit of the field. By default that is 1, or for cells what suits their size.
+    pub scale: Option<f64>,
+}
+
+impl Heights {
+    /// The field that stands for the number of points in a cell.
+    pub const COUNT: &str = "count";
+    pub const SCALES: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
+
+    /// A stored scale that is out of range counts as none.
+    pub fn scale(&self) -> Option<f64> {
+        self.scale.filter(|scale| Self::SCALES.contains(scale))
+    }
 }
 
 /// Makes each point the origin of a flow.

@@ -29,7 +29,7 @@ pub fn is_busy(sources: &[Source]) -> bool {
 
 pub fn update(
     sources: &mut [Source],
-    (view, point_mode): (View, PointMode),
+    (view, point_mode, has_legend): (View, PointMode, bool),
     is_fetching: bool,
     mode: UploadMode,
     gpu: &Gpu,
@@ -40,7 +40,8 @@ pub fn update(
         waker,
         is_interactive: mode == UploadMode::Interactive,
         zoom: view.camera.zoom,
-        resolution: view.camera.resolution(),
+        resolution: view.camera.resolution() * view.camera.coarseness(),
+        has_legend,
         point_mode,
         view: PointView::covering(view, 0),
         label_extent: LabelExtent::of(view),

@@ -34,7 +34,9 @@ pub struct Request {
 
 impl Request {
     fn bounds(self, factor: f64) -> Bounds {
-        self.view.camera.bounds(self.view.logical_size() * factor + 2.0 * PAINT_MARGIN)
+        // The whole picture grows, so that the ground of a tilted view grows alike on all sides.
+        let size = (self.view.size.as_dvec2() * factor).ceil().as_uvec2();
+        View { size, ..self.view }.bounds(PAINT_MARGIN * self.view.scale)
     }
 }
 

@@ -29,7 +29,7 @@ pub struct Cover {
 }
 
 pub struct Needs<'a> {
-    /// The tiles in view, all of one zoom, each with its world copy.
+    /// The tiles in view, each with its world copy.
     pub ideal: &'a [(TileId, i32)],
     pub center: DVec2,
     pub min_zoom: u8,
@@ -41,8 +41,8 @@ impl Cover {
     pub fn new(needs: &Needs<'_>, status: impl Fn(TileId) -> Status) -> Self {
         let mut cover = Self::default();
         let mut pending = Vec::new();
-        // The quarters of ideal tiles that each ancestor fills, in each world copy.
-        let mut gaps = BTreeMap::<(TileId, i32), Vec<TileId>>::new();
+        // The quarters of ideal tiles that each ancestor fills, by world copy and zoom.
+        let mut gaps = BTreeMap::<(TileId, i32, u8), Vec<TileId>>::new();
         for &(id, copy) in needs.ideal {
             let lineage =
                 || std::iter::once(id).chain(id.ancestors()).take_while(|tile| tile.z >= needs.min_zoom);
@@ -63,13 +63,13 @@ impl Cover {
                 if needs.children && status(id) == Status::Pending && status(quarter) == Status::Ready {
                     cover.placed.push((quarter, Placement::whole(quarter, copy)));
                 } else if let Some(ancestor) = ready {
-                    gaps.entry((ancestor, copy)).or_default().push(quarter);
+                    gaps.entry((ancestor, copy, id.z)).or_default().push(quarter);
                 } else if needs.children && status(id) == Status::Pending {
                     cover.place_descendants(quarter, copy, DEEPEST_STAND_IN - 1, &status);
                 }
             }
         }
-        for ((ancestor, copy), quarters) in gaps {
+        for ((ancestor, copy, _), quarters) in gaps {
             cover.placed.extend(stand_in(&quarters, copy).map(|placement| (ancestor, placement)));
         }
         pending.sort_by(|(a, _), (b, _)| a.total_cmp(b));

@@ -1,9 +1,10 @@
-//! Lays out what a picture carries besides the map: a title, a caption, a legend, a scale bar and the credits.
+//! Lays out what a picture carries besides the map: a title, a caption, notes, a legend, the date, a scale bar
+//! and the credits.
 
-use glam::Vec2;
+use glam::{Mat2, Vec2};
 use mapsieve_core::text::round_distance;
-use mapsieve_document::Decorations;
-use mapsieve_geo::{LonLat, View};
+use mapsieve_document::{Decorations, Note};
+use mapsieve_geo::{LonLat, View, shift_to_nearest_copy};
 use mapsieve_labels::{Area, Face, ShapedText, Sprite, TextOptions};
 use mapsieve_style::Paint;
 
@@ -16,6 +17,7 @@ const BASE_SIDE: f32 = 800.0;
 const INSET: f32 = 12.0;
 const MAX_BAR_LENGTH: f32 = 130.0;
 const LEGEND_ROW_HEIGHT: f32 = 19.0;
+const NOTE_SIZE: f32 = 15.0;
 
 /// Decorations as they are laid out. Lengths are in units that grow with a large picture.
 pub struct Layout {
@@ -67,7 +69,8 @@ struct TextBox<'a> {
 }
 
 pub fn lay_out(engine: &Engine, view: View) -> Layout {
-    let Decorations { title, caption, has_legend, has_scale_bar, has_credits } = &engine.decorations;
+    let Decorations { title, caption, has_legend, has_scale_bar, has_credits, has_date } =
+        &engine.decorations;
     let (appearance, logical) = (&engine.styling.appearance, view.size.as_vec2() / view.scale as f32);
     let unit = (logical.min_element() / BASE_SIDE).max(1.0) * appearance.text_scale();
     let Paint { color: text_color, edge_color, .. } = engine.styling.theme(engine.camera.zoom).label_paint();
@@ -82,14 +85,25 @@ pub fn lay_out(engine: &Engine, view: View) -> Layout {
         max_width: 0.9,
         opacity: 1.0,
     };
+    let notes = engine.notes.iter().map(|note| (note, 1.0));
+    for (note, opacity) in notes.chain(caption.notes.iter().map(|note| (note, caption.opacity))) {
+        layout.note(note, view, opacity);
+    }
+    let note_boxes = std::mem::take(&mut layout.boxes);
     if *has_credits {
         layout.text_box(&TextBox { text: &engine.credits(), size: 10.5, anchor: Vec2::ONE, ..plain });
     }
     if *has_scale_bar {
         let metres = LonLat::from_world(view.camera.center).metres_per_unit() * view.camera.resolution();
         layout.scale_bar(metres * f64::from(unit));
+        if view.camera.bearing != 0.0 {
+            layout.north_arrow(view.camera.bearing);
+        }
     }
     layout.text_box(&TextBox { text: title, face: Face::Bold, max_width: 0.7, ..plain });
+    if let Some(date) = shown_times(engine).filter(|_| *has_date) {
+        layout.text_box(&TextBox { text: &date, face: Face::Semibold, size: 20.0, ..plain });
+    }
     if engine
         .data()
         .any(|source| source.is_visible() && matches!(source.coverage(), Some(Coverage::Overview { .. })))
@@ -110,11 +124,81 @@ pub fn lay_out(engine: &Engine, view: View) -> Layout {
         opacity: caption.opacity,
         ..plain
     });
+    layout.boxes.extend(note_boxes);
     layout.boxes.iter_mut().for_each(|area| *area = area.map(|at| at * unit));
     layout
 }
 
+/// The window of the first timeline that limits what is shown.
+fn shown_times(engine: &Engine) -> Option<String> {
+    let layers = engine.data().filter(|source| source.is_visible()).flat_map(|source| source.layers.values());
+    layers.filter(|layer| layer.style.visible).find_map(|layer| {
+        let time = layer.settings.query.time.as_ref()?;
+        let (column, window) = (layer.pipeline.column(&time.start)?, time.window?);
+        let [from, to] =
+            [0, 1].map(|end| if window[end].is_finite() { window[end] } else { column.range[end] });
+        let [from, to] = [from, to].map(|end| column.unit.label(end, (to - from) / 4.0));
+        Some(if from == to { to } else { format!("{from} – {to}") })
+    })
+}
+
 impl Layout {
+    fn line(&mut self, ends: [Vec2; 2], width: f32, color: [f32; 4]) {
+        self.sprites.push(Sprite::line(ends.map(|at| at * self.scale), width * self.scale, color));
+    }
+
+    fn note(&mut self, note: &Note, view: View, opacity: f32) {
+        let (world, projection) = (note.place().to_world(), view.projection());
+        let world = world.with_x(world.x + shift_to_nearest_copy(world.x, view.camera.center.x));
+        let at = projection.to_pixels(world).as_vec2() / self.scale;
+        if at.cmplt(Vec2::ZERO).any() || at.cmpgt(self.size).any() || note.text.trim().is_empty() {
+            return;
+        }
+        let text = ShapedText::of(
+            &note.text,
+            TextOptions { face: Face::Semibold, max_width: 14.0, ..Default::default() },
+        );
+        let (half, offset) =
+            ((text.size + Vec2::new(1.1, 0.6)) * NOTE_SIZE / 2.0, Vec2::from(note.offset.map(f32::from)));
+        let [ink, paper] =
+            [self.text_color, self.box_color].map(|color| color.map(|channel| channel * opacity));
+        let mut center = at;
+        if note.is_callout() {
+            // The line ends on the box's edge, and the box stays within the picture.
+            center = (at + offset + offset / (offset.abs() / half).max_element())
+                .min(self.size - half - 2.0)
+                .max(half + 2.0);
+            let edge = center + (at - center) / ((at - center).abs() / half).max_element().max(1.0);
+            for (color, extra) in [(paper, 2.5), (ink, 0.0)] {
+                self.line([at, edge], 1.5 + extra, color);
+                self.line([at, at], 8.0 + extra, color);
+            }
+            self.fill([center - half, center + half], 5.0, paper);
+        }
+        let outline = Paint {
+            edge_color: self.box_color,
+            edge_width: if note.is_callout() { 0.0 } else { 2.0 },
+            ..Default::default()
+        };
+        self.write_over(outline, &text, center, NOTE_SIZE, opacity);
+        self.boxes.push([center - half, center + half]);
+    }
+
+    fn north_arrow(&mut self, bearing: f64) {
+        let center = self.add_box(Vec2::Y, Vec2::splat(44.0), 1.0) + 22.0;
+        let north = Vec2::from_angle(-bearing.to_radians() as f32).rotate(Vec2::NEG_Y);
+        let point = center + 3.0 * north;
+        for tail in [-15.0 * north, 4.0 * north.perp() - 3.0 * north, -4.0 * north.perp() - 3.0 * north] {
+            self.line([point, center + tail], 1.5, self.text_color);
+        }
+        self.write(
+            &ShapedText::of("N", TextOptions { face: Face::Bold, ..Default::default() }),
+            center + 12.0 * north,
+            11.5,
+            1.0,
+        );
+    }
+
     fn fill(&mut self, area: Area, radius: f32, color: [f32; 4]) {
         self.sprites.push(Sprite::plate(area.map(|at| at * self.scale), radius * self.scale, color));
     }
@@ -133,9 +217,15 @@ impl Layout {
     }
 
     fn write(&mut self, text: &ShapedText, center: Vec2, size: f32, opacity: f32) {
-        let glyphs =
-            text.glyphs.iter().map(|&(glyph, at)| (glyph, (center + at * size) * self.scale, Vec2::X));
-        let paint = Paint { color: self.text_color, size, ..Default::default() }.faded(opacity);
+        self.write_over(Paint::default(), text, center, size, opacity);
+    }
+
+    fn write_over(&mut self, halo: Paint, text: &ShapedText, center: Vec2, size: f32, opacity: f32) {
+        let glyphs = text
+            .glyphs
+            .iter()
+            .map(|glyph| (glyph, (center + glyph.center * size) * self.scale, Mat2::IDENTITY));
+        let paint = Paint { color: self.text_color, size, ..halo }.faded(opacity);
         self.sprites.extend(Sprite::text(glyphs, paint, self.scale));
     }
 
@@ -175,7 +265,9 @@ impl Layout {
         for block in blocks {
             rows.extend(block.title.as_deref().map(LegendRow::Heading));
             rows.extend(block.gradient.as_ref().map(LegendRow::Gradient));
-            rows.extend(block.entries.iter().filter(|entry| entry.is_shown).map(LegendRow::Entry));
+            rows.extend(
+                block.entries.iter().filter(|entry| entry.is_shown && entry.is_left).map(LegendRow::Entry),
+            );
         }
         let height_of = |rows: &[LegendRow<'_>]| rows.iter().map(LegendRow::height).sum::<f32>();
         if let Some(fitting) = (2..rows.len()).find(|&last| height_of(&rows[..=last]) > 0.8 * self.size.y) {

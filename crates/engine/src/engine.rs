@@ -7,7 +7,7 @@ use std::time::Instant;
 use glam::{DVec2, UVec2};
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Revision, Waker};
-use mapsieve_document::{CameraSetting, Decorations, Document, Framing, Role, SourceId};
+use mapsieve_document::{CameraSetting, Decorations, Document, Framing, Note, Role, SourceId};
 use mapsieve_geo::{Bounds, Camera, Extent, TileId, View};
 use mapsieve_labels::LabelPlacer;
 use mapsieve_render::draw::FrameStats;
@@ -50,6 +50,7 @@ pub struct Engine {
     pub draws_one_picture: bool,
     pub(crate) styling: Styling,
     pub(crate) decorations: Decorations,
+    pub(crate) notes: Vec<Note>,
     /// A frame of the picture that is being made, whose greatest counts its legend gives.
     pub legend_frame: Option<FrameStats>,
     pub(crate) camera: Camera,
@@ -83,6 +84,7 @@ impl Engine {
             prefetch_views: Vec::new(),
             styling: Styling::default(),
             decorations: Decorations::default(),
+            notes: Vec::new(),
             camera: Framing::default().camera(None, DVec2::splat(512.0)),
             framing: None,
             legend_frame: None,
@@ -97,7 +99,13 @@ impl Engine {
             shaders: None,
             store: ShapeStore::new(gpu),
             gpu: gpu.clone(),
-            context: LoadContext { gpu: SharedGpu::new(gpu), waker, is_live: false, picture: None },
+            context: LoadContext {
+                gpu: SharedGpu::new(gpu),
+                waker,
+                is_live: false,
+                is_in_style: false,
+                picture: None,
+            },
             camera_setting: None,
             revision: Revision::next(),
         }
@@ -134,10 +142,11 @@ impl Engine {
         self.supersede_basemap();
         self.styling.sync(&document.appearance, &self.context);
         self.decorations.clone_from(&document.decorations);
+        self.notes.clone_from(&document.notes);
         if self.camera_setting.replace(document.camera) != Some(document.camera) {
             (self.camera, self.framing) = match document.camera {
                 CameraSetting::Fixed(camera) => (camera, None),
-                CameraSetting::Fit { framing, .. } => (self.camera, Some(framing)),
+                CameraSetting::Fit { framing, .. } => (self.camera, Some(framing.turned_like(self.camera))),
             };
         }
     }
@@ -217,7 +226,7 @@ impl Engine {
     }
 
     pub fn view(&self, size: UVec2, scale: f64) -> View {
-        View { camera: self.camera, size, scale }
+        View::new(self.camera, size, scale)
     }
 
     pub fn mode_of(&self, layer: &Layer) -> PointMode {
@@ -228,6 +237,7 @@ impl Engine {
     pub fn drawn_mode(&self, layer: &Layer) -> PointMode {
         match self.mode_of(layer) {
             _ if layer.pipeline.links().is_some() => PointMode::Links,
+            _ if layer.pipeline.point_attributes().points.heights.is_some() => PointMode::Cloud,
             PointMode::Hex if layer.pipeline.cells().is_none() => PointMode::Auto,
             mode => mode,
         }

@@ -184,8 +184,9 @@ impl Features {
         }
         let growth =
             if self.points.attributes.applied_to(params).is_sized { MAX_SIZE_FACTOR.into() } else { 1.0 };
-        let near = view
-            .and_then(|view| PointView::covering(view, (PAINT_MARGIN * growth * view.scale).ceil() as u32));
+        let near = view.and_then(|view| {
+            PointView::of_ground(view, (PAINT_MARGIN * growth * view.scale).ceil() as u32, true)
+        });
         let is_wanted = |levels: Range<u8>, bounds: Rect| {
             near.is_some_and(|near| {
                 levels.contains(&(near.level as u8)) && near.overlap(bounds) != Overlap::Outside

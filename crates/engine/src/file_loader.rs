@@ -10,6 +10,9 @@ use mapsieve_geo::Bounds;
 use crate::layer_loader::LayerLoader;
 use crate::load_event::{LoadContext, LoadEvent};
 
+/// A style's own file of up to this size is drawn exactly as MapLibre would. A larger one is drawn as data is.
+const MAX_AS_WRITTEN_BYTES: u64 = 16 << 20;
+
 /// Loads the datasets one after another. Each event comes after the index of its dataset.
 pub fn start(
     datasets: Vec<Arc<Dataset>>,
@@ -27,6 +30,7 @@ pub fn start(
                 context: &context,
                 bbox,
                 origin: mapsieve_mesh::place(dataset.origin()),
+                is_as_written: context.is_in_style && dataset.bytes() <= MAX_AS_WRITTEN_BYTES,
                 free_host_bytes: gpu.free_host_bytes(),
                 is_software: gpu.is_software(),
                 send,

@@ -1,6 +1,7 @@
 //! Gathers the labels that tiles, files and fields offer, and has them placed for a frame.
 
-use mapsieve_labels::{LabelFrame, LabelSet, Labels};
+use mapsieve_core::trace::FrameKind;
+use mapsieve_labels::{LabelFrame, LabelSet, Labels, SymbolPaint};
 use mapsieve_render::draw::{Frame, Lookup};
 use mapsieve_render::passes::Placement;
 use mapsieve_style::{Paint, Style};
@@ -12,7 +13,7 @@ use crate::layer::Layer;
 use crate::source::Source;
 use crate::tile_cache::TileCache;
 
-/// Groups of sprites. The labels of a source's style form a group with the source's serial number.
+/// Groups of sprites, besides those of the rules of styles.
 pub const FIELD_LABELS: u64 = u64::MAX - 1;
 pub const DECORATIONS: u64 = u64::MAX;
 
@@ -35,13 +36,16 @@ pub fn place(engine: &mut Engine, frame: Frame) {
         &label_sets(engine),
         LabelFrame { view: frame.view, seconds, is_time_limited, reserved: &layout.boxes },
     );
-    placer.sprites.insert(DECORATIONS, layout.sprites);
+    // A reduced picture gets them once it has been enlarged.
+    placer
+        .sprites
+        .insert(DECORATIONS, if frame.kind == FrameKind::Reduced { Vec::new() } else { layout.sprites });
     engine.labels = placer;
 }
 
 fn label_set(
     labels: &Labels,
-    paints: Vec<Paint>,
+    paints: Vec<SymbolPaint>,
     placement: Placement,
     rank: usize,
     group: u64,
@@ -69,7 +73,8 @@ fn label_sets(engine: &Engine) -> Vec<LabelSet<'_>> {
         }
         for layer in source.layers.values().filter(|layer| layer.style.visible) {
             let Some(labels) = layer.pipeline.field_labels() else { continue };
-            let paint = adjusted(engine, engine.styling.theme(engine.camera.zoom).label_paint(), layer);
+            let text = engine.styling.theme(engine.camera.zoom).label_paint();
+            let paint = adjusted(engine, [text, Paint::default()], layer);
             let rank = (engine.sources.len() + index) * RANKS_PER_SOURCE;
             sets.extend(
                 engine.worlds().map(|world| label_set(labels, vec![paint], world, rank, FIELD_LABELS)),
@@ -96,8 +101,16 @@ fn add_rule_labels<'a>(
             .as_ref()
             .is_none_or(|id| *id == rule.source || rule.source.is_empty());
         (layer.style.visible && rule.zooms.contains(&zoom) && is_for_source).then(|| {
-            let paints = labels.classes.paints(rule, zoom).map(|paint| adjusted(engine, paint, layer));
-            label_set(labels, paints.collect(), placement, first_rank + index, source.serial)
+            let paints = labels.classes.classes.iter().map(|class| {
+                adjusted(engine, [rule.paint(class, zoom), rule.icon_paint(class, zoom)], layer)
+            });
+            label_set(
+                labels,
+                paints.collect(),
+                placement,
+                first_rank + index,
+                engine.styling.label_group(source, index),
+            )
         })
     };
     for layer in source.layers.values() {
@@ -105,7 +118,10 @@ fn add_rule_labels<'a>(
             sets.extend(engine.worlds().filter_map(|world| of_rule(rule, labels, layer, world)));
         }
     }
-    for (id, placement, tile) in source.tiles().into_iter().flat_map(TileCache::placed) {
+    // Among equal labels, those of the first tile win, as in MapLibre.
+    let mut tiles: Vec<_> = source.tiles().into_iter().flat_map(TileCache::placed).collect();
+    tiles.sort_by_key(|(id, placement, _)| (placement.copy, id.x, id.y));
+    for (id, placement, tile) in tiles {
         let style_data = tile.style_data.iter().filter(|data| Some(&data.style) == source.style.as_ref());
         for (&RuleLayer { rule, layer: place }, labels) in style_data.flat_map(|data| &data.labels) {
             let Some(layer) = source.layers.get(&tile.shapes.layers[place].name) else { continue };
@@ -116,9 +132,9 @@ fn add_rule_labels<'a>(
     }
 }
 
-/// A label's paint with the user's text size and the layer's opacity.
-fn adjusted(engine: &Engine, paint: Paint, layer: &Layer) -> Paint {
-    let scale = engine.styling.appearance.text_scale();
-    Paint { size: paint.size * scale, edge_width: paint.edge_width * scale, ..paint }
-        .faded(layer.style.opacity)
+/// The paints of a label's text and icon, with the user's text size and the layer's opacity.
+fn adjusted(engine: &Engine, [text, icon]: [Paint; 2], layer: &Layer) -> SymbolPaint {
+    let (scale, opacity) = (engine.styling.appearance.text_scale(), layer.style.opacity);
+    let text = Paint { size: text.size * scale, edge_width: text.edge_width * scale, ..text };
+    SymbolPaint { text: text.faded(opacity), icon: icon.faded(opacity) }
 }

@@ -21,12 +21,14 @@ pub enum QueryPart {
     Filter,
     Color,
     Size,
+    Height,
     Time,
     Links,
 }
 
 impl QueryPart {
-    pub const ALL: [Self; 6] = [Self::Label, Self::Filter, Self::Color, Self::Size, Self::Links, Self::Time];
+    pub const ALL: [Self; 7] =
+        [Self::Label, Self::Filter, Self::Color, Self::Size, Self::Height, Self::Links, Self::Time];
 
     /// The field that this part of a query names. The typed filter names none.
     pub fn field(self, query: &LayerQuery) -> Option<&str> {
@@ -35,6 +37,7 @@ impl QueryPart {
             Self::Filter => None,
             Self::Color => query.color_by.as_ref().map(|encoding| &*encoding.field),
             Self::Size => query.size_by.as_ref().map(|encoding| &*encoding.field),
+            Self::Height => query.height_by.as_ref().map(|heights| &*heights.field),
             Self::Links => query.link_field(),
             Self::Time => query.time.as_ref().map(|time| &*time.start),
         }
@@ -50,6 +53,7 @@ impl QueryPart {
             Self::Filter => query.filter.clear(),
             Self::Color => query.color_by = None,
             Self::Size => query.size_by = None,
+            Self::Height => query.height_by = None,
             Self::Time => query.time = None,
             Self::Links => (query.flows, query.tracks) = (None, None),
         }

@@ -66,6 +66,8 @@ pub struct LayerLoader<'a> {
     /// Only features that touch this box are needed.
     pub bbox: Option<Bounds>,
     pub origin: Position,
+    /// See [`Drawable::as_written`].
+    pub is_as_written: bool,
     pub free_host_bytes: u64,
     pub is_software: bool,
     pub send: &'a (dyn Fn(LoadEvent) -> Result<()> + Sync),
@@ -244,7 +246,8 @@ impl LayerLoader<'_> {
         if let Some(kept) = &kept {
             rows = rows.take(kept)?;
         }
-        let (run, view) = Run::new(first_row, Drawable::of(&rows.geometries), kept.as_deref(), self.origin);
+        let drawable = if self.is_as_written { Drawable::as_written } else { Drawable::of };
+        let (run, view) = Run::new(first_row, drawable(&rows.geometries), kept.as_deref(), self.origin);
         let gathered = &mut *gathered.lock();
         let before = gathered.features;
         (gathered.rows, gathered.end) = (gathered.rows + read, gathered.end.max(first_row + read));

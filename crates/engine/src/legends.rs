@@ -35,6 +35,8 @@ pub struct LegendEntry {
     /// Absent if the entry stands for the whole layer.
     pub class: Option<Class>,
     pub is_shown: bool,
+    /// Whether the other filters leave anything of it. That is known only while the picture has a legend of its own.
+    pub is_left: bool,
 }
 
 /// A continuous scale, from its low end to its high end.
@@ -112,7 +114,14 @@ impl Engine {
             block.gradient = Some(self.density_gradient(layer, peak));
         } else {
             let label = own_title.unwrap_or_else(|| layer.title().into());
-            block.entries.push(LegendEntry { label, color, mark, class: None, is_shown: true });
+            block.entries.push(LegendEntry {
+                label,
+                color,
+                mark,
+                class: None,
+                is_shown: true,
+                is_left: true,
+            });
         }
         vec![block]
     }
@@ -211,8 +220,12 @@ fn of_field<'a>(
         )
     });
     let restriction = layer.settings.query.keep.get(&legend.encoding.field);
-    let entries =
-        legend.entries.iter().filter(|entry| gradient.is_none() || entry.class == Class::Null).map(|entry| {
+    let entries = legend
+        .entries
+        .iter()
+        .enumerate()
+        .filter(|(_, entry)| gradient.is_none() || entry.class == Class::Null)
+        .map(|(place, entry)| {
             let size = FeatureStyles::size_factor(entry.index);
             LegendEntry {
                 label: legend.label(entry, settings),
@@ -223,6 +236,7 @@ fn of_field<'a>(
                     mark => mark,
                 },
                 class: Some(entry.class.clone()),
+                is_left: !is_colored || layer.pipeline.leaves_class(place),
                 is_shown: restriction.is_none_or(|restriction| entry.class.is_shown(restriction)),
             }
         });

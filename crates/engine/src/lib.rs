@@ -40,6 +40,7 @@ mod source;
 mod source_status;
 mod status;
 mod streamed;
+mod style_notices;
 mod styling;
 #[cfg(test)]
 mod tests;

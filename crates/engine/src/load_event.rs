@@ -29,6 +29,8 @@ pub struct LoadContext {
     pub waker: Waker,
     /// Files are shown as they load, and read again when they change.
     pub is_live: bool,
+    /// Whether the source is one that a style names.
+    pub is_in_style: bool,
     /// Present if the source serves only one picture, for which points may be counted as they are read.
     pub picture: Option<SimplePicture>,
 }

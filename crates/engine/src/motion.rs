@@ -16,6 +16,8 @@ pub struct Motion {
     step: DVec2,
     levels: f64,
     anchor: DVec2,
+    /// Degrees of bearing and of pitch.
+    turn: DVec2,
 }
 
 impl Motion {
@@ -28,6 +30,10 @@ impl Motion {
         self.step += pixels;
     }
 
+    pub fn turn(&mut self, degrees: DVec2) {
+        self.turn += degrees;
+    }
+
     /// `anchor` counts from the centre of the picture.
     pub fn zoom(&mut self, levels: f64, anchor: DVec2) {
         self.levels += levels;
@@ -35,7 +41,10 @@ impl Motion {
     }
 
     pub fn is_moving(&self) -> bool {
-        self.fling != DVec2::ZERO || self.step != DVec2::ZERO || self.levels != 0.0
+        self.fling != DVec2::ZERO
+            || self.step != DVec2::ZERO
+            || self.levels != 0.0
+            || self.turn != DVec2::ZERO
     }
 
     pub fn advance(&mut self, camera: Camera, seconds: f64) -> Camera {
@@ -52,6 +61,11 @@ impl Motion {
         self.fling -= fling;
         self.step -= step;
         self.levels -= levels;
+        let turn = self.turn * share(self.turn.length(), 0.05, EASE_SECONDS);
+        self.turn -= turn;
+        // A turn that ends at north or flat must do so exactly, since only then is the view a flat one.
+        let settled = |degrees: f64| if degrees.abs() < 1e-6 { 0.0 } else { degrees };
+        let camera = camera.turned(settled(camera.bearing + turn.x), settled(camera.pitch + turn.y));
         camera.panned(fling + step).zoomed(levels, self.anchor)
     }
 }

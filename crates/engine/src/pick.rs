@@ -1,10 +1,13 @@
 //! What lies under the cursor, in every data layer that is shown.
 
 use glam::DVec2;
-use mapsieve_analysis::{FeatureIndex, FilterSet, Links, MAX_SIZE_FACTOR, Nearest, Scope, outline_of};
+use mapsieve_analysis::{
+    FeatureIndex, FilterSet, Links, MAX_SIZE_FACTOR, Nearest, PointHeights, Ray, Scope, ShapeHeights,
+    outline_of,
+};
 use mapsieve_core::{Progress, Result, Shared};
 use mapsieve_document::Outline;
-use mapsieve_geo::{Rect, WORLD};
+use mapsieve_geo::{Rect, View, WORLD};
 use mapsieve_mesh::Kind;
 use mapsieve_render::draw::LayerId;
 use mapsieve_render::passes::points::{Overlap, grid_cell_side};
@@ -24,12 +27,14 @@ struct Target {
     radius: f64,
     /// The lines that are aimed at in place of its points.
     links: Option<Shared<Links>>,
+    prisms: Option<Shared<ShapeHeights>>,
+    cloud: Option<Shared<PointHeights>>,
 }
 
 /// A search round one place, in a form that a worker can run.
 #[derive(Clone, PartialEq)]
 pub struct PickQuery {
-    center: DVec2,
+    ray: Ray,
     lists_all: bool,
     targets: Vec<Target>,
 }
@@ -46,6 +51,14 @@ pub struct Hit {
 impl PickQuery {
     /// A search round a world coordinate. It names every row if it `lists_all`, and otherwise just the nearest.
     pub fn new(engine: &Engine, center: DVec2, lists_all: bool) -> Self {
+        let view = View {
+            camera: engine.camera,
+            ..engine.paged_view.unwrap_or(engine.view(glam::UVec2::splat(512), 1.0))
+        };
+        let (projection, pixel) = (view.projection(), engine.camera.resolution());
+        let (under_eye, height) = projection.eye();
+        let ray =
+            Ray { ground: center, under_eye, metres: height / view.resolution() / view.pixels_per_metre() };
         let layers =
             engine.data().filter(|source| source.is_visible()).flat_map(|source| source.layers.values());
         let targets = layers.filter(|layer| layer.style.visible).filter_map(|layer| {
@@ -57,28 +70,45 @@ impl PickQuery {
                 name: layer.title().into(),
                 index: layer.pipeline.index()?.clone(),
                 filters: layer.pipeline.filters().clone(),
-                radius: f64::from(MIN_RADIUS.max(marker * growth + 1.0)) * engine.camera.resolution(),
+                radius: f64::from(MIN_RADIUS.max(marker * growth + 1.0))
+                    * pixel
+                    * projection.depth(center).max(0.1),
+                prisms: layer.pipeline.shape_heights().cloned(),
+                cloud: layer.pipeline.point_attributes().points.heights.clone(),
             };
             Some(match layer.pipeline.cells() {
                 Some(painted) => Target {
                     index: painted.cells.index.clone(),
                     filters: FilterSet::default(),
                     radius: 0.5,
+                    prisms: painted.heights.clone(),
                     ..target
                 },
                 None => target,
             })
         });
-        Self { center, lists_all, targets: targets.collect() }
+        Self { ray, lists_all, targets: targets.collect() }
     }
 
     /// Runs the search. Points come first, and then the smallest shapes, since those are what one aims at.
     pub fn run(self, progress: &Progress) -> Result<Vec<Hit>> {
         let mut hits = Vec::new();
-        for Target { layer, name, index, filters, radius, links } in self.targets.into_iter().rev() {
-            let found = match links {
-                Some(links) => links.near(self.center, radius, &filters),
-                None => index.around(self.center, radius, &filters, self.lists_all, progress)?,
+        for Target { layer, name, index, filters, radius, links, prisms, cloud } in
+            self.targets.into_iter().rev()
+        {
+            let around = |at, radius| index.around(at, radius, &filters, self.lists_all, progress);
+            let raised = prisms
+                .filter(|prisms| prisms.index == index)
+                .map(|prisms| prisms.pick(self.ray, &filters, progress));
+            let found = match (links, cloud, raised.transpose()?) {
+                (Some(links), ..) => links.near(self.ray.ground, radius, &filters),
+                (.., Some(found)) if found.count > 0 => found,
+                (_, Some(cloud), _) => cloud
+                    .pick(&index, self.ray, radius, &filters)
+                    .map(|at| around(at, 0.5))
+                    .transpose()?
+                    .unwrap_or_default(),
+                _ => around(self.ray.ground, radius)?,
             };
             hits.extend((found.count > 0).then_some(Hit { layer, name, index, found }));
         }

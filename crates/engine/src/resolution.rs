@@ -61,8 +61,7 @@ mod tests {
 
     #[test]
     fn only_a_slow_adapter_drops_pixels_and_only_until_the_camera_rests() {
-        let view =
-            |zoom| View { camera: Camera::new(DVec2::ZERO, zoom), size: UVec2::new(600, 300), scale: 1.0 };
+        let view = |zoom| View::new(Camera::new(DVec2::ZERO, zoom), UVec2::new(600, 300), 1.0);
         for (gpu_ms, moving) in [(5.0, 600), (90.0, 300), (5000.0, 200)] {
             let (mut resolution, start) = (Resolution::default(), Instant::now());
             resolution.measure(gpu_ms, 600 * 300);

@@ -23,6 +23,7 @@ pub struct Run {
     at_origin: Vec<u32>,
     pub dots: Vec<Arc<PointRun>>,
     pub blocks: Vec<Arc<Block>>,
+    is_as_written: bool,
     pub shapes: Arc<[IndexedShape]>,
 }
 
@@ -34,7 +35,8 @@ impl Run {
         kept: Option<&[u32]>,
         origin: Position,
     ) -> (Self, FirstView) {
-        let Drawable { mut points, mut point_rows, shapes, mut shape_rows, dots, blocks } = drawable;
+        let Drawable { mut points, mut point_rows, shapes, mut shape_rows, dots, blocks, is_as_written } =
+            drawable;
         if let Some(kept) = kept {
             point_rows.iter_mut().chain(&mut shape_rows).for_each(|row| *row = kept[*row as usize]);
         }
@@ -49,6 +51,7 @@ impl Run {
         let run = Self {
             first_row: first_row as u32,
             origin,
+            is_as_written,
             at_origin,
             points: Arc::new(PointRun::plain(points, 0).with_ids(point_rows)),
             dots: dots.collect(),
@@ -86,11 +89,17 @@ pub fn mesh_of(gpu: &Gpu, runs: &[Run], is_ordered: bool) -> Result<LayerMesh> {
     let origin = runs.first().map_or(ORIGIN, |run| run.origin);
 
     let (mut dots, mut blocks) = (BTreeMap::<u8, Vec<_>>::new(), BTreeMap::<Levels, Vec<_>>::new());
-    let mut shapes = Vec::new();
+    let (mut shapes, mut as_written) = (Vec::new(), Vec::new());
     for run in runs {
         let first = shapes.len() as u32;
         run.dots.iter().for_each(|run| dots.entry(run.chunks[0].level).or_default().push((first, &**run)));
-        run.blocks.iter().for_each(|block| blocks.entry(block.levels).or_default().push((first, &**block)));
+        for block in &run.blocks {
+            if run.is_as_written {
+                as_written.push(PlacedBlock { block: block.clone(), first_shape: first });
+            } else {
+                blocks.entry(block.levels).or_default().push((first, &**block));
+            }
+        }
         shapes
             .extend(run.shapes.iter().map(|&shape| IndexedShape { row: run.first_row + shape.row, ..shape }));
     }
@@ -101,7 +110,12 @@ pub fn mesh_of(gpu: &Gpu, runs: &[Run], is_ordered: bool) -> Result<LayerMesh> {
         at_origin: vec![index((vec![origin; rows.len()], rows), 0)],
         dots: dots.collect::<Result<_>>()?,
         shapes: shapes.into_iter().collect(),
-        blocks: blocks.values().flat_map(|blocks| Block::regroup(blocks)).map(placed).collect(),
+        blocks: blocks
+            .values()
+            .flat_map(|blocks| Block::regroup(blocks))
+            .map(placed)
+            .chain(as_written)
+            .collect(),
     };
     // What a device has sorted while it was being lost cannot be trusted.
     gpu.check().map(|()| mesh)

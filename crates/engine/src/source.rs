@@ -94,6 +94,7 @@ impl Opened {
                 overzoom: OverzoomStyling::default(),
             }))),
             MapSource::Whole(Whole::Files(datasets)) => {
+                let context = LoadContext { is_in_style: options.in_style.is_some(), ..context };
                 let costs = datasets.iter().filter_map(|dataset| cost_of(dataset, &options)).collect();
                 Self { costs, ..Self::of(Content::Files(FileSet::start(datasets, options.bbox, context)?)) }
             }

@@ -1,11 +1,9 @@
 //! What the engine has to tell: what it is waiting for, and what is wrong with the picture.
 
-use std::collections::BTreeSet;
 use std::time::Instant;
 
 use mapsieve_core::Error;
 use mapsieve_core::text::grouped;
-use mapsieve_core::wording::worded;
 use mapsieve_mesh::CHUNK_POINTS;
 use mapsieve_render::draw::FrameStats;
 use mapsieve_render::passes::Strategy;
@@ -17,7 +15,6 @@ use crate::engine::Engine;
 use crate::layer::Layer;
 use crate::notice::Notice;
 use crate::source::Source;
-use crate::styling::RuleMatcher;
 use crate::tile_cache::{TileCache, TileReport};
 
 impl Engine {
@@ -164,46 +161,6 @@ impl Engine {
                 "points that are not all on the GPU are culled by their chunks as usual".into(),
             ));
         }
-        notices
-    }
-
-    fn style_notices(&self) -> Vec<Notice> {
-        let mut notices =
-            Vec::from_iter(self.styling.failure.as_ref().map(|error| Notice::incomplete(error.to_string())));
-        if self.labels.lacks_font() {
-            notices
-                .push(Notice::warning("some labels are in a script for which no font is installed".into()));
-        }
-        let Some(file) = self.styling.file() else { return notices };
-        let (style, matcher) = (&file.style, RuleMatcher::new(&self.sources));
-        let mut warn = |text: String| notices.push(Notice::warning(format!("{}: {text}", file.name)));
-        if !style.unsupported.is_empty() {
-            warn(format!("not drawn: {}", style.unsupported.iter().cloned().collect::<Vec<_>>().join(", ")));
-        }
-        let is_used = self
-            .sources
-            .iter()
-            .any(|source| source.style.as_ref() == Some(style) && matcher.draws_any(style, source));
-        if !is_used && !self.is_fetching() && self.data_layers().next().is_some() {
-            warn(
-                worded(
-                    "it names none of the layers in view; 'mapsieve info' lists a source's layers",
-                    "it names none of the layers in view",
-                )
-                .into(),
-            );
-        }
-        // A rule may be meant for one file among several, so only fields that all of them lack are reported.
-        let layers = self.sources.iter().flat_map(|source| source.layers.values());
-        let missing = layers
-            .clone()
-            .filter_map(|layer| Some(BTreeSet::from_iter(&layer.pipeline.rules.classes()?.missing)));
-        for field in missing.reduce(|a, b| &a & &b).unwrap_or_default() {
-            warn(format!("the data has no field '{field}'"));
-        }
-        let failed =
-            layers.filter_map(|layer| Some(format!("{}: {}", layer.name, layer.pipeline.rules.error()?)));
-        notices.extend(failed.map(Notice::incomplete));
         notices
     }
 

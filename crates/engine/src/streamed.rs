@@ -33,6 +33,7 @@ impl SimplePicture {
         });
         let is_simple = |query: &LayerQuery| {
             query.label_by.is_none()
+                && query.height_by.is_none()
                 && query.areas.is_none()
                 && query.selection.is_none()
                 && !query.has_links()

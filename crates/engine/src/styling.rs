@@ -6,7 +6,8 @@ use std::time::Duration;
 use mapsieve_core::{Error, Result, Revision, Shared};
 use mapsieve_document::{Appearance, Role, StyleFile};
 use mapsieve_io::{Header, SourceName, text_file};
-use mapsieve_style::{Color, Rule, RuleKind, Schema, Style, Theme};
+use mapsieve_sources::{images_of, sheets_of};
+use mapsieve_style::{Color, Property, Rule, RuleKind, Schema, Style, Theme};
 use mapsieve_tiles::RASTER_LAYER;
 
 use crate::load_event::LoadContext;
@@ -16,10 +17,22 @@ use crate::watch::Watch;
 const MAX_MEBIBYTES: u64 = 32;
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 
-/// Reads a MapLibre style from a file or a URL.
+/// Reads a MapLibre style from a file or a URL, with its sprites. Without those it can still be drawn.
 pub fn open_style(name: &SourceName, headers: &[Header]) -> Result<StyleFile> {
     let text = text_file::fetch(name, headers, MAX_MEBIBYTES);
-    text.and_then(|text| StyleFile::parse(name, text)).map_err(|error| error.about(name))
+    let with_sprites = |text: String| {
+        let mut style = Style::parse(&text)?;
+        if !style.sprites.is_empty() {
+            match sheets_of(&style, name, headers).and_then(|sheets| images_of(&sheets)) {
+                Ok(images) => style = Style::with_images(&text, images)?,
+                Err(error) => {
+                    _ = style.unsupported.insert(format!("icons and patterns ({})", error.without_advice()));
+                }
+            }
+        }
+        Ok(StyleFile::new(name, text, style))
+    };
+    text.and_then(with_sprites).map_err(|error| error.about(name))
 }
 
 /// The document's appearance, with the user's style as it now is on disk.
@@ -77,10 +90,13 @@ impl Styling {
         self.file().map(|file| &file.style)
     }
 
-    /// The rules at the bottom of the user's style that paint the whole picture.
+    /// The rules at the bottom of the user's style that paint the whole picture in one colour.
     pub fn background_rules(&self) -> &[Rule] {
         let rules = self.custom().map_or(&[][..], |style| &style.rules);
-        &rules[..rules.iter().take_while(|rule| rule.kind == RuleKind::Background).count()]
+        &rules[..rules
+            .iter()
+            .take_while(|rule| rule.kind == RuleKind::Background && !rule.has(Property::Pattern))
+            .count()]
     }
 
     pub fn background(&self, zoom: f64) -> Color {
@@ -104,6 +120,12 @@ impl Styling {
     pub fn shows(&self, source: &Source) -> bool {
         source.is_visible()
             && (source.entry.role != Role::DefaultBasemap || self.background_rules().is_empty())
+    }
+
+    /// The group of sprites that the labels of a rule of a source's style form. Sources in the user's style share theirs.
+    pub fn label_group(&self, source: &Source, rule: usize) -> u64 {
+        let owner = if source.style.as_ref() == self.custom() { 0 } else { source.serial + 1 };
+        owner << 16 | rule as u64
     }
 
     /// Gives each source its style.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use glam::DVec2;
 use mapsieve_document::{Caption, Edit, LayerSettings, SourceId, Stop};
 use mapsieve_geo::{Camera, Flight};
 
@@ -16,24 +17,24 @@ const MAX_FLIGHT_SECONDS: f64 = 9.0;
 /// A caption fades out at the start of a flight, and the next fades in at its end.
 const CAPTION_SECONDS: f64 = 0.4;
 
-/// A stop that shows the map as it is. Of a tile set's many layers it names only those that have been changed.
-pub fn stop_here(engine: &Engine) -> Stop {
+/// A stop that shows the map as it is on `size` logical pixels. Of a tile set's many layers it names only those that have been changed.
+pub fn stop_here(engine: &Engine, size: DVec2) -> Stop {
     let layers = engine.data().flat_map(|source| {
         source
             .layers
             .values()
             .filter(|layer| source.tiles().is_none() || layer.settings != LayerSettings::default())
     });
-    Stop::new(engine.camera(), layers.map(|layer| (layer.name.clone(), layer.settings.clone())))
+    Stop::new(engine.camera(), size, layers.map(|layer| (layer.name.clone(), layer.settings.clone())))
 }
 
 /// The edit that appends [`stop_here`] to the tour.
-pub fn add_stop_here(engine: &Engine) -> Edit {
+pub fn add_stop_here(engine: &Engine, size: DVec2) -> Edit {
     let tile_layers = engine
         .data()
         .filter(|source| source.tiles().is_some())
         .flat_map(|source| source.layers.keys().cloned());
-    Edit::AddStop { stop: stop_here(engine), tile_layers: tile_layers.collect() }
+    Edit::AddStop { stop: stop_here(engine, size), tile_layers: tile_layers.collect() }
 }
 
 /// The way to a stop.
@@ -47,19 +48,26 @@ pub struct Leg {
 
 pub struct Tour {
     pub stops: Vec<Stop>,
+    /// The logical pixels of its pictures.
+    pub size: DVec2,
     /// The settings that the layers had before the tour, by their source and name.
     before: BTreeMap<(SourceId, String), LayerSettings>,
 }
 
 impl Tour {
     /// `None` without stops.
-    pub fn new(stops: Vec<Stop>) -> Option<Self> {
-        (!stops.is_empty()).then(|| Self { stops, before: BTreeMap::new() })
+    pub fn new(stops: Vec<Stop>, size: DVec2) -> Option<Self> {
+        (!stops.is_empty()).then(|| Self { stops, size, before: BTreeMap::new() })
+    }
+
+    /// The camera at each stop.
+    pub fn cameras(&self) -> impl Iterator<Item = Camera> {
+        self.stops.iter().map(|stop| stop.camera(self.size))
     }
 
     /// The flight from `camera`, which may have been moved since the stop `from`.
     pub fn leg(&self, camera: Camera, from: usize, to: usize) -> Leg {
-        let flight = Flight::new(camera, self.stops[to].camera());
+        let flight = Flight::new(camera, self.stops[to].camera(self.size), self.size.max_element());
         let given = self.stops[from.max(to)].fly.filter(|_| from.abs_diff(to) == 1);
         let seconds = given
             .map_or((flight.length() / SPEED).clamp(MIN_FLIGHT_SECONDS, MAX_FLIGHT_SECONDS), |seconds| {
@@ -70,13 +78,14 @@ impl Tour {
 
     /// A leg that takes no time.
     pub fn jump(&self, to: usize) -> Leg {
-        Leg { seconds: 0.0, ..self.leg(self.stops[to].camera(), to, to) }
+        Leg { seconds: 0.0, ..self.leg(self.stops[to].camera(self.size), to, to) }
     }
 
     /// For each frame of a video, its leg and the seconds since that started.
     pub fn frames(&self, per_second: u32) -> impl Iterator<Item = (Leg, f64)> + Clone + use<> {
         let (mut spans, mut start, rate) = (Vec::new(), 0.0, f64::from(per_second));
-        let flown = (1..self.stops.len()).map(|to| self.leg(self.stops[to - 1].camera(), to - 1, to));
+        let flown =
+            (1..self.stops.len()).map(|to| self.leg(self.stops[to - 1].camera(self.size), to - 1, to));
         for leg in [self.jump(0)].into_iter().chain(flown) {
             let first = (start * rate).round() as u64;
             start += leg.seconds + self.stops[leg.to].hold.0;
@@ -92,12 +101,12 @@ impl Tour {
         let (share, [from, to]) = (leg.share(seconds), [leg.from, leg.to].map(|index| &self.stops[index]));
         let (near, seconds_away) = if share < 0.5 { (from, seconds) } else { (to, leg.seconds - seconds) };
         let fade = CAPTION_SECONDS.min(leg.seconds / 2.0);
-        let opacity = if from.caption == to.caption || share >= 1.0 {
+        let opacity = if (&from.caption, &from.notes) == (&to.caption, &to.notes) || share >= 1.0 {
             1.0
         } else {
             (1.0 - seconds_away / fade).max(0.0)
         };
-        Caption { text: near.caption.clone(), opacity: opacity as f32 }
+        Caption { text: near.caption.clone(), notes: near.notes.clone(), opacity: opacity as f32 }
     }
 
     /// The edits that give the layers their settings so many `seconds` into a leg.

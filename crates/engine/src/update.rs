@@ -44,7 +44,7 @@ impl Engine {
         self.update_tiles(view, mode);
         if mode == UploadMode::Interactive || !self.is_fetching() {
             let (view, is_fetching) = (self.debug.frozen.unwrap_or(view), self.is_fetching());
-            let shown = (view, self.styling.appearance.point_mode);
+            let shown = (view, self.styling.appearance.point_mode, self.decorations.has_legend);
             attributes::update(&mut self.sources, shown, is_fetching, mode, &self.gpu, &self.context.waker);
             self.page_in(view, mode);
             self.updated_for = self.synced;

@@ -9,15 +9,16 @@ use mapsieve_core::{Result, Revision};
 use mapsieve_document::{Appearance, Document, Edit, Editor, LayerSettings, Role, SourceEntry, SourceId};
 use mapsieve_geo::View;
 use mapsieve_io::{SourceName, SourceOptions};
-use mapsieve_render::draw::{Frame, FrameStats, LayerId, Renderer};
+use mapsieve_render::draw::{Content, Detail, Frame, FrameStats, LayerId, Renderer, Scene, StyleLayer};
 use mapsieve_render::passes::points::HistogramPass;
+use mapsieve_style::{Color, Paint};
 use parking_lot::{Condvar, Mutex};
 
 use crate::debug::DebugOptions;
 use crate::engine::Engine;
-use crate::labels;
 use crate::layer::Layer;
 use crate::paging::UploadMode;
+use crate::{decorations, labels};
 
 /// All that a frame follows from. Another is due when any of it differs.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,6 +43,8 @@ pub struct Viewer {
     pub gpu: Gpu,
     pub engine: Engine,
     pub renderer: Renderer,
+    /// Enlarges a reduced picture, under decorations at full size.
+    enlarger: Option<Renderer>,
     editor: Editor,
     /// The inputs of the last frame that was recorded.
     drawn: Option<FrameInputs>,
@@ -60,8 +63,15 @@ impl Viewer {
         });
         let engine = Engine::new(gpu, waker);
         let renderer = Renderer::new(gpu, engine.debug.strategy)?;
-        let mut viewer =
-            Self { gpu: gpu.clone(), engine, renderer, editor: Editor::default(), drawn: None, wake_flag };
+        let mut viewer = Self {
+            gpu: gpu.clone(),
+            engine,
+            renderer,
+            enlarger: None,
+            editor: Editor::default(),
+            drawn: None,
+            wake_flag,
+        };
         viewer.start_with(Document::default());
         Ok(viewer)
     }
@@ -145,6 +155,7 @@ impl Viewer {
     pub fn replace_device(&mut self, gpu: &Gpu) -> Result<()> {
         tracing::warn!("moving to a new GPU device");
         self.engine.replace_device(gpu);
+        self.enlarger = None;
         (self.gpu, self.renderer) = (gpu.clone(), Renderer::new(gpu, self.engine.debug.strategy)?);
         Ok(())
     }
@@ -190,6 +201,33 @@ impl Viewer {
                 outcome => return outcome,
             }
         }
+    }
+
+    /// Follows a reduced frame with a picture of the `full` view, in which the decorations are sharp. `None` if there
+    /// are none.
+    pub fn enlarge(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        full: View,
+    ) -> Result<Option<&wgpu::TextureView>> {
+        let sprites = decorations::lay_out(&self.engine, full).sprites;
+        let Some(picture) = self.renderer.picture().filter(|_| !sprites.is_empty()) else { return Ok(None) };
+        let whole = Paint { color: [1.0; 4], ..Default::default() };
+        let layers = [Content::Picture(picture), Content::Sprites(&sprites)];
+        let scene = Scene {
+            background: Color([0; 4]),
+            store: &self.engine.store,
+            sources: vec![LayerId::UNCOUNTED],
+            features: 0,
+            has_shapes: false,
+            layers: layers.map(|content| StyleLayer::new("decorations", 0, vec![whole], content)).into(),
+        };
+        let known =
+            self.enlarger.take().map_or_else(|| Renderer::new(&self.gpu, self.engine.debug.strategy), Ok)?;
+        let enlarger = self.enlarger.insert(known);
+        enlarger.detail = Detail::Counts;
+        enlarger.encode(encoder, &scene, None, full.into())?;
+        Ok(enlarger.picture())
     }
 
     /// The counts and times of the frames that have finished. It does not wait.

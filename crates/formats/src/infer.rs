@@ -109,6 +109,9 @@ pub struct Guess {
     /// The length of the fractions, if all have the same.
     pub decimals: Option<u8>,
     pub doubt: Option<Doubt>,
+    /// Whether some values were JSON's numbers, booleans, arrays or objects, whatever the others are.
+    #[serde(default)]
+    pub has_json_values: bool,
 }
 
 /// Why a column may not be what its writer meant.
@@ -155,6 +158,7 @@ impl Guess {
             mark: self.mark,
             decimals,
             doubt: self.doubt.or(other.doubt),
+            has_json_values: self.has_json_values || other.has_json_values,
         }
     }
 

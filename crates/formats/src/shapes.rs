@@ -29,6 +29,8 @@ pub struct Drawable {
     pub dots: BTreeMap<u8, Vec<u32>>,
     /// The tessellated shapes. A polygon gives both its fill and its outline.
     pub blocks: Vec<Block>,
+    /// Whether its blocks are to stay in the rows' order.
+    pub is_as_written: bool,
 }
 
 /// One level of detail of a shape.
@@ -40,6 +42,26 @@ struct Lod<'a> {
 }
 
 impl Drawable {
+    /// Every row as a shape, whole at any zoom and painted in its turn, as a style expects of its own small files.
+    pub fn as_written(geometries: &Geometries) -> Self {
+        let (mut drawable, mut batch) =
+            (Self { is_as_written: true, ..Default::default() }, ShapeBatch::default());
+        let mut tessellator = WorldTessellator::new(&mut batch, "");
+        for (row, shape) in (0..geometries.len()).filter_map(|row| Some((row as u32, geometries.shape(row)?)))
+        {
+            tessellate_shape(&mut tessellator, drawable.shapes.len() as u32, shape, &mut || true);
+            drawable.shapes.push(Rect::of(shape.bounds()));
+            drawable.shape_rows.push(row);
+        }
+        tessellator.finish();
+        let mut block =
+            Block::new(Levels { start: 0, end: MAX_LEVEL + 1, ending: LevelEnding::Simplified }, batch);
+        // A style's paint may reach any distance from its features.
+        block.bounds = Rect { min: [0; 2], max: [u32::MAX; 2] };
+        drawable.blocks.extend((!drawable.shapes.is_empty()).then_some(block));
+        drawable
+    }
+
     pub fn of(geometries: &Geometries) -> Self {
         let mut drawable = Self::default();
         if let Some(points) = geometries.as_points() {

@@ -1,13 +1,16 @@
-//! Where the map is seen from, and on how many pixels.
+//! Where the map is seen from.
 
-use glam::{DVec2, UVec2};
+use glam::DVec2;
 
-use super::{Bounds, LonLat, WORLD};
+use super::{Bounds, WORLD};
 
 pub const MAX_ZOOM: f64 = 22.0;
 
-/// The coarsest detail level that [`View::level`] returns.
-pub const MAX_LEVEL: u8 = 27;
+/// In degrees. Up to here the horizon stays out of the picture.
+pub const MAX_PITCH: f64 = 60.0;
+
+/// The distance from the eye to the middle of the map, in heights of the picture. MapLibre has the same.
+pub(crate) const EYE_HEIGHTS: f64 = 1.5;
 
 /// Logical pixels across the world at zoom 0.
 const WORLD_PIXELS: f64 = 512.0;
@@ -20,20 +23,62 @@ pub struct Camera {
     /// The world coordinate in the middle of the picture.
     pub center: DVec2,
     pub zoom: f64,
+    /// The direction that is up, in degrees east of north, from -180 to 180.
+    pub bearing: f64,
+    /// The degrees from looking straight down.
+    pub pitch: f64,
 }
 
 impl Camera {
-    /// Wraps the centre into the first copy of the world, and clamps its y and the zoom.
+    /// Looks straight down, with north up. Wraps the centre into the first copy of the world, and clamps its y and the zoom.
     pub fn new(center: DVec2, zoom: f64) -> Self {
         let center = DVec2::new(center.x.rem_euclid(WORLD), center.y.clamp(0.0, WORLD));
-        Self { center, zoom: zoom.clamp(0.0, MAX_ZOOM) }
+        Self { center, zoom: zoom.clamp(0.0, MAX_ZOOM), bearing: 0.0, pitch: 0.0 }
+    }
+
+    pub fn turned(self, bearing: f64, pitch: f64) -> Self {
+        let bearing = bearing - 360.0 * (bearing / 360.0).round();
+        Self { bearing, pitch: pitch.clamp(0.0, MAX_PITCH), ..self }
+    }
+
+    /// Keeps the bearing and the pitch.
+    pub fn moved_to(self, center: DVec2, zoom: f64) -> Self {
+        Self::new(center, zoom).turned(self.bearing, self.pitch)
+    }
+
+    /// Whether it has a bearing or a pitch.
+    pub fn is_turned(self) -> bool {
+        self.bearing != 0.0 || self.pitch != 0.0
+    }
+
+    /// The direction on the ground that runs to the right of the picture.
+    pub fn right(self) -> DVec2 {
+        DVec2::from_angle(self.bearing.to_radians())
+    }
+
+    /// How many times as far as the middle of the picture its top edge lies.
+    pub fn far_depth(self) -> f64 {
+        (1.0 - self.pitch.to_radians().tan() / (2.0 * EYE_HEIGHTS)).recip()
+    }
+
+    /// The factor by which a tilted view takes coarser detail, since it shows more ground.
+    pub fn coarseness(self) -> f64 {
+        self.far_depth().sqrt()
     }
 
     /// The closest camera that shows all of `bounds` on `size` logical pixels.
     pub fn fitting(bounds: Bounds, size: DVec2) -> Self {
-        let (min, max) = bounds.to_world();
-        let zoom = ((size / (max - min)).min_element() * WORLD / WORLD_PIXELS).log2();
-        Self::new((min + max) / 2.0, if zoom.is_finite() { zoom } else { POINT_ZOOM })
+        Self::new(DVec2::ZERO, 0.0).fitted_to(bounds, size)
+    }
+
+    /// As [`Self::fitting`], with this camera's bearing and pitch.
+    pub fn fitted_to(self, bounds: Bounds, size: DVec2) -> Self {
+        let ((min, max), right) = (bounds.to_world(), self.right().abs());
+        let extent = DVec2::new((max - min).dot(right), (max - min).dot(DVec2::new(right.y, right.x)));
+        // The near side of a tilted box looks wider.
+        let room = size * (1.0 - self.pitch.to_radians().sin() / (2.0 * EYE_HEIGHTS));
+        let zoom = ((room / extent).min_element() * WORLD / WORLD_PIXELS).log2();
+        self.moved_to((min + max) / 2.0, if zoom.is_finite() { zoom } else { POINT_ZOOM })
     }
 
     /// World units per logical pixel.
@@ -41,92 +86,26 @@ impl Camera {
         WORLD / (WORLD_PIXELS * self.zoom.exp2())
     }
 
-    /// The world coordinate `offset` logical pixels from the centre.
+    /// The world coordinate `offset` logical pixels from the centre, as they are before the map is tilted.
     pub fn world_at(self, offset: DVec2) -> DVec2 {
-        self.center + offset * self.resolution()
-    }
-
-    /// The box that `size` logical pixels show. Where they reach the map's edge it runs on to the pole.
-    pub fn bounds(self, size: DVec2) -> Bounds {
-        let (min, max) = (self.world_at(-size / 2.0), self.world_at(size / 2.0));
-        let [west, east] = if max.x - min.x < WORLD {
-            [min, max].map(|corner| LonLat::from_world(corner).wrapped().lon)
-        } else {
-            [-180.0, 180.0]
-        };
-        let north = if min.y > 0.0 { LonLat::from_world(min).lat } else { 90.0 };
-        let south = if max.y < WORLD { LonLat::from_world(max).lat } else { -90.0 };
-        Bounds { west, south, east, north }
+        self.center + self.right().rotate(offset) * self.resolution()
     }
 
     /// Drags the map by `pixels`.
     pub fn panned(self, pixels: DVec2) -> Self {
-        Self::new(self.world_at(-pixels), self.zoom)
+        self.moved_to(self.world_at(-pixels), self.zoom)
     }
 
     /// Zooms by `levels`, keeping the place `anchor` logical pixels from the centre where it is.
     pub fn zoomed(self, levels: f64, anchor: DVec2) -> Self {
-        Self::new(self.world_at(anchor), self.zoom + levels).panned(anchor)
-    }
-}
-
-/// A camera's picture on a grid of physical pixels. Its methods are the CPU's transform from world to screen.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct View {
-    pub camera: Camera,
-    pub size: UVec2,
-    /// Physical pixels per logical pixel.
-    pub scale: f64,
-}
-
-impl View {
-    /// World units per physical pixel.
-    pub fn resolution(self) -> f64 {
-        self.camera.resolution() / self.scale
-    }
-
-    /// The detail level: `n` where two pixels are from 2^n to 2^(n + 1) world units wide.
-    pub fn level(self) -> u8 {
-        ((2.0 * self.resolution()).log2() as u8).min(MAX_LEVEL)
-    }
-
-    /// The least and greatest world corner, `margin` physical pixels beyond the picture.
-    pub fn to_world(self, margin: f64) -> (DVec2, DVec2) {
-        let reach = (self.size.as_dvec2() / 2.0 + margin) * self.resolution();
-        (self.camera.center - reach, self.camera.center + reach)
-    }
-
-    /// The physical pixel at which a world coordinate appears.
-    pub fn to_pixels(self, world: DVec2) -> DVec2 {
-        (world - self.camera.center) / self.resolution() + self.size.as_dvec2() / 2.0
-    }
-
-    /// The logical pixel at which a world coordinate appears.
-    pub fn to_logical_pixels(self, world: DVec2) -> DVec2 {
-        self.to_pixels(world) / self.scale
-    }
-
-    /// The logical pixels from `origin` to each of `points`, in whichever copy of the world they lie.
-    pub fn logical_offsets(self, origin: DVec2, points: &[DVec2]) -> impl Iterator<Item = DVec2> {
-        let resolution = self.camera.resolution();
-        points.iter().map(move |&point| (point - origin) / resolution)
-    }
-
-    pub fn logical_size(self) -> DVec2 {
-        self.size.as_dvec2() / self.scale
-    }
-
-    /// The part of the picture that starts at pixel `corner`.
-    pub fn part(self, corner: UVec2, size: UVec2) -> Self {
-        let shift = corner.as_dvec2() + (size.as_dvec2() - self.size.as_dvec2()) / 2.0;
-        let center = self.camera.center + shift * self.resolution();
-        Self { camera: Camera { center, ..self.camera }, size, ..self }
+        self.moved_to(self.world_at(anchor), self.zoom + levels).panned(anchor)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::LonLat;
 
     #[test]
     fn zooming_keeps_the_place_under_the_cursor_even_at_the_limit() {

@@ -7,10 +7,6 @@ use super::{Camera, shift_to_nearest_copy};
 /// How far a flight zooms out on its way. The paper's testers liked this value best.
 const RHO: f64 = std::f64::consts::SQRT_2;
 
-/// The width of the picture that the path is made for, in logical pixels. It is fixed, so that a tour is the
-/// same at every size.
-const WIDTH: f64 = 1280.0;
-
 #[derive(Clone, Copy, Debug)]
 pub struct Flight {
     from: Camera,
@@ -22,9 +18,10 @@ pub struct Flight {
 }
 
 impl Flight {
-    pub fn new(from: Camera, to: Camera) -> Self {
+    /// `width` is that of the picture, in logical pixels.
+    pub fn new(from: Camera, to: Camera, width: f64) -> Self {
         let offset = to.center - from.center + DVec2::X * shift_to_nearest_copy(to.center.x, from.center.x);
-        let [first, last] = [from, to].map(|camera| WIDTH * camera.resolution());
+        let [first, last] = [from, to].map(|camera| width * camera.resolution());
         let span = RHO * RHO * offset.length();
         let end = |width: f64, sign: f64| {
             -((last * last - first * first + sign * span * span) / (2.0 * width * span)).asinh()
@@ -51,7 +48,9 @@ impl Flight {
                 (covered, from.zoom + (now.cosh() / first.cosh()).log2())
             }
         };
+        let turn = to.turned(to.bearing - from.bearing, 0.0).bearing;
         Camera::new(from.center + offset * covered, zoom)
+            .turned(from.bearing + turn * share, from.pitch + (to.pitch - from.pitch) * share)
     }
 }
 
@@ -70,14 +69,14 @@ mod tests {
         ];
         for [from, to] in trips {
             let cameras: Vec<_> =
-                (0..=2000).map(|step| Flight::new(from, to).at(f64::from(step) / 2000.0)).collect();
+                (0..=2000).map(|step| Flight::new(from, to, 1280.0).at(f64::from(step) / 2000.0)).collect();
             assert!(cameras[0].center.distance(from.center) < 1e-3 && cameras[2000] == to);
             for pair in cameras.windows(2) {
-                let pixels = Flight::new(pair[0], pair[1]).offset.length() / pair[0].resolution();
+                let pixels = Flight::new(pair[0], pair[1], 1280.0).offset.length() / pair[0].resolution();
                 assert!(pixels < 25.0 && (pair[0].zoom - pair[1].zoom).abs() < 0.03, "{pair:?}");
             }
         }
-        let [short, _, long] = trips.map(|[from, to]| Flight::new(from, to).at(0.5).zoom);
+        let [short, _, long] = trips.map(|[from, to]| Flight::new(from, to, 1280.0).at(0.5).zoom);
         assert!(short > 5.0 && long < 4.0);
     }
 }

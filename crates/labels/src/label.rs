@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use glam::{DVec2, Vec2};
+use glam::DVec2;
 use mapsieve_style::Classes;
 
-use super::ShapedText;
 use super::path::Path;
+use super::symbol::Symbol;
 
 /// Where a label may go.
 #[derive(Debug)]
@@ -16,29 +16,24 @@ pub(super) enum Site {
     Line {
         path: Path,
         spacing: f32,
+        first: FirstOnLine,
     },
 }
 
-/// The text and layout that all the labels of one feature share.
-#[derive(Debug)]
-pub(super) struct LabelText {
-    pub shaped_text: Arc<ShapedText>,
-    /// A hash of the words, which is the same in every tile and zoom.
-    pub key: u64,
-    pub row: u32,
-    /// The sort key. The least is placed first.
-    pub priority: f32,
-    /// Offsets of the text's centre from the site, in ems. The first that is free is taken.
-    pub shifts: Vec<Vec2>,
-    /// Free space round the text, in logical pixels.
-    pub padding: f32,
-    /// The sharpest bend that text on a line may follow, in radians.
-    pub max_turn: f32,
+/// Where the first label of a line goes.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum FirstOnLine {
+    Middle,
+    /// Near the start, as in MapLibre. The line lies in a tile with this side, and `is_cut` if it comes from the next.
+    Start {
+        tile_side: f64,
+        is_cut: bool,
+    },
 }
 
 #[derive(Debug)]
 pub(super) struct Label {
-    pub text: Arc<LabelText>,
+    pub symbol: Arc<Symbol>,
     pub site: Site,
     /// The length or width of the feature, in world units.
     pub extent: f64,
@@ -63,10 +58,11 @@ impl Entry {
         let (min, max, largest_em) = match &label.site {
             Site::Point(at) => (*at, *at, f64::INFINITY),
             Site::Line { path, .. } => {
-                (path.min, path.max, path.length() / f64::from(label.text.shaped_text.size.x))
+                let ems = label.symbol.text.as_ref().map_or(0.0, |text| text.shaped.size.x);
+                (path.min, path.max, path.length() / f64::from(ems))
             }
         };
-        Self { key: label.text.key, label: Arc::new(label), class, min, max, largest_em }
+        Self { key: label.symbol.key, label: Arc::new(label), class, min, max, largest_em }
     }
 }
 

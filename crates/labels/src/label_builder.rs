@@ -1,166 +1,141 @@
 //! Makes the labels that one rule gives to features.
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use glam::{DVec2, Vec2};
+use glam::DVec2;
 use mapsieve_geo::WORLD;
 use mapsieve_mesh::{Clip, Kind};
-use mapsieve_style::{ClassTable, FeatureContext, Property, Rule, Value};
+use mapsieve_style::{ClassTable, FeatureContext, Property, Rule};
 
-use super::label::{Entry, Label, LabelText, Labels, Site};
+use super::label::{Entry, FirstOnLine, Label, Labels, Site};
 use super::path::Path;
 use super::sites::{self, PointSite};
-use super::{Face, ShapedText, TextOptions};
+use super::symbol::{Symbol, SymbolReader};
+use super::{ShapedText, TextOptions};
 
 /// Lines with the same text and class, which are joined before they are labelled. The first one sets the layout.
 struct LineGroup {
-    text: Arc<LabelText>,
+    symbol: Arc<Symbol>,
     spacing: f32,
     paths: Vec<Vec<DVec2>>,
 }
 
 pub struct LabelBuilder<'a> {
+    /// The tiles within which labels are spaced along lines. At first that is the clip alone.
+    pub tiles: Vec<Clip>,
     rule: &'a Rule,
     clip: Clip,
     class_table: ClassTable,
-    labels: Vec<Label>,
-    /// For each label, one more than its class.
-    numbers: Vec<u32>,
-    /// Line labels by their text's key and their class number.
-    lines: BTreeMap<(u64, u32), LineGroup>,
+    /// Each label, with one more than its class.
+    labels: Vec<(Label, u32)>,
+    /// Line labels by their key, their class number and, if they are not joined, their row.
+    lines: BTreeMap<(u64, u32, Option<u32>), LineGroup>,
 }
 
 impl<'a> LabelBuilder<'a> {
     pub fn new(rule: &'a Rule, clip: Clip) -> Self {
-        let (labels, numbers) = (Vec::new(), Vec::new());
-        Self { rule, clip, class_table: ClassTable::default(), labels, numbers, lines: BTreeMap::new() }
+        Self {
+            tiles: vec![clip],
+            rule,
+            clip,
+            class_table: ClassTable::default(),
+            labels: Vec::new(),
+            lines: BTreeMap::new(),
+        }
     }
 
     /// Adds a feature. `paths` gives its points, lines or rings in world coordinates.
     pub fn add(&mut self, row: u32, feature: &FeatureContext<'_>, paths: impl FnOnce() -> Vec<Vec<DVec2>>) {
-        let words = self.rule.value(Property::Text, feature).to_text();
-        let number = if words.trim().is_empty() { 0 } else { self.class_table.number(self.rule, feature) };
+        let has_font_for = |text: &str| !ShapedText::of(text, TextOptions::default()).lacks_font;
+        let (rule, feature) = (self.rule, &FeatureContext { has_font_for: Some(has_font_for), ..*feature });
+        let number = self.class_table.number(rule, feature);
         if number == 0 {
             return;
         }
-        let (placement, mut paths) = (self.rule.value(Property::Placement, feature), paths());
-        let spacing = match placement.text() {
+        let spacing = match rule.value(Property::Placement, feature).text() {
             Some("line") => {
-                Some(self.rule.value(Property::Spacing, feature).number().unwrap_or(250.0).max(50.0) as f32)
+                Some(rule.value(Property::Spacing, feature).number().unwrap_or(250.0).max(8.0) as f32)
             }
             Some("line-center") => Some(f32::INFINITY),
             _ => None,
         };
-        let text = Arc::new(self.label_text(row, &words, feature, spacing.is_some()));
+        let reader = SymbolReader { rule, feature, is_on_line: spacing.is_some() };
+        let Some(symbol) = reader.symbol(row).map(Arc::new) else { return };
+        let mut paths = paths();
         if let Some(spacing) = spacing {
-            let group = LineGroup { text, spacing, paths: Vec::new() };
-            return self.lines.entry((group.text.key, number)).or_insert(group).paths.extend(paths);
+            if feature.kind == Some(Kind::Fill) {
+                sites::close_clockwise(&mut paths);
+            }
+            let key = (symbol.key, number, symbol.text.is_none().then_some(row));
+            paths.retain(|_| feature.kind != Some(Kind::Marker));
+            return self
+                .lines
+                .entry(key)
+                .or_insert(LineGroup { symbol, spacing, paths: Vec::new() })
+                .paths
+                .extend(paths);
         }
         let is_cut = feature.kind != Some(Kind::Marker) && !paths.iter().all(|path| self.clip.encloses(path));
-        let points: Vec<_> = match feature.kind {
+        for PointSite { at, extent } in self.point_sites(feature.kind, paths, is_cut) {
+            if self.clip.contains(at) {
+                // A shape across 180° may have its middle in the next copy of the world.
+                let site = Site::Point(at.with_x(at.x.rem_euclid(WORLD)));
+                self.labels.push((Label { symbol: symbol.clone(), site, extent, is_cut }, number));
+            }
+        }
+    }
+
+    fn point_sites(&self, kind: Option<Kind>, mut paths: Vec<Vec<DVec2>>, is_cut: bool) -> Vec<PointSite> {
+        let vertex = |&at: &DVec2| PointSite { at, extent: 0.0 };
+        match kind {
             Some(Kind::Fill) => {
                 paths.iter_mut().filter(|_| is_cut).for_each(|ring| *ring = self.clip.ring(ring));
-                sites::inner_point(&paths).into_iter().collect()
+                let polygons = if self.rule.is_tidy { vec![&paths[..]] } else { sites::polygons(&paths) };
+                polygons.into_iter().filter_map(sites::inner_point).collect()
             }
-            Some(Kind::Line) => {
+            Some(Kind::Line) if self.rule.is_tidy => {
                 let longest =
                     paths.into_iter().filter_map(Path::new).max_by(|a, b| a.length().total_cmp(&b.length()));
                 let middle =
                     |path: Path| PointSite { at: path.point_at(path.length() / 2.0), extent: path.length() };
                 longest.map(middle).into_iter().collect()
             }
-            _ => paths.concat().into_iter().map(|at| PointSite { at, extent: 0.0 }).collect(),
-        };
-        for PointSite { at, extent } in points.into_iter().filter(|point| self.clip.contains(point.at)) {
-            // A shape across 180° may have its middle in the next copy of the world.
-            let at = at.with_x(at.x.rem_euclid(WORLD));
-            self.labels.push(Label { text: text.clone(), site: Site::Point(at), extent, is_cut });
-            self.numbers.push(number);
-        }
-    }
-
-    fn label_text(
-        &self,
-        row: u32,
-        words: &str,
-        feature: &FeatureContext<'_>,
-        follows_line: bool,
-    ) -> LabelText {
-        let value = |property| self.rule.value(property, feature);
-        let number = |property, default: f32| {
-            let number = value(property).number().map(|number| number as f32);
-            number.filter(|number| number.is_finite()).unwrap_or(default)
-        };
-        let mut words = match value(Property::Transform).text() {
-            Some("uppercase") => words.to_uppercase(),
-            Some("lowercase") => words.to_lowercase(),
-            _ => words.into(),
-        };
-        let mut options = TextOptions {
-            face: face_of(&value(Property::Font)),
-            line_height: number(Property::LineHeight, 1.2).clamp(0.5, 4.0),
-            letter_spacing: number(Property::LetterSpacing, 0.0).clamp(-0.2, 4.0),
-            ..Default::default()
-        };
-        if follows_line {
-            words = words.replace('\n', " ");
-        } else {
-            options.max_width = number(Property::MaxWidth, 10.0).max(1.0);
-        }
-        let shaped_text = ShapedText::of(&words, options);
-        let offset = match value(Property::Offset).list() {
-            Some(&[Value::Number(x), Value::Number(y)]) => DVec2::new(x, y).as_vec2().clamp_length_max(100.0),
-            _ => Vec2::ZERO,
-        };
-        let (anchors, radial) =
-            (value(Property::Anchors), number(Property::RadialOffset, 0.0).clamp(0.0, 100.0));
-        let shift = |anchor: &Value| {
-            let has = |side| f32::from(anchor.text().is_some_and(|anchor| anchor.contains(side)));
-            let away = Vec2::new(has("left") - has("right"), has("top") - has("bottom"));
-            let gap = if anchors.list().is_some() { away * offset.abs() } else { offset };
-            away * shaped_text.size / 2.0 + if radial > 0.0 { away.normalize_or_zero() * radial } else { gap }
-        };
-        LabelText {
-            key: BuildHasherDefault::<DefaultHasher>::new().hash_one((&words, follows_line)),
-            row,
-            priority: number(Property::SortKey, 0.0),
-            shifts: match anchors.list().filter(|all| !all.is_empty()) {
-                _ if follows_line => vec![offset],
-                Some(anchors) => anchors.iter().map(shift).collect(),
-                None => vec![shift(&value(Property::Anchor))],
-            },
-            padding: number(Property::Padding, 2.0).clamp(0.0, 200.0),
-            max_turn: number(Property::MaxAngle, 45.0).to_radians(),
-            shaped_text,
+            Some(Kind::Line) => paths.iter().filter_map(|path| path.first()).map(vertex).collect(),
+            _ => paths.iter().flatten().map(vertex).collect(),
         }
     }
 
     pub fn finish(mut self) -> Labels {
-        for ((_, number), LineGroup { text, spacing, paths }) in self.lines {
-            for path in sites::joined(paths).into_iter().filter_map(Path::new) {
-                let (text, extent) = (text.clone(), path.length());
-                self.labels.push(Label { text, extent, site: Site::Line { path, spacing }, is_cut: false });
-                self.numbers.push(number);
+        for ((_, number, _), LineGroup { symbol, spacing, paths }) in self.lines {
+            let mut add = |path: Vec<DVec2>, first| {
+                let label = |path: Path| Label {
+                    symbol: symbol.clone(),
+                    extent: path.length(),
+                    site: Site::Line { path, spacing, first },
+                    is_cut: false,
+                };
+                self.labels.extend(Path::new(path).map(|path| (label(path), number)));
+            };
+            for path in sites::joined(paths, !self.rule.is_tidy) {
+                if self.rule.is_tidy || spacing.is_infinite() {
+                    add(path, FirstOnLine::Middle);
+                    continue;
+                }
+                for tile in &self.tiles {
+                    for piece in tile.path(&path) {
+                        let first =
+                            FirstOnLine::Start { tile_side: tile.side(), is_cut: tile.has_on_edge(piece[0]) };
+                        add(piece, first);
+                    }
+                }
             }
         }
-        let classes = self.class_table.finish(self.numbers);
-        let all = (0..)
-            .zip(self.labels)
-            .map(|(index, label)| Entry::new(label, classes.number(index) as usize - 1));
+        self.labels.sort_by_key(|(label, _)| label.symbol.row);
+        let (labels, numbers): (Vec<_>, _) = self.labels.into_iter().unzip();
+        let classes = self.class_table.finish(numbers);
+        let all =
+            (0..).zip(labels).map(|(index, label)| Entry::new(label, classes.number(index) as usize - 1));
         Labels { all: all.collect(), classes }
-    }
-}
-
-/// Chooses a face by the weight and slant in the first font's name.
-fn face_of(fonts: &Value) -> Face {
-    let name = fonts.list().and_then(|all| all.first()?.text()).unwrap_or_default().to_lowercase();
-    if ["italic", "oblique"].iter().any(|word| name.contains(word)) {
-        Face::Italic
-    } else if ["bold", "black", "heavy"].iter().any(|word| name.contains(word)) {
-        Face::Bold
-    } else {
-        Face::Regular
     }
 }

@@ -37,6 +37,12 @@ impl Path {
         self.point_before(self.vertex_after(distance), distance)
     }
 
+    /// The unit vector along it at a distance from the start.
+    pub fn direction_at(&self, distance: f64) -> DVec2 {
+        let after = self.vertex_after(distance);
+        (self.vertices[after] - self.vertices[after - 1]).normalize_or(DVec2::X)
+    }
+
     fn vertex_after(&self, distance: f64) -> usize {
         self.distances.partition_point(|&reached| reached <= distance).clamp(1, self.vertices.len() - 1)
     }

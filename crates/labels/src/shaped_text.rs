@@ -1,23 +1,15 @@
-//! Shapes text into positioned glyphs. A glyph is a signed distance field, so it serves every size and halo.
+//! Lays text out in lines.
 
-use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, LazyLock};
 
-use cosmic_text::fontdb::{self, Database};
-use cosmic_text::{
-    Attrs, Buffer, CacheKey, Family, FontSystem, LayoutGlyph, Metrics, Shaping, SwashCache, SwashContent,
-    Wrap,
-};
-use glam::{UVec2, Vec2};
+use glam::Vec2;
 use mapsieve_core::Cache;
+use mapsieve_style::Image;
 use parking_lot::Mutex;
-use sdf_glyph_renderer::BitmapGlyph;
 
-pub const EM_TEXELS: f32 = 40.0;
-
-/// Distances run this far to either side of a glyph's edge, which bounds a halo to a quarter of an em.
-pub const SDF_RADIUS_TEXELS: u32 = 10;
+use super::line_breaks::line_ends;
+use super::shaper::{Face, Glyph, Shaper, Step};
 
 const MAX_CHARACTERS: usize = 400;
 
@@ -25,26 +17,12 @@ const MAX_CHARACTERS: usize = 400;
 const TEXTS_PER_ROUND: u64 = 10_000;
 const MAX_IDLE_BYTES: u64 = 16 << 20;
 
-const FAMILY: &str = "Mapsieve Sans";
+/// The ems from the middle of a line to its baseline and, in text of several sizes, from its top.
+const BASELINE: f32 = 0.375;
+const ASCENT: f32 = 1.083;
 
-#[derive(Debug)]
-pub struct Glyph {
-    /// A number that no other glyph has, counted from 0.
-    pub number: usize,
-    pub texels: UVec2,
-    /// Distances to the edge, row by row: 0 far outside, 255 deep inside.
-    pub distances: Vec<u8>,
-    /// The offset of its centre from the pen, in ems.
-    center: Vec2,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Face {
-    #[default]
-    Regular,
-    Bold,
-    Italic,
-}
+/// The character that stands for an image.
+pub const IMAGE: &str = "\u{fffc}";
 
 /// How text is shaped. Lengths are in ems.
 #[derive(Clone, Copy)]
@@ -53,68 +31,113 @@ pub struct TextOptions {
     pub max_width: f32,
     pub line_height: f32,
     pub letter_spacing: f32,
+    /// Whether letters stand as in MapLibre, which cuts their widths to whole 24ths of an em.
+    pub is_tight: bool,
 }
 
 impl Default for TextOptions {
     fn default() -> Self {
-        Self { face: Face::Regular, max_width: f32::INFINITY, line_height: 1.2, letter_spacing: 0.0 }
+        Self {
+            face: Face::Regular,
+            max_width: f32::INFINITY,
+            line_height: 1.2,
+            letter_spacing: 0.0,
+            is_tight: false,
+        }
     }
+}
+
+/// Some text in one font, size and colour, or an image.
+#[derive(Clone, Debug)]
+pub struct Span {
+    pub text: String,
+    pub face: Face,
+    /// Multiplies the size of text. For an image, it is the ems to a pixel.
+    pub scale: f32,
+    /// With straight alpha. It takes the place of the label's colour.
+    pub color: Option<[u8; 4]>,
+    pub image: Option<Image>,
+}
+
+/// A glyph or an image in a text. Lengths are in ems.
+#[derive(Clone, Copy, Debug)]
+pub struct Placed<T> {
+    pub shape: T,
+    /// The offset of its centre from that of the whole text.
+    pub center: Vec2,
+    /// How far its line can move to either side.
+    pub slack: f32,
+    /// These are its span's.
+    pub scale: f32,
+    pub color: Option<[u8; 4]>,
 }
 
 /// Text laid out in centred lines. Lengths are in ems.
 #[derive(Debug, Default)]
 pub struct ShapedText {
-    /// Each glyph, with the offset of its centre from that of the whole text.
-    pub glyphs: Vec<(&'static Glyph, Vec2)>,
+    pub glyphs: Vec<Placed<&'static Glyph>>,
+    pub images: Vec<Placed<Image>>,
     pub size: Vec2,
     /// Whether it has a character that no font has.
     pub lacks_font: bool,
 }
 
-impl ShapedText {
-    pub fn of(text: &str, options: TextOptions) -> Arc<Self> {
-        static SHAPER: LazyLock<Mutex<Shaper>> = LazyLock::new(|| Mutex::new(Shaper::new()));
-        let plain =
-            |character: char| if character.is_control() && character != '\n' { ' ' } else { character };
-        let mut text: String = text.trim().chars().take(MAX_CHARACTERS).map(plain).collect();
-        text.extend((text.chars().count() == MAX_CHARACTERS).then_some('…'));
-        SHAPER.lock().cached(&text, options)
-    }
-}
-
-struct Shaper {
-    fonts: FontSystem,
-    /// Finding the system's fonts takes a while, so that waits for a character that the embedded ones lack.
-    has_system_fonts: bool,
-    rasteriser: SwashCache,
-    /// Glyphs are kept for good: there are only as many as the fonts have.
-    glyphs: HashMap<(fontdb::ID, u16), Option<&'static Glyph>>,
+struct Typesetter {
+    shaper: Shaper,
     /// Shaped texts, by a 64-bit hash of the text and its options.
     cache: Cache<u64, Arc<ShapedText>>,
     hasher: RandomState,
     texts_shaped: u64,
 }
 
-impl Shaper {
-    fn new() -> Self {
-        let mut fonts = Database::new();
-        for font in mapsieve_assets::FONTS {
-            fonts.load_font_source(fontdb::Source::Binary(Arc::new(font)));
-        }
-        Self {
-            fonts: FontSystem::new_with_locale_and_db("en".into(), fonts),
-            has_system_fonts: false,
-            rasteriser: SwashCache::new(),
-            glyphs: HashMap::new(),
-            cache: Cache::default(),
-            hasher: RandomState::new(),
-            texts_shaped: 0,
-        }
+static TYPESETTER: LazyLock<Mutex<Typesetter>> = LazyLock::new(|| {
+    Mutex::new(Typesetter {
+        shaper: Shaper::new(),
+        cache: Cache::default(),
+        hasher: RandomState::new(),
+        texts_shaped: 0,
+    })
+});
+
+impl ShapedText {
+    pub fn of(text: &str, options: TextOptions) -> Arc<Self> {
+        Self::of_spans(
+            vec![Span { text: text.trim().into(), face: options.face, scale: 1.0, color: None, image: None }],
+            options,
+        )
     }
 
-    fn cached(&mut self, text: &str, options: TextOptions) -> Arc<ShapedText> {
+    pub(super) fn of_spans(mut spans: Vec<Span>, options: TextOptions) -> Arc<Self> {
+        let plain = |letter: char| {
+            if letter != '\n' && (letter.is_control() || letter == '\u{2029}') { ' ' } else { letter }
+        };
+        let mut room = MAX_CHARACTERS;
+        for Span { text, .. } in &mut spans {
+            *text = text.chars().take(room).map(plain).collect();
+            room -= text.chars().count();
+            text.extend((room == 0 && !text.is_empty()).then_some('…'));
+        }
+        TYPESETTER.lock().cached(&spans, options)
+    }
+}
+
+/// A letter of a text, by its span and its first byte there.
+#[derive(Clone, Copy)]
+struct Letter {
+    span: usize,
+    start: usize,
+    character: char,
+}
+
+impl Typesetter {
+    fn cached(&mut self, spans: &[Span], options: TextOptions) -> Arc<ShapedText> {
         let lengths = [options.max_width, options.line_height, options.letter_spacing].map(f32::to_bits);
-        let key = self.hasher.hash_one((text, options.face, lengths));
+        let hash = |hash: u64, Span { text, face, scale, color, image }: &Span| {
+            let image =
+                image.map(|image| (image.bitmap(1.0).first, image.bitmap(2.0).first, image.bitmap(1.0).size));
+            self.hasher.hash_one((hash, text, face, scale.to_bits(), color, image))
+        };
+        let key = spans.iter().fold(self.hasher.hash_one((lengths, options.is_tight)), hash);
         self.cache.touch(key);
         if let Some(known) = self.cache.get(key) {
             return known.clone();
@@ -126,90 +149,139 @@ impl Shaper {
             }
             self.cache.start_round();
         }
-        let shaped = Arc::new(self.shape(text, options));
+        let shaped = Arc::new(self.shape(spans, options));
         let bytes = size_of::<ShapedText>() + size_of_val(&shaped.glyphs[..]);
         self.cache.insert(key, shaped.clone(), bytes as u64);
         shaped
     }
 
-    fn shape(&mut self, text: &str, options: TextOptions) -> ShapedText {
-        let mut shaped = self.shape_within(text, options, None);
-        if shaped.lacks_font && !std::mem::replace(&mut self.has_system_fonts, true) {
-            let mut fonts = self.fonts.db().clone();
-            fonts.load_system_fonts();
-            tracing::debug!(faces = fonts.len(), "loaded the system's fonts for a missing character");
-            self.fonts = FontSystem::new_with_locale_and_db("en".into(), fonts);
-            return self.shape(text, options);
+    /// The steps of some of a span's text, with their spacing and at their size.
+    fn steps(&mut self, span: &Span, text: &str, options: TextOptions) -> Vec<Step> {
+        if let Some(image) = span.image {
+            return vec![Step {
+                glyph: None,
+                advance: image.size.x * span.scale + options.letter_spacing,
+                start: 0,
+                lacks_font: false,
+            }];
         }
-        // Lines of about equal length look better than full ones and a stub.
-        let (whole, lines) = (shaped.size.x, (shaped.size.x / options.max_width).ceil());
-        for slack in [1.1, 1.3, 1.6].into_iter().filter(|_| lines > 1.0) {
-            shaped =
-                self.shape_within(text, options, Some((slack * whole / lines).min(1.3 * options.max_width)));
-            if shaped.size.y < (lines + 0.5) * options.line_height {
-                break;
+        let is_joined = text.contains(|letter| ('\u{600}'..='\u{8ff}').contains(&letter));
+        let mut steps = self.shaper.steps(&text.replace('\n', " "), span.face);
+        for step in steps.iter_mut().filter(|step| step.advance > 0.0) {
+            let cut = if options.is_tight {
+                knob("CUT", 1.0) * ((step.advance * 24.0 + knob("BIAS", 0.01)).floor() / 24.0 - step.advance)
+                    - knob("TIGHT", 0.0)
+            } else {
+                0.0
+            };
+            step.advance = if is_joined {
+                step.advance * span.scale
+            } else {
+                (step.advance + cut) * span.scale + options.letter_spacing
+            };
+        }
+        steps
+    }
+
+    fn shape(&mut self, spans: &[Span], options: TextOptions) -> ShapedText {
+        let whole: Vec<_> = spans.iter().map(|span| self.steps(span, &span.text, options)).collect();
+        let (mut letters, mut widths) = (Vec::new(), Vec::new());
+        for (span, steps) in whole.iter().enumerate() {
+            for (start, character) in spans[span].text.char_indices() {
+                letters.push(Letter { span, start, character });
+                widths.push((
+                    character,
+                    steps.iter().filter(|step| step.start == start).map(|step| step.advance).sum(),
+                ));
             }
+        }
+        let is_even = spans.iter().all(|span| span.image.is_none() && span.scale.total_cmp(&1.0).is_eq());
+        let (mut shaped, mut first) = (ShapedText::default(), 0);
+        for end in line_ends(&widths, options.max_width) {
+            let line = &letters[std::mem::replace(&mut first, end)..end];
+            let is_shown = |letter: &Letter| !letter.character.is_whitespace();
+            let line = line
+                .iter()
+                .position(is_shown)
+                .zip(line.iter().rposition(is_shown))
+                .map_or(&[][..], |(from, to)| &line[from..=to]);
+            let piece = |piece: &[Letter]| {
+                let (first, last) = (piece[0], piece[piece.len() - 1]);
+                let (span, bytes) = (&spans[first.span], first.start..last.start + last.character.len_utf8());
+                (
+                    span,
+                    if bytes.len() == span.text.len() {
+                        whole[first.span].clone()
+                    } else {
+                        self.steps(span, &span.text[bytes], options)
+                    },
+                )
+            };
+            shaped.add_line(
+                &line.chunk_by(|a, b| a.span == b.span).map(piece).collect::<Vec<_>>(),
+                options,
+                is_even,
+            );
+        }
+        let ShapedText { glyphs, images, size, .. } = &mut shaped;
+        let places = glyphs.iter_mut().map(|glyph| (&mut glyph.center, &mut glyph.slack));
+        for (center, slack) in
+            places.chain(images.iter_mut().map(|image| (&mut image.center, &mut image.slack)))
+        {
+            center.y -= size.y / 2.0;
+            *slack += size.x / 2.0;
         }
         shaped
     }
+}
 
-    fn shape_within(&mut self, text: &str, options: TextOptions, width: Option<f32>) -> ShapedText {
-        let attributes = Attrs::new().family(Family::Name(FAMILY)).letter_spacing(options.letter_spacing);
-        let attributes = match options.face {
-            Face::Regular => attributes,
-            Face::Bold => attributes.weight(fontdb::Weight::BOLD),
-            Face::Italic => attributes.style(fontdb::Style::Italic),
-        };
-        let mut buffer = Buffer::new_empty(Metrics::relative(EM_TEXELS, options.line_height));
-        buffer.set_wrap(Wrap::Word);
-        buffer.set_size(width.map(|width| width * EM_TEXELS), None);
-        buffer.set_text(text, &attributes, Shaping::Advanced, None);
-        buffer.shape_until_scroll(&mut self.fonts, false);
-        let mut shaped = ShapedText::default();
-        for run in buffer.layout_runs() {
-            let visible =
-                || run.glyphs.iter().filter(|glyph| run.text.get(glyph.start..glyph.end) != Some(" "));
-            let (left, right) = visible().fold((f32::MAX, f32::MIN), |(left, right), glyph| {
-                (left.min(glyph.x), right.max(glyph.x + glyph.w))
-            });
-            for placed in visible() {
-                let pen = Vec2::new(placed.x - left.midpoint(right), run.line_y + placed.y) / EM_TEXELS;
-                let pen = pen + Vec2::new(placed.x_offset, -placed.y_offset);
-                shaped.glyphs.extend(self.glyph(placed).map(|glyph| (glyph, pen + glyph.center)));
-                shaped.lacks_font |= placed.glyph_id == 0;
-            }
-            shaped.size =
-                shaped.size.max(Vec2::new(right - left, run.line_top + run.line_height) / EM_TEXELS);
+fn knob(name: &str, usual: f32) -> f32 {
+    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(usual)
+}
+
+impl ShapedText {
+    /// Adds a line under the others. Its slack still lacks half the width of the whole text.
+    fn add_line(&mut self, pieces: &[(&Span, Vec<Step>)], options: TextOptions, is_even: bool) {
+        let steps = pieces.iter().flat_map(|(span, steps)| steps.iter().map(move |step| (span, step)));
+        let width = steps.clone().map(|(_, step)| step.advance).sum::<f32>() - options.letter_spacing;
+        let text_size = pieces
+            .iter()
+            .map(|(span, _)| if span.image.is_some() { 1.0 } else { span.scale })
+            .reduce(f32::max)
+            .unwrap_or(1.0);
+        let tallest = pieces
+            .iter()
+            .filter_map(|(span, _)| Some(span.image?.size.y * span.scale))
+            .fold(text_size, f32::max);
+        let baseline = self.size.y
+            + if is_even {
+                options.line_height / 2.0 + knob("BASE", BASELINE)
+            } else {
+                tallest + (ASCENT - 1.0) * text_size
+            };
+        let (mut pen, slack) = (Vec2::new(-width / 2.0, baseline), -width / 2.0);
+        for (&&Span { scale, color, image, .. }, step) in steps {
+            self.glyphs.extend(step.glyph.map(|(shape, offset)| Placed {
+                shape,
+                center: pen + offset * scale,
+                slack,
+                scale,
+                color,
+            }));
+            let center = |image: Image| pen + image.size * Vec2::new(0.5, -0.5) * scale;
+            self.images.extend(image.map(|shape| Placed {
+                shape,
+                center: center(shape),
+                slack,
+                scale,
+                color,
+            }));
+            self.lacks_font |= step.lacks_font;
+            pen.x += step.advance;
         }
-        shaped.glyphs.iter_mut().for_each(|(_, center)| center.y -= shaped.size.y / 2.0);
-        shaped
-    }
-
-    /// Rasterises a glyph, or finds it done. `None` if it has no outline.
-    fn glyph(&mut self, placed: &LayoutGlyph) -> Option<&'static Glyph> {
-        let (number, &LayoutGlyph { font_id, glyph_id, font_weight, .. }) = (self.glyphs.len(), placed);
-        *self.glyphs.entry((font_id, glyph_id)).or_insert_with(|| {
-            let flags = cosmic_text::CacheKeyFlags::DISABLE_HINTING;
-            let (key, ..) = CacheKey::new(font_id, glyph_id, EM_TEXELS, (0.0, 0.0), font_weight, flags);
-            let image = self.rasteriser.get_image_uncached(&mut self.fonts, key)?;
-            // A coloured glyph gives only its silhouette.
-            let stride = if image.content == SwashContent::Mask { 1 } else { 4 };
-            let coverage: Vec<_> = image.data.iter().copied().skip(stride - 1).step_by(stride).collect();
-            let (size, radius) =
-                (UVec2::new(image.placement.width, image.placement.height), SDF_RADIUS_TEXELS as usize);
-            let bitmap =
-                BitmapGlyph::from_unbuffered(&coverage, size.x as usize, size.y as usize, radius).ok();
-            let distances = bitmap.filter(|_| !coverage.is_empty())?.render_sdf(radius);
-            let corner = Vec2::new(image.placement.left as f32, -image.placement.top as f32);
-            let distances =
-                distances.into_iter().map(|outside| (127.5 - 127.5 * outside).round() as u8).collect();
-            let center = (corner + size.as_vec2() / 2.0) / EM_TEXELS;
-            Some(Box::leak(Box::new(Glyph {
-                number,
-                texels: size + 2 * SDF_RADIUS_TEXELS,
-                distances,
-                center,
-            })))
-        })
+        self.size = Vec2::new(
+            self.size.x.max(width),
+            self.size.y + options.line_height * text_size + tallest - text_size,
+        );
     }
 }

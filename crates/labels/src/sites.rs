@@ -23,6 +23,32 @@ fn area_and_centroid(ring: &[DVec2]) -> Option<(f64, DVec2)> {
     (area != 0.0).then(|| (area.abs() / 2.0, origin + moment / (3.0 * area)))
 }
 
+/// Parts a feature's rings into polygons. A ring is a hole if it starts within the box of the last outer one.
+pub fn polygons(mut rings: &[Vec<DVec2>]) -> Vec<&[Vec<DVec2>]> {
+    let mut all = Vec::new();
+    while let Some(outer) = rings.first() {
+        let (min, max) =
+            outer.iter().fold((DVec2::MAX, DVec2::MIN), |(min, max), &at| (min.min(at), max.max(at)));
+        let is_hole =
+            |ring: &&Vec<DVec2>| ring.first().is_none_or(|at| at.cmpgt(min).all() && at.cmplt(max).all());
+        all.extend(rings.split_off(..=rings[1..].iter().take_while(is_hole).count()));
+    }
+    all
+}
+
+/// Makes rings into lines that end where they start, of which the first runs clockwise.
+pub fn close_clockwise(rings: &mut [Vec<DVec2>]) {
+    let turning =
+        |ring: &Vec<DVec2>| edges(ring).map(|(a, b)| (a - ring[0]).perp_dot(b - ring[0])).sum::<f64>();
+    let is_reversed = rings.first().is_some_and(|outer| turning(outer) < 0.0);
+    for ring in rings {
+        ring.extend(ring.first().copied());
+        if is_reversed {
+            ring.reverse();
+        }
+    }
+}
+
 /// A point inside the largest of a feature's polygons. Its extent is the side of a square of that polygon's area.
 pub fn inner_point(rings: &[Vec<DVec2>]) -> Option<PointSite> {
     let measured = rings.iter().filter_map(|ring| Some((area_and_centroid(ring)?, ring)));
@@ -44,7 +70,8 @@ pub fn inner_point(rings: &[Vec<DVec2>]) -> Option<PointSite> {
 }
 
 /// Joins paths end to end. Tiles cut a street at every junction, into pieces too short for its name.
-pub fn joined(mut paths: Vec<Vec<DVec2>>) -> Vec<Vec<DVec2>> {
+/// If it `keeps_direction`, it turns none round.
+pub fn joined(mut paths: Vec<Vec<DVec2>>, keeps_direction: bool) -> Vec<Vec<DVec2>> {
     let key = |at: DVec2| at.to_array().map(f64::to_bits);
     paths.retain(|path| path.len() > 1);
     let mut meeting = HashMap::<_, Vec<usize>>::new();
@@ -56,16 +83,19 @@ pub fn joined(mut paths: Vec<Vec<DVec2>>) -> Vec<Vec<DVec2>> {
     let mut chains = Vec::new();
     for first in 0..paths.len() {
         let mut chain = std::mem::take(&mut paths[first]);
-        for _ in 0..2 {
+        for is_backwards in [false, true] {
             while let [.., before, end] = chain[..] {
                 let leads_on = |path: &[DVec2]| {
+                    if keeps_direction {
+                        return Some(&end) == if is_backwards { path.last() } else { path.first() };
+                    }
                     let next = if path.first() == Some(&end) { path.get(1) } else { path.iter().nth_back(1) };
                     next.is_some_and(|&next| (next - end).dot(end - before) > 0.0)
                 };
                 let waiting = meeting.get(&key(end)).into_iter().flatten().take(8);
                 let Some(next) = waiting.copied().find(|&index| leads_on(&paths[index])) else { break };
                 let mut next = std::mem::take(&mut paths[next]);
-                if next[0] != end {
+                if next[0] != end || keeps_direction && is_backwards {
                     next.reverse();
                 }
                 chain.extend(&next[1..]);

@@ -12,12 +12,13 @@ const ZOOM: f64 = 10.0;
 
 fn view(pixels: DVec2, zoom: f64) -> View {
     let camera = Camera::new(DVec2::splat(WORLD / 2.0), zoom).panned(pixels);
-    View { camera, size: UVec2::new(600, 400), scale: 1.0 }
+    View::new(camera, UVec2::new(600, 400), 1.0)
 }
 
 fn labels_of(text: &str, kind: Kind, path: Vec<DVec2>) -> Labels {
     let mut builder = LabelBuilder::new(&Style::of_field_labels().rules[0], Clip::WORLD);
-    let feature = FeatureContext { zoom: ZOOM, fields: &[text.into()], kind: Some(kind), id: None };
+    let feature =
+        FeatureContext { zoom: ZOOM, fields: &[text.into()], kind: Some(kind), ..Default::default() };
     builder.add(0, &feature, || vec![path]);
     builder.finish()
 }
@@ -46,7 +47,7 @@ fn place(placer: &mut LabelPlacer, all: &[Labels], view: View, seconds: Option<f
     let paint = Paint { color: [1.0; 4], size: 14.0, ..Default::default() };
     let set = |(group, labels)| LabelSet {
         labels,
-        paints: vec![paint],
+        paints: vec![super::SymbolPaint { text: paint, ..Default::default() }],
         shift: DVec2::ZERO,
         contains: Box::new(|_| true),
         keeps: None,
@@ -65,12 +66,12 @@ fn shown(placer: &LabelPlacer) -> Vec<u64> {
 fn covered_pixels(sprites: &[super::Sprite]) -> std::collections::HashSet<[i32; 2]> {
     let mut pixels = std::collections::HashSet::new();
     for sprite in sprites {
-        let SpriteShape::Glyph(glyph, [em, ..]) = sprite.shape else { continue };
+        let SpriteShape::Glyph(glyph, edge) = sprite.shape else { continue };
         for index in (0..glyph.distances.len() as u32).filter(|&index| glyph.distances[index as usize] > 127)
         {
             let texel = UVec2::new(index % glyph.texels.x, index / glyph.texels.x).as_vec2() + 0.5;
-            let offset = (texel - glyph.texels.as_vec2() / 2.0) * em / super::EM_TEXELS;
-            pixels.insert((sprite.center + sprite.axis.rotate(offset)).floor().as_ivec2().into());
+            let offset = (texel - glyph.texels.as_vec2() / 2.0) * edge.unit / super::EM_TEXELS;
+            pixels.insert((sprite.center + sprite.axes * offset).floor().as_ivec2().into());
         }
     }
     pixels
@@ -80,10 +81,11 @@ proptest! {
     #![proptest_config(mapsieve_core::testing::seeded(6))]
 
     #[test]
-    fn placed_labels_never_overlap(seed: u64, zoom in -1.0..1.5, is_time_limited: bool) {
+    fn placed_labels_never_overlap(seed: u64, zoom in -1.0..1.5, is_time_limited: bool, is_turned: bool) {
         let (all, mut placer) = (scattered(seed, 400), LabelPlacer::default());
         for (frame, seconds) in [None, Some(1.0), Some(1.0), Some(1.0)].into_iter().enumerate() {
             let view = view(DVec2::X * 23.0 * frame as f64, ZOOM + zoom - (frame / 2) as f64 * 0.3);
+            let view = if is_turned { View { camera: view.camera.turned(70.0, 40.0), ..view } } else { view };
             place(&mut placer, &all, view, seconds, is_time_limited);
             let each: Vec<_> = placer.sprites.values().map(|sprites| covered_pixels(sprites)).collect();
             let together: std::collections::HashSet<_> = each.iter().flatten().collect();
@@ -151,8 +153,8 @@ fn system_fonts_shape_cjk_and_right_to_left_text() {
         let shaped_text = ShapedText::of(text, TextOptions::default());
         assert!(!shaped_text.lacks_font, "no font has '{text}'; './run test' installs one");
         let mut glyphs = shaped_text.glyphs.clone();
-        glyphs.sort_by(|(_, a), (_, b)| a.x.total_cmp(&b.x));
-        glyphs.into_iter().map(|(glyph, _)| glyph.number).collect::<Vec<_>>()
+        glyphs.sort_by(|a, b| a.center.x.total_cmp(&b.center.x));
+        glyphs.into_iter().map(|glyph| glyph.shape.number).collect::<Vec<_>>()
     };
     assert_eq!(glyphs("東京").len(), 2);
     assert_eq!(glyphs("אב"), [glyphs("ב")[0], glyphs("א")[0]]);
@@ -172,5 +174,5 @@ fn an_areas_label_lies_inside_it_and_pieces_of_a_street_join() {
         path(&[[0., 0.], [1., 0.]]),
         path(&[[5., 5.], [6., 5.]]),
     ];
-    assert_eq!(sites::joined(pieces).iter().map(Vec::len).collect::<Vec<_>>(), [4, 2]);
+    assert_eq!(sites::joined(pieces, false).iter().map(Vec::len).collect::<Vec<_>>(), [4, 2]);
 }

@@ -43,6 +43,19 @@ impl Clip {
         clip::convex(ring, self.min, self.max)
     }
 
+    /// The pieces of a line that lie in the box.
+    pub fn path(self, path: &[DVec2]) -> Vec<Vec<DVec2>> {
+        clip::path(path, self.min, self.max)
+    }
+
+    pub fn side(self) -> f64 {
+        self.max.y - self.min.y
+    }
+
+    pub fn has_on_edge(self, point: DVec2) -> bool {
+        (point - self.min).min(self.max - point).min_element() < 1e-3
+    }
+
     /// The corners of the box with a buffer round it. Lines are kept there, since their width may reach into the box.
     fn with_buffer(self) -> (DVec2, DVec2) {
         let buffer = (self.max - self.min) / 8.0;

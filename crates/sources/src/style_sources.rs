@@ -43,13 +43,17 @@ pub fn sources_of(
         };
         let headers = if is_trusted { headers.to_vec() } else { Vec::new() };
         let attribution = Metadata::from_json(&json!({"attribution": source.get("attribution")})).attribution;
-        Ok((name, SourceOptions { headers, in_style: Some(id.clone()), attribution, ..Default::default() }))
+        let scheme = source.get("scheme").and_then(|scheme| serde_json::from_value(scheme.clone()).ok());
+        Ok((
+            name,
+            SourceOptions { headers, scheme, in_style: Some(id.clone()), attribution, ..Default::default() },
+        ))
     };
     used.into_iter().map(resolve).collect()
 }
 
 /// Turns a style's entry for a source into its name. Also returns the address that its data is fetched from.
-fn name_of(
+pub(crate) fn name_of(
     id: &str,
     source: &Map<String, Json>,
     location: &SourceName,

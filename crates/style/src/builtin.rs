@@ -9,7 +9,7 @@ use mapsieve_assets::{MAP_COLORS, MAP_STYLE, schemas};
 use mapsieve_core::{Error, Result, Shared};
 use serde_json::{Map, Value as Json, json};
 
-use super::{Style, Theme};
+use super::{Images, Style, Theme};
 
 /// A convention for naming the layers of vector tiles, which has a built-in style.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +67,7 @@ impl Schema {
         style["layers"] = layers.into();
         let color = |(name, colors): (String, Json)| (name, json!({"default": colors[variant]}));
         style.insert("state".into(), parse(MAP_COLORS)?.into_iter().map(color).collect());
-        let mut style = Style::parse(&Json::from(style).to_string())?;
+        let mut style = Style::built_in(&Json::from(style).to_string())?;
         style
             .source_layers
             .extend(entries("left out").filter_map(|entry| entry[0].as_str().map(String::from)));
@@ -86,10 +86,16 @@ impl Schema {
 }
 
 impl Style {
+    fn built_in(text: &str) -> Result<Self> {
+        let mut style = Self::with_images(text, Images::built_in())?;
+        style.rules.iter_mut().for_each(|rule| rule.is_tidy = true);
+        Ok(style)
+    }
+
     /// The style with one rule, which labels features by the style's one field.
     pub fn of_field_labels() -> &'static Self {
         static STYLE: LazyLock<Style> =
-            LazyLock::new(|| Style::parse(mapsieve_assets::FIELD_LABEL_STYLE).expect("a test reads it"));
+            LazyLock::new(|| Style::built_in(mapsieve_assets::FIELD_LABEL_STYLE).expect("a test reads it"));
         &STYLE
     }
 }

@@ -57,7 +57,7 @@ impl<'a> Classifier<'a> {
         let (mut uniform, mut varying) = (Vec::new(), Vec::new());
         for &index in rules {
             let rule = &style.rules[index];
-            let has_sort_key = rule.kind == RuleKind::Text && rule.has(Property::SortKey);
+            let has_sort_key = rule.kind == RuleKind::Symbol && rule.has(Property::SortKey);
             if rule.is_uniform() && !has_sort_key {
                 uniform.push((index, rule));
             } else {
@@ -129,7 +129,7 @@ impl ClassTable {
     fn intern(&mut self, class: Class, precision: u32) -> u32 {
         let steps = (1 << precision) as f32;
         let rounded = |value: f32| {
-            if value <= 1.0 {
+            if (0.0..=1.0).contains(&value) {
                 (value * steps).round() as u32
             } else {
                 value.to_bits() >> (23 - precision) << 9

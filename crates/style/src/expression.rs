@@ -1,10 +1,14 @@
 //! An expression of a style, and its value for one feature.
 
+use std::sync::Arc;
+
+use glam::DVec2;
 use mapsieve_mesh::Kind;
 
-use super::Value;
 use super::curve::Curve;
 use super::functions::Function;
+use super::within::Polygons;
+use super::{Images, Value};
 
 /// What an expression can read: one feature, and the zoom.
 #[derive(Clone, Copy, Default)]
@@ -14,6 +18,12 @@ pub struct FeatureContext<'a> {
     pub fields: &'a [Value],
     pub kind: Option<Kind>,
     pub id: Option<u64>,
+    /// Its points, lines or rings in world coordinates. They are needed only by a style that `reads_geometry`.
+    pub paths: &'a [Vec<DVec2>],
+    /// The input of a ramp: the progress along a line, or the density of a heatmap.
+    pub ramp_input: f64,
+    /// Whether the fonts at hand can show a text. Without it, they are taken to.
+    pub has_font_for: Option<fn(&str) -> bool>,
 }
 
 #[derive(Clone, Debug)]
@@ -23,6 +33,13 @@ pub enum Expression {
     Zoom,
     GeometryType,
     Id,
+    RampInput,
+    /// The length of the feature's longest path, in world units.
+    Length,
+    Within(Arc<Polygons>),
+    /// The image with a name, or null if there is none.
+    Image(Arc<Images>, Box<Self>),
+    HasFontFor(Box<Self>),
     Call(Function, Vec<Self>),
     /// The first of the expressions whose value the conversion accepts.
     First(fn(&Value) -> Option<Value>, Vec<Self>),
@@ -49,6 +66,26 @@ impl Expression {
                 feature.kind.map(|kind| ["Polygon", "LineString", "Point"][kind as usize].into())
             }
             Self::Id => Some(feature.id.map_or(Value::Null, |id| Value::Number(id as f64))),
+            Self::RampInput => Some(Value::Number(feature.ramp_input)),
+            Self::Length => {
+                let length = |path: &Vec<DVec2>| path.windows(2).map(|step| step[0].distance(step[1])).sum();
+                feature.paths.iter().map(length).reduce(f64::max).map(Value::Number)
+            }
+            Self::Within(polygons) => Some(Value::Bool(match feature.kind {
+                Some(Kind::Marker) => {
+                    feature.paths.iter().flat_map(|path| path.chunks(1)).all(|at| polygons.hold(at))
+                }
+                Some(Kind::Line) => feature.paths.iter().all(|path| polygons.hold(path)),
+                _ => false,
+            })),
+            Self::Image(images, name) => {
+                let name = name.value(feature)?.to_text();
+                Some(if images.has(&name) { Value::Image(name) } else { Value::Null })
+            }
+            Self::HasFontFor(text) => {
+                let text = text.value(feature)?.to_text();
+                Some(Value::Bool(feature.has_font_for.is_none_or(|has_font_for| has_font_for(&text))))
+            }
             Self::Call(function, arguments) => match &arguments[..] {
                 [only] => function(&[only.value(feature)?]),
                 [first, second] => function(&[first.value(feature)?, second.value(feature)?]),
@@ -92,6 +129,7 @@ impl Expression {
             | Self::Any(parts)
             | Self::Case(parts)
             | Self::Match { parts, .. } => parts.iter().for_each(|part| part.walk(visit)),
+            Self::Image(_, part) | Self::HasFontFor(part) => part.walk(visit),
             Self::Curve(input, curve) => {
                 input.walk(visit);
                 curve.outputs().for_each(|output| output.walk(visit));
@@ -105,7 +143,17 @@ impl Expression {
     }
 
     pub fn reads_feature(&self) -> bool {
-        self.has(|part| matches!(part, Self::Field(_) | Self::GeometryType | Self::Id))
+        self.reads_geometry()
+            || self.has(|part| {
+                matches!(
+                    part,
+                    Self::Field(_) | Self::GeometryType | Self::Id | Self::RampInput | Self::HasFontFor(_)
+                )
+            })
+    }
+
+    pub fn reads_geometry(&self) -> bool {
+        self.has(|part| matches!(part, Self::Length | Self::Within(_)))
     }
 
     fn has(&self, is_sought: fn(&Self) -> bool) -> bool {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::f64::consts;
 use std::ops::RangeInclusive;
 
-use super::Value;
+use super::{Section, Value};
 
 pub type Function = fn(&[Value]) -> Option<Value>;
 
@@ -36,6 +36,19 @@ fn logic(name: &str) -> Lookup {
             (|args| if let Value::Bool(truth) = args[0] { Some(Value::Bool(!truth)) } else { None }, 1..=1)
         }
         "in" => (|args| Some(Value::Bool(index_of(args).is_some())), 2..=2),
+        "typeof" => {
+            let name_of: Function = |args| {
+                Some(Value::from(match args[0] {
+                    Value::Null => "null",
+                    Value::Bool(_) => "boolean",
+                    Value::Number(_) => "number",
+                    Value::Color(_) => "color",
+                    Value::List(_) => "array",
+                    _ => "string",
+                }))
+            };
+            (name_of, 1..=1)
+        }
         "to-boolean" => {
             let is_true: Function = |args| {
                 let falsy = [Value::Null, Value::Bool(false), Value::Number(0.0), "".into()];
@@ -57,8 +70,8 @@ fn arithmetic(name: &str) -> Lookup {
     }
     fn color(args: &[Value]) -> Option<Value> {
         let alpha = args.get(3).map_or(Some(1.0), Value::number)?.clamp(0.0, 1.0);
-        let channels = [args[0].number()?, args[1].number()?, args[2].number()?, 255.0];
-        Some(Value::Color(channels.map(|channel| (channel.clamp(0.0, 255.0) / 255.0 * alpha) as f32)))
+        let channels = [args[0].number()?, args[1].number()?, args[2].number()?, 255.0 * alpha];
+        Some(Value::Color(channels.map(|channel| (channel.clamp(0.0, 255.0) / 255.0) as f32)))
     }
     Some(match name {
         "+" => (|args| fold(args, |a, b| a + b), 1..=MANY),
@@ -79,6 +92,10 @@ fn arithmetic(name: &str) -> Lookup {
         "log10" => (|args| one(args, f64::log10), 1..=1),
         "sin" => (|args| one(args, f64::sin), 1..=1),
         "cos" => (|args| one(args, f64::cos), 1..=1),
+        "tan" => (|args| one(args, f64::tan), 1..=1),
+        "asin" => (|args| one(args, f64::asin), 1..=1),
+        "acos" => (|args| one(args, f64::acos), 1..=1),
+        "atan" => (|args| one(args, f64::atan), 1..=1),
         "pi" => (|_| Some(Value::Number(consts::PI)), 0..=0),
         "e" => (|_| Some(Value::Number(consts::E)), 0..=0),
         "rgb" => (color, 3..=3),
@@ -109,18 +126,30 @@ fn text(name: &str) -> Lookup {
         "upcase" => (|args| Some(Value::Text(args[0].to_text().to_uppercase().into())), 1..=1),
         "downcase" => (|args| Some(Value::Text(args[0].to_text().to_lowercase().into())), 1..=1),
         "length" => (|args| Some(Value::Number(length(&args[0])? as f64)), 1..=1),
-        "index-of" => (|args| Some(Value::Number(index_of(args).map_or(-1.0, |at| at as f64))), 2..=2),
+        "index-of" => (|args| Some(Value::Number(index_of(args).map_or(-1.0, |at| at as f64))), 2..=3),
         "at" => (|args| args[1].list()?.get(args[0].number()? as usize).cloned(), 2..=2),
         "slice" => (slice, 2..=3),
-        "is-supported-script" => (|_| Some(Value::Bool(true)), 1..=1),
+        "array" => (|args| args.last().filter(|last| last.list().is_some()).cloned(), 1..=3),
         _ => return None,
     })
 }
 
-fn index_of(pair: &[Value]) -> Option<usize> {
-    match pair {
-        [Value::Null, Value::Text(_)] => None,
-        [needle, Value::Text(text)] => text.find(&*needle.to_text()).map(|at| text[..at].chars().count()),
-        _ => pair[1].list()?.iter().position(|item| *item == pair[0]),
-    }
+/// The arguments are what is sought, where, and perhaps from which place on.
+fn index_of(args: &[Value]) -> Option<usize> {
+    let start = args.get(2).and_then(Value::number).unwrap_or(0.0) as usize;
+    let found = match args {
+        [Value::Null, Value::Text(_), ..] => None,
+        [needle, Value::Text(text), ..] => {
+            let rest = &text[text.char_indices().nth(start).map_or(text.len(), |(at, _)| at)..];
+            rest.find(&*needle.to_text()).map(|at| rest[..at].chars().count())
+        }
+        _ => args[1].list()?.iter().skip(start).position(|item| *item == args[0]),
+    };
+    found.map(|place| start + place)
 }
+
+/// Takes the four values of each [`Section`] in turn.
+pub const FORMAT: Function = |args| {
+    let section = |[content, scale, font, color]: [Value; 4]| Section { content, scale, font, color };
+    Some(Value::Formatted(args.as_chunks().0.iter().cloned().map(section).collect()))
+};

@@ -40,7 +40,12 @@ pub fn property(json: &Json, wanted: Type) -> Parsed<Json> {
 fn constant(json: &Json, wanted: Type) -> Json {
     let names_operator = |items: &[Json]| {
         let is_lookup = matches!(json[0].as_str(), Some("get" | "var" | "global-state"));
-        json[0].is_string() && (wanted != Type::Texts || is_lookup || !items.iter().all(Json::is_string))
+        let is_list = match wanted {
+            Type::Texts => !is_lookup && items.iter().all(Json::is_string),
+            Type::AnchorOffsets => json[0] != "literal" && json[1][0].is_number(),
+            _ => false,
+        };
+        json[0].is_string() && !is_list
     };
     match json {
         Json::Array(items) if !names_operator(items) => json!(["literal", items]),
@@ -66,7 +71,7 @@ fn stops(function: &Map<String, Json>, wanted: Type) -> Parsed<Json> {
     let option = |key: &str| function.get(key).unwrap_or(&Json::Null);
     let by_field = option("property").as_str().map(|field| json!(["get", field]));
     let (fallback, is_smooth) =
-        (constant(option("default"), wanted), matches!(wanted, Type::Number | Type::Color));
+        (constant(option("default"), wanted), matches!(wanted, Type::Number | Type::Color | Type::Pair));
     let kind = option("type").as_str().unwrap_or(if is_smooth { "exponential" } else { "interval" });
     if kind == "identity" {
         return Ok(json!(["coalesce", by_field, fallback]));

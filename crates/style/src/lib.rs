@@ -7,6 +7,7 @@ mod color;
 mod curve;
 mod expression;
 mod functions;
+mod images;
 mod legacy;
 mod paint;
 mod palette;
@@ -18,15 +19,17 @@ mod sheet;
 #[cfg(test)]
 mod tests;
 mod value;
+mod within;
 
 pub use builtin::Schema;
 pub use classes::{ClassTable, Classes, Classifier};
 pub use color::Color;
 pub use expression::FeatureContext;
-pub use paint::{Cap, Class, Paint, Stroke};
+pub use images::{Bitmap, Image, Images, SpriteAddress};
+pub use paint::{Cap, Class, Finish, Paint, RAMP_COLORS, Stroke};
 pub use palette::{LayerStyle, Theme};
 pub use point_mode::{PointMode, Shade};
-pub use property::Property;
+pub use property::{Property, SymbolProperty};
 pub use rule::{Rule, RuleKind};
 pub use sheet::Style;
-pub use value::Value;
+pub use value::{Section, Value};

@@ -1,6 +1,13 @@
 //! The colours and sizes that a rule works out for drawing.
 
-/// The value of each paint property at each of its zoom stops. Features that share these are painted alike.
+use glam::Vec2;
+
+use super::Image;
+
+/// The colours of the ramp of a gradient or a heatmap.
+pub const RAMP_COLORS: u32 = 1024;
+
+/// The value of each paint property that is given, at each of its zoom stops. Features that share these are painted alike.
 #[derive(Clone, Debug)]
 pub struct Class(pub(super) Vec<[f32; 4]>);
 
@@ -15,6 +22,32 @@ pub struct Paint {
     pub edge_width: f32,
     /// The length that the lengths of dashes are multiples of.
     pub dash_unit: f32,
+    /// How far a line lies to the right of its geometry.
+    pub offset: f32,
+    /// The metres from the ground to the bottom of an extrusion, and to its top.
+    pub heights: [f32; 2],
+    /// What a point adds to a heatmap.
+    pub weight: f32,
+    /// The length of a line with a gradient, in world units.
+    pub length: f32,
+    /// The image that is repeated in place of the colour.
+    pub pattern: Option<Image>,
+}
+
+/// What all features of a layer share at one zoom, besides a [`Stroke`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "they are switches that do not depend on each other")]
+pub struct Finish {
+    /// Logical pixels to the east and the south.
+    pub translation: Vec2,
+    /// Whether discs lie on the ground. Otherwise they face the viewer.
+    pub lies_flat: bool,
+    /// Whether discs shrink with their distance.
+    pub shrinks: bool,
+    /// Whether walls are as bright at their foot as at their top.
+    pub has_even_walls: bool,
+    /// Whether an enlarged raster shows its pixels as squares.
+    pub is_blocky: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,10 +1,14 @@
 //! Parses JSON into expressions.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use serde_json::{Map, Value as Json};
 
 use super::curve::{Curve, Easing, Stop};
 use super::expression::{Expression, FeatureContext};
-use super::{Value, functions};
+use super::within::Polygons;
+use super::{Images, Value, functions};
 
 /// The most parts in all of a style's expressions. Each use of a variable counts its parts again.
 const MAX_PARTS: usize = 1_000_000;
@@ -29,7 +33,11 @@ pub enum Type {
     Color,
     Text,
     Numbers,
+    /// Numbers that are interpolated, such as an offset.
+    Pair,
     Texts,
+    /// Names and pairs of numbers in turn.
+    AnchorOffsets,
     /// One of some words.
     Word(&'static [&'static str]),
 }
@@ -44,7 +52,7 @@ impl Type {
                 None => "a colour".into(),
             },
             Self::Number if value.number().is_none() => "a number".into(),
-            Self::Numbers if !all(|item| item.number().is_some()) => "a list of numbers".into(),
+            Self::Numbers | Self::Pair if !all(|item| item.number().is_some()) => "a list of numbers".into(),
             Self::Texts if !all(|item| item.text().is_some()) => "a list of names".into(),
             Self::Word(words) if !value.text().is_some_and(|word| words.contains(&word)) => {
                 format!("one of {}", words.join(", "))
@@ -61,6 +69,12 @@ pub struct Parser {
     pub fields: Vec<String>,
     /// The values of `global-state`.
     pub state: Map<String, Json>,
+    pub images: Arc<Images>,
+    /// The field that holds the ids of the features.
+    pub id_field: Option<String>,
+    /// The features of the specification that are used, and not drawn as it says.
+    pub unsupported: BTreeSet<String>,
+    pub needs_images: bool,
     variables: Vec<(String, Expression)>,
     parts: usize,
 }
@@ -131,6 +145,9 @@ impl Parser {
             ("interpolate" | "interpolate-hcl" | "interpolate-lab", [easing, input, stops @ ..])
                 if is_paired(stops) =>
             {
+                if name != "interpolate" {
+                    self.unsupported.insert(format!("'{name}', whose colours are mixed in RGB"));
+                }
                 self.curve(parse_easing(easing)?, input, Vec::new(), stops, wanted)?
             }
             ("let", [bindings @ .., body]) if is_paired(bindings) => {
@@ -187,11 +204,25 @@ impl Parser {
             ("has", [Json::String(field)]) => {
                 Expression::Call(|args| Some(Value::Bool(args[0] != Value::Null)), vec![self.field(field)])
             }
+            ("get", [Json::String(key), object]) if object[0] == "literal" => {
+                Expression::Literal((&object[1][key]).into())
+            }
             ("get" | "has", [_] | [_, _]) => {
                 return Err(ParseError::Unsupported(format!("'{name}' of anything but a named field")));
             }
             ("zoom", []) => Expression::Zoom,
             ("geometry-type", []) => Expression::GeometryType,
+            ("line-progress" | "heatmap-density", []) => Expression::RampInput,
+            ("within", [area]) => match Polygons::of(area) {
+                Some(polygons) => Expression::Within(polygons.into()),
+                None => return invalid("'within' takes GeoJSON that has polygons"),
+            },
+            ("image", [name]) => {
+                self.needs_images = true;
+                Expression::Image(self.images.clone(), self.parse(name, Type::Any)?.into())
+            }
+            ("is-supported-script", [text]) => Expression::HasFontFor(self.parse(text, Type::Any)?.into()),
+            ("id", []) if let Some(field) = self.id_field.clone() => self.field(&field),
             // A file has its ids in a field.
             ("id", []) => Expression::First(unless_null, vec![Expression::Id, self.field("id")]),
             // No feature is ever in a state, such as being hovered.
@@ -205,11 +236,7 @@ impl Parser {
             ("boolean", [_, ..]) => {
                 first(|value| matches!(value, Value::Bool(_)).then(|| value.clone()), self)?
             }
-            ("format", _) => {
-                let sections: Vec<_> =
-                    arguments.iter().filter(|argument| !argument.is_object()).cloned().collect();
-                self.operator("concat", &sections)?
-            }
+            ("format", _) => self.format(arguments)?,
             ("literal" | "var" | "get" | "has" | "zoom" | "to-number" | "to-color", _) => {
                 return wrong_arity(name);
             }
@@ -224,6 +251,21 @@ impl Parser {
                 None => return Err(ParseError::Unsupported(format!("the expression '{name}'"))),
             },
         })
+    }
+
+    fn format(&mut self, arguments: &[Json]) -> Parsed<Expression> {
+        let mut parts = Vec::new();
+        for (index, content) in arguments.iter().enumerate().filter(|(_, argument)| !argument.is_object()) {
+            let options = arguments.get(index + 1).filter(|next| next.is_object()).unwrap_or(&Json::Null);
+            parts.push(self.parse(content, Type::Any)?);
+            for (key, wanted) in
+                [("font-scale", Type::Number), ("text-font", Type::Texts), ("text-color", Type::Color)]
+            {
+                parts.push(self.parse(&options[key], wanted)?);
+            }
+            self.unsupported.extend(options.get("vertical-align").map(|_| "vertical-align".into()));
+        }
+        Ok(Expression::Call(functions::FORMAT, parts))
     }
 
     fn field(&mut self, name: &str) -> Expression {

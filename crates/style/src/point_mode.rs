@@ -25,6 +25,10 @@ pub enum PointMode {
     #[value(skip)]
     #[serde(skip)]
     Links,
+    /// Points at their heights, the nearest in each pixel.
+    #[value(skip)]
+    #[serde(skip)]
+    Cloud,
     /// Single dots, for shapes that are too small to draw.
     #[value(skip)]
     #[serde(skip)]

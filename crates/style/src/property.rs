@@ -2,12 +2,12 @@
 
 use super::parser::Type;
 
-/// A paint or layout property. The first ones, [`Self::PAINTS`], make up a feature's paint.
+/// A paint or layout property. Those up to [`Self::IconEdgeWidth`] make up a feature's paint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Property {
     Color,
     Opacity,
-    /// A line's width, a circle's radius or the size of text.
+    /// A line's width, a radius or the size of text.
     Size,
     Gap,
     Blur,
@@ -15,104 +15,191 @@ pub enum Property {
     EdgeColor,
     EdgeWidth,
     EdgeOpacity,
+    LineOffset,
+    Base,
+    Height,
+    Weight,
+    Intensity,
+    Pattern,
+    /// No style names it. A line with a gradient needs it.
+    Length,
+    IconColor,
+    IconOpacity,
+    IconSize,
+    IconBlur,
+    IconEdgeColor,
+    IconEdgeWidth,
+
     Dashes,
     Cap,
     Join,
     MiterLimit,
+    Ramp,
+    Translate,
+    TranslateAnchor,
+    PitchAlignment,
+    PitchScale,
+    VerticalGradient,
+    Resampling,
+
     Text,
     Font,
     Transform,
     LetterSpacing,
     LineHeight,
     MaxWidth,
-    Anchor,
+    Justify,
     Anchors,
-    Offset,
+    AnchorOffsets,
     RadialOffset,
+    MaxAngle,
+    Icon,
+    Fit,
+    FitPadding,
     Placement,
     Spacing,
-    Padding,
-    MaxAngle,
     SortKey,
+    ZOrder,
+    OfText(SymbolProperty),
+    OfIcon(SymbolProperty),
+}
+
+/// A property that both text and icons have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SymbolProperty {
+    Anchor,
+    Offset,
+    Padding,
+    Rotate,
+    RotationAlignment,
+    PitchAlignment,
+    KeepUpright,
+    AllowOverlap,
+    Overlap,
+    IgnorePlacement,
+    Optional,
+    Translate,
+    TranslateAnchor,
 }
 
 const ANCHORS: &[&str] =
     &["center", "left", "right", "top", "bottom", "top-left", "top-right", "bottom-left", "bottom-right"];
 
-/// The endings of properties that change nothing in a flat, upright picture without icons, or only its finish.
-const IGNORED_SUFFIXES: [&str; 16] = [
+const MAP_OR_VIEWPORT: Type = Type::Word(&["map", "viewport"]);
+
+/// The endings of properties that change only the finish of a picture, or how it comes in.
+const IGNORED_SUFFIXES: [&str; 6] = [
     "visibility",
     "-transition",
-    "-anchor",
-    "-alignment",
-    "-pitch-scale",
-    "-optional",
     "fill-antialias",
-    "fill-extrusion-height",
-    "fill-extrusion-base",
-    "fill-extrusion-vertical-gradient",
     "line-round-limit",
     "raster-fade-duration",
     "symbol-avoid-edges",
-    "symbol-z-order",
-    "text-justify",
-    "text-keep-upright",
 ];
 
+impl SymbolProperty {
+    fn named(name: &str) -> Option<(Self, Type)> {
+        Some(match name {
+            "anchor" => (Self::Anchor, Type::Word(ANCHORS)),
+            "offset" => (Self::Offset, Type::Pair),
+            // That of an icon may be a number or a list.
+            "padding" => (Self::Padding, Type::Any),
+            "rotate" => (Self::Rotate, Type::Number),
+            "rotation-alignment" => {
+                (Self::RotationAlignment, Type::Word(&["auto", "map", "viewport", "viewport-glyph"]))
+            }
+            "pitch-alignment" => (Self::PitchAlignment, Type::Word(&["auto", "map", "viewport"])),
+            "keep-upright" => (Self::KeepUpright, Type::Any),
+            "allow-overlap" => (Self::AllowOverlap, Type::Any),
+            "overlap" => (Self::Overlap, Type::Word(&["never", "always", "cooperative"])),
+            "ignore-placement" => (Self::IgnorePlacement, Type::Any),
+            "optional" => (Self::Optional, Type::Any),
+            "translate" => (Self::Translate, Type::Pair),
+            "translate-anchor" => (Self::TranslateAnchor, MAP_OR_VIEWPORT),
+            _ => return None,
+        })
+    }
+}
+
 impl Property {
-    pub const PAINTS: [Self; 8] = [
-        Self::Color,
-        Self::Opacity,
-        Self::Size,
-        Self::Gap,
-        Self::Blur,
-        Self::EdgeColor,
-        Self::EdgeWidth,
-        Self::EdgeOpacity,
-    ];
+    pub(super) const PAINTS: usize = 21;
+
+    pub(super) fn is_paint(self) -> bool {
+        self < Self::Dashes
+    }
 
     pub(super) fn named(name: &str) -> Option<(Self, Type)> {
-        Some(match name {
-            "background-color"
-            | "fill-color"
-            | "fill-extrusion-color"
-            | "line-color"
-            | "circle-color"
-            | "text-color" => (Self::Color, Type::Color),
-            "background-opacity"
-            | "fill-opacity"
-            | "fill-extrusion-opacity"
-            | "line-opacity"
-            | "circle-opacity"
-            | "text-opacity"
-            | "raster-opacity" => (Self::Opacity, Type::Number),
-            "line-width" | "circle-radius" | "text-size" => (Self::Size, Type::Number),
-            "line-gap-width" => (Self::Gap, Type::Number),
-            "line-blur" | "circle-blur" | "text-halo-blur" => (Self::Blur, Type::Number),
-            "fill-outline-color" | "circle-stroke-color" | "text-halo-color" => {
-                (Self::EdgeColor, Type::Color)
+        let (kind, rest) =
+            name.strip_prefix("fill-extrusion-").map(|rest| ("extrusion", rest)).or(name.split_once('-'))?;
+        Some(match (kind, rest) {
+            ("text" | "icon", _) if let Some((property, wanted)) = SymbolProperty::named(rest) => {
+                (if kind == "text" { Self::OfText(property) } else { Self::OfIcon(property) }, wanted)
             }
-            "circle-stroke-width" | "text-halo-width" => (Self::EdgeWidth, Type::Number),
-            "circle-stroke-opacity" => (Self::EdgeOpacity, Type::Number),
-            "line-dasharray" => (Self::Dashes, Type::Numbers),
-            "line-cap" => (Self::Cap, Type::Word(&["butt", "round", "square"])),
-            "line-join" => (Self::Join, Type::Word(&["miter", "round", "bevel"])),
-            "line-miter-limit" => (Self::MiterLimit, Type::Number),
-            "text-field" => (Self::Text, Type::Text),
-            "text-font" => (Self::Font, Type::Texts),
-            "text-transform" => (Self::Transform, Type::Word(&["none", "uppercase", "lowercase"])),
-            "text-letter-spacing" => (Self::LetterSpacing, Type::Number),
-            "text-line-height" => (Self::LineHeight, Type::Number),
-            "text-max-width" => (Self::MaxWidth, Type::Number),
-            "text-anchor" => (Self::Anchor, Type::Word(ANCHORS)),
-            "text-variable-anchor" => (Self::Anchors, Type::Texts),
-            "text-offset" => (Self::Offset, Type::Numbers),
-            "text-radial-offset" => (Self::RadialOffset, Type::Number),
-            "text-padding" => (Self::Padding, Type::Number),
-            "text-max-angle" => (Self::MaxAngle, Type::Number),
-            "symbol-placement" => (Self::Placement, Type::Word(&["point", "line", "line-center"])),
-            "symbol-spacing" => (Self::Spacing, Type::Number),
-            "symbol-sort-key" => (Self::SortKey, Type::Number),
+            ("icon", _) => return Self::of_icon(rest),
+            ("heatmap", "color") | ("line", "gradient") => (Self::Ramp, Type::Color),
+            (_, "color") => (Self::Color, Type::Color),
+            (_, "opacity") => (Self::Opacity, Type::Number),
+            ("line", "width") | ("circle" | "heatmap", "radius") | ("text", "size") => {
+                (Self::Size, Type::Number)
+            }
+            ("line", "gap-width") => (Self::Gap, Type::Number),
+            (_, "blur" | "halo-blur") => (Self::Blur, Type::Number),
+            (_, "outline-color" | "stroke-color" | "halo-color") => (Self::EdgeColor, Type::Color),
+            (_, "stroke-width" | "halo-width") => (Self::EdgeWidth, Type::Number),
+            (_, "stroke-opacity") => (Self::EdgeOpacity, Type::Number),
+            ("line", "offset") => (Self::LineOffset, Type::Number),
+            ("extrusion", "base") => (Self::Base, Type::Number),
+            ("extrusion", "height") => (Self::Height, Type::Number),
+            ("extrusion", "vertical-gradient") => (Self::VerticalGradient, Type::Any),
+            ("heatmap", "weight") => (Self::Weight, Type::Number),
+            ("heatmap", "intensity") => (Self::Intensity, Type::Number),
+            ("background" | "fill" | "line", "pattern") => (Self::Pattern, Type::Text),
+            (_, "translate") => (Self::Translate, Type::Pair),
+            (_, "translate-anchor") => (Self::TranslateAnchor, MAP_OR_VIEWPORT),
+            ("circle", "pitch-alignment") => (Self::PitchAlignment, MAP_OR_VIEWPORT),
+            ("circle", "pitch-scale") => (Self::PitchScale, MAP_OR_VIEWPORT),
+            ("raster", "resampling") => (Self::Resampling, Type::Word(&["linear", "nearest"])),
+            ("line", "dasharray") => (Self::Dashes, Type::Numbers),
+            ("line", "cap") => (Self::Cap, Type::Word(&["butt", "round", "square"])),
+            ("line", "join") => (Self::Join, Type::Word(&["miter", "round", "bevel"])),
+            ("line", "miter-limit") => (Self::MiterLimit, Type::Number),
+            ("symbol", "placement") => (Self::Placement, Type::Word(&["point", "line", "line-center"])),
+            ("symbol", "spacing") => (Self::Spacing, Type::Number),
+            ("symbol", "sort-key") => (Self::SortKey, Type::Number),
+            ("symbol", "z-order") => (Self::ZOrder, Type::Word(&["auto", "viewport-y", "source"])),
+            ("text", _) => return Self::of_text(rest),
+            _ => return None,
+        })
+    }
+
+    fn of_text(name: &str) -> Option<(Self, Type)> {
+        Some(match name {
+            "field" => (Self::Text, Type::Text),
+            "font" => (Self::Font, Type::Texts),
+            "transform" => (Self::Transform, Type::Word(&["none", "uppercase", "lowercase"])),
+            "letter-spacing" => (Self::LetterSpacing, Type::Number),
+            "line-height" => (Self::LineHeight, Type::Number),
+            "max-width" => (Self::MaxWidth, Type::Number),
+            "justify" => (Self::Justify, Type::Word(&["auto", "left", "center", "right"])),
+            "variable-anchor" => (Self::Anchors, Type::Texts),
+            "variable-anchor-offset" => (Self::AnchorOffsets, Type::AnchorOffsets),
+            "radial-offset" => (Self::RadialOffset, Type::Number),
+            "max-angle" => (Self::MaxAngle, Type::Number),
+            _ => return None,
+        })
+    }
+
+    fn of_icon(name: &str) -> Option<(Self, Type)> {
+        Some(match name {
+            "image" => (Self::Icon, Type::Text),
+            "color" => (Self::IconColor, Type::Color),
+            "opacity" => (Self::IconOpacity, Type::Number),
+            "size" => (Self::IconSize, Type::Number),
+            "halo-blur" => (Self::IconBlur, Type::Number),
+            "halo-color" => (Self::IconEdgeColor, Type::Color),
+            "halo-width" => (Self::IconEdgeWidth, Type::Number),
+            "text-fit" => (Self::Fit, Type::Word(&["none", "width", "height", "both"])),
+            "text-fit-padding" => (Self::FitPadding, Type::Pair),
             _ => return None,
         })
     }
@@ -123,6 +210,6 @@ impl Property {
 
     /// Whether all features of a layer share its value.
     pub(super) fn is_per_layer(self) -> bool {
-        matches!(self, Self::Dashes | Self::Cap | Self::Join | Self::MiterLimit)
+        (Self::Dashes..Self::Text).contains(&self) && self != Self::Ramp
     }
 }

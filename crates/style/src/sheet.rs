@@ -1,17 +1,23 @@
 //! A MapLibre style document.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use mapsieve_core::{Error, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 
 use super::expression::Expression;
 use super::parser::{ParseError, Parser, Type};
-use super::{Property, Rule, RuleKind, Value, legacy};
+use super::{Images, Property, Rule, RuleKind, SpriteAddress, Value, legacy};
 
 const MAX_LAYERS: usize = 2000;
+
+/// The members of a style, and those of its sources, that change a picture and are not followed.
+const IGNORED_MEMBERS: [&str; 5] = ["terrain", "sky", "light", "roll", "projection"];
+const IGNORED_OF_GEOJSON: [&str; 2] = ["cluster", "generateId"];
+const IGNORED_BESIDE_URL: [&str; 3] = ["minzoom", "maxzoom", "bounds"];
 
 type Members<'a> = BTreeMap<String, &'a RawValue>;
 
@@ -28,6 +34,10 @@ struct Document<'a> {
     state: BTreeMap<String, Json>,
     center: Option<[f64; 2]>,
     zoom: Option<f64>,
+    bearing: Option<f64>,
+    pitch: Option<f64>,
+    #[serde(default)]
+    sprite: Json,
 }
 
 #[derive(Clone, Deserialize)]
@@ -70,6 +80,11 @@ pub struct Style {
     pub sources: BTreeMap<String, Map<String, Json>>,
     pub center: Option<[f64; 2]>,
     pub zoom: Option<f64>,
+    pub bearing: Option<f64>,
+    pub pitch: Option<f64>,
+    /// The sheets that it names, if it uses any image.
+    pub sprites: Vec<SpriteAddress>,
+    pub images: Arc<Images>,
     /// The features of the specification that it uses and that are not drawn.
     pub unsupported: BTreeSet<String>,
     /// The source layers that it names, even if only in layers that are switched off.
@@ -79,13 +94,19 @@ pub struct Style {
 struct Reader<'a> {
     text: &'a str,
     parser: Parser,
-    unsupported: BTreeSet<String>,
+    sources: &'a BTreeMap<String, Map<String, Json>>,
 }
 
 impl Style {
     pub fn parse(text: &str) -> Result<Self> {
+        Self::with_images(text, Images::default())
+    }
+
+    /// Parses a style whose [`Self::sprites`] have been read.
+    pub fn with_images(text: &str, images: Images) -> Result<Self> {
         let document: Document<'_> = serde_json::from_str(text).map_err(|cause| json_error(&cause))?;
-        let mut reader = Reader { text, parser: Parser::default(), unsupported: BTreeSet::new() };
+        let mut reader = Reader { text, parser: Parser::default(), sources: &document.sources };
+        reader.parser.images = images.into();
         if document.version.get() != "8" {
             return Err(
                 reader.locate(Error::malformed("only styles of version 8 are read"), document.version)
@@ -103,16 +124,47 @@ impl Style {
             let base = document.layers.iter().find(is_named).unwrap_or(layer).clone();
             rules.extend(reader.rules(&Layer { id: layer.id, paint: layer.paint.clone(), ..base })?);
         }
+        let Parser { fields, images, mut unsupported, needs_images, .. } = reader.parser;
+        let members: Members<'_> = serde_json::from_str(text).unwrap_or_default();
+        let is_missed =
+            |name: &&str| members.get(*name).is_some_and(|raw| !raw.get().contains("\"mercator\""));
+        unsupported.extend(IGNORED_MEMBERS.into_iter().filter(is_missed).map(String::from));
+        unsupported.extend(
+            document
+                .pitch
+                .filter(|&pitch| pitch > mapsieve_geo::MAX_PITCH)
+                .map(|_| "a pitch over 60°".into()),
+        );
+        let sprites = match document.sprite {
+            _ if !needs_images => Vec::new(),
+            Json::String(url) => vec![SpriteAddress { id: "default".into(), url }],
+            list => serde_json::from_value(list).unwrap_or_default(),
+        };
+        unsupported.extend(
+            (needs_images && sprites.is_empty() && images.texels.is_empty())
+                .then(|| "icons and patterns, since it names no sprite".into()),
+        );
         Ok(Self {
             chooses_by_zoom: rules.iter().any(Rule::chooses_by_zoom),
             rules,
             source_layers: document.layers.into_iter().filter_map(|layer| layer.source_layer_name).collect(),
-            fields: reader.parser.fields,
+            fields,
             sources: document.sources,
             center: document.center,
             zoom: document.zoom,
-            unsupported: reader.unsupported,
+            bearing: document.bearing,
+            pitch: document.pitch,
+            sprites,
+            images,
+            unsupported,
         })
+    }
+
+    /// The options of one of its sources that are not followed.
+    pub fn ignored_options(&self, id: &str) -> Vec<&'static str> {
+        let Some(source) = self.sources.get(id) else { return Vec::new() };
+        let names = if source.contains_key("url") { &IGNORED_BESIDE_URL[..] } else { &IGNORED_OF_GEOJSON };
+        names.iter().copied().filter(|&name| source.get(name).is_some_and(|value| *value != false)).collect()
     }
 }
 
@@ -142,33 +194,77 @@ impl Reader<'_> {
             Some(wanted) => legacy::property(&json, wanted),
             None => Ok(legacy::filter(&json)),
         });
-        match modern.and_then(|json| self.parser.parse(&json, wanted.unwrap_or(Type::Any))) {
+        let parsed = modern.and_then(|json| self.parser.parse(&json, wanted.unwrap_or(Type::Any)));
+        self.supported(parsed).map_err(|error| self.locate(error.about(what), raw))
+    }
+
+    fn supported(&mut self, parsed: Result<Expression, ParseError>) -> Result<Option<Expression>> {
+        match parsed {
             Ok(expression) => return Ok(Some(expression)),
-            Err(ParseError::Invalid(cause)) => {
-                return Err(self.locate(Error::malformed(cause).about(what), raw));
-            }
-            Err(ParseError::Unsupported(what)) => self.unsupported.insert(what),
+            Err(ParseError::Invalid(cause)) => return Err(Error::malformed(cause)),
+            Err(ParseError::Unsupported(what)) => self.parser.unsupported.insert(what),
         };
         Ok(None)
     }
 
-    fn rules(&mut self, layer: &Layer<'_>) -> Result<Vec<Rule>> {
-        let Some(kind) = self.kind_of(layer)? else { return Ok(Vec::new()) };
-        let filter = match layer.filter {
+    /// The layer's filter together with that of its source. `None` if either is unsupported.
+    fn filter(&mut self, layer: &Layer<'_>, of_source: &Json) -> Result<Option<Expression>> {
+        let own = match layer.filter {
             Some(raw) => self.expression(raw, None, &format!("the filter of '{}'", layer.name()))?,
             None => Some(Expression::Literal(Value::Bool(true))),
         };
-        let properties = self.properties(layer)?;
-        // Without its pattern or words, it would be a black patch or nothing.
+        if of_source.is_null() {
+            return Ok(own);
+        }
+        let shared = self.parser.parse(&legacy::filter(of_source), Type::Any);
+        let shared = self
+            .supported(shared)
+            .map_err(|error| error.about(format_args!("the filter of the source '{}'", layer.source)))?;
+        Ok(own.zip(shared).map(|(own, shared)| Expression::All(vec![shared, own])))
+    }
+
+    fn rules(&mut self, layer: &Layer<'_>) -> Result<Vec<Rule>> {
+        let Some(kind) = self.kind_of(layer)? else { return Ok(Vec::new()) };
+        let source = self.sources.get(&layer.source);
+        let [source_filter, promoted] = ["filter", "promoteId"]
+            .map(|name| source.and_then(|source| source.get(name)).unwrap_or(&Json::Null));
+        let of_layer = promoted[layer.source_layer_name.as_deref().unwrap_or_default()].as_str();
+        self.parser.id_field = promoted.as_str().or(of_layer).map(String::from);
+        let (filter, mut properties) = (self.filter(layer, source_filter)?, self.properties(layer)?);
+        if kind == RuleKind::Heatmap && !properties.contains_key(&Property::Ramp) {
+            let usual = json!([
+                "interpolate",
+                ["linear"],
+                ["heatmap-density"],
+                0,
+                "rgba(0,0,255,0)",
+                0.1,
+                "royalblue",
+                0.3,
+                "cyan",
+                0.5,
+                "lime",
+                0.7,
+                "yellow",
+                1,
+                "red"
+            ]);
+            properties
+                .extend(self.parser.parse(&usual, Type::Color).ok().map(|colors| (Property::Ramp, colors)));
+        }
+        // Without its pattern or its words, it would be a black patch or nothing.
+        let lacks = |property| !properties.contains_key(&property);
         let is_blank = match kind {
-            RuleKind::Text => !properties.contains_key(&Property::Text),
-            _ => layer.paint.keys().any(|key| key.ends_with("-pattern") || key == "line-gradient"),
+            RuleKind::Symbol => lacks(Property::Text) && lacks(Property::Icon),
+            _ => lacks(Property::Pattern) && layer.paint.keys().any(|key| key.ends_with("-pattern")),
         };
         let is_off = layer.layout.get("visibility").is_some_and(|raw| raw.get() == "\"none\"");
         let Some(filter) = filter.filter(|_| !is_blank && !is_off) else { return Ok(Vec::new()) };
-        let has_outline = kind == RuleKind::Fill && properties.contains_key(&Property::EdgeColor);
+        self.parser.needs_images |= !lacks(Property::Icon) || !lacks(Property::Pattern);
+        let is_antialiased = layer.paint.get("fill-antialias").is_none_or(|raw| raw.get() != "false");
+        let has_outline = kind == RuleKind::Fill && is_antialiased && !lacks(Property::EdgeColor);
         let rule = |kind| {
-            let mut rule = Rule::new(kind, filter.clone(), properties.clone());
+            let mut rule = Rule::new(kind, filter.clone(), properties.clone(), self.parser.images.clone());
             (rule.source, rule.source_layer) = (layer.source.clone(), layer.source_layer_name.clone());
             rule.name = layer.name().into();
             rule.line = layer.kind.map_or(0, |raw| self.line_of(raw));
@@ -186,13 +282,15 @@ impl Reader<'_> {
         };
         Ok(Some(match raw.get().trim_matches('"') {
             "background" => RuleKind::Background,
-            "fill" | "fill-extrusion" => RuleKind::Fill,
+            "fill" => RuleKind::Fill,
+            "fill-extrusion" => RuleKind::Extrusion,
+            "heatmap" => RuleKind::Heatmap,
             "line" => RuleKind::Line,
             "circle" => RuleKind::Circle,
-            "symbol" => RuleKind::Text,
+            "symbol" => RuleKind::Symbol,
             "raster" => RuleKind::Raster,
             other => {
-                self.unsupported.insert(format!("{other} layers"));
+                self.parser.unsupported.insert(format!("{other} layers"));
                 return Ok(None);
             }
         }))
@@ -202,14 +300,13 @@ impl Reader<'_> {
         let mut properties = BTreeMap::new();
         for (name, raw) in layer.layout.iter().chain(&layer.paint) {
             let Some((property, wanted)) = Property::named(name) else {
-                let name = if name.starts_with("icon-") { "icons" } else { name };
                 let is_missed = !Property::is_ignored(name) && raw.get() != "false";
-                self.unsupported.extend(is_missed.then(|| name.into()));
+                self.parser.unsupported.extend(is_missed.then(|| name.clone()));
                 continue;
             };
             match self.expression(raw, Some(wanted), &format!("{name} of '{}'", layer.name()))? {
                 Some(expression) if property.is_per_layer() && expression.reads_feature() => {
-                    self.unsupported.insert(format!("{name} by feature"));
+                    self.parser.unsupported.insert(format!("{name} by feature"));
                 }
                 expression => properties.extend(expression.map(|expression| (property, expression))),
             }

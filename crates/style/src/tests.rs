@@ -11,7 +11,7 @@ fn one_layer(layer: &Json) -> mapsieve_core::Result<Style> {
 fn with_feature<T>(style: &Style, zoom: f64, ask: impl FnOnce(&FeatureContext<'_>) -> T) -> T {
     let feature = json!({"name": "Arno", "lanes": 3, "height": "12.5", "bridge": true});
     let fields: Vec<_> = style.fields.iter().map(|field| Value::from(&feature[field])).collect();
-    ask(&FeatureContext { zoom, fields: &fields, kind: Some(Kind::Line), id: Some(7) })
+    ask(&FeatureContext { zoom, fields: &fields, kind: Some(Kind::Line), id: Some(7), ..Default::default() })
 }
 
 fn text_at(zoom: f64, expression: &str) -> String {
@@ -156,7 +156,7 @@ fn what_is_unsupported_is_listed_once_and_the_rest_is_kept() {
     );
     assert_eq!(
         style.rules.iter().map(|rule| rule.kind).collect::<Vec<_>>(),
-        [RuleKind::Text, RuleKind::Text, RuleKind::Fill]
+        [RuleKind::Symbol, RuleKind::Symbol, RuleKind::Fill]
     );
 }
 

@@ -18,6 +18,9 @@ const MAX_REMOTE_TILES: usize = 512;
 /// Logical pixels round the view whose tiles' markers may reach into it.
 const TILE_MARGIN: f64 = 8.0;
 
+/// From this many times as far as the middle of the picture, the tiles of the zoom above have enough detail.
+const FAR_DEPTH: f64 = 1.5;
+
 #[derive(Clone, Debug, Default)]
 pub struct TileSet {
     pub format: &'static str,
@@ -70,10 +73,39 @@ impl TileSet {
         ((zoom + finer) as u8).clamp(self.min_zoom, self.max_zoom)
     }
 
-    /// The tiles of a zoom that show a view, each with its copy of the world. `None` if they are too many.
+    /// The tiles of a zoom that show a view, each with its copy of the world. In the distance of a tilted view, parents
+    /// take their place. `None` if they are too many.
     pub fn tiles_in(&self, view: View, zoom: u8) -> Option<Vec<(TileId, i32)>> {
-        let (min, max) = view.to_world(TILE_MARGIN * view.scale);
         let limit = if self.remote { MAX_REMOTE_TILES } else { MAX_LOCAL_TILES };
+        if !view.camera.is_turned() {
+            return self.tiles_in_bounds(view, zoom, limit);
+        }
+        let (ground, projection) = (view.footprint(TILE_MARGIN * view.scale, true), view.projection());
+        let corners = |tile: TileId, copy: i32| {
+            <[DVec2; 2]>::from(tile.to_world()).map(|at| at + DVec2::X * f64::from(copy) * WORLD)
+        };
+        let far_depth = FAR_DEPTH * (view.camera.zoom.floor() - f64::from(zoom)).max(0.0).exp2();
+        let by_distance = |(tile, copy): (TileId, i32)| {
+            let is_far = |parent: &TileId| {
+                let [min, max] = corners(*parent, copy);
+                [min, max, min.with_x(max.x), max.with_x(min.x)]
+                    .iter()
+                    .all(|&at| projection.depth(at) >= far_depth)
+            };
+            let ([min, max], parent) = (corners(tile, copy), tile.ancestors().next());
+            ground.meets(min, max).then(|| {
+                (parent.filter(|parent| parent.z >= self.min_zoom).filter(is_far).unwrap_or(tile), copy)
+            })
+        };
+        let mut tiles: Vec<_> =
+            self.tiles_in_bounds(view, zoom, 4 * limit)?.into_iter().filter_map(by_distance).collect();
+        tiles.sort_unstable();
+        tiles.dedup();
+        (tiles.len() <= limit).then_some(tiles)
+    }
+
+    fn tiles_in_bounds(&self, view: View, zoom: u8, limit: usize) -> Option<Vec<(TileId, i32)>> {
+        let (min, max) = view.to_world(TILE_MARGIN * view.scale);
         // Bounds may be wrong, so they count only where asking for every tile would cost too much.
         let far_out = view.camera.zoom < f64::from(zoom) - 1.0;
         let Some((low, high)) = self.bounds.filter(|_| far_out || !self.listable).map(Bounds::to_world)

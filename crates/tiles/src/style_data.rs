@@ -49,13 +49,13 @@ impl TileStyleData {
         let (zoom, mut shape_rules, mut builders) = (self.zoom.into(), Vec::new(), Vec::new());
         for (index, rule) in rules_for(&style, layer) {
             match rule.kind {
-                RuleKind::Text => builders.push((index, LabelBuilder::new(rule, Clip::tile(id)))),
+                RuleKind::Symbol => builders.push((index, LabelBuilder::new(rule, Clip::tile(id)))),
                 _ => shape_rules.push(index),
             }
         }
         let mut classifier = Classifier::new(&style, &shape_rules, zoom, layer.stored as usize);
         if classifier.reads_features() || !builders.is_empty() {
-            for_each_feature(&style, layer, zoom, |TileFeature { row, paths, .. }, context| {
+            for_each_feature(&style, id, layer, zoom, |TileFeature { row, paths, .. }, context| {
                 classifier.add(*row as usize, context);
                 for (_, builder) in &mut builders {
                     builder.add(*row, context, || {
@@ -78,6 +78,7 @@ impl TileStyleData {
 /// Calls `visit` with each feature of a layer, and with what the style's expressions read of it.
 fn for_each_feature(
     style: &Style,
+    id: TileId,
     layer: &TileLayer,
     zoom: f64,
     mut visit: impl FnMut(&TileFeature, &FeatureContext<'_>),
@@ -85,13 +86,30 @@ fn for_each_feature(
     let slots: Vec<_> =
         layer.keys.iter().map(|key| style.fields.iter().position(|field| field == key)).collect();
     let (values, mut fields): (Vec<_>, _) = (layer.values.iter().map(value_of).collect(), Vec::new());
+    let reads_geometry = rules_for(style, layer).any(|(_, rule)| rule.reads_geometry());
     for feature in &layer.features {
+        let paths: Vec<_> = feature
+            .paths
+            .iter()
+            .filter(|_| reads_geometry)
+            .map(|path| layer.path_in_world(id, path))
+            .collect();
         fields.clear();
         fields.resize(style.fields.len(), Value::Null);
         for &[key, value] in &feature.tags {
             slots[key as usize].inspect(|&slot| fields[slot] = values[value as usize].clone());
         }
-        visit(feature, &FeatureContext { zoom, fields: &fields, kind: Some(feature.kind), id: feature.id });
+        visit(
+            feature,
+            &FeatureContext {
+                zoom,
+                fields: &fields,
+                kind: Some(feature.kind),
+                id: feature.id,
+                paths: &paths,
+                ..Default::default()
+            },
+        );
     }
 }
 
@@ -112,8 +130,8 @@ fn value_of(tag: &Tag) -> Value {
 pub fn outlines(style: &Style, id: TileId, layers: &[TileLayer]) -> ShapeBatch {
     let mut batch = ShapeBatch::default();
     for layer in layers {
-        let is_outlined =
-            rules_for(style, layer).any(|(_, rule)| matches!(rule.kind, RuleKind::Line | RuleKind::Outline));
+        let is_outlined = rules_for(style, layer)
+            .any(|(_, rule)| matches!(rule.kind, RuleKind::Line | RuleKind::Outline) || rule.draws_points());
         let is_cut = |a: &I64Vec2, b: &I64Vec2| {
             (0..2).any(|axis| a[axis] == b[axis] && !(1..layer.extent.into()).contains(&a[axis]))
         };

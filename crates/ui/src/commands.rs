@@ -32,6 +32,7 @@ pub enum Command {
     Theme,
     Plain,
     Freeze,
+    AddNote,
     AddStop,
     Present,
     BuiltInTour,
@@ -64,7 +65,7 @@ const COMMAND: Modifiers = Modifiers::COMMAND;
 const SHIFTED: Modifiers = Modifiers::COMMAND.plus(Modifiers::SHIFT);
 
 /// In the order of [`Command`].
-pub const ALL: [Description; 30] = [
+pub const ALL: [Description; 31] = [
     describe(Command::Open, "Open…", "", Some((COMMAND, Key::O))),
     describe(Command::OpenStyle, "Open a style…", "", None),
     describe(Command::Start, "Recent projects and demos…", "", None),
@@ -91,6 +92,7 @@ pub const ALL: [Description; 30] = [
     describe(Command::Theme, "Light or dark", icons::THEME, Some((ALONE, Key::D))),
     describe(Command::Plain, "One colour for each layer", "", Some((ALONE, Key::Y))),
     describe(Command::Freeze, "Freeze the cull view", "", Some((ALONE, Key::C))),
+    describe(Command::AddNote, "Add or edit notes…", "", Some((ALONE, Key::N))),
     describe(Command::AddStop, "Add a stop here", "", Some((ALONE, Key::M))),
     describe(Command::Present, "Present", "", Some((ALONE, Key::F5))),
     describe(Command::BuiltInTour, "Present the built-in tour", "", None),
@@ -104,9 +106,10 @@ const ALIASES: [(Command, KeyboardShortcut); 3] = [
     (Command::Find, KeyboardShortcut::new(COMMAND, Key::F)),
 ];
 
-const GESTURES: [(&str, &str); 8] = [
+const GESTURES: [(&str, &str); 9] = [
     ("Drag, arrow keys", "Pan"),
     ("Wheel, pinch, + and -", "Zoom"),
+    ("Right-drag, Shift and arrows", "Turn and tilt"),
     ("Click", "List what is under the cursor"),
     ("Right-click", "Copy the coordinate"),
     ("Esc", "Put a tool down; clear the selection"),

@@ -40,9 +40,9 @@ impl Hover {
         {
             (self.hits, self.pager) = Default::default();
             let (min, max) = cell.to_world();
-            screen.rects_of((min, max)).for_each(|rect| {
+            screen.polygons_of((min, max)).for_each(|corners| {
                 screen.frame(
-                    rect,
+                    corners,
                     egui::Color32::TRANSPARENT,
                     egui::Stroke::new(1.5, screen.foreground()),
                     "",

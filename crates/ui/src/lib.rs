@@ -5,6 +5,7 @@ mod cache;
 mod charts;
 mod color_picker;
 mod commands;
+mod compass;
 mod dialogs;
 mod edits;
 mod feature_list;

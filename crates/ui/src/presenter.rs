@@ -16,9 +16,6 @@ use super::theme::plate;
 const NEXT: [Key; 5] = [Key::PageDown, Key::ArrowRight, Key::ArrowDown, Key::Space, Key::Enter];
 const BACK: [Key; 4] = [Key::PageUp, Key::ArrowLeft, Key::ArrowUp, Key::Backspace];
 
-/// A frame that takes longer slows the flight down, in place of making it jump.
-const LONGEST_FRAME: f32 = 0.25;
-
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct PresenterOptions {
     pub has_counter: bool,
@@ -30,7 +27,8 @@ pub struct PresenterOptions {
 struct Playback {
     tour: Tour,
     leg: Leg,
-    /// The time since the leg started.
+    /// When the leg started by the window's clock, and the time since then.
+    started: f64,
     seconds: f64,
 }
 
@@ -41,8 +39,10 @@ pub struct Presenter {
 }
 
 impl Presenter {
-    pub fn new(stops: Vec<Stop>) -> Self {
-        let playback = Tour::new(stops).map(|tour| Playback { leg: tour.jump(0), tour, seconds: 0.0 });
+    pub fn new(stops: Vec<Stop>, now: f64) -> Self {
+        // The first frame tells the size.
+        let tour = Tour::new(stops, glam::DVec2::ONE);
+        let playback = tour.map(|tour| Playback { leg: tour.jump(0), tour, started: now, seconds: 0.0 });
         Self { playback, is_blank: false }
     }
 
@@ -70,13 +70,13 @@ impl Presenter {
         options.has_counter ^= pressed(ui, Key::N);
         options.autoplays ^= pressed(ui, Key::A);
         self.is_blank ^= pressed(ui, Key::B) || pressed(ui, Key::Period);
-        let mut decorations = Decorations { has_legend: true, has_credits: true, ..Default::default() };
+        let mut decorations =
+            Decorations { has_legend: true, has_credits: true, has_date: true, ..Default::default() };
         if let Some(playback) = &mut self.playback {
-            playback.advance(ui, engine, edits, options.autoplays);
-            let Playback { tour, leg, seconds } = playback;
+            playback.advance(ui, engine, edits, view, options.autoplays);
+            let Playback { tour, leg, seconds, .. } = playback;
             decorations.caption = tour.caption(*leg, *seconds);
-            edits.prefetch_views =
-                tour.stops.iter().map(|stop| View { camera: stop.camera(), ..view }).collect();
+            edits.prefetch_views = tour.cameras().map(|camera| View { camera, ..view }).collect();
         }
         edits.push(Edit::SetDecorations(decorations));
     }
@@ -103,8 +103,12 @@ impl Presenter {
 }
 
 impl Playback {
-    fn advance(&mut self, ui: &Ui, engine: &Engine, edits: &mut Edits, autoplays: bool) {
-        let Self { tour, leg, seconds } = self;
+    fn advance(&mut self, ui: &Ui, engine: &Engine, edits: &mut Edits, view: View, autoplays: bool) {
+        let (Self { tour, leg, started, seconds }, now) = (self, ui.input(|input| input.time));
+        let is_resized = std::mem::replace(&mut tour.size, view.logical_size()) != view.logical_size();
+        if is_resized {
+            (*leg, *started) = (tour.jump(leg.to), now);
+        }
         let (last, stay) = (tour.stops.len() - 1, leg.seconds + tour.stops[leg.to].hold.0);
         let any = |keys: &[Key]| keys.iter().any(|&key| pressed(ui, key));
         let target = match leg.to {
@@ -113,11 +117,11 @@ impl Playback {
             at if any(&BACK) => Some(at.saturating_sub(1)),
             _ => pressed(ui, Key::Home).then_some(0).or(pressed(ui, Key::End).then_some(last)),
         };
-        let is_flying = target.is_some() || *seconds <= leg.seconds;
-        match target {
-            Some(target) => (*leg, *seconds) = (tour.leg(edits.camera(), leg.to, target), 0.0),
-            None => *seconds += f64::from(ui.input(|input| input.stable_dt).min(LONGEST_FRAME)),
+        let is_flying = is_resized || target.is_some() || *seconds <= leg.seconds;
+        if let Some(target) = target {
+            (*leg, *started) = (tour.leg(edits.camera(), leg.to, target), now);
         }
+        *seconds = now - *started;
         edits.extend(tour.layer_edits(engine, *leg, *seconds));
         // Once it has landed, the presenter may move the map.
         edits.extend(is_flying.then(|| Edit::SetCamera(leg.camera(*seconds))));

@@ -4,15 +4,16 @@ use egui::{Color32, Painter, Pos2, Rect, Stroke, Ui, vec2};
 use glam::DVec2;
 use mapsieve_document::Outline;
 use mapsieve_formats::{Shape, ShapeType};
-use mapsieve_geo::{LonLat, View, WORLD, copies_meeting, shift_to_nearest_copy};
+use mapsieve_geo::{LonLat, Projection, View, WORLD, copies_meeting, shift_to_nearest_copy};
 
 use super::navigation::pixels;
 
 /// A step along a path that is shorter than this many points is merged with the next.
-const MIN_STEP: f32 = 1.5;
+const MIN_STEP: f64 = 1.5;
 
 pub struct Screen {
     pub view: View,
+    projection: Projection,
     painter: Painter,
     /// A wide stroke under `line`, so that marks stand out whatever lies under them.
     halo: Stroke,
@@ -25,6 +26,7 @@ impl Screen {
             (ui.visuals().extreme_bg_color.gamma_multiply(0.7), ui.visuals().strong_text_color());
         Self {
             view,
+            projection: view.logical_projection(),
             painter: ui.painter_at(area),
             halo: Stroke::new(3.5, halo),
             line: Stroke::new(1.5, foreground),
@@ -36,12 +38,17 @@ impl Screen {
     }
 
     pub fn world_at(&self, at: Pos2) -> DVec2 {
-        self.view.camera.world_at(pixels(at - self.area().center()))
+        self.projection.world_at(self.projection.principal + pixels(at - self.area().center()))
     }
 
     pub fn place_of(&self, world: DVec2) -> Pos2 {
-        let offset = self.view.to_logical_pixels(world).as_vec2();
+        let offset = self.projection.to_pixels(world).as_vec2();
         self.area().min + vec2(offset.x, offset.y)
+    }
+
+    /// Its place in the copy of the world nearest to the camera.
+    pub fn nearest_place_of(&self, world: DVec2) -> Pos2 {
+        self.place_of(world + self.shift_into_view(world.x))
     }
 
     /// The shift that brings the world coordinate `x` into the copy of the world nearest to the camera.
@@ -53,28 +60,60 @@ impl Screen {
         self.line.color
     }
 
-    /// A world box in each copy of the world where it shows, cut to just beyond the map's place.
-    pub fn rects_of(&self, (min, max): (DVec2, DVec2)) -> impl Iterator<Item = Rect> {
-        let (north_west, south_east) = self.view.to_world(0.0);
-        let copies = copies_meeting(min.x..=max.x, north_west.x..=south_east.x);
-        let rect = move |copy: i32| {
-            Rect::from_points(&[min, max].map(|at| self.place_of(at + DVec2::X * f64::from(copy) * WORLD)))
+    /// The corners of a world box in each copy of the world where it shows, cut to just beyond the view.
+    pub fn polygons_of(&self, (min, max): (DVec2, DVec2)) -> impl Iterator<Item = Vec<Pos2>> {
+        let (least, most) = self.view.to_world(4.0 * self.view.scale);
+        let polygon = move |copy: i32| {
+            let shift = DVec2::X * f64::from(copy) * WORLD;
+            let (min, max) = ((min + shift).max(least), (max + shift).min(most));
+            min.cmple(max).all().then(|| self.polygon([min, min.with_x(max.x), max, max.with_x(min.x)]))
         };
-        copies
-            .map(rect)
-            .filter(|rect| rect.intersects(self.area()))
-            .map(|rect| rect.intersect(self.area().expand(4.0)))
+        let polygons = copies_meeting(min.x..=max.x, least.x..=most.x).filter_map(polygon);
+        polygons.filter(|corners| Rect::from_points(corners).intersects(self.area()))
     }
 
-    /// Paints a rectangle, with `text` in its corner, if that fits.
-    pub fn frame(&self, rect: Rect, fill: Color32, stroke: Stroke, text: &str) {
-        self.painter.rect(rect, 0.0, fill, stroke, egui::StrokeKind::Middle);
+    /// The part of a convex piece of ground that lies in front of the eye.
+    fn polygon(&self, corners: [DVec2; 4]) -> Vec<Pos2> {
+        let sides =
+            (0..4).filter_map(|side| self.projection.in_front([corners[side], corners[(side + 1) % 4]]));
+        let mut places: Vec<_> = sides.flatten().map(|at| self.place_of(at)).collect();
+        places.dedup();
+        places.truncate(places.len() - usize::from(places.len() > 1 && places.first() == places.last()));
+        places
+    }
+
+    /// Paints what another view shows of the ground and, if either view is tilted, the lines from there to its eye.
+    pub fn frustum(&self, other: View, stroke: Stroke, text: &str) {
+        let shift = self.shift_into_view(other.camera.center.x);
+        let (corners, (under_eye, height)) =
+            (other.footprint(0.0, false).corners.map(|at| at + shift), other.projection().eye());
+        self.frame(self.polygon(corners), Color32::TRANSPARENT, stroke, text);
+        let eye = self
+            .projection
+            .raised_to_pixels(under_eye + shift, height / self.projection.resolution)
+            .as_vec2();
+        let is_below_own_eye = height < self.projection.eye().1 * 0.95;
+        for corner in corners
+            .into_iter()
+            .filter(|_| is_below_own_eye && other.camera.pitch + self.view.camera.pitch > 0.0)
+        {
+            self.painter.line_segment(
+                [self.area().min + vec2(eye.x, eye.y), self.place_of(corner)],
+                (1.0, stroke.color),
+            );
+        }
+    }
+
+    /// Paints a convex polygon, with `text` at its first corner, if that fits.
+    pub fn frame(&self, corners: Vec<Pos2>, fill: Color32, stroke: Stroke, text: &str) {
+        let (rect, first) = (Rect::from_points(&corners), corners.first().copied().unwrap_or_default());
+        self.painter.add(egui::Shape::convex_polygon(corners, fill, stroke));
         if text.is_empty() || rect.size().min_elem() < 24.0 {
             return;
         }
         let galley =
             self.painter.layout_no_wrap(text.into(), egui::FontId::proportional(11.0), self.foreground());
-        let plate = Rect::from_min_size(rect.min.max(self.area().min) + vec2(3.0, 3.0), galley.size());
+        let plate = Rect::from_min_size(first.max(self.area().min) + vec2(3.0, 3.0), galley.size());
         if rect.contains_rect(plate) {
             self.painter.rect_filled(
                 plate.expand(1.5),
@@ -87,11 +126,13 @@ impl Screen {
 
     pub fn segment(&self, [from, to]: [DVec2; 2], stroke: Stroke) {
         let shift = self.shift_into_view(from.x);
-        self.painter.line_segment([from, to].map(|at| self.place_of(at + shift)), stroke);
+        let ends = self.projection.in_front([from + shift, to + shift]);
+        self.painter
+            .extend(ends.map(|ends| egui::Shape::line_segment(ends.map(|at| self.place_of(at)), stroke)));
     }
 
     pub fn ring(&self, world: DVec2) {
-        let center = self.place_of(world + self.shift_into_view(world.x));
+        let center = self.nearest_place_of(world);
         for stroke in [self.halo, self.line] {
             self.painter.circle_stroke(center, 11.0, stroke);
         }
@@ -99,12 +140,13 @@ impl Screen {
 
     /// Paints a path. Only what may show is handed on, since a path can have a million vertices.
     pub fn path(&self, world: impl Iterator<Item = DVec2>) {
-        let (mut places, mut segments) = (world.map(|at| self.place_of(at)).peekable(), Vec::new());
-        let Some(mut last) = places.next() else { return };
-        while let Some(place) = places.next() {
-            if place.distance(last) >= MIN_STEP || places.peek().is_none() {
-                let ends = [std::mem::replace(&mut last, place), place];
-                segments.extend(Rect::from_points(&ends).intersects(self.area()).then_some(ends));
+        let (mut corners, mut segments) = (world.peekable(), Vec::new());
+        let Some(mut last) = corners.next() else { return };
+        while let Some(corner) = corners.next() {
+            if corner.distance(last) >= MIN_STEP * self.projection.resolution || corners.peek().is_none() {
+                let ends = self.projection.in_front([std::mem::replace(&mut last, corner), corner]);
+                let ends = ends.map(|ends| ends.map(|at| self.place_of(at)));
+                segments.extend(ends.filter(|ends| Rect::from_points(ends).intersects(self.area())));
             }
         }
         for stroke in [self.halo, self.line] {
@@ -113,12 +155,7 @@ impl Screen {
     }
 
     pub fn dot(&self, world: DVec2) {
-        self.painter.circle(
-            self.place_of(world + self.shift_into_view(world.x)),
-            3.5,
-            self.line.color,
-            self.halo,
-        );
+        self.painter.circle(self.nearest_place_of(world), 3.5, self.line.color, self.halo);
     }
 
     pub fn path_in_degrees(&self, places: impl Iterator<Item = LonLat>) {

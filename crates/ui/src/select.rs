@@ -1,5 +1,6 @@
 //! Selecting by box, lasso or an area that is on the map.
 
+use egui::PointerButton::Secondary;
 use egui::{Response, Ui};
 use glam::DVec2;
 use mapsieve_core::{Shared, Task};
@@ -68,7 +69,8 @@ impl Selector {
         screen: &Screen,
         engine: &Engine,
     ) -> Option<Shared<Outline>> {
-        let tool = self.tool?;
+        // The right button turns the map.
+        let tool = self.tool.filter(|_| !area.dragged_by(Secondary) && !area.drag_stopped_by(Secondary))?;
         if area.hovered() {
             ui.set_cursor_icon(egui::CursorIcon::Crosshair);
         }
@@ -100,7 +102,15 @@ impl Selector {
                 }
             }
             let ring = match (tool, self.stroke.first().zip(pointer)) {
-                (Tool::Box, Some((&from, to))) => vec![from, from.with_x(to.x), to, to.with_x(from.x)],
+                (Tool::Box, Some((&from, to))) => {
+                    let [first, last] = [from, to].map(|at| screen.place_of(at));
+                    vec![
+                        from,
+                        screen.world_at(egui::pos2(last.x, first.y)),
+                        to,
+                        screen.world_at(egui::pos2(first.x, last.y)),
+                    ]
+                }
                 _ => self.stroke.clone(),
             };
             if area.dragged() {

@@ -10,7 +10,7 @@ const BOLD: &str = "bold";
 /// The fonts come into use with the next pass.
 pub fn load_fonts(context: &egui::Context) {
     let mut fonts = FontDefinitions::default();
-    let [regular, bold, _] = mapsieve_assets::FONTS;
+    let [regular, bold, ..] = mapsieve_assets::FONTS;
     // Icons are lowered to the middle of the letters.
     for (name, bytes, y_offset_factor) in
         [("regular", regular, 0.0), (BOLD, bold, 0.0), ("icons", mapsieve_assets::ICONS, 0.08)]

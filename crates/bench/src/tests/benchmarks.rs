@@ -18,7 +18,7 @@ use crate::{Benchmark, CameraPath, Check, Soak, Workload};
 fn tiny(source: Option<SourceName>) -> Workload {
     let size = UVec2::new(96, 54);
     let camera = |zoom| Camera::new(LonLat { lon: 2.35, lat: 48.86 }.to_world(), zoom);
-    let mut path = CameraPath::starting_at(View { camera: camera(0.0), size, scale: 1.0 });
+    let mut path = CameraPath::starting_at(View::new(camera(0.0), size, 1.0));
     path.add(camera(0.0));
     path.add(camera(3.0));
     Workload {

@@ -20,7 +20,7 @@ macro_rules! built_in {
     )*};
 }
 
-built_in!(u32 => "u32", f32 => "f32", [u32; 2] => "vec2u", [i32; 2] => "vec2i", [f32; 2] => "vec2f", [f32; 4] => "vec4f");
+built_in!(u32 => "u32", f32 => "f32", [u32; 2] => "vec2u", [i32; 2] => "vec2i", [f32; 2] => "vec2f", [i32; 4] => "vec4i", [f32; 4] => "vec4f");
 
 /// Declares a struct for both languages. It does not compile if WGSL would pad it.
 /// Within a uniform, WGSL also wants a nested struct to start and end on a multiple of 16 bytes.

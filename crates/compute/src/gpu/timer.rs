@@ -42,9 +42,17 @@ impl Timings {
             Some(Pass { name, start_ms: span(&[origin, ticks[0]]).unwrap_or(0.0), ms: span(ticks)? })
         };
         let times = (0..).map(|pass| ticks.get(pass).and_then(span));
+        // Passes of one name, such as the draws before and after extrusions, count as one.
+        let mut passes: Vec<(&str, Option<f64>)> = Vec::new();
+        for (&name, time) in names.iter().zip(times) {
+            match passes.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, sum)) => *sum = sum.zip(time).map(|(sum, time)| sum + time),
+                None => passes.push((name, time)),
+            }
+        }
         Self {
             spans: names.iter().zip(ticks).filter_map(placed).collect(),
-            passes: names.iter().copied().zip(times).collect(),
+            passes,
             total: ticks.first().zip(ticks.last()).and_then(|(first, last)| span(&[first[0], last[1]])),
         }
     }
@@ -105,6 +113,7 @@ impl PassTimer {
         encoder: &'a mut wgpu::CommandEncoder,
         name: &'static str,
         target: wgpu::RenderPassColorAttachment<'_>,
+        depth_stencil_attachment: Option<wgpu::RenderPassDepthStencilAttachment<'_>>,
     ) -> wgpu::RenderPass<'a> {
         let timestamp_writes =
             self.add_pass(name).map(|(query_set, first)| wgpu::RenderPassTimestampWrites {
@@ -116,6 +125,7 @@ impl PassTimer {
         encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             label: Some(name),
             color_attachments,
+            depth_stencil_attachment,
             timestamp_writes,
             ..Default::default()
         })

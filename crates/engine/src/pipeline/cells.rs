@@ -2,16 +2,17 @@
 
 use mapsieve_analysis::{
     BucketSplits, CellRequest, Column, FeatureIndex, FeatureStyles, FilterSet, Grid, Legend, PointStyles,
-    RowSource, Statistic,
+    RowSource, ShapeHeights, Statistic,
 };
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::text::round_length;
 use mapsieve_core::{Error, Progress, Result, Shared, Task};
-use mapsieve_document::{CellSize, Encoding, LayerQuery, Scale};
+use mapsieve_document::{CellSize, Encoding, Heights, LayerQuery, Scale};
 use mapsieve_filter::Cells;
 use mapsieve_formats::Rows;
 use mapsieve_formats::shapes::Drawable;
-use mapsieve_mesh::LayerMesh;
+use mapsieve_geo::LonLat;
+use mapsieve_mesh::{IndexedShape, LayerMesh};
 use mapsieve_render::passes::points::PointAttributes;
 use rayon::prelude::*;
 
@@ -23,6 +24,9 @@ use crate::run::{ORIGIN, Run, mesh_of};
 /// The window first shows an estimate of the cells of more points than this, since the source takes long to read.
 const QUICK_POINTS: usize = 4_000_000;
 
+/// Unless the user gives a scale, the tallest cell is this many times as high as it is wide.
+const TALLEST_CELL: f64 = 10.0;
+
 /// The occupied cells, as polygons with fields.
 pub struct GatheredCells {
     pub mesh: LayerMesh,
@@ -30,6 +34,7 @@ pub struct GatheredCells {
     pub request: CellRequest,
     /// Each cell's statistic, with NaN for none.
     values: Vec<f64>,
+    counts: Vec<f64>,
 }
 
 impl GatheredCells {
@@ -37,13 +42,46 @@ impl GatheredCells {
         let rows = request.rows(progress)?;
         let run = |rows: &Rows| Run::new(rows.first_row, Drawable::of(&rows.geometries), None, ORIGIN).0;
         let mesh = mesh_of(gpu, &rows.par_iter().map(run).collect::<Vec<_>>(), false)?;
-        let mut values = Vec::new();
+        let (mut values, mut counts) = (Vec::new(), Vec::new());
         for Rows { attributes, .. } in &rows {
-            let last = Cells::of(attributes.column(attributes.num_columns() - 1))?;
-            values.extend((0..attributes.num_rows()).map(|row| last.number(row).unwrap_or(f64::NAN)));
+            let columns = [attributes.columns().last(), attributes.column_by_name(Heights::COUNT)];
+            for (numbers, column) in [&mut values, &mut counts].into_iter().zip(columns.into_iter().flatten())
+            {
+                let cells = Cells::of(column)?;
+                numbers.extend((0..attributes.num_rows()).map(|row| cells.number(row).unwrap_or(f64::NAN)));
+            }
         }
         let index = Shared::new(FeatureIndex::new(RowSource::in_memory(rows), &mesh));
-        Ok(Self { mesh, index, request, values })
+        Ok(Self { mesh, index, request, values, counts })
+    }
+
+    fn heights(&self, asked: &Heights) -> Result<ShapeHeights> {
+        let values = match &self.request.statistic {
+            _ if asked.field == Heights::COUNT => &self.counts,
+            Statistic::Sum(field) | Statistic::Mean(field) if field.eq_ignore_ascii_case(&asked.field) => {
+                &self.values
+            }
+            _ => {
+                return Err(Error::usage(
+                    "the heights of cells are by 'count', or by the field that colours them",
+                ));
+            }
+        };
+        let metres_across = |IndexedShape { bounds, .. }| {
+            let (min, max) = bounds.to_world();
+            (max.y - min.y) * LonLat::from_world(min).metres_per_unit()
+        };
+        let width =
+            if values.is_empty() { 0.0 } else { metres_across(self.index.shapes.get(values.len() / 2)) };
+        let scale = asked
+            .scale()
+            .unwrap_or(TALLEST_CELL * width / values.iter().copied().fold(f64::MIN_POSITIVE, f64::max));
+        // In metres, since the scale of tiny or huge values might not fit an `f32`.
+        Ok(ShapeHeights::new(
+            self.index.clone(),
+            |shape| values[self.index.shapes.get(shape).row as usize] * scale,
+            1.0,
+        ))
     }
 
     /// Says what the values are, as in "Mean fare per 500 m hexagon".
@@ -64,12 +102,18 @@ pub struct PaintedCells {
     pub cells: Shared<GatheredCells>,
     pub legend: Legend,
     pub(crate) paints: ShapePaints,
+    pub(crate) heights: Option<Shared<ShapeHeights>>,
     /// Those of the dots that stand for small cells.
     pub(crate) dots: PointAttributes,
 }
 
 impl PaintedCells {
-    fn new(gpu: &Gpu, cells: Shared<GatheredCells>, encoding: &Encoding) -> Result<Self> {
+    fn new(
+        gpu: &Gpu,
+        cells: Shared<GatheredCells>,
+        encoding: &Encoding,
+        heights: Option<&Heights>,
+    ) -> Result<Self> {
         let splits = BucketSplits { edges: encoding.breaks.clone(), ..Default::default() };
         let column = Shared::new(Column::of_numbers(
             gpu,
@@ -86,7 +130,14 @@ impl PaintedCells {
         let [_, dots] = PointStyles::pair(gpu, &styles, &cells.index)?;
         let inputs = PaintInputs { filters: FilterSet::default(), styles: Some(styles) };
         let paints = ShapePaints::new(gpu, cells.index.clone(), inputs, None)?;
-        Ok(Self { cells, legend, paints, dots: PointAttributes { styles: Some(dots), ..Default::default() } })
+        let heights = heights.map(|asked| cells.heights(asked).map(Shared::new)).transpose()?;
+        Ok(Self {
+            cells,
+            legend,
+            paints,
+            heights,
+            dots: PointAttributes { styles: Some(dots), ..Default::default() },
+        })
     }
 }
 
@@ -103,7 +154,7 @@ pub struct CellInputs<'a> {
 pub struct CellStage {
     latitude: Task<(), f64>,
     gathered: Task<CellRequest, Shared<GatheredCells>>,
-    painted: Task<(Shared<GatheredCells>, Encoding), Shared<PaintedCells>>,
+    painted: Task<(Shared<GatheredCells>, Encoding, Option<Heights>), Shared<PaintedCells>>,
 }
 
 impl CellStage {
@@ -148,10 +199,12 @@ impl CellStage {
             let is_skewed = query.cells.sum && encoding.scale == Scale::Auto;
             Encoding { scale: if is_skewed { Scale::Quantile } else { encoding.scale }, ..encoding }
         });
-        let inputs = gathered.cloned().zip(Some(encoding.unwrap_or_else(|| query.cells.count_colors())));
+        let inputs = gathered.map(|cells| {
+            (cells.clone(), encoding.unwrap_or_else(|| query.cells.count_colors()), query.height_by.clone())
+        });
         let gpu = context.gpu.clone();
-        self.painted.want(inputs, context.waker, move |(cells, encoding), _| {
-            PaintedCells::new(&gpu, cells, &encoding).map(Shared::new)
+        self.painted.want(inputs, context.waker, move |(cells, encoding, heights), _| {
+            PaintedCells::new(&gpu, cells, &encoding, heights.as_ref()).map(Shared::new)
         });
     }
 

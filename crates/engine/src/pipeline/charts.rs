@@ -16,7 +16,7 @@ pub type Chart = (Shared<Column>, Vec<u32>);
 #[derive(Clone, PartialEq)]
 pub enum Charted {
     /// Those in view. There is no view while the camera is off the map.
-    View(Option<PointView>),
+    View(Option<Box<PointView>>),
     Selection(Shared<Bits>),
 }
 
@@ -24,9 +24,9 @@ impl Charted {
     fn with_scope<T>(&self, take: impl FnOnce(Scope<'_>) -> T) -> T {
         match self {
             Self::Selection(bits) => take(Scope::Selection(bits)),
-            Self::View(view) => {
-                take(Scope::View(&|bounds| view.map_or(Cover::Outside, |view| view.overlap(bounds).into())))
-            }
+            Self::View(view) => take(Scope::View(&|bounds| {
+                view.as_ref().map_or(Cover::Outside, |view| view.overlap(bounds).into())
+            })),
         }
     }
 

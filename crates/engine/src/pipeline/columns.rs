@@ -7,7 +7,7 @@ use mapsieve_analysis::{
 };
 use mapsieve_compute::gpu::Gpu;
 use mapsieve_core::{Error, Shared, Task};
-use mapsieve_document::{LayerQuery, Restriction};
+use mapsieve_document::{Heights, LayerQuery, Restriction};
 
 use super::context::{Context, CountedLayer, Problem};
 
@@ -59,6 +59,7 @@ impl Columns {
         query: &LayerQuery,
         index: &Shared<FeatureIndex>,
         counted: Option<&CountedLayer>,
+        has_cells: bool,
         context: &Context<'_>,
     ) {
         let area_values = self.update_areas(query, index, counted, context);
@@ -72,6 +73,8 @@ impl Columns {
         fields.extend(restrictions.iter().map(|&(field, _)| field));
         fields.extend(encodings.clone().map(|encoding| encoding.field.as_str()));
         fields.extend(query.time.iter().filter_map(|time| time.end.as_deref()));
+        let height = query.height_by.as_ref().map(|by| by.field.as_str());
+        fields.extend(height.filter(|&field| !has_cells || field != Heights::COUNT));
         fields.extend(CHANNELS.into_iter().filter(|_| query.true_color));
         self.readers.retain(|field, _| fields.contains(field.as_str()));
         self.readers.values_mut().for_each(|reader| reader.task.collect());

@@ -19,6 +19,8 @@ pub struct Context<'a> {
     /// The mode of the layers that have none of their own.
     pub point_mode: PointMode,
     pub label_extent: LabelExtent,
+    /// Whether the picture has a legend of its own.
+    pub has_legend: bool,
 }
 
 /// What one layer's pipeline works on, besides its query.

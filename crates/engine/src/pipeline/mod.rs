@@ -7,6 +7,7 @@ mod cells;
 mod charts;
 mod columns;
 mod context;
+mod heights;
 mod links;
 mod paged;
 mod preview;
@@ -37,6 +38,7 @@ pub use self::columns::CHANNELS;
 use self::columns::Columns;
 use self::context::LayerPointAttributes;
 pub use self::context::{Context, CountedLayer, LayerInputs, StyleRules};
+use self::heights::{HeightInputs, LayerHeights};
 use self::links::LinkStage;
 use self::paged::PagedInputs;
 use self::preview::{Preview, quick_points, wait_for_rest};
@@ -78,6 +80,9 @@ struct Tasks {
     selected_count: Task<(Shared<Bits>, FilterSet), u64>,
     symbology: Task<SymbologyInputs, Shared<Symbology>>,
     shapes: Task<PaintInputs, Shared<ShapePaints>>,
+    heights: Task<HeightInputs, LayerHeights>,
+    /// For each entry of the colours' legend, whether the filters leave any of it.
+    classes_left: Task<(Shared<Symbology>, FilterSet), Shared<Vec<bool>>>,
     paged: Task<PagedInputs, PointAttributes>,
     preview: Preview,
     host_charts: HostCharts,
@@ -94,6 +99,8 @@ struct Output {
     attributes: LayerPointAttributes,
     symbology: Option<Shared<Symbology>>,
     shapes: Option<Shared<ShapePaints>>,
+    heights: Option<LayerHeights>,
+    classes_left: Option<Shared<Vec<bool>>>,
     paged: Option<PointAttributes>,
     /// Whether `paged` is a preview.
     is_estimate: bool,
@@ -189,6 +196,7 @@ impl AttributePipeline {
         (self.tasks.symbology, self.tasks.shapes, self.tasks.paged, self.tasks.preview) = Default::default();
         self.remember_colors();
         self.output = Output { labels: self.output.labels.take(), ..Default::default() };
+        self.tasks.heights = Task::default();
         self.tasks.cells.forget_device();
         self.tasks.links.forget_device();
         self.rules.forget_device();
@@ -196,7 +204,8 @@ impl AttributePipeline {
 
     fn run_query(&mut self, inputs: &LayerInputs, context: &Context<'_>) {
         let Some(index) = self.index.clone() else { return };
-        self.tasks.columns.update(&self.query, &index, inputs.counted.as_ref(), context);
+        let has_cells = inputs.mode == PointMode::Hex && index.chunks() > 0;
+        self.tasks.columns.update(&self.query, &index, inputs.counted.as_ref(), has_cells, context);
         let (row_index, added) = (index.clone(), index.row_source.added().map(|added| added.name));
         let read_schema = move |_, _: &_| row_index.row_source.schema();
         let schema = self.tasks.schema.want(self.is_inspected.then_some(added), context.waker, read_schema);
@@ -206,14 +215,26 @@ impl AttributePipeline {
         self.update_selection(index.clone(), context);
         // A layer that is drawn as it is read has no points yet, but is never in these modes.
         let has_mode = index.chunks() > 0 && inputs.rules.is_none() && !self.query.has_links();
-        let mode = if has_mode { inputs.mode } else { PointMode::Auto };
+        let is_cloud = self.query.height_by.is_some() && inputs.mode != PointMode::Hex;
+        let mode = if has_mode && !is_cloud { inputs.mode } else { PointMode::Auto };
         self.update_links_and_cells(&index, mode, inputs, context);
         if !self.tasks.columns.is_busy() && !self.is_selecting() {
             self.update_symbology(index.clone(), mode, inputs.is_tiled, context);
         }
+        self.update_heights(
+            index.clone(),
+            has_mode && mode != PointMode::Hex,
+            inputs.rules.is_some(),
+            context,
+        );
+        self.update_classes_left(index.clone(), context);
         let charts = self.tasks.columns.charts(&self.query);
-        let charted =
-            self.tasks.enclosed.value().cloned().map_or(Charted::View(context.view), Charted::Selection);
+        let charted = self
+            .tasks
+            .enclosed
+            .value()
+            .cloned()
+            .map_or(Charted::View(context.view.map(Box::new)), Charted::Selection);
         self.tasks.preview.collect();
         // Until then, the symbology of a layer of tiles may be that of its last index.
         if !self.is_filtering() && !self.is_selecting() && !self.tasks.symbology.is_busy() {
@@ -223,10 +244,11 @@ impl AttributePipeline {
             self.update_shapes(index.clone(), context);
         }
         self.update_charts(index.clone(), &charts, &charted, context);
-        let Output { symbology, shapes, paged, .. } = &self.output;
+        let Output { symbology, shapes, heights, paged, .. } = &self.output;
         let resident = || PointAttributes {
             filters: self.filters.clone(),
             styles: symbology.as_ref().map(|symbology| symbology.point_styles.clone()),
+            heights: heights.as_ref().and_then(|heights| heights.points.clone()),
             charts: if charted.has_points(&index) { Vec::new() } else { charts },
         };
         self.output.attributes = LayerPointAttributes {
@@ -237,7 +259,7 @@ impl AttributePipeline {
                     field_filters: Vec::new(),
                 },
                 styles: symbology.as_ref().map(|symbology| symbology.dot_styles.clone()),
-                charts: Vec::new(),
+                ..Default::default()
             },
         };
     }
@@ -255,11 +277,57 @@ impl AttributePipeline {
         if mode != PointMode::Hex {
             *cells = CellStage::default();
         } else if is_ready {
-            let column = query.color_by.as_ref().and_then(|by| columns.get(&by.field)).cloned();
+            let field =
+                query.color_by.as_ref().map(|by| &by.field).or(query.height_by.as_ref().map(|by| &by.field));
+            let column = field.and_then(|field| columns.get(field)).cloned();
             cells.update(CellInputs { index, query, filters, column }, context);
         }
         (output.cells, output.links, output.is_moving) =
             (cells.painted().cloned(), links.set().cloned(), links.is_moving());
+    }
+
+    fn update_heights(
+        &mut self,
+        index: Shared<FeatureIndex>,
+        has_cloud: bool,
+        has_rules: bool,
+        context: &Context<'_>,
+    ) {
+        let (gpu, asked) = (context.gpu.clone(), self.query.height_by.as_ref().filter(|_| !has_rules));
+        let inputs = asked.and_then(|by| {
+            let column = self.tasks.columns.get(&by.field)?.clone();
+            Some(HeightInputs { column, scale: by.scale().unwrap_or(1.0), has_cloud })
+        });
+        let is_waiting = asked.is_some() && inputs.is_none() && self.tasks.columns.is_busy();
+        self.tasks.heights.want(inputs, context.waker, move |inputs, _| inputs.build(&gpu, &index));
+        if !is_waiting {
+            keep_latest(&mut self.output.heights, &self.tasks.heights);
+        }
+    }
+
+    /// Time is left out, or the legend would flicker as that plays.
+    fn update_classes_left(&mut self, index: Shared<FeatureIndex>, context: &Context<'_>) {
+        let is_timed = |field: &String| {
+            self.query.time.iter().any(|time| time.start == *field || time.end.as_ref() == Some(field))
+        };
+        let mut filters = self.filters.clone();
+        filters.field_filters.retain(|filter| !is_timed(&filter.column.field));
+        let symbology = self
+            .symbology()
+            .filter(|_| context.has_legend && !filters.is_empty() && index.items() > 0)
+            .cloned();
+        let column =
+            symbology.as_ref().and_then(|shown| self.column(&shown.color.as_ref()?.encoding.field)).cloned();
+        let inputs = symbology.filter(|_| column.is_some()).map(|symbology| (symbology, filters));
+        let find = move |(symbology, filters): (Shared<Symbology>, FilterSet), _: &Progress| {
+            let left = symbology
+                .color
+                .as_ref()
+                .zip(column)
+                .map(|(legend, column)| legend.classes_left(&index, &column, &filters));
+            Ok(Shared::new(left.unwrap_or_default()))
+        };
+        self.output.classes_left = self.tasks.classes_left.want(inputs, context.waker, find).cloned();
     }
 
     fn update_filters(&mut self, index: Shared<FeatureIndex>, hidden_chunks: usize, context: &Context<'_>) {
@@ -304,6 +372,7 @@ impl AttributePipeline {
                 let binding = &FieldBinding {
                     columns: vec![find_field(&*index.row_source.schema()?, &field)?],
                     slots: vec![0],
+                    json_slots: Vec::new(),
                 };
                 let rule = &Style::of_field_labels().rules[0];
                 LabelRequest {

@@ -32,7 +32,7 @@ impl PagedInputs {
         Ok(PointAttributes {
             filters: FilterSet { expression_mask: mask, field_filters: Vec::new() },
             styles,
-            charts: Vec::new(),
+            ..Default::default()
         })
     }
 }

@@ -88,6 +88,7 @@ impl Preview {
         (of == styles).then(|| PointAttributes {
             filters: FilterSet { expression_mask: filters.expression_mask.clone(), field_filters },
             styles: sample.cloned(),
+            heights: None,
             charts: Vec::new(),
         })
     }

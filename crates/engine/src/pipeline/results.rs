@@ -1,7 +1,7 @@
 //! What a pipeline has found, for frames and panels.
 
 use arrow_schema::SchemaRef;
-use mapsieve_analysis::{Column, FeatureIndex, FeatureSelection, FilterSet, Links};
+use mapsieve_analysis::{Column, FeatureIndex, FeatureSelection, FilterSet, Links, ShapeHeights};
 use mapsieve_core::{Error, Revision, Shared};
 use mapsieve_document::LayerQuery;
 use mapsieve_labels::Labels;
@@ -53,6 +53,8 @@ impl AttributePipeline {
             labels.is_busy(),
             self.tasks.cells.is_busy(),
             self.tasks.links.is_busy(),
+            self.tasks.heights.is_busy(),
+            self.tasks.classes_left.is_busy(),
         ];
         self.is_filtering() || others.contains(&true)
     }
@@ -96,6 +98,15 @@ impl AttributePipeline {
 
     pub(crate) fn shape_paints(&self) -> Option<&ShapePaints> {
         self.output.shapes.as_deref()
+    }
+
+    pub(crate) fn shape_heights(&self) -> Option<&Shared<ShapeHeights>> {
+        self.output.heights.as_ref()?.shapes.as_ref()
+    }
+
+    /// Whether the filters leave anything of an entry of the colours' legend.
+    pub(crate) fn leaves_class(&self, entry: usize) -> bool {
+        self.output.classes_left.as_ref().is_none_or(|left| left.get(entry) != Some(&false))
     }
 
     /// The labels that show the query's `label_by`.
@@ -198,6 +209,12 @@ impl AttributePipeline {
             .map(|error| Problem { field: None, error })
             .chain(columns.problems())
             .chain(of_labels)
+            .chain(
+                self.tasks.heights.error().map(|error| Problem {
+                    field: self.query.height_by.as_ref().map(|by| &*by.field),
+                    error,
+                }),
+            )
             .chain(self.tasks.links.error().map(|error| Problem { field: self.query.link_field(), error }))
     }
 

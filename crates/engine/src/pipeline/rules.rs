@@ -26,8 +26,8 @@ struct PointInputs {
     /// The rules that show at the camera's zoom.
     shown: StyleRules,
     classes: Shared<RuleClasses>,
-    /// Absent unless the style codes depend on it.
-    zoom: Option<u8>,
+    /// The zoom of the paints, or 0 unless the style codes depend on it.
+    zoom: f64,
     point_mask: Option<Shared<Mask>>,
     dot_mask: Option<Shared<Mask>>,
     selected: Option<Shared<Bits>>,
@@ -115,21 +115,28 @@ impl RuleStage {
             return;
         };
         let shown = applied.rules.iter().copied().filter(|&rule| rules[rule].zooms.contains(&context.zoom));
-        let (texts, others): (Vec<_>, Vec<_>) = shown.partition(|&rule| rules[rule].kind == RuleKind::Text);
+        let (texts, others): (Vec<_>, Vec<_>) = shown.partition(|&rule| rules[rule].kind == RuleKind::Symbol);
 
-        let follows_zoom = query.index.dot_chunks() > 0
-            || others.iter().any(|&rule| rules[rule].paints_by_zoom_and_feature());
+        let paint_zoom = match others.iter().any(|&rule| rules[rule].paints_by_zoom_and_feature()) {
+            // In steps that the eye hardly sees, since each styles every point again.
+            true if context.is_interactive => (context.zoom * 16.0).round() / 16.0,
+            true => context.zoom,
+            false if query.index.dot_chunks() > 0 => f64::from(zoom) + 0.5,
+            false => 0.0,
+        };
         let inputs = PointInputs {
             shown: StyleRules { style: applied.style.clone(), rules: others },
             classes: classes.clone(),
-            zoom: follows_zoom.then_some(zoom),
+            zoom: paint_zoom,
             point_mask: query.attributes.points.filters.expression_mask.clone(),
             dot_mask: query.attributes.dots.filters.expression_mask.clone(),
             selected: query.selected,
         };
         let (gpu, index) = (context.gpu.clone(), query.index.clone());
-        self.points
-            .want(Some(inputs), context.waker, move |inputs, _| inputs.style_points(&gpu, &index, zoom));
+        let painted_at = if paint_zoom > 0.0 { paint_zoom } else { context.zoom };
+        self.points.want(Some(inputs), context.waker, move |inputs, _| {
+            inputs.style_points(&gpu, &index, painted_at)
+        });
 
         let inputs = (!texts.is_empty()).then(|| LabelInputs {
             shown: StyleRules { style: applied.style.clone(), rules: texts },
@@ -158,6 +165,7 @@ impl RuleStage {
                     field_filters: query.filters.field_filters.clone(),
                 },
                 styles: encoded.or(styled.styles.clone()).or(query.styles.clone()),
+                heights: None,
                 charts: query.charts.clone(),
             }
         };
@@ -200,7 +208,7 @@ impl LabelInputs {
 }
 
 impl PointInputs {
-    fn style_points(&self, gpu: &Gpu, feature_index: &FeatureIndex, zoom: u8) -> Result<RulePoints> {
+    fn style_points(&self, gpu: &Gpu, feature_index: &FeatureIndex, zoom: f64) -> Result<RulePoints> {
         let style = &self.shown.style;
         let styler = PointStyler {
             gpu,
@@ -211,11 +219,9 @@ impl PointInputs {
         };
         let dots = PointStyler { are_dots: true, expression_mask: self.dot_mask.as_deref(), ..styler };
         let classes = |rule: usize| &self.classes.rules[&rule].by_row;
-        // The paints are those half way to the next whole zoom, at which they are worked out again.
-        let paints_of = |rule: usize| classes(rule).paints(&style.rules[rule], f64::from(zoom) + 0.5);
+        let paints_of = |rule: usize| classes(rule).paints(&style.rules[rule], zoom);
         let shown = self.shown.rules.iter().copied().filter(|&rule| !classes(rule).classes.is_empty());
-        let (circles, shapes): (Vec<_>, Vec<_>) =
-            shown.partition(|&rule| style.rules[rule].kind == RuleKind::Circle);
+        let (circles, shapes): (Vec<_>, Vec<_>) = shown.partition(|&rule| style.rules[rule].draws_points());
         let mut result = RulePoints::default();
         for &rule in circles.iter().filter(|_| feature_index.chunks() > 0) {
             let by_class =

@@ -2,7 +2,7 @@
 
 use mapsieve_analysis::Coloring;
 use mapsieve_mesh::{Kind, LevelEnding};
-use mapsieve_render::draw::{Content, LayerId, PointLayer, Purpose, ShapeRange, StyleLayer};
+use mapsieve_render::draw::{Content, Form, LayerId, PointLayer, Purpose, ShapeRange, StyleLayer};
 use mapsieve_style::Paint;
 
 use super::params::shared_params;
@@ -29,6 +29,21 @@ impl<'a> SceneBuilder<'a> {
         let background = self.engine.styling.theme(view.camera.zoom).background(false);
         let seam = Paint { color: background.premultiplied(0.6 * layer.style.opacity), size: 0.8, ..paint };
         let placed = self.place_blocks(features, Some(&painted.paints));
+        if let Some(heights) = &painted.heights {
+            let prisms = Content::Shapes(
+                Kind::Fill,
+                placed.iter().filter_map(|shapes| shapes.raised(heights)).collect(),
+            );
+            let (form, added) =
+                (Form::Raised(heights.scale), StyleLayer::new(&layer.name, slot, vec![paint], prisms));
+            self.scene.layers.push(StyleLayer {
+                purpose: Purpose::Drawing,
+                coloring: Coloring::Ramp,
+                form,
+                ..added
+            });
+            return Some(());
+        }
         for (kind, paint, coloring) in
             [(Kind::Fill, paint, Coloring::Ramp), (Kind::Line, seam, Coloring::None)]
         {

@@ -7,7 +7,7 @@ mod shapes;
 mod styled;
 
 use mapsieve_analysis::Coloring;
-use mapsieve_render::draw::{Content, LayerId, Patch, Purpose, Scene, StyleLayer};
+use mapsieve_render::draw::{Content, Form, LayerId, Patch, Purpose, Scene, StyleLayer};
 use mapsieve_render::passes::Placement;
 use mapsieve_style::{Color, Paint};
 
@@ -69,7 +69,7 @@ impl Engine {
             has_shapes,
             layers: Vec::new(),
         };
-        let mut builder = SceneBuilder { engine: self, scene };
+        let mut builder = SceneBuilder { engine: self, scene, waiting_labels: Vec::new() };
         builder.add_sources(&all);
         builder.scene
     }
@@ -84,15 +84,19 @@ impl<'a> SceneBuilder<'a> {
         let mut custom: Vec<_> = all.iter().filter(|shown| has_custom_style(shown.source)).collect();
         // Labels may rise above the files that follow their source, but never above other tiles.
         let covers_labels = !engine.styling.appearance.has_labels_on_top || engine.debug.frozen.is_some();
-        let mut label_groups = Vec::new();
+        if let Some(style) =
+            engine.styling.custom().filter(|_| custom.is_empty() && engine.debug.frozen.is_none())
+        {
+            // It may still have a patterned background.
+            self.add_styled(style, &[], Purpose::Both);
+        }
         for shown in all {
             let source = shown.source;
             let is_drawn_already = custom.is_empty() && has_custom_style(source);
             // The backdrop of a frozen view has to end in the same layers as its scene.
             if (source.tiles().is_some() || covers_labels) && !is_drawn_already {
-                label_groups.drain(..).for_each(|group| self.add_sprites(group));
+                self.add_waiting_labels();
             }
-            label_groups.push(source.serial);
             self.add_overview(shown);
             match &source.style {
                 None => self.add_plain(shown, Purpose::Both),
@@ -117,11 +121,9 @@ impl<'a> SceneBuilder<'a> {
             }
         }
         if !all.is_empty() || !engine.sources.iter().any(Source::is_visible) {
-            label_groups.extend([FIELD_LABELS, DECORATIONS]);
+            self.waiting_labels.extend([(FIELD_LABELS, None), (DECORATIONS, None)]);
         }
-        for group in label_groups {
-            self.add_sprites(group);
-        }
+        self.add_waiting_labels();
     }
 
     fn add_overview(&mut self, shown: &Shown<'a>) {
@@ -138,20 +140,15 @@ impl<'a> SceneBuilder<'a> {
         let paint = Paint { color: [layer.style.opacity; 4], ..Default::default() };
         self.scene.layers.push(StyleLayer::new(&layer.name, slot, vec![paint], patches));
     }
-
-    fn add_sprites(&mut self, group: u64) {
-        if let Some(sprites) = self.engine.labels.sprites.get(&group).filter(|sprites| !sprites.is_empty()) {
-            let slot = self.scene.counts_slot(LayerId::UNCOUNTED);
-            self.scene.layers.push(StyleLayer::new("labels", slot, Vec::new(), Content::Sprites(sprites)));
-        }
-    }
 }
 
 fn show_overdraw(scene: &mut Scene<'_>) {
     scene.background = Color::hex(0);
-    scene.layers.retain(|layer| matches!(layer.content, Content::Shapes(..) | Content::Points(_)));
+    scene.layers.retain(|layer| {
+        matches!(layer.content, Content::Shapes(..) | Content::Points(_)) && layer.form != Form::Heat
+    });
     for layer in &mut scene.layers {
-        layer.coloring = layer.coloring.min(Coloring::Plain);
+        (layer.coloring, layer.texels) = (layer.coloring.min(Coloring::Plain), None);
         layer.paints.iter_mut().for_each(|paint| (paint.color, paint.edge_color) = (OVERDRAW, OVERDRAW));
         if let Content::Shapes(_, ranges) = &mut layer.content {
             for range in ranges {

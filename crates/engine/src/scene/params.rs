@@ -26,7 +26,7 @@ pub fn point_params(engine: &Engine, source: &Source, layer: &Layer) -> PointRen
         PointMode::Heatmap => {
             return PointRenderParams { radius: layer.settings.query.heat_radius() as f32, ..shared };
         }
-        PointMode::Hex | PointMode::Links => return shared,
+        PointMode::Hex | PointMode::Links | PointMode::Cloud => return shared,
         _ => {}
     }
     let (zoom, rules) = (engine.camera.zoom, &layer.pipeline.rules.output);

@@ -1,8 +1,8 @@
 //! Layers that no style draws, each in one colour.
 
 use mapsieve_analysis::Coloring;
-use mapsieve_mesh::Kind;
-use mapsieve_render::draw::{Content, LayerId, PointLayer, Purpose, ShapeRange, StyleLayer};
+use mapsieve_mesh::{Kind, LevelEnding};
+use mapsieve_render::draw::{Content, Form, LayerId, PointLayer, Purpose, ShapeRange, StyleLayer};
 use mapsieve_render::passes::points::PointRenderParams;
 use mapsieve_style::{Color, Paint, PointMode};
 
@@ -12,7 +12,7 @@ use crate::layer::Layer;
 use crate::paged_points::PagedPoints;
 
 impl<'a> SceneBuilder<'a> {
-    /// Adds dots, then all fills, all lines and all markers, and then points.
+    /// Adds dots, then all fills, all lines and all markers, and then extrusions and points.
     pub fn add_plain(&mut self, shown: &Shown<'a>, purpose: Purpose) {
         if let Some(cache) = shown.source.tiles().filter(|cache| cache.set.raster.is_some()) {
             for layer in &shown.layers {
@@ -52,6 +52,18 @@ impl<'a> SceneBuilder<'a> {
                 }
             }
         }
+        for (layer, shapes) in shown.layers.iter().zip(&placed) {
+            if let Some(heights) = layer.pipeline.shape_heights() {
+                let ranges = shapes.iter().filter_map(|shapes| shapes.raised(heights)).collect();
+                let color = self.engine.color_of(layer).premultiplied(layer.style.opacity);
+                let added = self.shape_layer(
+                    layer,
+                    vec![Paint { color, ..Default::default() }],
+                    Content::Shapes(Kind::Fill, ranges),
+                );
+                self.scene.layers.push(StyleLayer { purpose, form: Form::Raised(heights.scale), ..added });
+            }
+        }
         for (layer, features) in files.filter(|(_, features)| !features.points.is_empty()) {
             self.add_cells(layer, features);
             self.add_plain_points(layer, &features.points, point_params(self.engine, shown.source, layer));
@@ -83,7 +95,11 @@ impl<'a> SceneBuilder<'a> {
     }
 
     fn plain_range(&self, layer: &Layer, shapes: PlacedShapes<'a>, kind: Kind) -> Option<ShapeRange<'a>> {
-        let range = shapes.range(shapes.stored, kind)?;
+        // Extrusions take the place of fills, and of the outlines of blocks that have only polygons.
+        let is_solid =
+            matches!(shapes.origin, Origin::Block { levels, .. } if levels.ending == LevelEnding::Solid);
+        let is_raised = layer.pipeline.shape_heights().is_some() && (kind == Kind::Fill || is_solid);
+        let range = shapes.range(shapes.stored, kind).filter(|_| !is_raised)?;
         let Origin::Block { levels, .. } = shapes.origin else { return Some(range) };
         let pixels = (f64::from(levels.end).exp2() / self.engine.paged_view?.resolution()) as f32;
         let strength = layer.style.strength(kind, levels.ending, pixels);

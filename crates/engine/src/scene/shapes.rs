@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use mapsieve_analysis::{Coloring, MAX_SIZE_FACTOR};
+use mapsieve_analysis::{Coloring, MAX_SIZE_FACTOR, ShapeHeights};
+use mapsieve_geo::TileId;
 use mapsieve_mesh::{Kind, Levels};
-use mapsieve_render::draw::{Content, Patch, Scene, ShapeRange, StyleLayer};
+use mapsieve_render::draw::{Content, LayerId, Lookup, Patch, Scene, ShapeRange, StyleLayer};
 use mapsieve_render::passes::Placement;
 use mapsieve_render::store::StoredShapes;
-use mapsieve_style::Paint;
+use mapsieve_style::{Paint, Rule};
 
 use crate::engine::Engine;
 use crate::features::Features;
@@ -19,6 +20,8 @@ use crate::tile_cache::{ReadyTile, TileCache};
 pub struct SceneBuilder<'a> {
     pub engine: &'a Engine,
     pub scene: Scene<'a>,
+    /// Groups of sprites that are to lie over further layers, with the rules that have their icons.
+    pub waiting_labels: Vec<(u64, Option<&'a Rule>)>,
 }
 
 /// A source, and those of its layers that are drawn, by their rank.
@@ -50,11 +53,23 @@ pub struct PlacedShapes<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
-    Tile(&'a ReadyTile),
+    Tile(TileId, &'a ReadyTile),
     Block { levels: Levels, first_row: u32 },
 }
 
 impl<'a> PlacedShapes<'a> {
+    /// Their fills with their heights. `None` for a tile whose heights are yet to come.
+    pub fn raised(self, heights: &'a ShapeHeights) -> Option<ShapeRange<'a>> {
+        let first = match self.origin {
+            Origin::Tile(id, _) => *heights.index.tiles.get(&id)?,
+            Origin::Block { first_row, .. } => first_row,
+        };
+        Some(ShapeRange {
+            classes: Some(Lookup { table: &heights.by_row, first }),
+            ..self.range(self.stored, Kind::Fill)?
+        })
+    }
+
     /// The chunks of one kind in `stored`, which are these shapes or their tile's outlines.
     pub fn range(self, stored: &'a StoredShapes, kind: Kind) -> Option<ShapeRange<'a>> {
         let Self { placement, first_feature, tables, .. } = self;
@@ -73,6 +88,23 @@ impl<'a> PlacedShapes<'a> {
 }
 
 impl<'a> SceneBuilder<'a> {
+    pub fn add_waiting_labels(&mut self) {
+        for (group, rule) in std::mem::take(&mut self.waiting_labels) {
+            self.add_labels(group, rule);
+        }
+    }
+
+    pub fn add_labels(&mut self, group: u64, rule: Option<&'a Rule>) {
+        if let Some(sprites) = self.engine.labels.sprites.get(&group).filter(|sprites| !sprites.is_empty()) {
+            let (slot, texels) =
+                (self.scene.counts_slot(LayerId::UNCOUNTED), rule.map(|rule| &rule.images.texels));
+            let added = StyleLayer::new("labels", slot, Vec::new(), Content::Sprites(sprites));
+            self.scene
+                .layers
+                .push(StyleLayer { texels: texels.filter(|texels| !texels.is_empty()), ..added });
+        }
+    }
+
     /// A style layer of shapes, with the colours and sizes that the layer's query gives to single ones.
     pub fn shape_layer(
         &mut self,
@@ -159,7 +191,7 @@ impl<'a> SceneBuilder<'a> {
                     // A tile that has not been filtered yet would flash what the filter hides.
                     if tables.is_some() || painted.is_none_or(|painted| painted.dot_mask.is_none()) {
                         placed[index].push(PlacedShapes {
-                            origin: Origin::Tile(tile),
+                            origin: Origin::Tile(id, tile),
                             stored,
                             place,
                             placement,

@@ -3,9 +3,11 @@
 use mapsieve_analysis::MAX_SIZE_FACTOR;
 use mapsieve_geo::TileId;
 use mapsieve_mesh::Kind;
-use mapsieve_render::draw::{Content, LayerId, Lookup, Patch, PointLayer, Purpose, ShapeRange, StyleLayer};
+use mapsieve_render::draw::{
+    Content, Form, LayerId, Lookup, Patch, PointLayer, Purpose, ShapeRange, StyleLayer,
+};
 use mapsieve_render::passes::points::PointRenderParams;
-use mapsieve_style::{Classes, Paint, Rule, RuleKind, Style};
+use mapsieve_style::{Classes, Paint, PointMode, Property, Rule, RuleKind, Shade, Style};
 use mapsieve_tiles::RuleLayer;
 
 use super::params::{circle_paints, point_params, shared_params, with_layer_settings};
@@ -41,14 +43,25 @@ impl<'a> SceneBuilder<'a> {
             if rule.kind == RuleKind::Background && self.engine.styling.appearance.background.is_none() {
                 self.add_background(index, rule, all.first().map(|shown| shown.source), purpose);
             }
+            if let (RuleKind::Symbol, Some(shown)) = (rule.kind, all.first()) {
+                let group = self.engine.styling.label_group(shown.source, index);
+                if purpose == Purpose::Drawing || self.engine.styling.appearance.has_labels_on_top {
+                    self.waiting_labels.push((group, Some(rule)));
+                } else {
+                    self.add_labels(group, Some(rule));
+                }
+                continue;
+            }
             for target in &mut targets {
-                if rule.kind == RuleKind::Text || !matcher.draws(rule, target.source, &target.layer.name) {
+                if !matcher.draws(rule, target.source, &target.layer.name) {
                     continue;
                 }
                 if std::mem::take(&mut target.awaits_dots) {
                     self.add_dots(target);
                 }
-                self.add_shapes(index, rule, target, purpose);
+                for &(kind, form) in forms_of(rule.kind) {
+                    self.add_shapes((index, rule), (kind, form), target, purpose);
+                }
                 self.add_images(rule, target);
                 self.add_circles(style, index, target);
             }
@@ -59,7 +72,7 @@ impl<'a> SceneBuilder<'a> {
     fn add_background(&mut self, index: usize, rule: &'a Rule, source: Option<&'a Source>, purpose: Purpose) {
         let content = match source.map(Source::tiles) {
             Some(Some(cache)) if purpose == Purpose::Drawing => tile_patches(cache),
-            Some(_) if index >= self.engine.styling.background_rules().len() => Content::Patches(
+            _ if index >= self.engine.styling.background_rules().len() => Content::Patches(
                 self.engine
                     .worlds()
                     .map(|placement| Patch { tile: TileId::WORLD, placement, image: None })
@@ -68,10 +81,21 @@ impl<'a> SceneBuilder<'a> {
             _ => return,
         };
         let slot = self.scene.counts_slot(LayerId::UNCOUNTED);
-        self.scene.layers.extend(
-            rule.plain_paint(self.engine.camera.zoom)
-                .map(|paint| StyleLayer::new(&rule.name, slot, vec![paint], content)),
-        );
+        let added = rule
+            .plain_paint(self.engine.camera.zoom)
+            .map(|paint| StyleLayer::new(&rule.name, slot, vec![paint], content));
+        if let Some(added) = added {
+            self.push_as(rule, added);
+        }
+    }
+
+    /// Adds a layer with all that a rule says of it besides its paints.
+    fn push_as(&mut self, rule: &'a Rule, layer: StyleLayer<'a>) {
+        let (camera, pattern) =
+            (self.engine.camera, rule.has(Property::Pattern).then_some(&rule.images.texels));
+        let (stroke, finish) = (rule.stroke(camera.zoom), rule.finish(camera));
+        let texels = pattern.or(rule.ramp.as_ref()).filter(|_| rule.kind != RuleKind::Outline);
+        self.scene.layers.push(StyleLayer { name: &rule.name, stroke, finish, texels, ..layer });
     }
 
     fn add_dots(&mut self, &Target { source, layer, .. }: &Target<'a>) {
@@ -102,7 +126,8 @@ impl<'a> SceneBuilder<'a> {
                 Content::Points(points),
             ));
         };
-        if circles.len() == 1 {
+        let is_heat = style.rules[rule].kind == RuleKind::Heatmap;
+        if circles.len() == 1 && !is_heat {
             return add(layer.id, paint, counted);
         } else if circles.keys().next() == Some(&rule) {
             // A point that several rules draw counts once.
@@ -110,7 +135,13 @@ impl<'a> SceneBuilder<'a> {
         }
         let params = point_attributes.applied_to(counted.render_params);
         let radius = if params.is_sized { paint.size / MAX_SIZE_FACTOR } else { paint.size };
-        let render_params = PointRenderParams { radius, ..params };
+        let mode = if is_heat { PointMode::Heatmap } else { params.mode };
+        let render_params = PointRenderParams {
+            radius,
+            mode,
+            shade: if is_heat { Shade::Root } else { params.shade },
+            ..params
+        };
         add(
             LayerId::UNCOUNTED,
             paint,
@@ -122,22 +153,25 @@ impl<'a> SceneBuilder<'a> {
         let Some(cache) = target.source.tiles().filter(|_| rule.kind == RuleKind::Raster) else { return };
         if let Some(paint) = rule.plain_paint(self.engine.camera.zoom) {
             let slot = self.scene.counts_slot(LayerId::UNCOUNTED);
-            self.scene.layers.push(StyleLayer::new(
-                &rule.name,
-                slot,
-                vec![with_layer_settings(target.layer, paint)],
-                tile_patches(cache),
-            ));
+            self.push_as(
+                rule,
+                StyleLayer::new(
+                    &rule.name,
+                    slot,
+                    vec![with_layer_settings(target.layer, paint)],
+                    tile_patches(cache),
+                ),
+            );
         }
     }
 
-    fn add_shapes(&mut self, index: usize, rule: &'a Rule, target: &Target<'a>, purpose: Purpose) {
-        let kind = match rule.kind {
-            RuleKind::Fill => Kind::Fill,
-            RuleKind::Line | RuleKind::Outline => Kind::Line,
-            RuleKind::Circle => Kind::Marker,
-            _ => return,
-        };
+    fn add_shapes(
+        &mut self,
+        (index, rule): (usize, &'a Rule),
+        (kind, form): (Kind, Form),
+        target: &Target<'a>,
+        purpose: Purpose,
+    ) {
         let zoom = self.engine.camera.zoom;
         let (mut paints, mut ranges, mut last) = (Vec::new(), Vec::new(), None::<(&Classes, [u32; 2])>);
         for &shapes in &target.shapes {
@@ -158,7 +192,8 @@ impl<'a> SceneBuilder<'a> {
                 }
             };
             last = Some((classes, paint_range));
-            let outlines = if let Origin::Tile(tile) = shapes.origin { tile.outlines.as_ref() } else { None };
+            let outlines =
+                if let Origin::Tile(_, tile) = shapes.origin { tile.outlines.as_ref() } else { None };
             let classes = classes.numbers.as_ref().map(|numbers| Lookup { table: numbers, first: first_row });
             let stored = [shapes.stored].into_iter().chain(outlines);
             ranges.extend(stored.filter_map(|stored| shapes.range(stored, kind)).map(|range| ShapeRange {
@@ -169,13 +204,20 @@ impl<'a> SceneBuilder<'a> {
         }
         if !ranges.is_empty() && paints.iter().any(|paint| paint.shows()) {
             let added = self.shape_layer(target.layer, paints, Content::Shapes(kind, ranges));
-            self.scene.layers.push(StyleLayer {
-                name: &rule.name,
-                stroke: rule.stroke(zoom),
-                purpose,
-                ..added
-            });
+            self.push_as(rule, StyleLayer { form, purpose, ..added });
         }
+    }
+}
+
+/// The kinds of shapes that a rule draws, and what it makes of them.
+fn forms_of(rule: RuleKind) -> &'static [(Kind, Form)] {
+    match rule {
+        RuleKind::Fill => &[(Kind::Fill, Form::Plain)],
+        RuleKind::Extrusion => &[(Kind::Fill, Form::Extruded)],
+        RuleKind::Line | RuleKind::Outline => &[(Kind::Line, Form::Plain)],
+        RuleKind::Circle => &[(Kind::Line, Form::Vertices), (Kind::Marker, Form::Plain)],
+        RuleKind::Heatmap => &[(Kind::Line, Form::Heat), (Kind::Marker, Form::Heat)],
+        RuleKind::Background | RuleKind::Symbol | RuleKind::Raster => &[],
     }
 }
 
@@ -183,7 +225,7 @@ impl<'a> Target<'a> {
     /// The classes that a rule gives some shapes, and the place of their row 0 among the classes' numbers.
     fn classes(&self, rule: usize, shapes: PlacedShapes<'a>) -> Option<(&'a Classes, u32)> {
         match shapes.origin {
-            Origin::Tile(tile) => {
+            Origin::Tile(_, tile) => {
                 let data = tile
                     .style_data
                     .as_ref()

@@ -13,7 +13,8 @@ use crate::{PickQuery, Viewer};
 
 impl Viewer {
     fn color_at(&self, lon: f64, lat: f64) -> [u8; 4] {
-        let pixel = self.engine.view(SIZE, 1.0).to_pixels(LonLat { lon, lat }.to_world()).as_uvec2();
+        let pixel =
+            self.engine.view(SIZE, 1.0).projection().to_pixels(LonLat { lon, lat }.to_world()).as_uvec2();
         self.picture().pixels[(pixel.y * SIZE.x + pixel.x) as usize]
     }
 }

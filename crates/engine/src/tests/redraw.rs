@@ -107,7 +107,7 @@ fn small_map(gpu: &Gpu) -> (Viewer, [TempDir; 2]) {
 }
 
 fn stop(zoom: f64) -> Stop {
-    Stop::new(camera(MIDDLE, zoom), [])
+    Stop::new(camera(MIDDLE, zoom), SIZE.as_dvec2(), [])
 }
 
 /// One edit of each kind, for [`small_map`].
@@ -120,6 +120,7 @@ fn every_edit(document: &Document, scratch: &Path) -> Vec<Edit> {
     vec![
         Edit::AddSource(zone_entry().into()),
         Edit::RemoveSource(table),
+        Edit::SetNotes(vec!["1,2,Here".parse().unwrap()]),
         Edit::MoveSource { source: table, role: Role::Data, under: Some(tiles) },
         Edit::SetFigure(mapsieve_document::Figure { legend: true, ..Default::default() }),
         Edit::ShowSource { source: tiles, visible: false },
@@ -162,6 +163,7 @@ fn effect_of(edit: &Edit) -> Effect {
         | Edit::SetSourceOptions { .. }
         | Edit::SetLayer { .. }
         | Edit::SetAppearance(_)
+        | Edit::SetNotes(_)
         | Edit::OpenProject(_) => Effect::Map,
         Edit::AddStop { .. }
         | Edit::SetStop { .. }
@@ -176,7 +178,7 @@ fn effect_of(edit: &Edit) -> Effect {
 fn every_edit_and_its_undo_and_redo_lead_to_the_picture_of_a_fresh_viewer() {
     let (mut viewer, [_tiles, scratch]) = small_map(&testing::gpu());
     let edits = every_edit(viewer.document(), scratch.path());
-    assert_eq!(edits.iter().map(std::mem::discriminant).collect::<HashSet<_>>().len(), 16);
+    assert_eq!(edits.iter().map(std::mem::discriminant).collect::<HashSet<_>>().len(), 17);
     for (index, edit) in edits.into_iter().enumerate() {
         let (effect, old_document, old_picture) =
             (effect_of(&edit), viewer.document().clone(), viewer.settle());

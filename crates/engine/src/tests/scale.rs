@@ -84,7 +84,7 @@ fn no_point_moves_by_a_pixel_and_none_is_left_out() {
         let mut occupied = vec![false; picture.pixels.len()];
         let mut inside = 0;
         for at in &positions {
-            let pixel = view.to_pixels(
+            let pixel = view.projection().to_pixels(
                 UVec2::from(*at).as_dvec2() + DVec2::X * if at[0] < 1 << 31 { WORLD } else { 0.0 },
             );
             if pixel.cmpge(DVec2::ZERO).all() && pixel.cmplt(SIZE.as_dvec2()).all() {

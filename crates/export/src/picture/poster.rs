@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use glam::UVec2;
+use image::codecs::jpeg::{JpegEncoder, PixelDensity};
 use mapsieve_core::wording::worded;
 use mapsieve_core::{Error, ErrorKind, Result};
 use mapsieve_engine::{Engine, Severity, Viewer};
@@ -21,6 +22,10 @@ const PIXEL_BYTES: u64 = 80;
 /// Logical pixels by which parts overlap, so that each has the whole of any cell of points that it shows.
 const OVERLAP: f64 = 64.0;
 
+/// A JPEG is held in memory whole.
+const MAX_JPEG_SIDE: u32 = 20_000;
+const JPEG_QUALITY: u8 = 92;
+
 #[derive(Clone, Copy)]
 pub struct Poster {
     /// In physical pixels.
@@ -31,6 +36,11 @@ pub struct Poster {
 }
 
 impl Poster {
+    pub const EXTENSIONS: [&str; 3] = ["png", "jpg", "jpeg"];
+
+    /// A logical pixel is a 96th of an inch.
+    pub const LOGICAL_DPI: f64 = 96.0;
+
     fn side(self, viewer: &Viewer) -> u32 {
         let affordable = ((viewer.gpu.budget() / 2 / PIXEL_BYTES).isqrt() as u32).clamp(256, PART_SIDE);
         let fits = self.size.max_element() <= WHOLE_SIDE
@@ -48,6 +58,7 @@ impl Poster {
         viewer.load_watched(self.size, self.scale, watch).map(drop)
     }
 
+    /// Writes a PNG or, if the name says so, a JPEG.
     pub fn save(
         self,
         viewer: &mut Viewer,
@@ -57,7 +68,9 @@ impl Poster {
         // What goes wrong in drawing is no fault of the file's.
         let mut drawn = Err(Error::cancelled());
         let written = write_atomically(path, |file| {
-            drawn = self.write(viewer, file, check)?;
+            let is_jpeg = mapsieve_io::has_extension(path, &Self::EXTENSIONS[1..]);
+            drawn =
+                if is_jpeg { self.write_jpeg(viewer, file, check) } else { self.write(viewer, file, check) }?;
             drawn.as_ref().map(drop).map_err(|_| Error::cancelled())
         });
         match written {
@@ -74,7 +87,7 @@ impl Poster {
         check: impl FnOnce(&Viewer) -> Result<()>,
     ) -> Result<Result<FrameStats>> {
         let mut drawn = Err(Error::cancelled());
-        let written = write_png(output, self.size, |rows| {
+        let written = write_png(output, self, |rows| {
             let mut taken = Ok(());
             drawn = self.draw(viewer, 0.0, |band| {
                 taken = rows.write_all(band.pixels.as_flattened()).map_err(Error::io);
@@ -87,6 +100,36 @@ impl Poster {
             Err(error) if *error.kind() != ErrorKind::Cancelled => Err(error),
             _ => Ok(drawn),
         }
+    }
+
+    /// As [`Self::write`]. JPEG has no transparency, so that becomes white.
+    fn write_jpeg(
+        self,
+        viewer: &mut Viewer,
+        output: impl Write,
+        check: impl FnOnce(&Viewer) -> Result<()>,
+    ) -> Result<Result<FrameStats>> {
+        if self.size.max_element() > MAX_JPEG_SIDE {
+            return Err(Error::usage(format!("a JPEG may be up to {MAX_JPEG_SIDE} pixels a side"))
+                .with_advice("write a PNG"));
+        }
+        let mut rgb = Vec::new();
+        let over_white = |[color @ .., alpha]: [u8; 4]| {
+            color.map(|channel| 255 - (u32::from(255 - channel) * u32::from(alpha) / 255) as u8)
+        };
+        let drawn = self.draw(viewer, 0.0, |band| {
+            rgb.extend(band.pixels.into_iter().flat_map(over_white));
+            Ok(())
+        });
+        let drawn = drawn.and_then(|stats| check(viewer).map(|()| stats));
+        if drawn.is_ok() {
+            let mut encoder = JpegEncoder::new_with_quality(output, JPEG_QUALITY);
+            encoder.set_pixel_density(PixelDensity::dpi((self.scale * Self::LOGICAL_DPI).round() as u16));
+            encoder
+                .encode(&rgb, self.size.x, self.size.y, image::ExtendedColorType::Rgb8)
+                .map_err(Error::io)?;
+        }
+        Ok(drawn)
     }
 
     pub fn image(self, viewer: &mut Viewer, seconds: f64) -> Result<Image> {
@@ -208,11 +251,17 @@ fn ensure_complete(engine: &Engine) -> Result<()> {
 /// Writes a PNG whose rows `fill` supplies.
 pub(super) fn write_png(
     output: impl Write,
-    size: UVec2,
+    Poster { size, scale, .. }: Poster,
     fill: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
     let mut encoder = png::Encoder::new(output, size.x, size.y);
     encoder.set_color(png::ColorType::Rgba);
+    let per_metre = (scale * Poster::LOGICAL_DPI / 0.0254).round() as u32;
+    encoder.set_pixel_dims(Some(png::PixelDimensions {
+        xppu: per_metre,
+        yppu: per_metre,
+        unit: png::Unit::Meter,
+    }));
     let mut writer = encoder.write_header().map_err(Error::io)?;
     let mut rows = writer.stream_writer_with_size(1 << 20).map_err(Error::io)?;
     fill(&mut rows)?;

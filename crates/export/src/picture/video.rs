@@ -70,8 +70,11 @@ pub fn record_video(
 
 /// Sets the camera, the layers and the caption for so many `seconds` into a leg.
 fn pose(viewer: &mut Viewer, tour: &mut Tour, leg: Leg, seconds: f64) {
-    let decorations =
-        Decorations { caption: tour.caption(leg, seconds), ..viewer.document().decorations.clone() };
+    let decorations = Decorations {
+        caption: tour.caption(leg, seconds),
+        has_date: true,
+        ..viewer.document().decorations.clone()
+    };
     let layers = tour.layer_edits(&viewer.engine, leg, seconds);
     viewer.apply_all(
         [Edit::SetCamera(leg.camera(seconds)), Edit::SetDecorations(decorations)].into_iter().chain(layers),
@@ -96,11 +99,9 @@ impl FrameSink {
             Self::Frames(folder) => {
                 let mut file =
                     BufWriter::new(File::create(folder.path().join(format!("frame-{index:06}.png")))?);
-                write_png(
-                    &mut file,
-                    picture.size,
-                    |rows| Ok(rows.write_all(picture.pixels.as_flattened())?),
-                )?;
+                write_png(&mut file, Poster { size: picture.size, scale: 1.0, part_side: None }, |rows| {
+                    Ok(rows.write_all(picture.pixels.as_flattened())?)
+                })?;
                 Ok(file.flush()?)
             }
         }

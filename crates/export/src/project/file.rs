@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use mapsieve_core::{Error, Result};
 use mapsieve_document::{
-    Appearance, CameraSetting, Document, Figure, Framing, LayerSettings, Role, SourceEntry, Stop, StyleFile,
-    is_default,
+    Appearance, CameraSetting, Document, Figure, Framing, LayerSettings, Note, Role, SourceEntry, Stop,
+    StyleFile, is_default,
 };
 use mapsieve_engine::open_style;
-use mapsieve_geo::{Bounds, LonLat, MAX_ZOOM};
+use mapsieve_geo::{Bounds, LonLat, MAX_PITCH, MAX_ZOOM};
 use mapsieve_io::atomic_file::{folder_of, write_atomically};
 use mapsieve_io::{
     AddedFields, ComputedField, Edges, Header, Join, Scheme, SourceName, SourceOptions, has_extension,
@@ -32,6 +32,10 @@ struct ProjectFile {
     version: i64,
     center: Option<[f64; 2]>,
     zoom: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    bearing: f64,
+    #[serde(skip_serializing_if = "is_default")]
+    pitch: f64,
     mode: PointMode,
     shade: Shade,
     theme: Theme,
@@ -50,6 +54,8 @@ struct ProjectFile {
     /// In paint order.
     #[serde(rename = "source")]
     sources: Vec<StoredSource>,
+    #[serde(rename = "note", skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<Note>,
     #[serde(rename = "stop", skip_serializing_if = "Vec::is_empty")]
     stops: Vec<Stop>,
 }
@@ -267,6 +273,9 @@ pub fn save(document: &Document, path: &Path) -> Result<()> {
             version: VERSION,
             center: framing.center.map(|center| [center.lon, center.lat]),
             zoom: framing.zoom,
+            bearing: framing.bearing.unwrap_or(0.0),
+            pitch: framing.pitch.unwrap_or(0.0),
+            notes: document.notes.clone(),
             mode: appearance.point_mode,
             shade: appearance.shade,
             theme: appearance.theme,
@@ -326,9 +335,16 @@ pub fn open(path: &Path, headers: &[Header]) -> Result<Document> {
                 has_large_text: stored.large_text,
             },
             figure: stored.picture,
+            notes: stored.notes,
             stops: stored.stops,
             path: on_disk,
-            camera: CameraSetting::fit(Framing { center, zoom, bbox: None }),
+            camera: CameraSetting::fit(Framing {
+                center,
+                zoom,
+                bbox: None,
+                bearing: Some(stored.bearing),
+                pitch: Some(stored.pitch),
+            }),
             ..Default::default()
         })
     };
@@ -364,6 +380,24 @@ impl ProjectFile {
             return Err(Error::malformed(format!(
                 "stop {}: its center is longitude and then latitude, and its zoom 0 to 22",
                 index + 1
+            )));
+        }
+        let mut angles = project
+            .stops
+            .iter()
+            .map(|stop| (stop.bearing, stop.pitch))
+            .chain([(project.bearing, project.pitch)]);
+        if !angles.all(|(bearing, pitch)| bearing.abs() <= 360.0 && (0.0..=MAX_PITCH).contains(&pitch)) {
+            return Err(Error::malformed(
+                "a bearing runs from -360 to 360 degrees, and a pitch from 0 to 60",
+            ));
+        }
+        let mut notes = project.stops.iter().flat_map(|stop| &stop.notes).chain(&project.notes);
+        if let Some(Note { text, .. }) =
+            notes.find(|note| note.at[0].abs() > 360.0 || note.at[1].abs() > 90.0)
+        {
+            return Err(Error::malformed(format!(
+                "the note '{text}': its place is longitude and then latitude"
             )));
         }
         let is_finite = project.center.iter().flatten().chain(&project.zoom).all(|number| number.is_finite());

@@ -7,14 +7,15 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use glam::UVec2;
 use mapsieve_core::{Error, Progress, Result};
-use mapsieve_document::{Document, SourceEntry, Stop};
+use mapsieve_document::{Document, SourceEntry};
 use mapsieve_engine::tour::Tour;
 use mapsieve_geo::{Bounds, Camera, TileId, View};
 use mapsieve_io::atomic_file::AtomicFolder;
 use mapsieve_io::secrets::redacted_text;
 use mapsieve_io::{SourceName, SourceOptions};
-use mapsieve_sources::Source;
+use mapsieve_sources::{Sheet, Source, sheets_of};
 use mapsieve_tiles::{TileSet, TileSource, write_mbtiles};
+use serde_json::json;
 
 use super::secrets::redact_urls;
 
@@ -31,10 +32,7 @@ pub fn pack(project: &Document, destination: &Path, size: UVec2, progress: &Prog
     for (index, source) in copy.sources.iter_mut().enumerate() {
         let folder = output.path().join("data").join((index + 1).to_string());
         let views = |bounds| {
-            cameras(project, bounds, size)
-                .into_iter()
-                .map(|camera| View { camera, size, scale: 1.0 })
-                .collect()
+            cameras(project, bounds, size).into_iter().map(|camera| View::new(camera, size, 1.0)).collect()
         };
         source.name =
             pack_source(source, &folder, views, progress).map_err(|error| error.about(&source.name))?;
@@ -61,6 +59,28 @@ pub fn pack(project: &Document, destination: &Path, size: UVec2, progress: &Prog
         let mut json: serde_json::Map<_, _> = serde_json::from_str(&style.text).map_err(Error::malformed)?;
         json.retain(|key, _| !["sources", "glyphs", "sprite"].contains(&key.as_str()));
         json.values_mut().for_each(redact_urls);
+        let headers = project.sources.first().map_or(&[][..], |source| &source.options.headers);
+        // A style whose sprite could not be read is packed as it is drawn.
+        let sheets = if style.style.images.texels.is_empty() {
+            Vec::new()
+        } else {
+            sheets_of(&style.style, &style.name, headers)?
+        };
+        let mut addresses = Vec::new();
+        for Sheet { id, suffix, index, image } in sheets {
+            addresses.extend(
+                suffix
+                    .is_empty()
+                    .then(|| json!({"id": id, "url": format!("sprite-{}", addresses.len() + 1)})),
+            );
+            for (extension, bytes) in [("json", index), ("png", image)] {
+                fs::write(
+                    output.path().join(format!("sprite-{}{suffix}.{extension}", addresses.len())),
+                    bytes,
+                )?;
+            }
+        }
+        json.extend((!addresses.is_empty()).then(|| ("sprite".into(), addresses.into())));
         fs::write(&path, format!("{:#}", serde_json::Value::from(json)))?;
         style.name = SourceName::Path(path);
     }
@@ -71,9 +91,9 @@ pub fn pack(project: &Document, destination: &Path, size: UVec2, progress: &Prog
 /// The project's camera, and those of its tour.
 fn cameras(project: &Document, bounds: Option<Bounds>, size: UVec2) -> Vec<Camera> {
     let mut cameras = vec![project.camera.framing().camera(bounds, size.as_dvec2())];
-    if let Some(tour) = Tour::new(project.stops.clone()) {
+    if let Some(tour) = Tour::new(project.stops.clone(), size.as_dvec2()) {
         cameras.extend(tour.frames(FRAMES_PER_SECOND).map(|(leg, seconds)| leg.camera(seconds)));
-        cameras.extend(tour.stops.iter().map(Stop::camera));
+        cameras.extend(tour.cameras());
     }
     cameras.dedup();
     cameras

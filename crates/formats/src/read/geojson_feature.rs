@@ -185,14 +185,15 @@ pub struct Attribute<'a>(&'a str);
 
 impl<'a> Attribute<'a> {
     pub fn guess(self) -> Guess {
-        match self.0.as_bytes().first() {
-            Some(b'n') | None => InferredType::Nothing.into(),
-            Some(b't' | b'f') => InferredType::Boolean.into(),
-            Some(b'{' | b'[') => InferredType::Json.into(),
-            Some(b'"') => Guess::of_string(self.0.trim_matches('"')),
-            Some(_) if self.0.contains('E') => InferredType::Float.into(),
-            Some(_) => InferredType::of_number(self.0).unwrap_or(InferredType::Text).into(),
-        }
+        let kind = match self.0.as_bytes().first() {
+            Some(b'n') | None => return InferredType::Nothing.into(),
+            Some(b'"') => return Guess::of_string(self.0.trim_matches('"')),
+            Some(b't' | b'f') => InferredType::Boolean,
+            Some(b'{' | b'[') => InferredType::Json,
+            Some(_) if self.0.contains('E') => InferredType::Float,
+            Some(_) => InferredType::of_number(self.0).unwrap_or(InferredType::Text),
+        };
+        Guess { has_json_values: true, ..kind.into() }
     }
 
     pub fn cell(self) -> Cell<'a> {

@@ -8,6 +8,11 @@ use mapsieve_style::Color;
 /// The picture's format. It is not sRGB, so colours blend as they are written, as in browsers.
 pub const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 
+pub const DEPTH_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
+
+/// The format of the density of a style's heatmap. Wider floats cannot be blended everywhere.
+pub const HEAT_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::R16Float;
+
 /// Multisampling smooths the edges of fills. This is the one count above 1 that every adapter has.
 pub const SAMPLES: u32 = 4;
 
@@ -45,15 +50,25 @@ impl Canvas {
         Ok(Self { size, picture, samples: texture(SAMPLES, Usages::empty())? })
     }
 
-    pub fn attachment(&self, background: Color, samples: u32) -> wgpu::RenderPassColorAttachment<'_> {
-        let [r, g, b, a] = background.premultiplied(1.0).map(f64::from);
+    /// The first pass of a frame has a `background`.
+    pub fn attachment(
+        &self,
+        background: Option<Color>,
+        samples: u32,
+        is_last: bool,
+    ) -> wgpu::RenderPassColorAttachment<'_> {
+        let clear = |background: Color| {
+            let [r, g, b, a] = background.premultiplied(1.0).map(f64::from);
+            wgpu::LoadOp::Clear(wgpu::Color { r, g, b, a })
+        };
+        let resolves = samples > 1 && is_last;
         wgpu::RenderPassColorAttachment {
             view: if samples > 1 { &self.samples.view } else { &self.picture.view },
             depth_slice: None,
-            resolve_target: (samples > 1).then_some(&self.picture.view),
+            resolve_target: resolves.then_some(&self.picture.view),
             ops: wgpu::Operations {
-                load: wgpu::LoadOp::Clear(wgpu::Color { r, g, b, a }),
-                store: if samples > 1 { wgpu::StoreOp::Discard } else { wgpu::StoreOp::Store },
+                load: background.map_or(wgpu::LoadOp::Load, clear),
+                store: if resolves { wgpu::StoreOp::Discard } else { wgpu::StoreOp::Store },
             },
         }
     }

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use mapsieve_compute::gpu::{Gpu, PassTimer};
+use mapsieve_compute::gpu::{Gpu, PassTimer, Texture};
 use mapsieve_core::Result;
 use mapsieve_mesh::CHUNK_POINTS;
 
-use super::canvas::SAMPLES;
+use super::canvas::{DEPTH_FORMAT, HEAT_FORMAT, SAMPLES};
 use super::points::{PointPipelines, PointRenderer, Step};
 use super::quads::QuadRenderer;
 use super::readback::DrawBuffer;
-use super::scene::{Content, Frame, PointLayerId, Scene, StyleLayer};
+use super::scene::{Content, Form, Frame, PointLayerId, Scene, StyleLayer};
 use super::shapes::ShapeRenderer;
 use super::stats::Submitted;
 use crate::passes::points::{FilterPass, PointRasterizer};
@@ -29,6 +29,9 @@ pub struct FramePasses {
     /// The point pipelines and the quad renderer are made when they are first needed.
     point_pipelines: Option<PointPipelines>,
     quads: Option<QuadRenderer>,
+    /// These exist while the scene has extrusions, or a heatmap of a style.
+    pub depth: Option<Texture>,
+    pub heat: Option<Texture>,
 }
 
 impl FramePasses {
@@ -43,6 +46,8 @@ impl FramePasses {
             points: HashMap::new(),
             point_pipelines: None,
             quads: None,
+            depth: None,
+            heat: None,
             gpu,
         })
     }
@@ -60,8 +65,9 @@ impl FramePasses {
         self.points.retain(|&id, _| scene.point_layers().any(|(_, point_layer)| point_layer.id() == id));
         self.frame_counts.resize(&self.gpu, scene.count_words(), scene.features)?;
         self.shapes.prepare(&self.gpu, scene, frame)?;
-        let has_quads =
-            |layer: &StyleLayer<'_>| matches!(layer.content, Content::Sprites(_) | Content::Patches(_));
+        let has_quads = |layer: &StyleLayer<'_>| {
+            layer.form == Form::Heat || !matches!(layer.content, Content::Shapes(..) | Content::Points(_))
+        };
         if self.quads.is_none() && scene.layers.iter().any(has_quads) {
             self.quads = Some(QuadRenderer::new(&self.gpu, samples)?);
         }
@@ -81,7 +87,44 @@ impl FramePasses {
         if frame.may_skip && self.gpu.is_compiling() {
             return Ok(false);
         }
-        self.quads.iter_mut().try_for_each(|quads| quads.prepare(&self.gpu, scene, frame)).map(|()| true)
+        self.prepare_targets(scene, frame.part_size)?;
+        let (tables, heat) = (&self.shapes.tables, self.heat.as_ref().map(|heat| &heat.view));
+        self.quads
+            .iter_mut()
+            .try_for_each(|quads| quads.prepare(&self.gpu, scene, frame, tables, heat))
+            .map(|()| true)
+    }
+
+    fn prepare_targets(&mut self, scene: &Scene<'_>, size: glam::UVec2) -> Result<()> {
+        use wgpu::TextureUsages as Usages;
+        let has = |is_wanted: fn(Form) -> bool| scene.layers.iter().any(|layer| is_wanted(layer.form));
+        let targets = [
+            (
+                &mut self.depth,
+                has(Form::has_height),
+                "the depths of extrusions",
+                DEPTH_FORMAT,
+                SAMPLES,
+                Usages::empty(),
+            ),
+            (
+                &mut self.heat,
+                has(|form| form == Form::Heat),
+                "a heatmap",
+                HEAT_FORMAT,
+                1,
+                Usages::TEXTURE_BINDING,
+            ),
+        ];
+        for (target, is_needed, what, format, samples, usage) in targets {
+            let fits = |texture: &wgpu::Texture| [texture.width(), texture.height()] == size.to_array();
+            target.take_if(|known| !is_needed || !fits(known.view.texture()));
+            if is_needed && target.is_none() {
+                *target =
+                    Some(self.gpu.texture(what, size, format, samples, Usages::RENDER_ATTACHMENT | usage)?);
+            }
+        }
+        Ok(())
     }
 
     /// The compute passes that the prepared scene needs, in their order and with their names.
@@ -135,14 +178,14 @@ impl FramePasses {
     pub fn draw(&mut self, pass: &mut wgpu::RenderPass<'_>, scene: &Scene<'_>, index: usize) -> u32 {
         pass.push_debug_group(scene.layers[index].name);
         let draws = match scene.layers[index].content {
-            Content::Shapes(..) => self.shapes.draw(pass, scene, index),
+            Content::Shapes(..) if scene.layers[index].form != Form::Heat => {
+                self.shapes.draw(pass, scene, index)
+            }
             Content::Points(point_layer) => self
                 .points
                 .get_mut(&point_layer.id())
                 .map_or(0, |points| points.draw(pass, &self.frame_counts.buffer)),
-            Content::Sprites(_) | Content::Patches(_) => {
-                self.quads.as_ref().map_or(0, |quads| quads.draw(pass, index))
-            }
+            _ => self.quads.as_ref().map_or(0, |quads| quads.draw(pass, index)),
         };
         pass.pop_debug_group();
         draws

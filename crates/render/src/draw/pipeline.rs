@@ -2,24 +2,49 @@
 
 use mapsieve_compute::gpu::{Bindings, Gpu, Pending, Shader};
 
-use super::canvas::FORMAT;
+use super::canvas::{DEPTH_FORMAT, FORMAT, HEAT_FORMAT, SAMPLES};
 
 pub type Pipeline = Pending<wgpu::RenderPipeline>;
 
-pub fn pipeline(gpu: &Gpu, shader: &Shader, samples: u32) -> Pipeline {
+/// What a pipeline draws into.
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// The picture, with so many samples for each pixel.
+    Color(u32),
+    /// The picture and its depths, or else the depths alone.
+    Depth {
+        has_color: bool,
+    },
+    Heat,
+}
+
+pub fn pipeline(gpu: &Gpu, shader: &Shader, target: Target) -> Pipeline {
     let name = shader.name;
-    gpu.compile(shader, move |device, module| create(device, name, module, samples))
+    gpu.compile(shader, move |device, module| create(device, name, module, target))
 }
 
 fn create(
     device: &wgpu::Device,
     name: &str,
     module: &wgpu::ShaderModule,
-    samples: u32,
+    target: Target,
 ) -> wgpu::RenderPipeline {
+    let (format, samples, has_color) = match target {
+        Target::Color(samples) => (FORMAT, samples, true),
+        Target::Depth { has_color } => (FORMAT, SAMPLES, has_color),
+        Target::Heat => (HEAT_FORMAT, 1, true),
+    };
+    let depth_stencil = matches!(target, Target::Depth { .. }).then(|| wgpu::DepthStencilState {
+        format: DEPTH_FORMAT,
+        depth_write_enabled: Some(true),
+        depth_compare: Some(wgpu::CompareFunction::GreaterEqual),
+        stencil: wgpu::StencilState::default(),
+        bias: wgpu::DepthBiasState::default(),
+    });
     let target = wgpu::ColorTargetState {
+        format,
         blend: Some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING),
-        ..FORMAT.into()
+        write_mask: if has_color { wgpu::ColorWrites::ALL } else { wgpu::ColorWrites::empty() },
     };
     let options = wgpu::PipelineCompilationOptions::default;
     device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
@@ -33,7 +58,7 @@ fn create(
             targets: &[Some(target)],
         }),
         primitive: wgpu::PrimitiveState::default(),
-        depth_stencil: None,
+        depth_stencil,
         multisample: wgpu::MultisampleState { count: samples, ..Default::default() },
         multiview_mask: None,
         cache: None,

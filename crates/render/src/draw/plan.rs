@@ -7,7 +7,7 @@ use mapsieve_geo::TileId;
 use mapsieve_mesh::Kind;
 
 use super::paint_params::PaintParams;
-use super::scene::{Content, Frame, Purpose, Scene, ShapeRange, StyleLayer};
+use super::scene::{Content, Form, Frame, Purpose, Scene, ShapeRange, StyleLayer};
 use super::tables::{Lookup, Tables};
 use crate::passes::{
     CullWindow, DrawRange, LayerCounts, NO_TABLE, Placement, ViewTransform, WorkItem, action,
@@ -16,7 +16,7 @@ use crate::passes::{
 gpu_struct! {
     /// Where and how one style layer paints one placement. It pairs with a [`CullWindow`].
     pub struct DrawWindow {
-        /// The placement's box in pixels: left, top, right, bottom. With cells: the pixel of the
+        /// The placement's box on the ground: left, top, right, bottom. With cells: the pixel of the
         /// cell corner nearest the picture, where `f32` is exact enough, and that corner's cell.
         clip: [f32; 4],
         transform: ViewTransform,
@@ -27,16 +27,17 @@ gpu_struct! {
         coloring: u32,
         first_params: u32,
         has_primitive_styles: u32,
-        padding: u32,
+        /// The pixels to a unit of the rows' own heights, or 0 if they have none.
+        height_scale: f32,
     }
 }
 
 impl DrawWindow {
-    fn new(frame: Frame, placement: Placement) -> Self {
-        let (view, (corner, _)) = (frame.view, frame.view.to_world(0.0));
-        let transform = frame.transform().for_shapes(corner - placement.shift());
+    fn new(frame: Frame, placement: Placement, translation: DVec2) -> Self {
+        let (view, shift) = (frame.view, placement.shift() + translation);
+        let transform = frame.transform().for_shapes(view.flat_corner(0.0) - shift);
         let target_corner = Vec2::from(transform.target_corner);
-        let pixel = |world: DVec2| view.to_pixels(world + placement.shift()).as_vec2() - target_corner;
+        let pixel = |world: DVec2| view.to_flat_pixels(world + shift).as_vec2() - target_corner;
         let mut cell_pixels = 0.0;
         let clip = placement.cells.map_or([pixel(placement.min), pixel(placement.max)], |cells| {
             let side = TileId::side(cells.first.z);
@@ -86,12 +87,13 @@ impl ShapePlan {
         let layer = &scene.layers[index];
         let Content::Shapes(kind, shape_ranges) = &layer.content else { return };
         let (counts_offset, first_feature) = (LayerCounts::of_layer(layer.source), 32 * scene.count_words());
-        let (reach, vertices) =
-            (layer.reach(*kind, frame.cull.scale), if *kind == Kind::Fill { 3 } else { 6 });
-        let first_params = self.paint_params.len() as u32;
+        let (reach, vertices) = (layer.reach(*kind, frame.cull), vertices_of(*kind, layer.form));
+        let (first_params, first_texel) = (self.paint_params.len() as u32, tables.start_of(layer.texels));
         self.paint_params.extend(
-            layer.paints.iter().map(|&paint| PaintParams::new(layer, *kind, paint, frame.view.scale as f32)),
+            layer.paints.iter().map(|&paint| PaintParams::new(layer, *kind, paint, frame, first_texel)),
         );
+        let height_scale =
+            if let Form::Raised(metres) = layer.form { metres * frame.view.pixels_per_metre() } else { 0.0 };
         for shapes in shape_ranges {
             let Some(window) =
                 CullWindow::for_shapes(frame.cull, shapes.placement, *kind, reach, counts_offset, culls)
@@ -144,20 +146,35 @@ impl ShapePlan {
                 coloring: shapes.paints.map_or(Coloring::None, |_| layer.coloring) as u32,
                 first_params: first_params + shapes.paint_range[0],
                 has_primitive_styles: (actions & action::STYLES != 0).into(),
-                ..DrawWindow::new(frame, shapes.placement)
+                height_scale: height_scale as f32,
+                ..DrawWindow::new(frame, shapes.placement, reach.translation)
             });
         }
     }
 }
 
+/// The vertices that are drawn for each primitive.
+fn vertices_of(kind: Kind, form: Form) -> u32 {
+    match (kind, form.painted_as(kind)) {
+        (Kind::Fill, _) if form.has_height() => 15,
+        (Kind::Fill, _) => 3,
+        (Kind::Line, Kind::Marker) => 12,
+        _ => 6,
+    }
+}
+
 fn actions_of(layer: &StyleLayer<'_>, shapes: &ShapeRange<'_>) -> u32 {
-    let is_dashed = !layer.stroke.dashes.is_empty();
+    let is_measured = !layer.stroke.dashes.is_empty()
+        || (layer.texels.is_some()
+            && layer.form == Form::Plain
+            && matches!(layer.content, Content::Shapes(Kind::Line, _)));
+    let has_own_paint = shapes.paints.is_some() || matches!(layer.form, Form::Raised(_));
     let [first_class, end_class] = shapes.paint_range;
     let actions = [
         (action::COUNTS, layer.purpose != Purpose::Drawing),
         (action::DRAWS, layer.purpose != Purpose::Counting),
-        (action::STYLES, is_dashed || shapes.paints.is_some() || end_class - first_class > 1),
-        (action::MEASURES, is_dashed),
+        (action::STYLES, is_measured || has_own_paint || end_class - first_class > 1),
+        (action::MEASURES, is_measured),
     ];
     actions.into_iter().filter_map(|(bit, applies)| applies.then_some(bit)).sum()
 }

@@ -11,7 +11,7 @@ use mapsieve_mesh::Kind;
 use mapsieve_style::PointMode;
 
 use super::paint_params::PaintParams;
-use super::pipeline::{BoundPipeline, Pipeline, pipeline};
+use super::pipeline::{BoundPipeline, Pipeline, Target, pipeline};
 use super::scene::{Frame, PointLayer, StyleLayer};
 use crate::passes::links::{self, LinkLayer, LinkPass, LinkView};
 use crate::passes::points::{
@@ -42,8 +42,8 @@ pub struct PointPipelines {
 
 impl PointPipelines {
     pub fn new(gpu: &Gpu, samples: u32) -> Self {
-        let [discs, density] =
-            ["render/points", "render/density"].map(|name| pipeline(gpu, &shader(name), samples));
+        let [discs, density] = ["render/points", "render/density"]
+            .map(|name| pipeline(gpu, &shader(name), Target::Color(samples)));
         Self { discs, density, samples }
     }
 }
@@ -102,7 +102,7 @@ impl PointRenderer {
         chart_offset: u32,
     ) -> Result<()> {
         let PointLayer { set, render_params, point_attributes, cpu_counts, links, .. } = *point_layer;
-        let params = PaintParams::new(layer, Kind::Marker, layer.paints[0], frame.view.scale as f32);
+        let params = PaintParams::new(layer, Kind::Marker, layer.paints[0], frame, 0);
         self.rebuilds.iter().for_each(|rebuild| rebuild.set_time(gpu, frame.seconds));
         let views =
             PointView::new(frame.cull, render_params).zip(PointView::new(frame.draw(), render_params));
@@ -181,7 +181,8 @@ impl PointRenderer {
         let Some(links @ LinkLayer { set, .. }) = layer.links else { return Ok(()) };
         let link_view = LinkView::new(links, &cull, &draw, scale);
         let make = || -> Result<_> {
-            let strips = pipeline(gpu, &links::shader("render/links", set.has_times()), self.samples);
+            let strips =
+                pipeline(gpu, &links::shader("render/links", set.has_times()), Target::Color(self.samples));
             Ok((LinkPass::new(gpu, set, &draw, &link_view)?, BoundPipeline::new(gpu, &strips)))
         };
         let suited = known.filter(|(pass, _)| pass.suits(set, &draw, &link_view)).map_or_else(make, Ok)?;

@@ -8,6 +8,7 @@ use mapsieve_core::{Error, Result};
 use super::canvas::{Canvas, Image};
 use super::frame_passes::FramePasses;
 use super::readback::{DrawBuffer, ReadbackRing};
+use super::render_passes;
 use super::scene::{Frame, Scene};
 use super::stats::{FrameSetup, FrameStats};
 use crate::passes::{ShapeCullPass, Strategy};
@@ -103,20 +104,8 @@ impl Renderer {
             .filter(|_| self.detail != Detail::Counts)
             .map_or(&mut untimed, |slot| &mut slot.timer);
         self.passes.compute(encoder, timer, scene);
-        let (mut pass, mut count) =
-            (timer.render_pass(encoder, "draw", canvas.attachment(scene.background, self.passes.samples)), 0);
-        // Layer by layer, or one large survivor would cover all that is culled.
-        let scene_layers = scene.layers.len();
-        let all_layers = backdrop.map_or(scene_layers, |backdrop| backdrop.layers.len());
-        for index in 0..all_layers {
-            if let Some((passes, scene)) = &mut under {
-                passes.draw(&mut pass, scene, index);
-            }
-            count += (index + scene_layers)
-                .checked_sub(all_layers)
-                .map_or(0, |index| self.passes.draw(&mut pass, scene, index));
-        }
-        drop(pass);
+        let mut all: Vec<_> = under.into_iter().chain([(&mut self.passes, scene)]).collect();
+        let count = render_passes::draw(encoder, timer, &canvas, &mut all);
 
         // Unmeasured, the frame could have overflowed unseen.
         self.stale = slot.is_none();

@@ -8,12 +8,12 @@ use mapsieve_core::trace::FrameKind;
 use mapsieve_geo::{TileId, View};
 use mapsieve_labels::Sprite;
 use mapsieve_mesh::Kind;
-use mapsieve_style::{Cap, Color, Paint, PointMode, Stroke};
+use mapsieve_style::{Cap, Color, Finish, Paint, PointMode, Stroke};
 
 use super::tables::Lookup;
 use crate::passes::links::LinkLayer;
 use crate::passes::points::{CpuCounts, HistogramPass, PointAttributes, PointRenderParams};
-use crate::passes::{LayerCounts, Placement, ViewTransform};
+use crate::passes::{LayerCounts, Placement, Reach, ViewTransform};
 use crate::store::{PointSet, ShapeStore, StoredChunk};
 
 /// Names a source layer for as long as it is open.
@@ -61,8 +61,10 @@ impl Frame {
         let [min, max] = [start, end].map(|corner| corner.as_vec2() - part_corner.as_vec2());
         // Further copies of the world repeat the first.
         let world = self.transform().world_pixels - part_corner.x as f32;
-        let repeats_from =
-            Vec2::new(if part_size == self.view.size { f32::INFINITY } else { world }, f32::INFINITY);
+        let repeats_from = Vec2::new(
+            if part_size == self.view.size || self.view.camera.is_turned() { f32::INFINITY } else { world },
+            f32::INFINITY,
+        );
         [
             Vec2::select(start.cmpeq(UVec2::ZERO), Vec2::NEG_INFINITY, min),
             Vec2::select(end.cmpge(self.view.size), Vec2::INFINITY, max).min(repeats_from),
@@ -152,6 +154,10 @@ pub struct StyleLayer<'a> {
     /// A paint for each class of its shapes. Other content has one paint.
     pub paints: Vec<Paint>,
     pub stroke: Stroke,
+    pub finish: Finish,
+    pub form: Form,
+    /// The texels of its icons or patterns, or the colours of its ramp.
+    pub texels: Option<&'a Shared<Vec<u32>>>,
     /// Whether its discs have a darker rim in place of a stroke.
     pub has_rim: bool,
     pub purpose: Purpose,
@@ -160,6 +166,33 @@ pub struct StyleLayer<'a> {
     /// The most that the paint of an individual shape multiplies the radius by.
     pub max_size_factor: f32,
     pub content: Content<'a>,
+}
+
+/// What is made of each primitive of a style layer's shapes.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Form {
+    /// The primitive itself.
+    #[default]
+    Plain,
+    /// A prism on each triangle, with the heights of its paint.
+    Extruded,
+    /// The same, where the classes of rows are their heights: one more than the bits of an `f32`. This has the metres to a unit of those.
+    Raised(f64),
+    /// A disc on each vertex of a line.
+    Vertices,
+    /// A bell on each point or vertex, whose sum is coloured by a ramp.
+    Heat,
+}
+
+impl Form {
+    pub fn has_height(self) -> bool {
+        matches!(self, Self::Extruded | Self::Raised(_))
+    }
+
+    /// The kind of shapes that those of `kind` are painted like.
+    pub(super) fn painted_as(self, kind: Kind) -> Kind {
+        if matches!(self, Self::Vertices | Self::Heat) { Kind::Marker } else { kind }
+    }
 }
 
 /// What the shapes of a style layer are culled for.
@@ -178,6 +211,9 @@ impl<'a> StyleLayer<'a> {
             source,
             paints,
             stroke,
+            finish: Finish::default(),
+            form: Form::Plain,
+            texels: None,
             has_rim: false,
             purpose,
             coloring,
@@ -186,16 +222,18 @@ impl<'a> StyleLayer<'a> {
         }
     }
 
-    /// How far its paint may extend from a shape, in pixels.
-    pub fn reach(&self, kind: Kind, scale: f64) -> f64 {
-        let widest =
-            self.paints.iter().map(|&paint| radius_of(kind, paint) + paint.edge_width).fold(0.0, f32::max);
+    pub fn reach(&self, kind: Kind, view: View) -> Reach {
+        let (kind, growth) = (self.form.painted_as(kind), if self.form == Form::Heat { 2.0 } else { 1.0 });
+        let reach =
+            |&paint: &Paint| radius_of(kind, paint) * growth + paint.edge_width + 2.0 * paint.offset.abs();
+        let widest = self.paints.iter().map(reach).fold(0.0, f32::max);
         let corners = self.stroke.miter_limit.map_or(1.0, |limit| limit.max(1.5));
         let corners = if self.stroke.cap == Cap::Square { corners.max(1.5) } else { corners };
-        if kind == Kind::Fill {
-            0.0
-        } else {
-            f64::from(widest * self.max_size_factor * corners) * scale + 1.0
+        let pixels = f64::from(widest * self.max_size_factor * corners) * view.scale + 1.0;
+        Reach {
+            pixels: if kind == Kind::Fill { 0.0 } else { pixels },
+            translation: self.finish.translation.as_dvec2() * view.camera.resolution(),
+            is_raised: self.form.has_height(),
         }
     }
 }
@@ -203,12 +241,14 @@ impl<'a> StyleLayer<'a> {
 pub enum Content<'a> {
     Shapes(Kind, Vec<ShapeRange<'a>>),
     Points(PointLayer<'a>),
-    /// Glyphs and plates, in the pixels of the whole view.
+    /// Glyphs, icons and plates, in the pixels of the whole view.
     Sprites(&'a [Sprite]),
     Patches(Vec<Patch<'a>>),
+    /// A picture that is stretched over the whole view.
+    Picture(&'a wgpu::TextureView),
 }
 
-/// A raster tile or, without an image, the layer's colour.
+/// A raster tile or, without an image, the layer's colour or pattern.
 pub struct Patch<'a> {
     pub tile: TileId,
     pub placement: Placement,

@@ -2,62 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use mapsieve_compute::gpu::{Buffer, Gpu, Shader};
+use mapsieve_compute::gpu::{Buffer, Gpu};
 use mapsieve_compute::primitives::DrawArguments;
 use mapsieve_core::Result;
-use mapsieve_mesh::Kind;
-use mapsieve_style::{Cap, Stroke};
 
-use super::canvas::SAMPLES;
 use super::paint_params::PaintParams;
-use super::pipeline::{BoundPipeline, Pipeline, pipeline};
+use super::pipeline::{BoundPipeline, Pipeline};
 use super::plan::{DrawWindow, ShapePlan};
-use super::scene::{Content, Frame, Purpose, Scene, StyleLayer};
-use super::tables::Tables;
-use crate::passes::{
-    Cull, CullInputs, CullSettings, CullWindow, ShapeCullPass, Stage, Strategy, ViewTransform, action,
-};
+use super::scene::{Frame, Scene};
+use super::tables::{Lookup, Tables};
+use super::variant::Variant;
+use crate::passes::{Cull, CullInputs, CullSettings, CullWindow, ShapeCullPass, Stage, Strategy, action};
 
 /// The first capacity of a page's survivor list, if the budget is ample.
 const FIRST_CAPACITY: u64 = 1 << 20;
-
-/// What a pipeline is compiled for.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Variant {
-    kind: Kind,
-    is_shaped: bool,
-    is_dashed: bool,
-}
-
-impl Variant {
-    const ALL: [Self; 5] = [
-        Self { kind: Kind::Fill, is_shaped: false, is_dashed: false },
-        Self { kind: Kind::Line, is_shaped: false, is_dashed: false },
-        Self { kind: Kind::Line, is_shaped: true, is_dashed: false },
-        Self { kind: Kind::Line, is_shaped: true, is_dashed: true },
-        Self { kind: Kind::Marker, is_shaped: false, is_dashed: false },
-    ];
-
-    /// The variant that draws a layer, or `None` if it draws no shapes.
-    fn of(layer: &StyleLayer<'_>) -> Option<Self> {
-        let Content::Shapes(kind, _) = layer.content else { return None };
-        let is_soft = layer.paints.iter().any(|paint| paint.gap > 0.0 || paint.blur > 0.0);
-        let is_shaped = kind == Kind::Line && (is_soft || layer.stroke != Stroke::default());
-        let is_dashed = !layer.stroke.dashes.is_empty();
-        (layer.purpose != Purpose::Counting).then_some(Self { kind, is_shaped, is_dashed })
-    }
-
-    fn shader(self) -> Shader {
-        let name = ["render/fills", "render/lines", "render/markers"][self.kind as usize];
-        ViewTransform::declare_in(crate::passes::shader(name), false)
-            .constant("SHAPED", self.is_shaped)
-            .constant("DASHED", self.is_dashed)
-            .constant("CAP_ROUND", Cap::Round as u32)
-            .constant("CAP_SQUARE", Cap::Square as u32)
-            .declare::<DrawWindow>()
-            .declare::<PaintParams>()
-    }
-}
 
 pub struct PageState {
     pub cull_pass: ShapeCullPass,
@@ -96,17 +54,12 @@ impl ShapeRenderer {
     pub fn prepare(&mut self, gpu: &Gpu, scene: &Scene<'_>, frame: Frame) -> Result<()> {
         if scene.has_shapes && self.pipelines.is_empty() {
             // All at once, so that no later frame waits for a compiler.
-            self.pipelines =
-                Variant::ALL.map(|variant| (variant, pipeline(gpu, &variant.shader(), SAMPLES))).into();
+            self.pipelines = Variant::COMMON.map(|variant| (variant, variant.compile(gpu))).into();
             ShapeCullPass::new(gpu, self.strategy)?;
         }
-        self.tables.hold(
-            gpu,
-            &scene
-                .shape_ranges()
-                .flat_map(|shapes| [shapes.paints, shapes.classes, shapes.passing])
-                .flatten(),
-        )?;
+        let texels = scene.layers.iter().filter_map(|layer| Some(Lookup { table: layer.texels?, first: 0 }));
+        let by_row = scene.shape_ranges().flat_map(|shapes| [shapes.paints, shapes.classes, shapes.passing]);
+        self.tables.hold(gpu, &by_row.flatten().chain(texels))?;
         self.plan = ShapePlan::new(scene, &self.tables, frame, self.strategy.cull != Cull::Off);
         self.pages.resize_with(self.plan.pages.len(), || None);
         for (state, plan) in self.pages.iter_mut().zip(&self.plan.pages) {
@@ -126,9 +79,9 @@ impl ShapeRenderer {
                     pipelines: BTreeMap::new(),
                 }),
             };
-            for variant in plan.layers.iter().filter_map(|&layer| Variant::of(&scene.layers[layer])) {
-                let bind = || BoundPipeline::new(gpu, &self.pipelines[&variant]);
-                state.pipelines.entry(variant).or_insert_with(bind);
+            for variant in plan.layers.iter().flat_map(|&layer| Variant::of(&scene.layers[layer])) {
+                let compiled = self.pipelines.entry(variant).or_insert_with(|| variant.compile(gpu));
+                state.pipelines.entry(variant).or_insert_with(|| BoundPipeline::new(gpu, compiled));
             }
             let has_primitive_styles =
                 plan.items.iter().any(|item| item.actions & action::STYLES != 0).into();
@@ -161,17 +114,26 @@ impl ShapeRenderer {
 
     /// Draws the scene's `layer`th layer, and returns the number of draws.
     pub fn draw(&mut self, pass: &mut wgpu::RenderPass<'_>, scene: &Scene<'_>, layer: usize) -> u32 {
-        let (variant, mut draws) = (Variant::of(&scene.layers[layer]), 0);
-        for ((state, page), plan) in self.pages.iter_mut().zip(scene.store.pages()).zip(&self.plan.pages) {
-            if let (Some(PageState { cull_pass, pipelines }), Some(page), Ok(range)) =
-                (state, page, plan.layers.binary_search(&layer))
-                && let Some(pipeline) = variant.and_then(|variant| pipelines.get_mut(&variant))
+        let mut draws = 0;
+        for variant in Variant::of(&scene.layers[layer]) {
+            for ((state, page), plan) in self.pages.iter_mut().zip(scene.store.pages()).zip(&self.plan.pages)
             {
-                let ShapeCullPass { survivors, primitive_styles, .. } = &*cull_pass;
-                let buffers =
-                    [survivors, &*page.words, &self.draw_windows, primitive_styles, &self.paint_params];
-                pipeline.draw(pass, &buffers, &cull_pass.draws, range * size_of::<DrawArguments>());
-                draws += 1;
+                if let (Some(PageState { cull_pass, pipelines }), Some(page), Ok(range)) =
+                    (state, page, plan.layers.binary_search(&layer))
+                    && let Some(pipeline) = pipelines.get_mut(&variant)
+                {
+                    let ShapeCullPass { survivors, primitive_styles: styles, .. } = &*cull_pass;
+                    let buffers = [
+                        survivors,
+                        &*page.words,
+                        &self.draw_windows,
+                        styles,
+                        &self.paint_params,
+                        &self.tables.buffer,
+                    ];
+                    pipeline.draw(pass, &buffers, &cull_pass.draws, range * size_of::<DrawArguments>());
+                    draws += 1;
+                }
             }
         }
         draws

@@ -91,6 +91,10 @@ impl Tables {
         self.places[&address(table)].first + first
     }
 
+    pub fn start_of(&self, table: Option<&Shared<Vec<u32>>>) -> u32 {
+        table.map_or(0, |table| self.place_of(Lookup { table, first: 0 }))
+    }
+
     /// What the buffer should hold, from the host's tables.
     pub fn contents(&self) -> Vec<u32> {
         let mut words = vec![0; self.used as usize];

@@ -43,6 +43,23 @@ fn ensure_all_equal<T: PartialEq + Debug>(
     first_difference(gpu, cpu).map_or(Ok(()), |place| Err(mismatch(&what(place), &gpu[place], &cpu[place])))
 }
 
+/// Counters are equal, unless their points are projected: the GPU rounds that in its own way, so a few land next door.
+fn compare_counters(view: &points::PointView, gpu: &[u32], cpu: &[u32]) -> Result<()> {
+    let (per_plane, is_cloud) = (view.counters() as usize, view.is(PointMode::Cloud));
+    if !is_cloud && (view.transform.is_turned == 0 || view.grid.shift > 0) {
+        return ensure_all_equal(gpu, cpu, |index| {
+            format!("counter {} of plane {}", index % per_plane, index / per_plane)
+        });
+    }
+    let values = |all: &[u32]| {
+        all[..per_plane].iter().map(|value| value >> (16 * u32::from(is_cloud))).collect::<Vec<_>>()
+    };
+    let apart = difference(&values(gpu), &values(cpu));
+    (apart < 0.005)
+        .then_some(())
+        .ok_or_else(|| Error::verification(format!("the counters differ by {:.1}%", 100.0 * apart)))
+}
+
 /// Names the first point that is in only one of two ascending lists.
 fn first_stray(set: &PointSet, gpu: &[u32], cpu: &[u32]) -> Option<String> {
     let index = first_difference(gpu, cpu)?;
@@ -90,7 +107,7 @@ impl FramePasses {
                         None => self.verify_points(renderer, point_layer, counts, charts)?,
                     };
                 }
-                Content::Sprites(_) | Content::Patches(_) => {}
+                _ => {}
             }
         }
         Ok(is_whole)
@@ -253,15 +270,18 @@ impl FramePasses {
         let is_comparable = cull == draw || *cull == draw.unbounded();
         if is_comparable {
             let expected = points::reference::counters(draw, set, point_attributes, &positions_of);
-            let per_plane = draw.counters() as usize;
-            ensure_all_equal(&counters, &expected, |index| {
-                format!("counter {} of plane {}", index % per_plane, index / per_plane)
-            })?;
+            compare_counters(draw, &counters, &expected)?;
         }
         let occupied =
             counters[..draw.counters() as usize].iter().filter(|&&counter| counter > 0).count() as u32;
         // Where the two views differ, some survivors lie outside the picture.
-        let plotted = if cull == draw { total } else { counts.plotted.min(total) };
+        let plotted = if draw.is(PointMode::Cloud) {
+            0
+        } else if cull == draw {
+            total
+        } else {
+            counts.plotted.min(total)
+        };
         let expected = if draw.is(PointMode::Markers) { [occupied, 0] } else { [0, plotted] };
         ensure_equal("the points drawn and plotted", [counts.drawn, counts.plotted], expected)
             .map(|()| is_comparable)

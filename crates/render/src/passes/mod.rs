@@ -1,6 +1,7 @@
 //! The compute passes of a frame: cull chunks, flag, scan, compact, write arguments, accumulate.
 
 mod cull_pass;
+mod frustum;
 mod layer_counts;
 pub mod links;
 mod overlap;
@@ -17,7 +18,7 @@ pub use layer_counts::{CountBuffer, LayerCounts};
 pub use stage::Stage;
 pub use strategy::{Cull, Strategy};
 pub use view_transform::ViewTransform;
-pub use window::{Cells, CullWindow, Placement};
+pub use window::{Cells, CullWindow, Placement, Reach};
 pub(crate) use work::{CullSettings, DrawRange, NO_TABLE, PrimitiveStyle, WorkItem, action};
 
 use mapsieve_analysis::{Coloring, MAX_CATEGORIES, NO_VALUE, PLAIN_SIZE, SELECTED_BIT};

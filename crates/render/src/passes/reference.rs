@@ -69,5 +69,10 @@ fn part_survives(window: &CullWindow, bounds: Rect) -> bool {
         };
         window.cells[cell as usize / 32] >> (cell % 32) & 1 == 1 && on_axis(0) && on_axis(1)
     };
-    in_window && (window.cell_shift == 0 || (0..64).any(in_cell))
+    let offset = |corner: [u32; 2]| {
+        [0, 1].map(|axis| corner[axis].saturating_sub(window.origin[axis]).min(window.span[axis]))
+    };
+    in_window
+        && window.frustum.meets(offset(bounds.min), offset(bounds.max))
+        && (window.cell_shift == 0 || (0..64).any(in_cell))
 }

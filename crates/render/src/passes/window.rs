@@ -5,6 +5,7 @@ use mapsieve_compute::gpu::gpu_struct;
 use mapsieve_geo::{Rect, TileId, View, WORLD};
 use mapsieve_mesh::Kind;
 
+use super::frustum::Frustum;
 use super::overlap::Overlap;
 
 /// Where a batch of shapes appears.
@@ -63,9 +64,20 @@ impl Placement {
     }
 }
 
+/// How the paint of a style layer differs from its geometry.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    /// How far it extends.
+    pub pixels: f64,
+    /// How far it is moved, in world units.
+    pub translation: DVec2,
+    pub is_raised: bool,
+}
+
 gpu_struct! {
     /// What one style layer can see of one placement.
     pub struct CullWindow {
+        frustum: Frustum,
         origin: [u32; 2],
         /// How much further the box runs. In x it may wrap.
         span: [u32; 2],
@@ -83,29 +95,40 @@ gpu_struct! {
 impl CullWindow {
     /// How the chunk cull classifies a chunk with these bounds.
     pub fn overlap(&self, bounds: Rect) -> Overlap {
-        match Overlap::of(bounds, self.origin, self.span) {
+        match self.frustum.overlap(bounds, self.origin, self.span) {
             Overlap::Inside if self.cell_shift > 0 => Overlap::Straddling,
             overlap => overlap,
         }
     }
 
-    /// The window for shapes whose paint extends `reach` pixels from their geometry, or `None` if nothing can
-    /// show. Unless it `culls`, the window is the whole placement.
+    /// The window for shapes of one kind, or `None` if nothing can show.
+    /// Unless it `culls`, the window is the whole placement.
     pub fn for_shapes(
         view: View,
         placement: Placement,
         kind: Kind,
-        reach: f64,
+        reach: Reach,
         counts_offset: u32,
         culls: bool,
     ) -> Option<Self> {
         // A marker belongs to the tile that holds its centre; a line may lie next door and reach in.
-        let margin = if kind == Kind::Line { reach * view.resolution() } else { 0.0 };
-        let (seen_min, seen_max) = view.to_world(if culls { reach } else { f64::INFINITY });
-        let min = (seen_min - placement.shift()).max(placement.min - margin).max(DVec2::ZERO);
-        let max = (seen_max - placement.shift()).min(placement.max + margin).min(DVec2::splat(WORLD));
+        let margin = if kind == Kind::Line { reach.pixels * view.resolution() } else { 0.0 };
+        // Paint on the ground looks up to twice as wide at the near side.
+        let footprint = (culls && (view.camera.is_turned() || reach.is_raised))
+            .then(|| view.footprint(2.0 * reach.pixels, reach.is_raised));
+        let (seen_min, seen_max) = match footprint {
+            Some(footprint) => footprint.bounds(),
+            None if culls => view.to_world(reach.pixels),
+            None => (DVec2::NEG_INFINITY, DVec2::INFINITY),
+        };
+        let shift = placement.shift() + reach.translation;
+        let min = (seen_min - shift).max(placement.min - margin).max(DVec2::ZERO);
+        let max = (seen_max - shift).min(placement.max + margin).min(DVec2::splat(WORLD));
         let (origin, end) = (min.floor().as_uvec2(), max.ceil().as_uvec2());
         min.cmplt(max).all().then(|| Self {
+            frustum: footprint
+                .map(|footprint| Frustum::new(&footprint, origin.as_dvec2() + shift, (end - origin).into()))
+                .unwrap_or_default(),
             origin: origin.into(),
             span: (end - origin).into(),
             first_cell: placement.cells.map_or([0; 2], |cells| [cells.first.x, cells.first.y]),

@@ -4,6 +4,7 @@ mod context;
 mod import;
 mod join;
 mod locator;
+mod notes;
 mod opener;
 mod output;
 mod palette;
@@ -31,6 +32,7 @@ pub enum Dialog {
     Save(SaveQuestion),
     Closing,
     Recovery(LostWork),
+    Notes,
     Keys,
 }
 
@@ -38,9 +40,13 @@ impl Dialog {
     pub fn show(&mut self, ui: &Ui, context: &mut Context<'_>) -> Next {
         let id = ui.scope_id().with(std::mem::discriminant(self));
         let mut modal = egui::Modal::new(id).frame(egui::Frame::window(ui.style()).inner_margin(16));
+        if matches!(self, Self::Notes) {
+            // The map shows them as they are typed.
+            modal = modal.backdrop_color(egui::Color32::TRANSPARENT);
+        }
         // Their height changes, which would move their controls if they were centred.
         let top = match self {
-            Self::Import(_) => Some(20.0),
+            Self::Import(_) | Self::Notes => Some(20.0),
             Self::Palette(_) | Self::Output(_) => Some(ui.content_rect().height() / 8.0),
             _ => None,
         };
@@ -56,6 +62,7 @@ impl Dialog {
             Self::Save(question) => question.show(ui, context),
             Self::Closing => questions::closing(ui, context),
             Self::Recovery(work) => questions::recovery(ui, work, context),
+            Self::Notes => notes::show(ui, context),
             Self::Keys => {
                 dialog_title(ui, "Keys and gestures");
                 commands::sheet(ui);

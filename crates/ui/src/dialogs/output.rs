@@ -182,7 +182,7 @@ impl Prompt {
             }
             (Output::Cells, Some((layer, _))) => (format!("All cells of this size that have points of {layer}, after its filters."), context.cells.is_some()),
             (Output::Rows | Output::Cells, None) => ("No layer of data is ready to be exported.".into(), false),
-            (Output::Picture, _) => ("The map as it is in the window.".into(), true),
+            (Output::Picture, _) => ("The map as it is in the window, as .png or .jpg.".into(), true),
             (Output::Video, _) if context.viewer.document().stops.is_empty() => ("A video flies through a tour. Add its stops in the Tour menu first.".into(), false),
             (Output::Video, _) => ("The tour, at 1920x1080. An .mp4 file needs ffmpeg; any other name becomes a folder of pictures.".into(), true),
             (Output::Pack, _) => ("A new folder with the project, its files, and the tiles that its views need.".into(), true),
@@ -264,7 +264,7 @@ impl Prompt {
         let job: Job = match self.output.clone() {
             Output::Project => return SaveQuestion::save(&path, context),
             Output::Picture => {
-                return Writer::extension(&path, &["png"])
+                return Writer::extension(&path, &Poster::EXTENSIONS)
                     .map(drop)
                     .map(|()| self.take_picture(Destination::File(path), context));
             }
@@ -315,7 +315,8 @@ fn video_job(viewer: &Viewer) -> Job {
     let (gpu, mut document) = (viewer.gpu.clone(), viewer.engine.resolve(viewer.document()));
     document.decorations = Decorations { has_legend: true, has_credits: true, ..Default::default() };
     Box::new(move |destination, progress| {
-        let mut tour = Tour::new(document.stops.clone()).ok_or_else(|| Error::usage("there is no tour"))?;
+        let mut tour = Tour::new(document.stops.clone(), VIDEO_SIZE.as_dvec2())
+            .ok_or_else(|| Error::usage("there is no tour"))?;
         let mut viewer = Viewer::new(&gpu, || ())?;
         viewer.start_with(document);
         let poster = Poster { size: VIDEO_SIZE * 3 / 2, scale: 1.5, part_side: None };

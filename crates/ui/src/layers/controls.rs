@@ -1,7 +1,7 @@
 //! The controls of the chosen layer: its filter, its style and its legend.
 
 use egui::{CollapsingHeader, DragValue, Slider, TextEdit, Ui};
-use mapsieve_document::{Encoding, LayerQuery, LayerSettings, Timeline};
+use mapsieve_document::{Encoding, Heights, LayerQuery, LayerSettings, Timeline};
 use mapsieve_engine::{Engine, Layer, LegendBlock};
 use mapsieve_mesh::Kind;
 use mapsieve_style::{PointMode, Theme};
@@ -67,6 +67,12 @@ pub fn show(
         let is_areas = layer.has_outlines && layer.style.filled && !has_points;
         if !settings.query.true_color && !is_areas && !is_counted {
             size_by(ui, &mut settings.query, &fields);
+        }
+        if source.style.is_none()
+            && !settings.query.has_links()
+            && (has_points || layer.has_outlines || chosen.is_tiled())
+        {
+            height_by(ui, &mut settings.query, &fields, shown == Some(Shown::Points(PointMode::Hex)));
         }
     });
     let blocks = engine.legends_of(source, layer, history.frames.back());
@@ -146,6 +152,33 @@ fn size_by(ui: &mut Ui, query: &mut LayerQuery, fields: &Fields) {
     }
     if let Some(encoding) = &mut query.size_by {
         row(ui, "", |ui| colors::scale(ui, "Scale of sizes", encoding, None));
+    }
+}
+
+fn height_by(ui: &mut Ui, query: &mut LayerQuery, fields: &Fields, has_cells: bool) {
+    let mut field = query.height_by.as_ref().map(|by| by.field.clone());
+    let is_changed = row(ui, "Height by", |ui| {
+        if !has_cells {
+            return fields.choose(ui, "Height by", "Nothing", is_number, &mut field);
+        }
+        let offered = [None, Some(Heights::COUNT.into())]
+            .into_iter()
+            .chain(query.color_by.iter().map(|by| Some(by.field.clone())));
+        let choose = |offer: Option<String>| {
+            ui.selectable_value(&mut field, offer.clone(), offer.unwrap_or("Flat".into())).changed()
+        };
+        offered.map(choose).filter(|&is_changed| is_changed).count() > 0
+    });
+    if is_changed {
+        query.height_by = field.map(|field| Heights { field, scale: None });
+    }
+    if let Some(heights) = query.height_by.as_mut().filter(|_| !has_cells) {
+        let mut scale = heights.scale().unwrap_or(1.0);
+        let speed = scale / 100.0;
+        let metres = DragValue::new(&mut scale).range(Heights::SCALES).speed(speed).suffix(" m to a unit");
+        if row(ui, "", |ui| ui.add(metres).accessible_name("Scale of heights").changed()) {
+            heights.scale = Some(scale);
+        }
     }
 }
 

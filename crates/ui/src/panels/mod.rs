@@ -31,7 +31,7 @@ use super::start::Start;
 use super::table::{Action, Table};
 use super::timeline::Player;
 use super::toolbar::Toolbar;
-use super::{charts, legend, overlays, status, theme};
+use super::{charts, compass, legend, overlays, status, theme};
 
 const TABLE_HEIGHT: f32 = 210.0;
 
@@ -273,13 +273,14 @@ impl Panels {
     fn measure(&mut self, ui: &Ui) -> Rect {
         let area =
             egui::emath::GuiRounding::round_to_pixels(ui.available_rect_before_wrap(), ui.pixels_per_point());
+        self.toolbar.tour.map_size = area.size();
         self.size = (pixels(area.size()) * f64::from(ui.pixels_per_point())).round().as_uvec2();
         area
     }
 
     /// The map's view, with the camera as far as this pass has moved it.
     fn view(&self, ui: &Ui, edits: &Edits) -> View {
-        View { camera: edits.camera(), size: self.size.max(UVec2::ONE), scale: ui.pixels_per_point().into() }
+        View::new(edits.camera(), self.size.max(UVec2::ONE), ui.pixels_per_point().into())
     }
 
     /// Drops what belonged to a lost device and its egui context, and tells the user.
@@ -310,7 +311,8 @@ impl Panels {
         // A presentation leaves nothing to undo, and neither does its end.
         edits.step = (starts || self.is_presenting()).then_some(StepAction::Forget);
         if starts {
-            self.presenter = Some(Presenter::new(viewer.document().stops.clone()));
+            self.presenter =
+                Some(Presenter::new(viewer.document().stops.clone(), ui.input(|input| input.time)));
         } else if let Some(ended) =
             self.presenter.take_if(|_| pressed(ui, Key::Escape) || self.closing == Closing::Asked)
         {
@@ -338,7 +340,8 @@ impl Panels {
 
     /// Saves or copies the picture that was asked for. Returns whether there was one.
     pub fn take_snapshot(&mut self, viewer: &mut Viewer, context: &egui::Context) -> bool {
-        let view = viewer.engine.view(self.size, context.pixels_per_point().into());
+        let scale = f64::from(context.pixels_per_point());
+        let view = viewer.engine.view((self.toolbar.tour.framed_size() * scale).round().as_uvec2(), scale);
         self.snapshot.take(viewer, view, context).map(|outcome| self.files.outcome = Some(outcome)).is_some()
     }
 
@@ -444,6 +447,11 @@ impl Panels {
         if let Some(text) = input.copied {
             self.files.outcome = Some(Ok(format!("Copied {text} (longitude, latitude)")));
         }
+        self.toolbar.tour.paint_guide(ui, area.rect);
+        if let Some(degrees) = compass::show(ui, area.rect, edits.camera()) {
+            self.map.navigation.turn(degrees);
+            ui.request_repaint();
+        }
         legend::over_map(ui, area.rect, engine, self.history.frames.back(), edits);
 
         let thinned = self.history.frames.back().into_iter().flat_map(|stats| engine.thinning_notices(stats));
@@ -472,8 +480,9 @@ impl Panels {
         let Some(chosen) = self.layers.chosen(engine) else { return };
         if let Some(screen) = screen.filter(|_| self.table.is_none()) {
             // The map moves up, so that the table does not hide what has just been selected.
-            let south = outline.0.iter().flatten().flatten().map(|&[_, lat]| lat).fold(90.0, f64::min);
-            let lowest = screen.place_of(LonLat { lon: 0.0, lat: south }.to_world()).y;
+            let corners =
+                outline.0.iter().flatten().flatten().map(|&[lon, lat]| LonLat { lon, lat }.to_world());
+            let lowest = corners.map(|at| screen.nearest_place_of(at).y).fold(0.0, f32::max);
             let hidden = lowest + 30.0 - (screen.area().bottom() - TABLE_HEIGHT / 2.0);
             let shift = DVec2::NEG_Y * f64::from(hidden.clamp(0.0, TABLE_HEIGHT / 2.0));
             edits.push(Edit::SetCamera(edits.camera().panned(shift)));

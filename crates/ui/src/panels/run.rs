@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use egui::{Rect, Ui};
 use mapsieve_core::Shared;
-use mapsieve_document::{Edit, Framing, Outline};
+use mapsieve_document::{Edit, Framing, Note, Outline};
 use mapsieve_engine::Viewer;
 use mapsieve_engine::tour::add_stop_here;
 use mapsieve_export::project::BUILT_IN_TOUR;
+use mapsieve_geo::{LonLat, WORLD};
 use mapsieve_io::SourceName;
 use mapsieve_io::atomic_file::folder_of;
 use mapsieve_style::Theme;
@@ -103,13 +104,9 @@ impl Panels {
                 self.map.measure = (turns_on && command == Command::Measure).then(Measure::default);
             }
             Command::SelectView => {
-                let (min, max) = view.to_world(0.0);
-                self.select(
-                    Shared::new(Outline::rectangle(min, max.with_x(max.x.min(min.x + mapsieve_geo::WORLD)))),
-                    None,
-                    engine,
-                    edits,
-                );
+                let (west, _) = view.to_world(0.0);
+                let ring = view.footprint(0.0, false).corners.map(|at| at.with_x(at.x.min(west.x + WORLD)));
+                self.select(Shared::new(Outline::drawn(&ring)), None, engine, edits);
             }
             Command::ClearSelection => {
                 let cleared = self
@@ -130,7 +127,13 @@ impl Panels {
             }
             Command::Plain => edits.appearance.is_plain ^= true,
             Command::Freeze => edits.debug.frozen = edits.debug.frozen.xor(Some(view)),
-            Command::AddStop => edits.push(add_stop_here(engine)),
+            Command::AddNote => {
+                let place = self.map.pointer.unwrap_or(LonLat::from_world(view.camera.center));
+                let written = viewer.document().notes.iter().filter(|note| !note.text.is_empty()).cloned();
+                edits.push(Edit::SetNotes(written.chain([Note::callout(place, "")]).collect()));
+                self.dialog = Some(Dialog::Notes);
+            }
+            Command::AddStop => edits.push(add_stop_here(engine, self.toolbar.tour.framed_size())),
             Command::Present | Command::BuiltInTour => {
                 self.files.arriving.extend((command == Command::BuiltInTour).then(|| BUILT_IN_TOUR.into()));
                 self.start_presenting();
@@ -193,6 +196,7 @@ impl Panels {
         let cells = layers
             .chosen(&viewer.engine)
             .and_then(|chosen| Some(&chosen.layer.pipeline.cells()?.cells.request));
+        let map_area = self.toolbar.tour.framed(map_area);
         Context { viewer, edits, files, saving, snapshot, gazetteer, rows, cells, map_area }
     }
 

@@ -1,6 +1,6 @@
 //! The profiler's overlays on the map, and their switches.
 
-use egui::{Color32, DragValue, Stroke, Ui};
+use egui::{DragValue, Stroke, Ui};
 use mapsieve_engine::{DebugOptions, Engine, Source};
 use mapsieve_geo::TileId;
 
@@ -95,8 +95,9 @@ impl Overlays {
         }
         let lacks_cells = shows(Overlay::Cells) && !structure::cells(screen, engine, self.level);
         self.is_cut_short = (shows(Overlay::Chunks) && !structure::chunks(screen, engine)) || lacks_cells;
-        for rect in engine.debug.frozen.iter().flat_map(|frozen| screen.rects_of(frozen.to_world(0.0))) {
-            screen.frame(rect, Color32::TRANSPARENT, Stroke::new(2.0, accent(ui)), "frozen view");
-        }
+        engine
+            .debug
+            .frozen
+            .inspect(|&frozen| screen.frustum(frozen, Stroke::new(2.0, accent(ui)), "frozen view"));
     }
 }

@@ -4,7 +4,7 @@
 use egui::{Color32, Stroke};
 use glam::UVec2;
 use mapsieve_engine::Engine;
-use mapsieve_geo::{Rect, TileId, morton};
+use mapsieve_geo::{Rect, TileId, View, morton};
 use mapsieve_render::draw::Content;
 use mapsieve_render::passes::CullWindow;
 use mapsieve_render::passes::points::{Overlap, PointView};
@@ -33,7 +33,8 @@ fn point_sets(engine: &Engine) -> impl Iterator<Item = &PointSet> {
 }
 
 /// The set's chunks of this level that `view` meets.
-fn chunks_in(set: &PointSet, view: Option<PointView>) -> impl Iterator<Item = usize> + Clone {
+fn chunks_in(set: &PointSet, view: View, margin: u32) -> impl Iterator<Item = usize> + Clone {
+    let view = PointView::covering(view, margin);
     (0..set.chunks().len()).filter(move |&chunk| {
         view.is_some_and(|view| view.overlap_of_chunk(&set.chunks()[chunk]) != Overlap::Outside)
     })
@@ -61,7 +62,7 @@ pub fn chunks(screen: &Screen, engine: &Engine) -> bool {
                         cull,
                         piece.placement,
                         *kind,
-                        layer.reach(*kind, cull.scale),
+                        layer.reach(*kind, cull),
                         0,
                         true,
                     );
@@ -71,15 +72,15 @@ pub fn chunks(screen: &Screen, engine: &Engine) -> bool {
                     );
                 }
             }
-            Content::Sprites(_) | Content::Patches(_) => {}
+            _ => {}
         }
     }
-    let mut marks = all
-        .into_iter()
-        .flat_map(|(bounds, overlap)| screen.rects_of(bounds.to_world()).map(move |rect| (rect, overlap)));
-    for (rect, overlap) in marks.by_ref().take(MAX_MARKS) {
+    let mut marks = all.into_iter().flat_map(|(bounds, overlap)| {
+        screen.polygons_of(bounds.to_world()).map(move |corners| (corners, overlap))
+    });
+    for (corners, overlap) in marks.by_ref().take(MAX_MARKS) {
         let (_, color) = OVERLAP_COLORS[overlap as usize];
-        screen.frame(rect, Color32::TRANSPARENT, Stroke::new(1.0, color.gamma_multiply(0.8)), "");
+        screen.frame(corners, Color32::TRANSPARENT, Stroke::new(1.0, color.gamma_multiply(0.8)), "");
     }
     marks.next().is_none()
 }
@@ -92,7 +93,7 @@ pub fn cells(screen: &Screen, engine: &Engine, level: u8) -> bool {
     // So far round the view that its cells are whole.
     let margin = (TileId::side(level) / view.resolution()).min(1e6) as u32 + 1;
     for set in point_sets(engine) {
-        for chunk in chunks_in(set, PointView::covering(view, margin)) {
+        for chunk in chunks_in(set, view, margin) {
             let positions = set.positions_of(chunk);
             let mut rest = &positions[..];
             while let Some(&first) = rest.first().filter(|_| counts.len() < 4 * MAX_MARKS) {
@@ -106,11 +107,11 @@ pub fn cells(screen: &Screen, engine: &Engine, level: u8) -> bool {
     let mut cells: Vec<_> = counts.into_iter().collect();
     cells.sort_unstable_by_key(|&(cell, _)| morton::encode(cell));
     let mut marks = cells.iter().flat_map(|&([x, y], count)| {
-        screen.rects_of(TileId { z: level, x, y }.to_world()).map(move |rect| (rect, count))
+        screen.polygons_of(TileId { z: level, x, y }.to_world()).map(move |corners| (corners, count))
     });
-    for (rect, count) in marks.by_ref().take(MAX_MARKS) {
+    for (corners, count) in marks.by_ref().take(MAX_MARKS) {
         screen.frame(
-            rect,
+            corners,
             Color32::TRANSPARENT,
             Stroke::new(1.0, screen.foreground().gamma_multiply(0.5)),
             &mapsieve_core::text::grouped(count),
@@ -122,7 +123,7 @@ pub fn cells(screen: &Screen, engine: &Engine, level: u8) -> bool {
 /// Paints a line through evenly many points of the chunks in view, in their order, coloured from first to last.
 pub fn curve(screen: &Screen, engine: &Engine) {
     for set in point_sets(engine) {
-        let chunks = chunks_in(set, PointView::covering(screen.view, 0));
+        let chunks = chunks_in(set, screen.view, 0);
         let stops = set.every_nth(
             chunks.clone(),
             chunks

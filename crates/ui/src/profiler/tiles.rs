@@ -150,8 +150,8 @@ pub fn overlay(screen: &Screen, engine: &Engine, has_figures: bool, marked: Opti
             _ => {}
         }
         let width = if marked == Some(id) { 3.0 } else { 1.0 };
-        for rect in screen.rects_of(id.to_world()) {
-            screen.frame(rect, fill, (width, screen.foreground().gamma_multiply(0.7)).into(), &text);
+        for corners in screen.polygons_of(id.to_world()) {
+            screen.frame(corners, fill, (width, screen.foreground().gamma_multiply(0.7)).into(), &text);
         }
     }
 }

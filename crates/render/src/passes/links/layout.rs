@@ -1,5 +1,6 @@
 //! The structs and constants that the passes over links share with their shaders.
 
+use glam::{UVec2, Vec2};
 use mapsieve_analysis::{BEND, MAX_SIZE_FACTOR};
 use mapsieve_compute::gpu::{Shader, gpu_struct};
 use mapsieve_compute::primitives::LANES;
@@ -49,6 +50,9 @@ gpu_struct! {
     pub struct LinkView {
         /// The view that decides which links survive, and which of those are lines.
         cull: ViewTransform,
+        /// The middle of the ground in which links may show, from the cull's origin, and how far that reaches.
+        middle: [f32; 2],
+        reach: [f32; 2],
         /// The copies of the world that a link may cross the cull's view in, and the drawn one.
         copies: u32,
         drawn_copies: u32,
@@ -75,8 +79,21 @@ impl LinkView {
             .window
             .zip(links.times.as_ref())
             .map(|(window, times)| window.map(|end| times.tick_of(end)));
+        let (transform, margin) = (cull.transform, 2.0 * radius * MAX_SIZE_FACTOR + 4.0 * scale);
+        let [size, corner, to_origin] =
+            [transform.target_size, transform.target_corner, transform.to_origin].map(Vec2::from);
+        let (ground, unit) = (UVec2::from(cull.span).as_vec2() / 2.0, transform.pixels_per_unit.recip());
+        let (middle, reach) = match transform.is_turned {
+            0 => ((size / 2.0 + corner) * unit - to_origin, (size / 2.0 + margin + 1.0) * unit),
+            // A pixel spans up to 12 times its width of tilted ground.
+            _ if layer.set.has_times() => (ground, ground + 12.0 * (margin + 1.0) * unit),
+            // A raised flow may rise into the picture from anywhere.
+            _ => (ground, Vec2::splat(1e12)),
+        };
         Self {
-            cull: cull.transform,
+            cull: transform,
+            middle: middle.into(),
+            reach: reach.into(),
             // A link starts within half a world of the view's corner, and runs for up to half a world.
             copies: cull.copies + 2,
             drawn_copies: draw.copies + 2,
@@ -85,7 +102,7 @@ impl LinkView {
             trail: ticks.map_or(0.0, |[from, to]| (to - from).clamp(1.0, 1e30) as f32),
             bend: if layer.set.has_times() { 0.0 } else { BEND },
             radius,
-            margin: 2.0 * radius * MAX_SIZE_FACTOR + 4.0 * scale,
+            margin,
             scale,
             line_budget: LINE_PIXELS * pixels / scale,
             sample_budget: SAMPLES[usize::from(!layer.is_moving)] * pixels,

@@ -1,6 +1,6 @@
 //! The CPU reference for the passes over links. It knows nothing of the chunks' reach.
 
-use glam::Vec2;
+use glam::{Vec2, Vec3};
 use mapsieve_analysis::{Links, PLAIN_SIZE, SELECTED_BIT, way_between};
 use mapsieve_compute::primitives::LANES;
 use mapsieve_geo::Position;
@@ -30,7 +30,7 @@ impl Arc {
         let Self { start, way, bend } = self;
         let (half, to_center, right, squared) =
             (size / 2.0 + margin, size / 2.0 - start, way.perp(), way.length_squared());
-        if (to_center - way / 2.0).abs().cmpgt(half + way.abs() / 2.0 + bend * right.abs()).any() {
+        if (to_center - way / 2.0).abs().cmpgt(half + way.abs() / 2.0 + (bend * right).abs()).any() {
             return None;
         } else if squared < 1.0 {
             return Some([0.0, 1.0]);
@@ -41,10 +41,25 @@ impl Arc {
         let (along, across) = (extent(way), extent(right));
         let [from, to] = [along[0].max(0.0), along[1].min(1.0)];
         let height = |share: f32| 4.0 * bend * share * (1.0 - share);
-        (from <= to
-            && height(0.5_f32.clamp(from, to)) >= across[0]
-            && height(from).min(height(to)) <= across[1])
+        let heights = Vec3::new(height(from), height(to), height(0.5_f32.min(to).max(from)));
+        (from <= to && heights.max_element() >= across[0] && heights.min_element() <= across[1])
             .then_some([from, to])
+    }
+
+    /// How an arc on the ground appears on the picture.
+    fn projected(self, transform: &ViewTransform) -> Self {
+        const DEPTH: f32 = 0.25;
+        const RISE: f32 = 2.0;
+        let [first, last] = [self.start, self.start + self.way].map(|end| transform.project(end, 0.0));
+        if transform.is_turned == 0 {
+            return self;
+        } else if first.z.max(last.z) <= DEPTH {
+            return Self { start: Vec2::splat(-1e6), way: Vec2::ZERO, bend: 0.0 };
+        }
+        let cut = first.lerp(last, (DEPTH - first.z) / (last.z - first.z)).truncate() / DEPTH;
+        let [start, end] = [first, last].map(|end| if end.z < DEPTH { cut } else { end.truncate() / end.z });
+        let (way, [cosine, sine]) = (end - start, transform.tilt);
+        Self { start, way, bend: self.bend * (cosine.powi(3) - RISE * sine * way.x / way.length().max(1e-6)) }
     }
 
     fn steps(self, [from, to]: [f32; 2]) -> u32 {
@@ -86,9 +101,9 @@ impl LinkFrame<'_> {
         let units = way_between(transform.origin, link.start).as_vec2() + Vec2::from(transform.to_origin);
         let start = units * transform.pixels_per_unit - Vec2::from(transform.target_corner);
         let arc = Arc { start, way: link.way * transform.pixels_per_unit, bend: self.view.bend };
-        (0..copies).map(move |copy| Arc {
-            start: start + Vec2::X * (copy as f32 - 1.0) * transform.world_pixels,
-            ..arc
+        (0..copies).map(move |copy| {
+            Arc { start: start + Vec2::X * (copy as f32 - 1.0) * transform.world_pixels, ..arc }
+                .projected(&transform)
         })
     }
 

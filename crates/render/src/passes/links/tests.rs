@@ -51,7 +51,7 @@ proptest! {
     #[test]
     fn plans_lists_and_counters_equal_the_cpus(
         seed: u64, len in prop::sample::select(vec![1, 200, 900, 4097, 14_000]), x: u32, zoom in 0.0..4.0,
-        reach in prop::sample::select(vec![0, 1 << 22, 1 << 27, 1 << 30]), [has_times, is_masked, is_moving]: [bool; 3],
+        reach in prop::sample::select(vec![0, 1 << 22, 1 << 27, 1 << 30]), [has_times, is_masked, is_moving, is_turned]: [bool; 4],
         coloring in prop::sample::select(vec![Coloring::None, Coloring::Ramp, Coloring::Category, Coloring::True]),
     ) {
         let (mut gpu, random) = (testing::gpu(), &mut fastrand::Rng::with_seed(seed));
@@ -68,10 +68,11 @@ proptest! {
         // Pages of 3 chunks of codes, and of 1 or 2 of links.
         (gpu.caps.binding_bytes, link_gpu.caps.binding_bytes) = (6 * u64::from(CHUNK_POINTS), 140_000);
         let styles = (coloring != Coloring::None).then(|| PointStyles::listed(&gpu, styles, codes).unwrap());
-        let attributes = &PointAttributes { filters: FilterSet { expression_mask, ..Default::default() }, styles, charts: Vec::new() };
+        let attributes = &PointAttributes { filters: FilterSet { expression_mask, ..Default::default() }, styles, ..Default::default() };
         let (set, gpu) = (&LinkSet::new(&link_gpu, Shared::new(links)).unwrap(), { gpu.caps.binding_bytes = 1 << 24; gpu });
 
-        let view = View { camera: Camera::new(DVec2::new(x.into(), 2e9), zoom), size: UVec2::new(300, 200), scale: 0.5 };
+        let [bearing, pitch] = [360.0, 60.0].map(|most| most * random.f64() * f64::from(is_turned));
+        let view = View::new(Camera::new(DVec2::new(x.into(), 2e9), zoom).turned(bearing, pitch), UVec2::new(300, 200), 0.5);
         let params = attributes.applied_to(PointRenderParams { mode: PointMode::Links, ..Default::default() });
         let view = &PointView { counts_offset: LayerCounts::of_layer(0), ..PointView::new(view, params).unwrap() };
         let link_view = LinkView::new(LinkLayer { set, width: 2.0, window: Some([0.2, 0.5]), is_moving }, view, view, 0.5);
@@ -94,7 +95,7 @@ proptest! {
         let LayerCounts { survivors, drawn, .. } = gpu.read(&frame_counts, 2).unwrap()[1];
         prop_assert_eq!(Plan { survivors, listed: drawn, least_listed: tally[LEAST_LISTED as usize], stride: tally[STRIDE as usize] }, plan);
         let listed = gpu.read::<ListedLink>(&link_pass.listed, drawn).unwrap();
-        for (place, arc) in gpu.read::<u32>(link_pass.sort.indices(), drawn).unwrap().into_iter().zip(frame.listed(view, plan)) {
+        for (place, arc) in gpu.read::<u32>(link_pass.sort.indices(), drawn).unwrap().into_iter().zip(frame.listed(view, plan)).filter(|_| !is_turned) {
             let ListedLink { start, way, .. } = listed[place as usize];
             prop_assert!(Vec2::from(start).abs_diff_eq(arc.start, 0.01) && Vec2::from(way).abs_diff_eq(arc.way, 0.01));
         }
@@ -105,11 +106,11 @@ proptest! {
     }
 
     #[test]
-    fn no_part_of_an_arc_in_the_picture_is_cut_off(seed: u64, is_bent: bool) {
+    fn no_part_of_an_arc_in_the_picture_is_cut_off(seed: u64, bend in prop::sample::select(vec![0.0, 0.14, -0.25])) {
         let (size, mut random) = (Vec2::new(300.0, 200.0), fastrand::Rng::with_seed(seed));
         let mut anywhere = || (Vec2::new(random.f32(), random.f32()) - 0.5) * 3000.0;
         for _ in 0..300 {
-            let arc = reference::Arc { start: anywhere(), way: anywhere(), bend: if is_bent { 0.14 } else { 0.0 } };
+            let arc = reference::Arc { start: anywhere(), way: anywhere(), bend };
             let shares = arc.visible_shares(size, 1.0);
             for share in (0..=200_u8).map(|step| f32::from(step) / 200.0) {
                 let is_inside = arc.at(share).clamp(Vec2::ZERO, size) == arc.at(share);

@@ -3,13 +3,14 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use glam::{UVec2, Vec2};
 use mapsieve_analysis::{Coloring, MAX_WEIGHT, NO_VALUE, vote_of};
-use mapsieve_geo::Position;
+use mapsieve_geo::{MIN_DEPTH, Position, Rect};
 use mapsieve_mesh::CHUNK_POINTS;
 use mapsieve_style::PointMode;
 use rayon::prelude::*;
 
-use super::layout::{SUM_PLANE, TOP_PLANE};
+use super::layout::{MAX_SPLAT, SUM_PLANE, TOP_PLANE};
 use super::{PointAttributes, PointView};
 
 /// Rounds down to a whole number below `end`. Unlike a cast, this lets a loop take several points at once.
@@ -25,14 +26,34 @@ fn floor_below(value: f32, end: u32) -> u32 {
 impl PointView {
     #[inline]
     pub fn sees(&self, at: Position) -> bool {
-        (0..2).all(|axis| at[axis].wrapping_sub(self.origin[axis]) <= self.span[axis])
+        let offset = [0, 1].map(|axis| at[axis].wrapping_sub(self.origin[axis]));
+        (0..2).all(|axis| offset[axis] <= self.span[axis]) && self.frustum.meets(offset, offset)
     }
 
-    /// Where a position lies, in 256ths of a pixel from the counters' corner.
+    /// The pixels from the counters' corner to a position.
     #[inline]
-    pub(super) fn subpixel_of(&self, at: Position) -> [u32; 2] {
-        let pixel = self.transform.pixels_from_corner(at);
-        [0, 1].map(|axis| ((pixel[axis] * 256.0) as u32).min(self.grid.size[axis] * 256 - 1))
+    fn pixel_of(&self, at: Position) -> Vec2 {
+        if self.transform.is_turned == 0 {
+            return self.transform.pixels_from_corner(at);
+        }
+        let projected = self.transform.project(self.transform.to_ground(at), 0.0);
+        projected.truncate() / projected.z + Vec2::from(self.transform.target_corner)
+    }
+
+    /// The first and the last 256th of a pixel of a box that is smaller than one. In a turned view, it counts as a square.
+    pub(super) fn subpixels_of(&self, bounds: Rect) -> [UVec2; 2] {
+        let last = UVec2::from(self.grid.size) * 256 - 1;
+        let subpixel = |at: Position| (self.pixel_of(at) * 256.0).as_uvec2().min(last);
+        if self.transform.is_turned == 0 {
+            return [bounds.min, bounds.max].map(subpixel);
+        }
+        let depth = self.transform.project(self.transform.to_ground(bounds.middle()), 0.0).z;
+        let side = bounds.longer_side() as f32 * self.transform.pixels_per_unit / depth;
+        let half = (128.0 * side * Vec2::new(1.0, self.transform.tilt[0] / depth))
+            .min(Vec2::splat(127.0))
+            .as_uvec2();
+        let center = subpixel(bounds.middle());
+        [center.saturating_sub(half), (center + half).min(last)]
     }
 
     /// The counter of a position that is in view.
@@ -40,7 +61,7 @@ impl PointView {
     pub(super) fn nearest_counter(&self, at: Position) -> usize {
         let cell = match self.grid.shift {
             0 => {
-                let [x, y] = self.transform.pixels_from_corner(at);
+                let Vec2 { x, y } = self.pixel_of(at);
                 [floor_below(x, self.grid.size[0]), floor_below(y, self.grid.size[1])]
             }
             _ => self.grid.cell_of(at),
@@ -104,9 +125,31 @@ impl Counters {
 
     /// Adds the point in a slot of the set.
     fn add(&self, attributes: &PointAttributes, counter: usize, at: Position, slot: usize) {
+        if let Some(heights) = attributes.heights.as_ref().filter(|_| self.view.is(PointMode::Cloud)) {
+            let style_code = attributes.styles.as_ref().map_or(0, |styles| styles.of(slot));
+            return self.splat(at, heights.of(slot), style_code);
+        }
         self.add_count(counter, at, 1);
         if let Some(point_styles) = &attributes.styles {
             self.add_style_code(counter, point_styles.styles.coloring, point_styles.of(slot).into(), 1);
+        }
+    }
+
+    /// Draws a point of a cloud, as `points/splat.wgsl` does.
+    fn splat(&self, at: Position, steps: u16, style_code: u16) {
+        let PointView { transform, grid, height_step, spacing, .. } = &self.view;
+        let projected = transform.project(transform.to_ground(at), f32::from(steps) * height_step);
+        let depth = projected.z;
+        let nearness = ((2.5 - depth.log2()) * 8000.0).clamp(1.0, 65535.0) as u32;
+        let side = (spacing / depth).ceil().clamp(1.0, MAX_SPLAT as f32);
+        let corner =
+            (projected.truncate() / depth + Vec2::from(transform.target_corner) + 0.5 - side / 2.0).floor();
+        for step in (0..(side * side) as u32).filter(|_| f64::from(depth) > MIN_DEPTH) {
+            let offset = UVec2::new(step % side as u32, step / side as u32).as_vec2();
+            let pixel = (corner + offset).as_ivec2().as_uvec2();
+            if pixel.cmplt(grid.size.into()).all() && (offset + 0.5 - side / 2.0).length() <= side / 2.0 {
+                self.raise(0, grid.index_of(pixel.into()) as usize, nearness << 16 | u32::from(style_code));
+            }
         }
     }
 

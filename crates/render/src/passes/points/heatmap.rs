@@ -18,7 +18,7 @@ pub(super) struct HeatPass {
     shade: Kernel,
 }
 
-/// The buffers that a [`HeatPass`] shares with the plain shading of counters.
+/// The buffers that all ways of shading counters share.
 #[derive(Clone, Copy)]
 pub(super) struct ShadeBuffers<'a> {
     pub counters: &'a wgpu::Buffer,

@@ -9,6 +9,7 @@ use mapsieve_style::{PointMode, Shade};
 
 use super::PointView;
 use crate::passes::ViewTransform;
+use crate::passes::frustum::Frustum;
 use crate::store::{ABSENT, ChunkEntry, SLOT_BITS};
 
 /// The words that hold a bit for each point of a chunk.
@@ -22,6 +23,9 @@ pub const CLASSES: u32 = 256;
 
 pub const PALETTE_COLORS: u32 = 256;
 
+/// The most pixels across a point of a cloud.
+pub const MAX_SPLAT: u32 = 14;
+
 /// The planes of counters that `points/sink_styles.wgsl` describes: that of the greatest high byte, and the first
 /// of those for colours.
 pub const TOP_PLANE: u32 = 1;
@@ -29,6 +33,7 @@ pub const SUM_PLANE: u32 = 2;
 
 gpu_struct! {
     pub struct PointSettings {
+        frustum: Frustum,
         /// The box that survivors lie in.
         origin: [u32; 2],
         span: [u32; 2],
@@ -47,14 +52,16 @@ gpu_struct! {
         /// Whether the host has counted the chunks that are needed but absent, and what it found.
         cpu_counts: u32,
         cpu_counts_survivors: u32,
+        padding: [u32; 2],
     }
 }
 
 impl From<&PointView> for PointSettings {
     fn from(view: &PointView) -> Self {
-        let PointView { origin, span, pixel_units, level, counts_offset, copies, .. } = *view;
+        let PointView { frustum, origin, span, pixel_units, level, counts_offset, copies, .. } = *view;
         let marker_limit = view.list_limit();
         Self {
+            frustum,
             origin,
             span,
             skip_chunks: 1,
@@ -128,6 +135,7 @@ pub fn shader(name: &'static str) -> Shader {
         ("SLOT_BITS", SLOT_BITS),
         ("CLASSES", CLASSES),
         ("PALETTE_COLORS", PALETTE_COLORS),
+        ("MAX_SPLAT", MAX_SPLAT),
         ("TOP_PLANE", TOP_PLANE),
         ("SUM_PLANE", SUM_PLANE),
         ("MODE_MARKERS", PointMode::Markers as u32),

@@ -4,6 +4,7 @@
 //! for each. Otherwise the `PointRasterizer` adds them to counters, from the leaves of their chunks where those are
 //! smaller than a pixel. The `FilterPass` keeps the mask that all three apply.
 
+mod cloud;
 pub(super) mod counters;
 mod cpu_fallback;
 mod cull_pass;

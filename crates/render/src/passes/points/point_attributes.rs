@@ -1,6 +1,6 @@
 //! What a layer's attributes do to a set of its points.
 
-use mapsieve_analysis::{Coloring, Column, FeatureStyles, FilterSet, PointStyles};
+use mapsieve_analysis::{Coloring, Column, FeatureStyles, FilterSet, PointHeights, PointStyles};
 use mapsieve_core::Shared;
 
 use super::PointRenderParams;
@@ -9,6 +9,7 @@ use super::PointRenderParams;
 pub struct PointAttributes {
     pub filters: FilterSet,
     pub styles: Option<Shared<PointStyles>>,
+    pub heights: Option<Shared<PointHeights>>,
     /// The columns whose codes each frame counts.
     pub charts: Vec<Shared<Column>>,
 }
@@ -21,6 +22,7 @@ impl PointAttributes {
             categories: styles.map(|styles| styles.categories),
             is_sized: styles.is_some_and(|styles| styles.is_sized),
             reads_points: self.styles.as_ref().is_some_and(|styles| !styles.uses_leaves()),
+            cloud: self.heights.as_ref().map_or([0.0; 2], |heights| [heights.step, heights.spacing]),
             is_masked: !self.filters.is_empty(),
             ..render_params
         }

@@ -7,6 +7,7 @@ use mapsieve_compute::spatial::OccupiedCells;
 use mapsieve_core::Result;
 use mapsieve_style::PointMode;
 
+use super::cloud::CloudPass;
 use super::heatmap::{HeatPass, ShadeBuffers};
 use super::layout::{CLASSES, shader};
 use super::leaf_pass::LeafPass;
@@ -89,6 +90,8 @@ pub struct PointRasterizer {
     thinning: Option<CellMarkers>,
     /// Takes the place of the shading's last steps in a heatmap.
     pub(super) heat_pass: Option<HeatPass>,
+    /// Takes the place of all counting and shading in a point cloud.
+    cloud_pass: Option<CloudPass>,
 }
 
 impl PointRasterizer {
@@ -123,6 +126,7 @@ impl PointRasterizer {
                 shade: Kernel::new(gpu, &shade),
             },
             thinning: None,
+            cloud_pass: view.is(PointMode::Cloud).then(|| CloudPass::new(gpu, view)),
             heat_pass: view.is(PointMode::Heatmap).then(|| HeatPass::new(gpu)).transpose()?,
         })
     }
@@ -160,7 +164,9 @@ impl PointRasterizer {
             self.clear.get_or_insert_with(|| Clear::new(gpu));
         }
         self.heat_pass.iter_mut().try_for_each(|heat_pass| heat_pass.prepare(gpu, view))?;
-        if view.is(PointMode::Links) {
+        if let Some(cloud_pass) = &mut self.cloud_pass {
+            return cloud_pass.prepare(gpu, set, view, attributes);
+        } else if view.is(PointMode::Links) {
             // The links are added in place of the points.
             return Ok(());
         }
@@ -194,6 +200,7 @@ impl PointRasterizer {
         let PointCullPass { cull_result, listed, flags, .. } = cull_pass;
         let (counters, table, mask) = (&self.counters, &set.table, cull_pass.bound_mask(set));
         self.clear.iter_mut().for_each(|clear| clear.record(pass, counters));
+        self.cloud_pass.iter_mut().for_each(|cloud_pass| cloud_pass.splat(pass, points, counters));
         for PageDispatch { kernel, uniform, page, codes, .. } in &mut self.accumulate.dispatches {
             let positions = &set.slots.pages[*page];
             let mut buffers =
@@ -223,6 +230,10 @@ impl PointRasterizer {
             return place.run(pass, &buffers, count.div_ceil(LANES));
         }
         let Shading { histogram, below, clear, measure, scan, shade } = &mut self.shading;
+        let shared = ShadeBuffers { counters, histogram, palette, colors: &self.colors };
+        if let Some(cloud_pass) = &mut self.cloud_pass {
+            return cloud_pass.shade(pass, view, shared);
+        }
         if self.histogram_pass == HistogramPass::First {
             clear.record(pass, histogram);
         }
@@ -230,11 +241,7 @@ impl PointRasterizer {
             measure.run(pass, &[view, counters, frame_counts, histogram], count.div_ceil(LANES * ITEMS));
         }
         if let Some(heat_pass) = &mut self.heat_pass {
-            return heat_pass.record(
-                pass,
-                points,
-                ShadeBuffers { counters, histogram, palette, colors: &self.colors },
-            );
+            return heat_pass.record(pass, points, shared);
         }
         scan.record(pass, histogram, below);
         let buffers = [view, cull_result, counters, frame_counts, below, &self.colors, palette, histogram];

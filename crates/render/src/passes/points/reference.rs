@@ -75,8 +75,8 @@ fn add_leaves(counters: &Counters, attributes: &PointAttributes, set: &PointSet,
     let add = |at: Position, places: &[usize], leaf| {
         view.counter_of(at).map(|counter| add_to(counter, at, places, leaf))
     };
-    let is_in_one_counter =
-        bounds.longer_side() < view.pixel_units && view.counter_of(bounds.min) == view.counter_of(bounds.max);
+    let is_in_one_counter = bounds.longer_side() < view.pixel_units_at(&set.chunks()[index])
+        && view.counter_of(bounds.min) == view.counter_of(bounds.max);
     if is_in_one_counter {
         add(bounds.min, &take(count), CHUNK_LEAVES);
         return;
@@ -89,7 +89,7 @@ fn add_leaves(counters: &Counters, attributes: &PointAttributes, set: &PointSet,
             add(leaf_bounds.middle(), &places, number % CHUNK_LEAVES);
             continue;
         }
-        let (start, end) = (view.subpixel_of(leaf_bounds.min), view.subpixel_of(leaf_bounds.max));
+        let [start, end] = view.subpixels_of(leaf_bounds);
         let beyond = |count: u32, axis: usize, dither: u8| {
             let (past, width) =
                 (end[axis].saturating_sub((start[axis] | 255) + 1), end[axis].saturating_sub(start[axis]));

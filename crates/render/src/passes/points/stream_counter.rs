@@ -160,7 +160,7 @@ mod tests {
 
     #[test]
     fn the_counters_are_those_of_adding_each_point_to_them() {
-        let view = View { camera: Camera::new(DVec2::splat(2e9), 3.0), size: UVec2::new(40, 30), scale: 1.0 };
+        let view = View::new(Camera::new(DVec2::splat(2e9), 3.0), UVec2::new(40, 30), 1.0);
         let colorings = [Coloring::None, Coloring::Plain, Coloring::Ramp, Coloring::Category, Coloring::True];
         for (seed, coloring) in (0..30).zip(colorings.into_iter().cycle()) {
             let mode = [PointMode::Auto, PointMode::Markers, PointMode::Grid][seed as usize / 5 % 3];

@@ -80,11 +80,11 @@ fn view_of(center: Position, zoom: f64, mode: PointMode, shade: Shade) -> PointV
 }
 
 fn view_with(center: Position, zoom: f64, params: PointRenderParams) -> PointView {
-    let view = View {
-        camera: Camera::new(DVec2::new(center[0].into(), f64::from(center[1] / 4 + (3 << 29))), zoom),
-        size: UVec2::new(301, 200),
-        scale: 0.4,
-    };
+    let view = View::new(
+        Camera::new(DVec2::new(center[0].into(), f64::from(center[1] / 4 + (3 << 29))), zoom),
+        UVec2::new(301, 200),
+        0.4,
+    );
     let view = PointView::new(view, params).unwrap();
     PointView { counts_offset: LayerCounts::of_layer(0), color: [0.8, 0.4, 0.2, 0.8], ..view }
 }
@@ -112,7 +112,7 @@ fn run_frame(gpu: &Gpu, set: &PointSet, view: &PointView) -> (PointRasterizer, V
 }
 
 fn marker_at(view: &PointView, at: Position) -> Vec2 {
-    Vec2::from(view.transform.pixels_from_corner(at)) - Vec2::from(view.transform.target_corner)
+    view.transform.pixels_from_corner(at) - Vec2::from(view.transform.target_corner)
 }
 
 /// The CPU's version of `measure` and `shade` in density mode.

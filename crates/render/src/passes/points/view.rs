@@ -9,6 +9,7 @@ use mapsieve_mesh::PointChunk;
 use mapsieve_style::{PointMode, Shade, Theme};
 
 use crate::passes::ViewTransform;
+use crate::passes::frustum::Frustum;
 use crate::passes::overlap::Overlap;
 use crate::store::{GROUP_CHUNKS, PointSet};
 
@@ -54,6 +55,8 @@ pub struct PointRenderParams {
     pub is_masked: bool,
     /// Whether no leaf may stand for its points.
     pub reads_points: bool,
+    /// In a cloud, the metres to a step of height and the world units between neighbouring points.
+    pub cloud: [f64; 2],
 }
 
 impl PointRenderParams {
@@ -71,6 +74,7 @@ gpu_struct! {
         /// The colour of the discs' stroke.
         edge_color: [f32; 4],
         transform: ViewTransform,
+        frustum: Frustum,
         /// The cells that have a counter. With a `shift` of 0 the counters are pixels, and only its size counts.
         grid: CellGrid,
         /// The first counter that the histogram counts, and the one past its last.
@@ -86,7 +90,7 @@ gpu_struct! {
         cell_corner: [f32; 2],
         radius: f32,
         counts_offset: u32,
-        /// World units to a pixel, rounded down.
+        /// World units to a pixel at the near side, rounded down.
         pixel_units: u32,
         mode: u32,
         shade: u32,
@@ -99,6 +103,10 @@ gpu_struct! {
         is_light: u32,
         /// Counters for each pixel or cell; `points/sink_styles.wgsl` says what they hold.
         planes: u32,
+        /// In a cloud, the pixels to a step of height, and those between neighbouring points.
+        height_step: f32,
+        spacing: f32,
+        padding: [u32; 2],
     }
 }
 
@@ -106,17 +114,35 @@ impl PointView {
     /// A view with a counter for each pixel of the picture and of a margin round it, for discs that reach in.
     /// `None` if it lies off the map.
     pub fn covering(view: View, margin: u32) -> Option<Self> {
-        let (min, max) = view.to_world(margin.into());
-        let first = ViewTransform::first_position(min);
+        Self::of_ground(view, margin, false)
+    }
+
+    /// As [`Self::covering`]. If it `is_raised`, it has all the ground from which something may rise into the picture.
+    pub fn of_ground(view: View, margin: u32, is_raised: bool) -> Option<Self> {
+        let footprint = view.camera.is_turned().then(|| view.footprint(margin.into(), is_raised));
+        let (mut min, mut max) =
+            footprint.map_or_else(|| view.to_world(margin.into()), |ground| ground.bounds());
+        let corner = footprint.map_or(min, |_| view.flat_corner(margin.into()));
+        if footprint.is_some() {
+            // A turned view shows each point once, in the copy of the world that is nearest.
+            let middle = view.camera.center.x;
+            (min.x, max.x) = (min.x.max(middle - WORLD / 2.0), max.x.min(middle + WORLD / 2.0));
+        }
+        let first = min.ceil().with_y(min.y.ceil().max(0.0));
         let last = (max.ceil() - 1.0).min(DVec2::new(first.x + WORLD - 1.0, WORLD - 1.0));
-        let transform = ViewTransform::new(view, UVec2::splat(margin), view.size).for_points(min);
+        let transform = ViewTransform {
+            principal: view.projection().principal.as_vec2().into(),
+            ..ViewTransform::new(view, UVec2::splat(margin), view.size).for_points(first, corner)
+        };
+        let span = (last - first).as_uvec2().into();
         first.cmple(last).all().then(|| Self {
             transform,
+            frustum: footprint.map(|ground| Frustum::new(&ground, first, span)).unwrap_or_default(),
             origin: transform.origin,
-            span: (last - first).as_uvec2().into(),
+            span,
             grid: CellGrid::new(transform.origin, (view.size + 2 * margin).into(), 1),
-            pixel_units: view.resolution() as u32,
-            copies: ((max.x - min.x) / WORLD).ceil() as u32,
+            pixel_units: (view.resolution() * footprint.map_or(1.0, |ground| ground.near_depth)) as u32,
+            copies: footprint.map_or(((max.x - min.x) / WORLD).ceil() as u32, |_| 1),
             level: view.level().into(),
             measured_to: [u32::MAX; 2],
             ..Default::default()
@@ -137,17 +163,23 @@ impl PointView {
             is_sized,
             is_masked,
             reads_points,
+            cloud: [height_step, spacing],
         }: PointRenderParams,
     ) -> Option<Self> {
         let pixels = view.size.x.saturating_mul(view.size.y);
         let (radius, shade, marker_limit, cell_pixels) = match mode {
             PointMode::Auto => (radius, Shade::Blend, pixels / PIXELS_PER_MARKER, None),
             PointMode::Dots => (radius, Shade::Blend, pixels / PIXELS_PER_LONE_DOT, None),
-            PointMode::Markers => (radius, shade, 0, Some(THINNING_RADII * f64::from(radius))),
+            PointMode::Markers => {
+                (radius, shade, 0, Some(THINNING_RADII * f64::from(radius) * view.camera.coarseness()))
+            }
             PointMode::Density | PointMode::Hex => (0.0, shade, 0, None),
             PointMode::Links => (0.0, Shade::Log, 0, None),
+            // Its light compares pixels that lie this far apart.
+            PointMode::Cloud => (1.0, shade, 0, None),
             PointMode::Heatmap => {
-                (radius, shade, 0, Some((f64::from(radius) / HEAT_CELLS).max(view.scale.recip())))
+                let side = (f64::from(radius) / HEAT_CELLS).max(view.scale.recip());
+                (radius, shade, 0, Some(side * view.camera.far_depth()))
             }
             PointMode::Grid => (0.0, shade, 0, Some(GRID_CELL_PIXELS)),
         };
@@ -157,6 +189,7 @@ impl PointView {
         } else {
             1.0
         };
+        let margin = (radius * size_factor).max(reach * view.scale as f32).ceil() as u32;
         let in_pixels = Self {
             radius,
             marker_limit,
@@ -165,25 +198,34 @@ impl PointView {
             coloring: coloring as u32,
             masked: is_masked.into(),
             is_light: (theme == Theme::Light).into(),
+            height_step: (height_step * view.pixels_per_metre()) as f32,
+            spacing: (spacing / view.resolution()) as f32,
             planes: match coloring {
+                _ if mode == PointMode::Cloud => 1,
                 Coloring::None => 1,
                 Coloring::Plain => 2,
                 Coloring::Ramp | Coloring::Weight => 5,
                 Coloring::True => 9,
                 Coloring::Category => 4 + categories.unwrap_or(CATEGORIES) as u32,
             },
-            ..Self::covering(view, (radius * size_factor).max(reach * view.scale as f32).ceil() as u32)?
+            ..Self::of_ground(view, margin, mode == PointMode::Cloud)?
         };
         let whole =
             cell_pixels.map_or(in_pixels, |pixels| in_pixels.in_cells(pixels * view.camera.resolution()));
         let pixel_units = match mode {
             // The points are only counted.
             PointMode::Hex | PointMode::Links => u32::MAX,
-            _ if reads_points => 0,
+            _ if reads_points || mode == PointMode::Cloud => 0,
             PointMode::Heatmap => whole.grid.side,
             _ => whole.pixel_units,
         };
-        Some(Self { pixel_units, ..whole })
+        // Only pixels grow with their distance.
+        let depth_step = if pixel_units == whole.pixel_units && cell_pixels.is_none() {
+            whole.frustum.depth_step
+        } else {
+            0
+        };
+        Some(Self { pixel_units, frustum: Frustum { depth_step, ..whole.frustum }, ..whole })
     }
 
     /// Replaces the pixels' counters by one for each cell of the finest quadtree level that is at least
@@ -197,6 +239,10 @@ impl PointView {
 
     /// The counters before a pixel corner of the picture. Infinity stands for beyond its margin.
     pub fn counters_before(&self, corner: Vec2) -> [u32; 2] {
+        // Cells do not line up with the parts of a turned picture, so each part measures all that it has.
+        let is_askew = self.grid.shift > 0 && self.transform.is_turned != 0;
+        let middle = Vec2::from(self.transform.target_size) / 2.0;
+        let corner = if is_askew { (corner - middle).signum() * f32::INFINITY } else { corner };
         let side =
             if self.grid.shift == 0 { 1.0 } else { self.grid.side as f32 * self.transform.pixels_per_unit };
         let margin = Vec2::from(self.transform.target_corner);
@@ -205,7 +251,7 @@ impl PointView {
 
     /// Widens the box to the whole map, so that it culls nothing.
     pub fn unbounded(self) -> Self {
-        Self { origin: [0; 2], span: [u32::MAX; 2], ..self }
+        Self { frustum: Frustum::default(), origin: [0; 2], span: [u32::MAX; 2], ..self }
     }
 
     pub fn is(&self, mode: PointMode) -> bool {
@@ -228,16 +274,21 @@ impl PointView {
     }
 
     pub fn overlap(&self, bounds: Rect) -> Overlap {
-        Overlap::of(bounds, self.origin, self.span)
+        self.frustum.overlap(bounds, self.origin, self.span)
     }
 
     pub fn overlap_of_chunk(&self, chunk: &PointChunk) -> Overlap {
         if u32::from(chunk.level) <= self.level { self.overlap(chunk.bounds) } else { Overlap::Outside }
     }
 
+    /// The world units to a pixel at a chunk that lies inside.
+    pub fn pixel_units_at(&self, chunk: &PointChunk) -> u32 {
+        self.frustum.pixel_units_at(self.pixel_units, chunk.bounds, self.origin)
+    }
+
     /// Whether a chunk's leaves can stand for its points in the counters.
     pub fn sums(&self, chunk: &PointChunk) -> bool {
-        chunk.leaf_size < self.pixel_units && self.overlap_of_chunk(chunk) == Overlap::Inside
+        self.overlap_of_chunk(chunk) == Overlap::Inside && chunk.leaf_size < self.pixel_units_at(chunk)
     }
 
     /// Whether [`Self::wanted`] has all that a list of survivors may need. Under a filter, few may
@@ -267,7 +318,7 @@ impl PointView {
                     Overlap::Straddling => straddling.push(index),
                     Overlap::Inside => {
                         inside = inside.saturating_add(chunk.count);
-                        if chunk.leaf_size >= self.pixel_units {
+                        if chunk.leaf_size >= self.pixel_units_at(chunk) {
                             coarse.push(index);
                         } else if inside <= self.list_limit() {
                             fine.push(index);
