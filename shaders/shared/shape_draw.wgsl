@@ -15,6 +15,8 @@
 struct ResolvedPaint { color: vec4f, radius: f32, params_index: u32 }
 
 fn resolve_paint(survivor: u32, window: u32) -> ResolvedPaint {
+    // All shapes are given the same buffers, and a pipeline's layout holds only those that it names.
+    _ = tables[0];
     var params_index = windows[window].first_params;
     var paint = PLAIN_PAINT;
     if windows[window].has_primitive_styles != 0u {

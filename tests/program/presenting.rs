@@ -71,10 +71,7 @@ fn a_style_opens_the_sources_that_it_names_unless_others_are_given() {
         (rendered.pixels[0], rendered.pixels[150 * 400 + 200]),
         ([0x12, 0x34, 0x56, 255], [255, 0, 0, 255])
     );
-    assert!(
-        rendered.pixels.contains(&[0, 255, 0, 255])
-            && rendered.stderr.matches("circle-translate").count() == 1
-    );
+    assert!(rendered.pixels.contains(&[0, 255, 0, 255]) && !rendered.stderr.contains("not drawn"));
     assert_ne!(render(&style, "--size 400x300 --attribution").png, rendered.png);
 
     fs::write(folder.path().join("other.csv"), "lon,lat,size,name\n1,2,9,a\n").unwrap();
@@ -210,4 +207,23 @@ fn real_styles_and_raster_sets_draw() {
         assert!(colors.len() > 20 && colors.iter().all(|color| color[3] == 255), "{name}");
         assert_eq!(run("info", sample(name), "--json").json()["layers"][0]["name"], "raster");
     }
+}
+
+#[test]
+fn a_figure_has_its_paper_size_its_resolution_and_its_notes() {
+    let folder = tempfile::tempdir().unwrap();
+    let bare = "--basemap none --center 0,0 --zoom 3";
+    let figure = render("demo:points:1k", &format!("{bare} --paper 2x1in --dpi 150"));
+    let reader = png::Decoder::new(std::io::Cursor::new(&figure.png)).read_info().unwrap();
+    assert_eq!((reader.info().size(), reader.info().pixel_dims.unwrap().xppu), ((300, 150), 5906));
+    let noted = render("demo:points:1k", &format!("{bare} --paper 2x1in --dpi 150 --note 0,0,Here"));
+    assert_ne!(noted.pixels, figure.pixels);
+
+    let path = folder.path().join("figure.JPG");
+    run("render", "demo:points:1k", &format!("{bare} --paper A6-portrait --dpi 72 -o {}", path.display()))
+        .succeeded();
+    let jpeg =
+        image::load_from_memory_with_format(&fs::read(path).unwrap(), image::ImageFormat::Jpeg).unwrap();
+    assert_eq!((jpeg.width(), jpeg.height()), (298, 420));
+    run("render", "demo:points:1k", "--paper B9 -o unwritten.png").failed(2, &["A0"]);
 }

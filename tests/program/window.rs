@@ -104,7 +104,9 @@ fn dragging_zooming_and_resizing_change_the_picture_and_the_count() {
     assert!(opened.survivors > 100);
     let drag = "mousemove 500 300 sleep 0.3 mousedown 1 sleep 0.3 mousemove 450 280 sleep 0.3 mousemove 400 260 sleep 1 mouseup 1";
     let dragged = desktop.settles_after(drag, Some(&opened));
-    let zoomed = desktop.settles_after("click --repeat 3 4", Some(&dragged));
+    let tilt = "mousedown 3 sleep 0.3 mousemove 430 220 sleep 0.3 mousemove 460 170 sleep 0.5 mouseup 3";
+    let tilted = desktop.settles_after(tilt, Some(&dragged));
+    let zoomed = desktop.settles_after("click --repeat 3 4", Some(&tilted));
     let shrunk = desktop.settles_after(
         "search --name mapsieve windowsize 1 1 sleep 0.5 windowsize %1 1190 690",
         Some(&zoomed),

@@ -138,7 +138,8 @@ impl Dataset {
         let is_sorted = members.len() == 1 && first.is_sorted && is_as_written;
         let (bbox, merged, piece_rows) = (options.bbox, OnceLock::new(), Mutex::default());
         tracing::debug!(layer = name, files = members.len(), format = members[0].format.name(), "opened");
-        let edges = options.edges.unwrap_or_default();
+        // A style expects its own data to be drawn as MapLibre draws it.
+        let edges = options.edges.or(options.in_style.as_ref().map(|_| Edges::Straight)).unwrap_or_default();
         Self {
             name,
             index: OwnIndex::default(),

@@ -62,7 +62,7 @@ impl TileId {
         let first = (min / Self::side(z)).floor().as_i64vec2();
         let end = (max / Self::side(z)).ceil().as_i64vec2().max(first + 1);
         let (columns, rows) = (first.x..end.x, first.y.max(0)..end.y.min(across));
-        if (columns.end - columns.start).saturating_mul(rows.end - rows.start) > limit as i64 {
+        if (columns.end - columns.start).saturating_mul(rows.end - rows.start).max(0) as u64 > limit as u64 {
             return None;
         }
         let tile = |x: i64, y: i64| {

@@ -169,8 +169,7 @@ impl Typesetter {
         let mut steps = self.shaper.steps(&text.replace('\n', " "), span.face);
         for step in steps.iter_mut().filter(|step| step.advance > 0.0) {
             let cut = if options.is_tight {
-                knob("CUT", 1.0) * ((step.advance * 24.0 + knob("BIAS", 0.01)).floor() / 24.0 - step.advance)
-                    - knob("TIGHT", 0.0)
+                (step.advance * 24.0 + 0.01).floor() / 24.0 - step.advance
             } else {
                 0.0
             };
@@ -235,10 +234,6 @@ impl Typesetter {
     }
 }
 
-fn knob(name: &str, usual: f32) -> f32 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(usual)
-}
-
 impl ShapedText {
     /// Adds a line under the others. Its slack still lacks half the width of the whole text.
     fn add_line(&mut self, pieces: &[(&Span, Vec<Step>)], options: TextOptions, is_even: bool) {
@@ -255,7 +250,7 @@ impl ShapedText {
             .fold(text_size, f32::max);
         let baseline = self.size.y
             + if is_even {
-                options.line_height / 2.0 + knob("BASE", BASELINE)
+                options.line_height / 2.0 + BASELINE
             } else {
                 tallest + (ASCENT - 1.0) * text_size
             };

@@ -145,14 +145,14 @@ fn what_is_unsupported_is_listed_once_and_the_rest_is_kept() {
     let icon = json!({"type": "symbol", "layout": {"icon-image": "a", "icon-size": 2, "text-field": "b"}});
     let layers = json!([
         icon, icon, {"type": "hillshade"},
-        {"type": "fill", "paint": {"fill-pattern": "p"}},
-        {"type": "line", "filter": ["within", {}]},
-        {"type": "fill-extrusion", "paint": {"fill-extrusion-height": 9, "fill-extrusion-color": ["image", "x"]}},
+        {"type": "fill-extrusion", "paint": {"fill-extrusion-pattern": "p"}},
+        {"type": "line", "filter": ["<", ["distance", {}], 5]},
+        {"type": "fill", "layout": {"fill-sort-key": 9}},
     ]);
     let style = Style::parse(&json!({"version": 8, "layers": layers}).to_string()).unwrap();
     assert_eq!(
         Vec::from_iter(&style.unsupported),
-        ["fill-pattern", "hillshade layers", "icons", "the expression 'image'", "the expression 'within'"]
+        ["fill-extrusion-pattern", "fill-sort-key", "hillshade layers", "the expression 'distance'"]
     );
     assert_eq!(
         style.rules.iter().map(|rule| rule.kind).collect::<Vec<_>>(),

@@ -25,6 +25,7 @@ fn tiny(source: Option<SourceName>) -> Workload {
         mode: mapsieve_style::PointMode::Auto,
         query: mapsieve_document::LayerQuery::default(),
         field: None,
+        angles: [0.0; 2],
         n: 9000,
         moving: 9000,
         buildings: 500,

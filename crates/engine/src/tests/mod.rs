@@ -8,6 +8,7 @@ mod device_loss;
 mod exploring;
 mod faults;
 mod files;
+mod heights;
 mod links;
 mod loading;
 mod pictures;

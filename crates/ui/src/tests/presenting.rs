@@ -73,3 +73,23 @@ fn the_view_is_saved_as_a_picture_and_a_style_is_one_click_from_the_layers_colou
     window.open(&broken);
     assert!(window.query_by_label_contains("a.json: line 2").is_some() && window.engine().sources.len() == 1);
 }
+
+#[test]
+fn the_compass_tilts_the_map_and_lays_it_flat_again() {
+    let (mut window, _folder) = super::shops();
+    window.press("Tilt the map");
+    assert_eq!(window.engine().camera().pitch.round() as i32, 50);
+    window.press("Face north, and look straight down");
+    assert!(!window.engine().camera().is_turned());
+}
+
+#[test]
+fn a_note_is_typed_and_an_empty_one_is_dropped() {
+    let (mut window, _folder) = super::shops();
+    window.key(egui::Modifiers::NONE, egui::Key::N);
+    window.enter("Note 1", "The bakery");
+    window.key(egui::Modifiers::NONE, egui::Key::N);
+    window.press("Done");
+    let notes = &window.viewer().document().notes;
+    assert_eq!(notes.iter().map(|note| &note.text[..]).collect::<Vec<_>>(), ["The bakery"]);
+}

@@ -197,6 +197,23 @@ proptest! {
     }
 
     #[test]
+    fn survivors_of_a_turned_view_equal_the_cpus(
+        seed: u64, len in lengths(), sorted: bool, zoom in 1.0..7.0, bearing in 0.0..360.0, pitch in 0.0..60.0,
+    ) {
+        let positions = scattered(seed, len, sorted);
+        let camera = Camera::new(DVec2::splat(f64::from(33_u32 << 26)), zoom).turned(bearing, pitch);
+        let view = PointView::covering(View::new(camera, UVec2::new(301, 200), 1.0), 0).unwrap();
+        let expected = reference::surviving(&view, &positions);
+        for gpu in testing::both_paths() {
+            let set = PointSet::resident(&gpu, PointRun::plain(positions.clone(), 0)).unwrap();
+            let settings = PointSettings { skip_chunks: 1, marker_limit: len, ..(&view).into() };
+            let (cull_pass, _) = run_cull(&gpu, &set, settings, None);
+            prop_assert_eq!(gpu.read::<u32>(&cull_pass.cull_result, 1).unwrap(), [6 * expected.len() as u32]);
+            prop_assert_eq!(&gpu.read::<u32>(&cull_pass.survivors, expected.len() as u32).unwrap(), &expected);
+        }
+    }
+
+    #[test]
     fn a_heatmap_is_the_blur_of_the_counters(seed: u64, len in lengths(), center: Position, zoom in 0.0..1.5, radius in 8.0..90.0_f32) {
         let (mut gpu, positions) = (testing::gpu(), scattered(seed, len, true));
         let view = view_with(center, zoom, PointRenderParams { mode: PointMode::Heatmap, shade: Shade::Root, radius, ..Default::default() });
