@@ -37,6 +37,17 @@ check_analysis() {
   "$(python_with 'duckdb==2.0.*' h3 pyarrow shapely)" scripts/compare_analysis.py "$program"
 }
 
+# Runs MapLibre's render tests, of which 80% must agree.
+check_maplibre() (
+  cases=../shared/cases
+  [ -d $cases ] || { echo "test-full: skipped, since $cases is absent" >&2 && exit; }
+  cargo build --locked
+  folder=$(mktemp -d)
+  trap 'rm -rf "$folder"' EXIT
+  tar -xf $cases/maplibre.tar.xz -C "$folder"
+  "$(python_with numpy pillow)" $cases/render_suite.py "$program" "$folder/maplibre" | python3 scripts/check_agreement.py
+)
+
 # Reads exports back with pyarrow and GDAL, and reads what those write.
 check_exports() {
   cargo build --locked
