@@ -62,10 +62,13 @@ def name_feature(layer: str, first_zoom: float, place: list[float], name: str, r
 
 
 def names(natural_earth: Path) -> Iterator[Json]:
-    for row in shapefile.Reader(natural_earth / "cultural/ne_50m_admin_0_countries").iterRecords():
+    for country in shapefile.Reader(natural_earth / "cultural/ne_50m_admin_0_countries"):
+        row, is_tiny = country.record, shapely.geometry.shape(country.shape).area < 0.3
         name = row["NAME_LONG" if "." in row["NAME"] and len(row["NAME_LONG"]) < 25 else "NAME"]
         place = [row["LABEL_X"], row["LABEL_Y"]]
-        yield name_feature("countries", row["MIN_LABEL"], place, name, row["LABELRANK"])
+        # The name of a tiny country would otherwise displace those of great cities.
+        first_zoom = row["MIN_LABEL"] + (2 if is_tiny else 0)
+        yield name_feature("countries", first_zoom, place, name, row["LABELRANK"])
     for sea in shapefile.Reader(natural_earth / "physical/ne_50m_geography_marine_polys"):
         row, outline = sea.record, shapely.geometry.shape(sea.shape)
         largest = max(shapely.get_parts(outline), key=lambda part: part.area)

@@ -35,11 +35,14 @@ fn vertex(@builtin(vertex_index) index: u32) -> Face {
     if by_row > 0.0 {
         heights = vec2f(0.0, bitcast<f32>(primitive_styles[index / 15u].class_index) * by_row);
     }
+    let place = index % 15u;
+    if place >= 3u && heights.x == heights.y {
+        return Face();
+    }
     var corners: array<vec2f, 3>;
     for (var corner = 0u; corner < 3u; corner++) {
         corners[corner] = world_to_ground(transform, page[survivor.x + corner]);
     }
-    let place = index % 15u;
     if place < 3u {
         let roof = projected_to_clip(transform, project(transform, corners[place], heights.y));
         return Face(roof * vec4f(1.0, 1.0, ROOF_BIAS, 1.0), lit(resolved.color, LIGHT.z, 1.0, by_row > 0.0), corners[place], survivor.y);

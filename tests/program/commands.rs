@@ -76,7 +76,7 @@ fn a_failed_render_leaves_the_old_picture() {
 fn wrong_usage_exits_with_2() {
     run("render", "builtin:world", "-o a.png --zoom 23").failed(2, &["0 to 22"]);
     run("render", "builtin:world", "-o a.png --center 43,120").failed(2, &["longitude comes first"]);
-    run("render", "builtin:world", "-o a.jpg").failed(2, &[".png"]);
+    run("render", "builtin:world", "-o a.gif").failed(2, &[".png", ".jpg"]);
     run("info", "builtin:world", "--zoom 9").failed(2, &["0 to 6"]);
     run("bench", "warp-speed", "").failed(2, &["cull-flat"]);
 }

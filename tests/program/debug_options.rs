@@ -103,7 +103,8 @@ fn a_broken_kernel_is_named_with_its_line_and_a_wrong_one_is_caught() {
     run("render", "demo:points:1000", &options).failed(1, &["it has no shaders"]);
     let embedded = include_str!("../../shaders/points/flag.wgsl");
     // The wrong kernel also drops a binding.
-    let wrong = embedded.replace("u32(all(positions[position] - settings.origin <= settings.span))", "1u");
+    let wrong = embedded
+        .replace("u32(holds(settings.origin, settings.span, settings.frustum, positions[position]))", "1u");
     // Crowded points are not listed, so only their chunk can be named.
     let cases: [(_, _, &[_]); 3] = [
         (&format!("\nfn (\n{embedded}"), "demo:points:1000", &["points/flag.wgsl:2: "]),

@@ -225,5 +225,5 @@ fn a_figure_has_its_paper_size_its_resolution_and_its_notes() {
     let jpeg =
         image::load_from_memory_with_format(&fs::read(path).unwrap(), image::ImageFormat::Jpeg).unwrap();
     assert_eq!((jpeg.width(), jpeg.height()), (298, 420));
-    run("render", "demo:points:1k", "--paper B9 -o unwritten.png").failed(2, &["A0"]);
+    run("render", "demo:points:1k", "--paper B9 -o unwritten.png").failed(2, &["A4", "180x120mm"]);
 }

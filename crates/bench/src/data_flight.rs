@@ -118,7 +118,7 @@ pub fn fly(gpu: &Gpu, workload: &Workload, scene: Demo) -> Result<Measurement> {
 
     WarmupLoad::warm_up_beside(gpu)?;
     let new_log = || FrameLog::new(workload.size, 1.0, Missing::LeaveOut).playing(play);
-    let mut log = new_log().fly(viewer, &descent)?;
+    let mut log = new_log().fly_with_full_lists(viewer, &descent)?;
     let descent_time = Summary::of_totals(&log.gpu_timings());
     log.append(new_log().fly_with_full_lists(viewer, &ascent)?);
 

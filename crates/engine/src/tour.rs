@@ -67,7 +67,9 @@ impl Tour {
 
     /// The flight from `camera`, which may have been moved since the stop `from`.
     pub fn leg(&self, camera: Camera, from: usize, to: usize) -> Leg {
-        let flight = Flight::new(camera, self.stops[to].camera(self.size), self.size.max_element());
+        // A stop without a size keeps its zoom in any picture, so the path to it must not depend on the picture either.
+        let width = self.stops[to].size.map_or(1280.0, |_| self.size.max_element());
+        let flight = Flight::new(camera, self.stops[to].camera(self.size), width);
         let given = self.stops[from.max(to)].fly.filter(|_| from.abs_diff(to) == 1);
         let seconds = given
             .map_or((flight.length() / SPEED).clamp(MIN_FLIGHT_SECONDS, MAX_FLIGHT_SECONDS), |seconds| {

@@ -18,7 +18,7 @@ const TEXTS_PER_ROUND: u64 = 10_000;
 const MAX_IDLE_BYTES: u64 = 16 << 20;
 
 /// The ems from the middle of a line to its baseline and, in text of several sizes, from its top.
-const BASELINE: f32 = 0.375;
+const BASELINE: f32 = 0.388;
 const ASCENT: f32 = 1.083;
 
 /// The character that stands for an image.

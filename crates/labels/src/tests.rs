@@ -81,11 +81,11 @@ proptest! {
     #![proptest_config(mapsieve_core::testing::seeded(6))]
 
     #[test]
-    fn placed_labels_never_overlap(seed: u64, zoom in -1.0..1.5, is_time_limited: bool, is_turned: bool) {
+    fn placed_labels_never_overlap(seed: u64, zoom in -1.0..1.5, is_time_limited: bool) {
         let (all, mut placer) = (scattered(seed, 400), LabelPlacer::default());
-        for (frame, seconds) in [None, Some(1.0), Some(1.0), Some(1.0)].into_iter().enumerate() {
+        for (frame, seconds) in [None, Some(1.0), Some(1.0), Some(1.0), Some(1.0), None].into_iter().enumerate() {
             let view = view(DVec2::X * 23.0 * frame as f64, ZOOM + zoom - (frame / 2) as f64 * 0.3);
-            let view = if is_turned { View { camera: view.camera.turned(70.0, 40.0), ..view } } else { view };
+            let view = if frame > 3 { View { camera: view.camera.turned(70.0, 40.0), ..view } } else { view };
             place(&mut placer, &all, view, seconds, is_time_limited);
             let each: Vec<_> = placer.sprites.values().map(|sprites| covered_pixels(sprites)).collect();
             let together: std::collections::HashSet<_> = each.iter().flatten().collect();

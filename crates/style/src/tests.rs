@@ -152,7 +152,13 @@ fn what_is_unsupported_is_listed_once_and_the_rest_is_kept() {
     let style = Style::parse(&json!({"version": 8, "layers": layers}).to_string()).unwrap();
     assert_eq!(
         Vec::from_iter(&style.unsupported),
-        ["fill-extrusion-pattern", "fill-sort-key", "hillshade layers", "the expression 'distance'"]
+        [
+            "fill-extrusion-pattern",
+            "fill-sort-key",
+            "hillshade layers",
+            "icons and patterns, since it names no sprite",
+            "the expression 'distance'"
+        ]
     );
     assert_eq!(
         style.rules.iter().map(|rule| rule.kind).collect::<Vec<_>>(),

@@ -19,7 +19,7 @@ const MAX_REMOTE_TILES: usize = 512;
 const TILE_MARGIN: f64 = 8.0;
 
 /// From this many times as far as the middle of the picture, the tiles of the zoom above have enough detail.
-const FAR_DEPTH: f64 = 1.5;
+const FAR_DEPTH: f64 = 1.2;
 
 #[derive(Clone, Debug, Default)]
 pub struct TileSet {

@@ -89,6 +89,16 @@ fn flights_over_heatmaps_cells_flows_and_tracks_are_verified() {
 }
 
 #[test]
+fn tilted_flights_with_heights_are_verified() {
+    let height_by = Some(mapsieve_document::Heights { field: "value".into(), scale: None });
+    let query = mapsieve_document::LayerQuery { height_by, ..Default::default() };
+    let workload = Workload { query, angles: [30.0, 60.0], ..tiny(None) };
+    for benchmark in [Benchmark::PointsFlight, Benchmark::BuildingsFlight] {
+        assert_eq!(benchmark.run(&testing::gpu(), &workload).unwrap().check, Check::Passed, "{benchmark:?}");
+    }
+}
+
+#[test]
 fn files_of_points_and_of_shapes_are_picked_and_filtered() {
     let gpu = testing::gpu();
     for name in ["sorted/towns.parquet", "data/zones.geojson"] {

@@ -146,7 +146,7 @@ fn an_edited_shader_takes_effect_and_a_broken_one_leaves_the_last_good_one() {
         tempfile::tempdir().unwrap(),
     );
     let embedded = include_str!("../../../../shaders/render/fills.wgsl");
-    let line = 1 + embedded.lines().position(|line| line.contains("Painted(fill.color, 15u)")).unwrap();
+    let line = 1 + embedded.lines().position(|line| line.contains("Painted(color, 15u)")).unwrap();
     std::fs::create_dir(shaders.path().join("render")).unwrap();
     save(shaders.path(), "render/fills.wgsl", embedded.as_bytes());
     let mut viewer = viewer(&testing::gpu(), folder.path());
@@ -165,7 +165,7 @@ fn an_edited_shader_takes_effect_and_a_broken_one_leaves_the_last_good_one() {
         save(
             shaders.path(),
             "render/fills.wgsl",
-            embedded.replace("(fill.color, 15u)", &format!("({color}, 15u)")).as_bytes(),
+            embedded.replace("(color, 15u)", &format!("({color}, 15u)")).as_bytes(),
         );
         let has_reloaded = (0..300).any(|_| {
             viewer.wait();

@@ -39,6 +39,7 @@ fn a_tower_is_picked_where_it_is_drawn_and_hides_what_lies_behind_it() {
 fn a_legend_leaves_out_the_classes_that_are_filtered_away() {
     let folder = tempfile::tempdir().unwrap();
     let mut viewer = viewer(&testing::gpu(), save(folder.path(), "places.csv", &places(500)));
+    viewer.look_at([0.5, 0.5], 0.0);
     viewer.edit_query("places", |query| query.color_by = Some(Encoding::of("kind")));
     viewer.apply(Edit::SetDecorations(Decorations { has_legend: true, ..Default::default() }));
     viewer.set_filter("places", "kind in ('k1', 'k3')");

@@ -36,6 +36,9 @@ pub fn show(ui: &mut Ui, context: &mut Context<'_>) -> Next {
     removed.inspect(|&index| _ = notes.remove(index));
     is_done |= ui.button("Done").clicked();
     notes.retain(|note| !is_done || !note.text.trim().is_empty());
-    context.edits.push(Edit::SetNotes(notes));
+    // In its first frame, the document does not have the new note yet.
+    if notes != context.viewer.document().notes {
+        context.edits.push(Edit::SetNotes(notes));
+    }
     if is_done { Next::Done } else { Next::Stay }
 }

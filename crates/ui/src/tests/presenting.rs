@@ -78,8 +78,10 @@ fn the_view_is_saved_as_a_picture_and_a_style_is_one_click_from_the_layers_colou
 fn the_compass_tilts_the_map_and_lays_it_flat_again() {
     let (mut window, _folder) = super::shops();
     window.press("Tilt the map");
+    window.run_steps(40);
     assert_eq!(window.engine().camera().pitch.round() as i32, 50);
     window.press("Face north, and look straight down");
+    window.run_steps(40);
     assert!(!window.engine().camera().is_turned());
 }
 
