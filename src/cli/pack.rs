@@ -35,6 +35,12 @@ pub fn run(Arguments { project, output, size, header }: &Arguments) -> Result<()
         .ok_or_else(|| Error::usage(format!("{name}: pack takes a project, which ends in .toml")))?;
     let project = project::open(path, header)?;
     let packed = with_progress("packing", |progress| project::pack(&project, output, *size, progress))?;
+    let mut styles = project.appearance.style.iter().map(|file| &file.style);
+    if styles.any(|style| !style.sprites.is_empty() && style.images.texels.is_empty()) {
+        super::output::warn(
+            "the pack has no icons or patterns, since the style's sprite was not read; 'render' tells why",
+        );
+    }
     note(&format!("open it with: mapsieve {}", packed.display()));
     Ok(())
 }

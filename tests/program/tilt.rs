@@ -128,3 +128,20 @@ fn a_stop_keeps_its_framing_and_its_angles_at_any_size() {
     assert!(small[1] > small[0] && small[0] > 30, "{small:?}");
     assert!((0..2).all(|axis| (3 * small[axis]).abs_diff(large[axis]) <= 9), "{small:?} {large:?}");
 }
+
+#[test]
+fn what_does_not_go_with_heights_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let (point, line) = (folder.path().join("point.csv"), folder.path().join("line.csv"));
+    fs::write(&point, "lon,lat,up\n1,2,30\n").unwrap();
+    fs::write(&line, "wkt,up\n\"LINESTRING(1 2,3 4)\",30\n").unwrap();
+    for (path, options, warning) in [
+        (&point, "--size-by up", "one size"),
+        (&point, "--mode grid", "drawn as a cloud"),
+        (&line, "", "lines take no heights"),
+    ] {
+        let picture = render(path, &format!("{BARE} --height-by up --pitch 40 {options}"));
+        let [left, _, right, _] = painted(&picture);
+        assert!(picture.stderr.contains(warning) && right > left + 3, "{options}: {}", picture.stderr);
+    }
+}

@@ -165,9 +165,19 @@ impl Layout {
         let mut center = at;
         if note.is_callout() {
             // The line ends on the box's edge, and the box stays within the picture.
-            center = (at + offset + offset / (offset.abs() / half).max_element())
-                .min(self.size - half - 2.0)
-                .max(half + 2.0);
+            let towards = |offset: Vec2| {
+                let center = at + offset + offset / (offset.abs() / half).max_element();
+                center.min(self.size - half - 2.0).max(half + 2.0)
+            };
+            let is_free = |center: &Vec2| {
+                self.boxes
+                    .iter()
+                    .all(|&[min, max]| ((center - half).cmpge(max) | (center + half).cmple(min)).any())
+            };
+            // It takes another side rather than cover an earlier note.
+            let sides = [[1.0, 1.0], [-1.0, 1.0], [1.0, -1.0], [-1.0, -1.0]];
+            let places = sides.map(|signs| towards(offset * Vec2::from(signs)));
+            center = places.into_iter().find(is_free).unwrap_or(places[0]);
             let edge = center + (at - center) / ((at - center).abs() / half).max_element().max(1.0);
             for (color, extra) in [(paper, 2.5), (ink, 0.0)] {
                 self.line([at, edge], 1.5 + extra, color);

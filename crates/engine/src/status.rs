@@ -127,6 +127,27 @@ impl Engine {
         self.sources.iter().flat_map(named).chain(self.map_notices()).collect()
     }
 
+    /// Says what is left out, if a layer has settings that do not go with its heights.
+    fn conflict_with_heights(&self, layer: &Layer) -> Option<&'static str> {
+        let query = Some(&layer.settings.query).filter(|query| query.height_by.is_some())?;
+        let features = self
+            .data()
+            .find_map(|source| source.features_of(&layer.name).filter(|_| source.entry.id == layer.source));
+        let has_only_lines = features.is_some_and(|features| {
+            features.index.is_some() && features.points.is_empty() && !features.blocks.has_fills
+        });
+        match (self.drawn_mode(layer), self.mode_of(layer)) {
+            (drawn, _) if drawn == PointMode::Links || has_only_lines => Some("lines take no heights"),
+            (PointMode::Cloud, PointMode::Grid | PointMode::Heatmap) => {
+                Some("points with heights are drawn as a cloud; only the mode 'hex' has cells that rise")
+            }
+            (PointMode::Cloud, _) if query.size_by.is_some() => {
+                Some("the points of a cloud all have one size")
+            }
+            _ => None,
+        }
+    }
+
     /// The notices that concern no source as a whole.
     pub fn map_notices(&self) -> Vec<Notice> {
         let mut notices: Vec<_> =
@@ -147,6 +168,10 @@ impl Engine {
                     layer.name
                 )));
             }
+            notices.extend(
+                self.conflict_with_heights(layer)
+                    .map(|text| Notice::warning(format!("{}: {text}", layer.name))),
+            );
             notices.extend(layer.notes.iter().map(|note| Notice::note(format!("{}: {note}", layer.name))));
         }
         notices.extend(self.style_notices());

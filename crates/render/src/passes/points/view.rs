@@ -199,7 +199,12 @@ impl PointView {
             masked: is_masked.into(),
             is_light: (theme == Theme::Light).into(),
             height_step: (height_step * view.pixels_per_metre()) as f32,
-            spacing: (spacing / view.resolution()) as f32,
+            // Points that cover no area, such as a single one, have no gaps to go by.
+            spacing: if spacing > 0.0 {
+                (spacing / view.resolution()) as f32
+            } else {
+                super::layout::MAX_SPLAT as f32
+            },
             planes: match coloring {
                 _ if mode == PointMode::Cloud => 1,
                 Coloring::None => 1,
