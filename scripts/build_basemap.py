@@ -75,7 +75,9 @@ def names(natural_earth: Path) -> Iterator[Json]:
         middle = polylabel(largest, tolerance=0.05)
         name = row["name"].title() if row["name"].isupper() else row["name"]
         if name:
-            yield name_feature("seas", row["min_label"], [middle.x, middle.y], name, row["scalerank"])
+            yield name_feature(
+                "seas", row["min_label"], [middle.x, middle.y], name, row["scalerank"]
+            )
 
 
 def features(natural_earth: Path, cities: list[Any]) -> Iterator[Json]:

@@ -1,7 +1,5 @@
 //! How a column's values become colours or sizes. It follows from the whole column, never from what is in view.
 
-use std::collections::BTreeSet;
-
 use super::{FeatureIndex, FilterSet};
 use mapsieve_core::Shared;
 use mapsieve_document::{Encoding, Restriction, Scale};
@@ -146,13 +144,14 @@ impl Legend {
     ) -> Vec<bool> {
         let all = index.everything();
         let counts = filters.chart(column, (0..index.items()).into_par_iter().filter(|&item| all.get(item)));
-        let left: BTreeSet<_> = self
-            .indices(column)
-            .into_iter()
-            .zip(counts)
-            .filter_map(|(index, count)| (count > 0).then_some(index))
-            .collect();
-        self.entries.iter().map(|entry| left.contains(&entry.index)).collect()
+        let codes = column.buckets.iter().zip(self.indices(column)).zip(counts);
+        let left: Vec<_> = codes.filter_map(|(code, count)| (count > 0).then_some(code)).collect();
+        let holds = |entry: &Entry, &(bucket, index): &(&Bucket, u8)| match entry.class {
+            // On a continuous scale, an entry has the colour of only one of its values.
+            Class::Between([from, to]) => index != NO_VALUE && bucket.high >= from && bucket.low < to,
+            _ => index == entry.index,
+        };
+        self.entries.iter().map(|entry| left.iter().any(|code| holds(entry, code))).collect()
     }
 
     /// The palette index of each of some rows.

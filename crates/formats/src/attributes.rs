@@ -158,10 +158,3 @@ pub fn with_field(schema: &Schema, wanted: &str, kind: DataType) -> SchemaRef {
     let added = Arc::new(Field::new(added_name(wanted, schema), kind, true));
     Arc::new(Schema::new(schema.fields().iter().cloned().chain([added]).collect::<Vec<_>>()))
 }
-
-/// Whether the text of a field's values may be JSON: it is nested, or its features had values of several types.
-pub fn may_hold_json(field: &Field) -> bool {
-    field.data_type().is_nested()
-        || field.metadata().get("ARROW:extension:name").is_some_and(|name| name == "arrow.json")
-        || crate::infer::Guess::stored_in(field).is_some_and(|guess| guess.has_json_values)
-}

@@ -285,6 +285,13 @@ pub fn infer_field_types(
     Ok(fields)
 }
 
+/// Whether the text of a field's values may be JSON: it is nested, or its features had values of several types.
+pub fn may_hold_json(field: &Field) -> bool {
+    field.data_type().is_nested()
+        || field.metadata().get("ARROW:extension:name").is_some_and(|name| name == "arrow.json")
+        || Guess::stored_in(field).is_some_and(|guess| guess.has_json_values)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -52,6 +52,7 @@ pub use foreign::refusal;
 pub use format::Format;
 pub use geometries::{Geometries, NOWHERE, Shape, ShapeType};
 pub use groups::RowGroup;
+pub use infer::may_hold_json;
 pub use input::Input;
 pub use locate::{ColumnChoice, Location, pairs as coordinate_pairs};
 pub use open::{open_joined, open_many, open_many_with, open_one};

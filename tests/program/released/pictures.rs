@@ -106,7 +106,7 @@ fn a_view_across_180_degrees() {
 
 #[test]
 fn the_tolerance_allows_rounding_but_no_missing_label_or_wrong_colour() {
-    let released = open(&fixture("pictures/style.png"));
+    let released = expected("pictures/style.png");
     let shifted = |step: u8| {
         let mut picture = released.clone();
         picture.pixels_mut().for_each(|pixel| pixel[1] = pixel[1].saturating_sub(step));

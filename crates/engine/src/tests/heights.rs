@@ -48,4 +48,13 @@ fn a_legend_leaves_out_the_classes_that_are_filtered_away() {
     let listed: Vec<_> =
         blocks[0].entries.iter().filter(|entry| entry.is_left).map(|entry| &entry.label[..]).collect();
     assert_eq!(listed, ["k1", "k3"]);
+
+    viewer.edit_query("places", |query| {
+        (query.color_by, query.size_by) = (Some(Encoding::of("size")), Some(Encoding::of("size")));
+    });
+    viewer.set_filter("places", "size in (21, 83)");
+    let stats = viewer.look_at([0.5, 0.5], 0.0);
+    let blocks = viewer.engine.legends(Some(&stats));
+    let listed = blocks[0].entries.iter().filter(|entry| entry.is_left).map(|entry| &entry.label[..]);
+    assert_eq!(listed.collect::<Vec<_>>(), ["80 and over", "20 to 40"]);
 }

@@ -10,7 +10,8 @@ use mapsieve_mesh::CHUNK_POINTS;
 use mapsieve_style::PointMode;
 use rayon::prelude::*;
 
-use super::layout::{MAX_SPLAT, SUM_PLANE, TOP_PLANE};
+use super::layout::{SUM_PLANE, TOP_PLANE};
+use super::view::MAX_SPLAT;
 use super::{PointAttributes, PointView};
 
 /// Rounds down to a whole number below `end`. Unlike a cast, this lets a loop take several points at once.

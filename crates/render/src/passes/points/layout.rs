@@ -7,7 +7,7 @@ use mapsieve_compute::spatial::CellGrid;
 use mapsieve_mesh::{CHUNK_LEAVES, CHUNK_POINTS};
 use mapsieve_style::{PointMode, Shade};
 
-use super::PointView;
+use super::view::{MAX_SPLAT, PointView};
 use crate::passes::ViewTransform;
 use crate::passes::frustum::Frustum;
 use crate::store::{ABSENT, ChunkEntry, SLOT_BITS};
@@ -22,9 +22,6 @@ pub const MASK_WORDS: u32 = CHUNK_WORDS + 1;
 pub const CLASSES: u32 = 256;
 
 pub const PALETTE_COLORS: u32 = 256;
-
-/// The most pixels across a point of a cloud.
-pub const MAX_SPLAT: u32 = 14;
 
 /// The planes of counters that `points/sink_styles.wgsl` describes: that of the greatest high byte, and the first
 /// of those for colours.

@@ -28,6 +28,9 @@ const THINNING_RADII: f64 = 1.4;
 /// The radius of a heatmap spans from this many of its cells to half as many.
 const HEAT_CELLS: f64 = 24.0;
 
+/// The most pixels across a point of a cloud.
+pub const MAX_SPLAT: u32 = 14;
+
 /// The world units along a cell of the grid.
 pub fn grid_cell_side(camera: Camera) -> f64 {
     f64::from(cell_shift(GRID_CELL_PIXELS * camera.resolution())).exp2()
@@ -200,11 +203,7 @@ impl PointView {
             is_light: (theme == Theme::Light).into(),
             height_step: (height_step * view.pixels_per_metre()) as f32,
             // Points that cover no area, such as a single one, have no gaps to go by.
-            spacing: if spacing > 0.0 {
-                (spacing / view.resolution()) as f32
-            } else {
-                super::layout::MAX_SPLAT as f32
-            },
+            spacing: if spacing > 0.0 { (spacing / view.resolution()) as f32 } else { MAX_SPLAT as f32 },
             planes: match coloring {
                 _ if mode == PointMode::Cloud => 1,
                 Coloring::None => 1,
