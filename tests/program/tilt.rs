@@ -37,6 +37,7 @@ fn every_kind_of_layer_agrees_with_the_cpu_in_seeded_views() {
         ("demo:points:3k", "--zoom 3 --mode markers --portable"),
         ("demo:moving:20k", "--zoom 3"),
         ("demo:buildings:5k", "--height-by value --color-by value"),
+        ("demo:buildings:50k", "--height-by value --zoom 1"),
     ];
     for (source, options) in cases {
         let place = if options.contains("--zoom") { "--center 10,48" } else { "" };

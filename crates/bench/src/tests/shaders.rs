@@ -51,14 +51,14 @@ fn use_every_shader(gpu: &Gpu) -> mapsieve_core::Result<()> {
         );
         viewer.draw_complete([96, 64].into(), 1.0)?;
     }
-    let mut viewer = Viewer::new(gpu, || ())?;
-    for name in ["demo:points:9000", "demo:buildings:100"] {
+    for name in ["demo:points:9000", "demo:buildings:1"] {
+        let mut viewer = Viewer::new(gpu, || ())?;
         viewer.add_source(name.into(), SourceOptions::default(), Role::Data);
+        viewer.load([96, 64].into(), 1.0)?;
+        let heights = mapsieve_document::Heights { field: "value".into(), scale: None };
+        viewer.edit_layers(|_| true, |settings| settings.query.height_by = Some(heights.clone()));
+        viewer.draw_complete([96, 64].into(), 1.0)?;
     }
-    viewer.load([96, 64].into(), 1.0)?;
-    let heights = mapsieve_document::Heights { field: "value".into(), scale: None };
-    viewer.edit_layers(|_| true, |settings| settings.query.height_by = Some(heights.clone()));
-    viewer.draw_complete([96, 64].into(), 1.0)?;
     // So little memory that the points' fields are paged.
     let mut cramped = gpu.clone();
     cramped.caps.host_bytes = 20_000;

@@ -53,8 +53,9 @@ impl<'a> SceneBuilder<'a> {
             }
         }
         for (layer, shapes) in shown.layers.iter().zip(&placed) {
-            if let Some(heights) = layer.pipeline.shape_heights() {
-                let ranges = shapes.iter().filter_map(|shapes| shapes.raised(heights)).collect();
+            let Some(heights) = layer.pipeline.shape_heights() else { continue };
+            let ranges: Vec<_> = shapes.iter().filter_map(|shapes| shapes.raised(heights)).collect();
+            if !ranges.is_empty() {
                 let color = self.engine.color_of(layer).premultiplied(layer.style.opacity);
                 let added = self.shape_layer(
                     layer,
