@@ -175,7 +175,12 @@ impl PointSet {
                     bytemuck::cast_slice(&leaves),
                 );
             };
-            batches.par_iter().for_each(read);
+            // Small sets are made within a frame, which must not queue behind the pool's long jobs.
+            if end - first <= LEAF_BATCH {
+                batches.iter().for_each(read);
+            } else {
+                batches.par_iter().for_each(read);
+            }
         }
         Ok(page)
     }
