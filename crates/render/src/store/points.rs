@@ -175,12 +175,7 @@ impl PointSet {
                     bytemuck::cast_slice(&leaves),
                 );
             };
-            // Small sets are made within a frame, which must not queue behind the pool's long jobs.
-            if end - first <= LEAF_BATCH {
-                batches.iter().for_each(read);
-            } else {
-                batches.par_iter().for_each(read);
-            }
+            batches.par_iter().for_each(read);
         }
         Ok(page)
     }
